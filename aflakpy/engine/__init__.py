@@ -1,0 +1,1 @@
+"""Evaluates graphs, computing only what is needed and not yet known."""

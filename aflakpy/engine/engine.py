@@ -1,0 +1,70 @@
+"""Evaluates graphs on the calling thread, remembering results from one call to the next."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from aflakpy.engine.evaluation import Evaluation, Snapshot
+from aflakpy.engine.plan import Address, Plan, Step
+from aflakpy.engine.stamps import Stamps, files_of
+from aflakpy.engine.store import Store
+from aflakpy.graph.model import OUTPUT_PORT, Graph, Node
+from aflakpy.graph.registry import Registry
+from aflakpy.values.context import CORES, DEFAULT_BUDGET, Context
+
+Watcher = Callable[[Step, Context], None]
+
+
+def output_address(id: str) -> Address:
+    return Address((id,), OUTPUT_PORT)
+
+
+class Engine:
+    """Use it from one thread at a time; `LiveEngine` drives it from several."""
+
+    def __init__(
+        self, registry: Registry, *, budget: int = DEFAULT_BUDGET, threads: int = CORES
+    ) -> None:
+        self.store = Store(budget)
+        self.stamps = Stamps(registry)
+        self._registry = registry
+        self._threads = threads
+        self._seen: tuple[Mapping[str, Node], Snapshot] | None = None
+
+    def snapshot(self, graph: Graph) -> Snapshot:
+        """Return `graph` as it stands now. If nothing changed, this costs a stat of each file."""
+        if self._seen and self._seen[0] is graph.nodes:
+            if not self._seen[1].files_changed():
+                return self._seen[1]
+            plan = self._seen[1].plan
+        else:
+            plan = Plan(graph, self._registry)
+        files = {file for step in plan.steps.values() for file in files_of(step)}
+        identities = {file: file.identity() for file in files}
+        snapshot = Snapshot(plan, self.stamps.refresh(plan, identities), identities)
+        self._seen = graph.nodes, snapshot
+        return snapshot
+
+    def begin(self, graph: Graph, targets: Sequence[Address] | None = None) -> Evaluation:
+        """Find what it takes to know `targets`, which by default are the graph's outputs."""
+        if targets is None:
+            targets = [output_address(id) for id in graph.outputs]
+        return Evaluation(self.snapshot(graph), targets, self.store)
+
+    def new_context(self) -> Context:
+        return Context(self.store.budget, self._threads)
+
+    def evaluate(
+        self,
+        graph: Graph,
+        targets: Sequence[Address] | None = None,
+        *,
+        stop_at_failure: bool = False,
+        watcher: Watcher | None = None,
+    ) -> Evaluation:
+        """Compute `targets`. `watcher` is given each step as it starts, to follow its progress."""
+        evaluation = self.begin(graph, targets)
+        while not (stop_at_failure and evaluation.errors) and (task := evaluation.take()):
+            context = self.new_context()
+            if watcher:
+                watcher(task.step, context)
+            evaluation.finish(task.fingerprint, task.execute(context))
+        return evaluation

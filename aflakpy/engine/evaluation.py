@@ -1,0 +1,186 @@
+"""The bookkeeping of one evaluation: which steps are needed, which are ready, and the results.
+
+It runs nothing and knows no threads. A driver takes tasks from it and hands back outcomes.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from aflakpy.engine.outcome import Failure, Outcome
+from aflakpy.engine.plan import Address, Constant, NodePath, Plan
+from aflakpy.engine.stamps import files_of
+from aflakpy.engine.store import Store
+from aflakpy.engine.task import Task
+from aflakpy.values.files import Identity, InputFile
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A graph and its input files at one moment."""
+
+    plan: Plan
+    fingerprints: Mapping[NodePath, str]
+    identities: Mapping[InputFile, Identity]
+
+    def files_changed(self) -> bool:
+        return any(file.identity() != identity for file, identity in self.identities.items())
+
+
+class Evaluation:
+    def __init__(self, snapshot: Snapshot, targets: Iterable[Address], store: Store) -> None:
+        self.snapshot = snapshot
+        self.results: dict[Address, object] = {}  # a value or a Failure, once it is known
+        self.warnings: dict[str, None] = {}  # in order, without repeats
+        self.errors: dict[NodePath, Outcome] = {}  # of the steps that failed by their own fault
+        self.executed: list[NodePath] = []
+        self._store = store
+        self._steps = snapshot.plan.steps
+        self._wanted: dict[NodePath, list[tuple[Address, str]]] = defaultdict(list)
+        self._held: dict[NodePath, Outcome] = {}
+        self._blocked_by: dict[NodePath, NodePath] = {}
+        self._waiting: dict[NodePath, int] = {}
+        self._consumers: dict[NodePath, list[NodePath]] = defaultdict(list)
+        self._readers: Counter[NodePath] = Counter()
+        self._ready: list[NodePath] = []
+        self._taken: dict[str, list[NodePath]] = {}
+        for target in targets:
+            feed = snapshot.plan.resolve(target)
+            if isinstance(feed, Constant):
+                self.results[target] = feed.value
+            elif feed is not None:
+                self._wanted[feed.path].append((target, feed.port))
+        self._find_work()
+
+    @property
+    def done(self) -> bool:
+        return not self._wanted
+
+    @property
+    def has_ready(self) -> bool:
+        return bool(self._ready)
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [value for value in self.results.values() if isinstance(value, Failure)]
+
+    def needed(self) -> set[str]:
+        """Return the fingerprints that are still to be computed."""
+        return {self.snapshot.fingerprints[path] for path in self._waiting}
+
+    def take(self) -> Task | None:
+        """Return a step whose inputs are known, or None if there is none just now."""
+        while self._ready:
+            path = self._ready.pop()
+            if path not in self._waiting:
+                continue
+            fingerprint = self.snapshot.fingerprints[path]
+            if fingerprint in self._taken:
+                self._taken[fingerprint].append(path)
+            elif (known := self._store.get(fingerprint)) is not None:
+                self._settle(path, known)
+            elif isinstance(task := self._task(path, fingerprint), Outcome):
+                self._settle(path, task)
+            else:
+                self._taken[fingerprint] = [path]
+                return task
+        return None
+
+    def finish(self, fingerprint: str, outcome: Outcome) -> None:
+        if outcome.repeatable:
+            self._store.put(fingerprint, outcome)
+        if paths := self._taken.pop(fingerprint, None):
+            self.executed.append(paths[0])
+            for path in paths:
+                self._settle(path, outcome)
+
+    def _find_work(self) -> None:
+        """Walk upstream from the targets, stopping wherever the store has the answer."""
+        known: dict[NodePath, Outcome] = {}
+        pending = list(reversed(self._wanted))
+        while pending:
+            path = pending.pop()
+            if path in known or path in self._waiting:
+                continue
+            if (outcome := self._store.get(self.snapshot.fingerprints[path])) is not None:
+                known[path] = outcome
+                continue
+            sources = dict.fromkeys(self._steps[path].upstream())
+            self._waiting[path] = len(sources)
+            for source in sources:
+                self._consumers[source].append(path)
+                self._readers[source] += 1
+            pending += reversed(sources)
+        self._ready = [path for path, count in reversed(self._waiting.items()) if not count]
+        for path, outcome in known.items():
+            self._settle(path, outcome)
+
+    def _task(self, path: NodePath, fingerprint: str) -> Task | Outcome:
+        step = self._steps[path]
+        arguments: dict[str, object] = {}
+        inherited: dict[str, None] = {}
+        for name, feed in step.feeds.items():
+            if isinstance(feed, Constant):
+                arguments[name] = feed.value
+                continue
+            source = self._held[feed.path]
+            if feed.port not in source.outputs:
+                return Outcome(error=self._no_such_port(feed))
+            arguments[name] = source.outputs[feed.port]
+            inherited |= dict.fromkeys(source.inherited + source.warnings)
+        files = {file: self.snapshot.identities[file] for file in files_of(step)}
+        return Task(step, fingerprint, arguments, files, tuple(inherited))
+
+    def _settle(self, path: NodePath, outcome: Outcome) -> None:
+        self._stop_waiting(path)
+        if outcome.error:
+            self._fail(path, outcome)
+            return
+        for target, port in self._wanted.pop(path, ()):
+            self.warnings |= dict.fromkeys(outcome.inherited + outcome.warnings)
+            if port in outcome.outputs:
+                self.results[target] = outcome.outputs[port]
+            else:
+                cause = self._no_such_port(Address(path, port))
+                self.results[target] = Failure(cause, (self._steps[path].place,))
+        if self._readers[path]:
+            self._held[path] = outcome
+        for consumer in reversed(self._consumers[path]):
+            if consumer in self._waiting:
+                self._waiting[consumer] -= 1
+                if not self._waiting[consumer]:
+                    self._ready.append(consumer)
+
+    def _stop_waiting(self, path: NodePath) -> None:
+        """Let go of the values, and drop the steps, that only `path` was waiting for."""
+        pending = [path]
+        while pending:
+            path = pending.pop()
+            if self._waiting.pop(path, None) is None:
+                continue
+            for source in set(self._steps[path].upstream()):
+                self._readers[source] -= 1
+                if not self._readers[source]:
+                    self._held.pop(source, None)
+                    if source not in self._wanted:
+                        pending.append(source)
+
+    def _fail(self, origin: NodePath, outcome: Outcome) -> None:
+        self.errors[origin] = outcome
+        pending = [origin]
+        while pending:
+            path = pending.pop()
+            for target, _ in self._wanted.pop(path, ()):
+                chain = [path]
+                while chain[-1] != origin:
+                    chain.append(self._blocked_by[chain[-1]])
+                places = tuple(self._steps[link].place for link in reversed(chain))
+                self.results[target] = Failure(outcome.error, places, outcome.traceback)
+            for consumer in self._consumers[path]:
+                if consumer in self._waiting:
+                    self._stop_waiting(consumer)
+                    self._blocked_by[consumer] = path
+                    pending.append(consumer)
+
+    def _no_such_port(self, address: Address) -> str:
+        return f'{self._steps[address.path].place} has no output "{address.port}".'

@@ -1,0 +1,41 @@
+"""Fingerprints say what a value is, wherever and whenever it was computed."""
+
+import hashlib
+from collections.abc import Mapping
+
+from aflakpy.engine.plan import Address, NodePath, Step
+from aflakpy.graph.registry import Registry
+from aflakpy.values.codec import encode
+from aflakpy.values.files import Identity, InputFile
+from aflakpy.values.kinds import has_text_form, kind_of
+
+
+def fingerprint(
+    step: Step,
+    upstream: Mapping[NodePath, str],
+    identities: Mapping[InputFile, Identity],
+    registry: Registry,
+) -> str:
+    if step.type is None:
+        return _hash(step.fault)
+    parts: list[object] = [step.type.id, step.type.version, registry.source_digest(step.type)]
+    for name, feed in step.feeds.items():
+        if isinstance(feed, Address):
+            parts.append((name, "link", upstream[feed.path], feed.port))
+        elif isinstance(file := feed.value, InputFile):
+            version = registry.sample_digest(file.sample) if file.sample else identities[file]
+            parts.append((name, "file", file.location, version))
+        else:
+            parts.append((name, "value", _content(feed.value)))
+    return _hash(parts)
+
+
+def _content(value: object) -> str:
+    """Return text that two values share only if they are the same in type and content."""
+    if value is None or (has_text_form(type(value)) and not getattr(value, "shape", ())):
+        return f"{kind_of(value)} {value}"
+    return hashlib.sha256(encode(value)).hexdigest()
+
+
+def _hash(parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Node declarations, the registry, graphs, macros and the edits that change them."""

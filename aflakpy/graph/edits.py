@@ -1,0 +1,151 @@
+"""Edits of one graph. Each returns a new graph or raises, so the old graph is its own undo."""
+
+import itertools
+import re
+from collections.abc import Callable, Collection, Container, Mapping
+from dataclasses import replace
+
+from aflakpy.graph.interface import interface_of, value_port
+from aflakpy.graph.layout import Point
+from aflakpy.graph.model import Graph, Instance, Link, Node, Output, Transform, Value
+from aflakpy.graph.registry import Registry
+from aflakpy.graph.rules import (
+    EditError,
+    WrongTypeError,
+    check_macros,
+    check_names,
+    in_order,
+    link_fault,
+)
+from aflakpy.values.errors import AflakError
+
+
+def new_transform(type_id: str, registry: Registry) -> Transform:
+    declared = registry.find(type_id)
+    if declared is None:
+        raise EditError(registry.why_missing(type_id))
+    return Transform(declared.id, declared.version)
+
+
+def unused(stem: str, taken: Container[str]) -> str:
+    """Return `stem`, numbered if need be so that it is not in `taken`."""
+    if stem.casefold() not in taken:
+        return stem
+    base = re.sub(r"_\d+$", "", stem)
+    return next(name for n in itertools.count(2) if (name := f"{base}_{n}").casefold() not in taken)
+
+
+def fresh_id(node: Node, taken: Container[str]) -> str:
+    """Return a readable id for `node`."""
+    match node:
+        case Transform():
+            stem = node.type.partition(".")[2]
+        case Instance():
+            stem = node.macro.about.name
+        case Value():
+            stem = node.name or node.kind
+        case Output():
+            stem = node.name
+    return unused(re.sub(r"\W+", "_", stem).casefold() or "node", taken)
+
+
+def fresh_name(stem: str, named: Mapping[str, Value | Output]) -> str:
+    return unused(stem, {node.name.casefold() for node in named.values()})
+
+
+def add(graph: Graph, id: str, node: Node, at: Point = (0.0, 0.0)) -> Graph:
+    """Add an unlinked node."""
+    if id in graph.nodes:
+        raise EditError(f'There is already a node "{id}".')
+    if node.links:
+        raise EditError("A node is added without links, so that each link can be checked.")
+    if isinstance(node, Instance) and not node.macro.about.uuid:
+        raise EditError("Only a graph with a UUID can be used as a macro.")
+    edited = move(with_node(graph, id, node), {id: at})
+    if isinstance(node, Value | Output):
+        check_names(edited)
+    elif isinstance(node, Instance):
+        check_macros(edited)
+    return edited
+
+
+def remove(graph: Graph, ids: Collection[str]) -> Graph:
+    """Remove nodes, with the links and handles that lead to them."""
+    nodes = {
+        id: with_links(node, {p: link for p, link in node.links.items() if link.node not in ids})
+        for id, node in graph.nodes.items()
+        if id not in ids
+    }
+    return replace(graph, nodes=nodes, layout=graph.layout.only(nodes))
+
+
+def connect(graph: Graph, source: Link, id: str, port: str, registry: Registry) -> Graph:
+    """Link `source` to an input, in place of whatever was linked there."""
+    if fault := link_fault(graph, source, id, port, registry):
+        raise WrongTypeError(fault)
+    node = graph.nodes[id]
+    edited = with_node(graph, id, with_links(node, {**node.links, port: source}))
+    in_order(edited, [id])
+    return edited
+
+
+def disconnect(graph: Graph, id: str, port: str) -> Graph:
+    node = graph.nodes[id]
+    return with_node(
+        graph, id, with_links(node, {p: s for p, s in node.links.items() if p != port})
+    )
+
+
+def set_input(graph: Graph, id: str, port: str, value: object, registry: Registry) -> Graph:
+    """Give an input a setting, parsing it if it is text. None returns it to its default."""
+    node, interface = graph.nodes[id], interface_of(graph, id, registry)
+    if not isinstance(node, Transform | Instance) or port not in interface.inputs:
+        raise EditError(f'"{interface.title}" has no setting "{port}".')
+    settings = {name: old for name, old in node.settings.items() if name != port}
+    if value is not None:
+        if not interface.inputs[port].settable:
+            raise WrongTypeError(f'"{port}" of "{interface.title}" can only be linked.')
+        settings[port] = _checked(interface.inputs[port].coerce, value)
+    return with_node(graph, id, replace(node, settings=settings))
+
+
+def set_value(graph: Graph, id: str, value: object) -> Graph:
+    """Set a value node, parsing the value if it is text."""
+    node = graph.nodes[id]
+    if not isinstance(node, Value):
+        raise EditError(f'"{id}" is not a value node.')
+    checked = None if value is None else _checked(value_port(id, node).coerce, value)
+    return with_node(graph, id, replace(node, value=checked))
+
+
+def rename(graph: Graph, id: str, name: str) -> Graph:
+    """Name a parameter or an output. Its id stays, so no wire breaks."""
+    node = graph.nodes[id]
+    if not isinstance(node, Value | Output):
+        raise EditError("Only value and output nodes have names.")
+    edited = with_node(graph, id, replace(node, name=name))
+    check_names(edited)
+    return edited
+
+
+def move(graph: Graph, positions: Mapping[str, Point]) -> Graph:
+    moved = {id: (float(x), float(y)) for id, (x, y) in positions.items()}
+    return replace(
+        graph, layout=replace(graph.layout, positions={**graph.layout.positions, **moved})
+    )
+
+
+def with_node(graph: Graph, id: str, node: Node) -> Graph:
+    """Put a node in the graph, unchecked."""
+    return graph if graph.nodes.get(id) is node else replace(graph, nodes={**graph.nodes, id: node})
+
+
+def with_links(node: Node, links: Mapping[str, Link]) -> Node:
+    return node if isinstance(node, Value) or links == node.links else replace(node, links=links)
+
+
+def _checked(coerce: Callable[[object], object], value: object) -> object:
+    try:
+        return coerce(value)
+    except AflakError as error:
+        raise WrongTypeError(str(error)) from None

@@ -1,0 +1,84 @@
+"""The ports, title and help of any node in a graph."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Node, Output, Transform, Value
+from aflakpy.graph.ports import MISSING, RESULT, Port
+from aflakpy.graph.registry import Registry
+
+
+@dataclass(frozen=True)
+class Interface:
+    title: str
+    help: str
+    inputs: Mapping[str, Port]
+    outputs: Mapping[str, Port]
+
+
+def title_of(node: Node, registry: Registry) -> str:
+    match node:
+        case Value():
+            return node.name or node.kind
+        case Output():
+            return node.name
+        case Instance():
+            return node.macro.about.name
+    declared = registry.find(node.type)
+    return declared.title if declared else node.type
+
+
+def interface_of(graph: Graph, id: str, registry: Registry) -> Interface:
+    node = graph.nodes[id]
+    interface = known_interface(node, registry)
+    if interface is not None:
+        return interface
+    # Nothing declares this node, so its ports are those that the graph uses.
+    assert isinstance(node, Transform)
+    inputs = {port: Port(port, port) for port in (*node.links, *node.settings)}
+    used = (link for other in graph.nodes.values() for link in other.links.values())
+    outputs = {link.port: Port(link.port, link.port) for link in used if link.node == id}
+    return Interface(node.type, registry.why_missing(node.type), inputs, outputs)
+
+
+def known_interface(node: Node, registry: Registry) -> Interface | None:
+    """Return the node's interface, or None if no installed pack declares it."""
+    title = title_of(node, registry)
+    match node:
+        case Value():
+            return Interface(title, node.help, {}, {RESULT: Port(RESULT, RESULT, (node.kind,))})
+        case Output():
+            return Interface(title, node.help, {OUTPUT_PORT: Port(OUTPUT_PORT, OUTPUT_PORT)}, {})
+        case Instance(macro=macro):
+            outputs = {id: output_port(macro, id, registry) for id in macro.outputs}
+            return Interface(title, macro.about.description, parameter_ports(macro), outputs)
+    declared = registry.find(node.type)
+    return Interface(title, declared.help, declared.inputs, declared.outputs) if declared else None
+
+
+def parameter_ports(graph: Graph) -> dict[str, Port]:
+    """Return the inputs of `graph`, seen from outside."""
+    return {id: value_port(id, node) for id, node in graph.parameters.items()}
+
+
+def value_port(id: str, node: Value) -> Port:
+    default = MISSING if node.value is None else node.value
+    return Port(id, node.name or node.kind, (node.kind,), default, node.help)
+
+
+def output_port(graph: Graph, id: str, registry: Registry) -> Port:
+    """Return an output of `graph`, with the kind of whatever is linked to it."""
+    output = graph.outputs[id]
+    port = Port(id, output.name, help=output.help)
+    link = output.links.get(OUTPUT_PORT)
+    # A loop, not a call of known_interface: that would visit every output at every depth.
+    while link is not None:
+        node = graph.nodes[link.node]
+        if isinstance(node, Instance):
+            graph = node.macro
+            link = graph.nodes[link.port].links.get(OUTPUT_PORT)
+            continue
+        interface = known_interface(node, registry)
+        source = interface and interface.outputs.get(link.port)
+        return replace(port, kinds=source.kinds) if source else port
+    return port

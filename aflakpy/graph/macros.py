@@ -1,0 +1,128 @@
+"""Edits that reach into macros: changing one changes every instance of that revision."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from aflakpy.graph import edits
+from aflakpy.graph.interface import interface_of
+from aflakpy.graph.model import Graph, Instance, Link, Node, Transform, Value
+from aflakpy.graph.ports import MISSING, RESULT
+from aflakpy.graph.registry import Registry
+from aflakpy.graph.rules import EditError, WrongTypeError, check_macros, link_fault
+from aflakpy.values.files import InputFile
+from aflakpy.values.kinds import kind_of
+
+
+def graph_at(root: Graph, path: Sequence[str]) -> Graph:
+    """Return the macro reached by entering each instance of `path` in turn."""
+    for id in path:
+        root = root.instances[id].macro
+    return root
+
+
+def edit_at(
+    root: Graph, path: Sequence[str], edit: Callable[[Graph], Graph], registry: Registry
+) -> Graph:
+    """Apply `edit` to the graph at `path`, which is the root itself if `path` is empty."""
+    old = graph_at(root, path)
+    new = edit(old)
+    if new is old:
+        return root
+    return replace_macro(root, old.key, new, registry) if path else new
+
+
+def replace_macro(root: Graph, key: tuple[str, str], new: Graph, registry: Registry) -> Graph:
+    """Make every instance of the macro `key`, at any depth, an instance of `new`.
+
+    Links to ports that are gone are dropped. A link that no longer fits refuses the change.
+    """
+    replaced = {key: new}
+    for outer_key, outer in root.macros.items():
+        if key in outer.macros:
+            replaced[outer_key] = _with_macros(outer, replaced, registry)
+    return _with_macros(root, replaced, registry)
+
+
+def expose(graph: Graph, id: str, port: str, registry: Registry) -> Graph:
+    """Feed an input from a new parameter that starts with the input's present value."""
+    node, wanted = graph.nodes[id], interface_of(graph, id, registry).inputs[port]
+    if not isinstance(node, Transform | Instance) or not wanted.kinds:
+        raise EditError(f'"{wanted.name}" takes any kind of value, so it cannot be a parameter.')
+    present = node.settings.get(port, None if wanted.default is MISSING else wanted.default)
+    kind = wanted.kinds[0] if present is None else kind_of(wanted.coerce(present))
+    name = edits.fresh_name(wanted.name, graph.parameters)
+    parameter = Value(
+        kind, present if present is None else wanted.coerce(present), name, wanted.help
+    )
+    new_id = edits.fresh_id(parameter, graph.nodes)
+    x, y = graph.layout.positions.get(id, (0.0, 0.0))
+    row = list(interface_of(graph, id, registry).inputs).index(port)
+    graph = edits.add(graph, new_id, parameter, (x - 240, y + 64 * row))
+    return edits.connect(graph, Link(new_id, RESULT), id, port, registry)
+
+
+def expose_missing(graph: Graph, registry: Registry) -> Graph:
+    """Give every input that has no link, setting or default a parameter of its own."""
+    for id, node in graph.nodes.items():
+        if isinstance(node, Transform | Instance):
+            for port in interface_of(graph, id, registry).inputs.values():
+                is_given = port.id in node.links or port.id in node.settings
+                if port.kinds and port.default is MISSING and not is_given:
+                    graph = expose(graph, id, port.id, registry)
+    return graph
+
+
+def map_files(root: Graph, change: Callable[[InputFile], InputFile]) -> Graph:
+    """Return `root` with `change` applied to every file that it or its macros name."""
+    changed: dict[tuple[str, str], Graph] = {}
+
+    def setting(value: object) -> object:
+        return change(value) if isinstance(value, InputFile) and value.sample is None else value
+
+    def mapped(node: Node) -> Node:
+        if isinstance(node, Value):
+            return replace(node, value=setting(node.value))
+        if isinstance(node, Instance):
+            node = replace(node, macro=changed[node.macro.key])
+        if isinstance(node, Transform | Instance):
+            return replace(node, settings={p: setting(v) for p, v in node.settings.items()})
+        return node
+
+    def rebuilt(graph: Graph) -> Graph:
+        return replace(graph, nodes={id: mapped(node) for id, node in graph.nodes.items()})
+
+    for key, macro in root.macros.items():
+        changed[key] = rebuilt(macro)
+    return rebuilt(root)
+
+
+def _with_macros(graph: Graph, replaced: dict[tuple[str, str], Graph], registry: Registry) -> Graph:
+    macros = {
+        id: replaced[instance.macro.key]
+        for id, instance in graph.instances.items()
+        if instance.macro.key in replaced
+    }
+    nodes = {}
+    for id, node in graph.nodes.items():
+        if id in macros:
+            assert isinstance(node, Instance)
+            ports = macros[id].parameters
+            settings = {port: value for port, value in node.settings.items() if port in ports}
+            node = Instance(
+                macros[id], settings, {p: s for p, s in node.links.items() if p in ports}
+            )
+        kept = {
+            port: link
+            for port, link in node.links.items()
+            if link.node not in macros or link.port in macros[link.node].outputs
+        }
+        nodes[id] = edits.with_links(node, kept)
+    edited = replace(graph, nodes=nodes)
+    check_macros(edited)
+    for id, node in nodes.items():
+        for port, link in node.links.items():
+            if id in macros or link.node in macros:
+                fault = link_fault(edited, link, id, port, registry)
+                if fault and not link_fault(graph, link, id, port, registry):
+                    raise WrongTypeError(f"This would break a link outside the macro: {fault}")
+    return edited

@@ -1,0 +1,108 @@
+"""Finds node types in packs, importing a pack only when one of its nodes is asked for."""
+
+import hashlib
+import inspect
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+
+from aflakpy.graph.declare import NodeType, Sample, declaration_of
+from aflakpy.values.errors import AflakError, suggest
+
+ENTRY_POINT_GROUP = "aflakpy.nodes"
+
+
+class Registry:
+    def __init__(self, packs: Mapping[str, Callable[[], ModuleType]] | None = None) -> None:
+        """`packs` maps each pack's name to a function that imports it."""
+        self._unloaded = dict(packs or {})
+        self._types: dict[str, NodeType] = {}
+        self._samples: dict[str, Sample] = {}
+        self._digests: dict[NodeType | Sample, str] = {}
+        self._lock = threading.RLock()
+        self.broken: dict[str, str] = {}  # pack: why it failed to load
+
+    def add(self, functions: Iterable[object], *, author: str = "", digest: str = "") -> None:
+        """Register those of `functions` that are declared as nodes or samples."""
+        for declared in filter(None, map(declaration_of, functions)):
+            if isinstance(declared, Sample):
+                self._samples[declared.name] = declared
+            else:
+                declared = replace(declared, author=declared.author or author)
+                self._types[declared.id] = declared
+            self._digests[declared] = digest
+
+    def find(self, id: str) -> NodeType | None:
+        if id not in self._types:
+            self._load(id.partition(".")[0])
+        return self._types.get(id)
+
+    def why_missing(self, id: str) -> str:
+        pack = id.partition(".")[0]
+        if pack in self.broken:
+            return f'The node "{id}" is unavailable: its pack failed to load ({self.broken[pack]}).'
+        return f'No installed pack has the node "{id}". Install or upgrade the pack "{pack}".'
+
+    def all(self) -> list[NodeType]:
+        for pack in list(self._unloaded):
+            self._load(pack)
+        return sorted(self._types.values(), key=lambda declared: declared.id)
+
+    def sample(self, name: str) -> Sample:
+        for pack in list(self._unloaded):
+            if name not in self._samples:
+                self._load(pack)
+        if name not in self._samples:
+            raise AflakError(f'There is no sample input "{name}". {suggest(name, self._samples)}')
+        return self._samples[name]
+
+    def source_digest(self, declared: NodeType) -> str:
+        """Return a hash of the source of the pack that holds `declared`, as it was loaded."""
+        return self._digests[declared]
+
+    def sample_digest(self, name: str) -> str:
+        try:
+            return self._digests[self.sample(name)]
+        except AflakError:  # the node that reads it will say so
+            return ""
+
+    def _load(self, pack: str) -> None:
+        with self._lock:
+            load = self._unloaded.get(pack)
+            if load is None:
+                return
+            try:
+                module = load()
+                members = [member for member in vars(module).values() if _belongs(member, pack)]
+                self.add(members, author=getattr(module, "__author__", ""), digest=_digest(module))
+            except Exception as error:  # one broken pack must not take the others down
+                self.broken[pack] = f"{type(error).__name__}: {error}"
+            del self._unloaded[pack]
+
+
+@cache
+def installed() -> Registry:
+    """Return the registry of every installed pack, built in or not."""
+    points = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name)
+    return Registry({point.name: point.load for point in points})
+
+
+def load_sample(name: str) -> object:
+    """Generate the input that `sample:NAME` stands for."""
+    return installed().sample(name).generate()
+
+
+def _belongs(member: object, pack: str) -> bool:
+    """A pack may import another's nodes to call them, but it only declares its own."""
+    declared = declaration_of(member)
+    return not isinstance(declared, NodeType) or declared.pack == pack
+
+
+def _digest(module: ModuleType) -> str:
+    file = Path(inspect.getfile(module))
+    sources = sorted(file.parent.rglob("*.py")) if file.stem == "__init__" else [file]
+    return hashlib.sha256(b"\0".join(source.read_bytes() for source in sources)).hexdigest()

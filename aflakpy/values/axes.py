@@ -1,0 +1,27 @@
+"""What one dimension of an array measures."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from aflakpy.values.kinds import value_type
+from aflakpy.values.sky import SkyAxis
+from aflakpy.values.spectral import SpectralAxis
+
+
+@value_type("LinearAxis")
+@dataclass(frozen=True)
+class LinearAxis:
+    """Any other axis: Stokes, an offset, or with no name, bare pixels."""
+
+    name: str = ""
+    unit: str = ""
+    first: float = 0.0
+    step: float = 1.0
+
+    def sliced(self, picks: range) -> Self:
+        return replace(
+            self, first=self.first + picks.start * self.step, step=self.step * picks.step
+        )
+
+
+Axis = LinearAxis | SkyAxis | SpectralAxis

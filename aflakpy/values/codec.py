@@ -1,0 +1,87 @@
+"""The one msgpack form of values. It builds only registered types and runs nothing.
+
+A tagged value is the array `[ExtType(0, tag), payload]`, so nesting costs no copies.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import astropy.units as u
+import msgpack
+import numpy as np
+
+from aflakpy.values.array import Array
+from aflakpy.values.errors import AflakError
+from aflakpy.values.kinds import class_named, kind_of
+from aflakpy.values.sources import MemorySource
+from aflakpy.values.units import parse_unit
+
+FORMAT = "aflakpy-value"
+VERSION = 1
+_PLAIN_DTYPES = "biufcSU"  # an object array would be a pickle by another name
+
+
+def encode(value: object) -> bytes:
+    document = {"format": FORMAT, "version": VERSION, "value": value}
+    return bytes(msgpack.packb(document, default=_tag, strict_types=True))
+
+
+def decode(packed: bytes) -> Any:
+    try:
+        document = msgpack.unpackb(packed, list_hook=_untag, strict_map_key=False)
+        if document["format"] != FORMAT:
+            raise ValueError("it is of another format")
+        if document["version"] > VERSION:
+            raise AflakError("This value was saved by a newer aflakpy. Upgrade to read it.")
+        return document["value"]
+    except (ValueError, TypeError, KeyError, AttributeError, msgpack.UnpackException) as error:
+        raise AflakError(f"This is not a saved aflakpy value, or it is damaged: {error}") from error
+
+
+def _tag(value: Any) -> Any:
+    def tagged(tag: str, payload: object) -> list[object]:
+        return [msgpack.ExtType(0, tag.encode()), payload]
+
+    if isinstance(value, u.Quantity):
+        return tagged("quantity", [value.value, value.unit])
+    if isinstance(value, u.UnitBase):
+        return tagged("unit", str(value))
+    if isinstance(value, np.ndarray) and value.dtype.kind in _PLAIN_DTYPES:
+        return tagged("ndarray", [value.dtype.str, list(value.shape), value.tobytes()])
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, tuple):
+        return tagged("tuple", list(value))
+    if isinstance(value, Mapping):
+        return dict(value)
+    if dataclasses.is_dataclass(value) and class_named(kind_of(value)) is type(value):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        if isinstance(value, Array):
+            fields["source"] = [value.data, value.variance]
+        return tagged(kind_of(value), fields)
+    raise AflakError(f"A {kind_of(value)} cannot be saved. Register its type with @value_type.")
+
+
+def _untag(items: list[Any]) -> Any:
+    if not items or not isinstance(items[0], msgpack.ExtType):
+        return items
+    extension, payload = items
+    match tag := extension.data.decode():
+        case "quantity":
+            return u.Quantity(*payload)
+        case "unit":
+            return parse_unit(payload)
+        case "tuple":
+            return tuple(payload)
+        case "ndarray":
+            dtype, shape, content = payload
+            if np.dtype(dtype).kind not in _PLAIN_DTYPES:
+                raise ValueError(f"arrays of {dtype} are not allowed")
+            return np.frombuffer(content, dtype).reshape(shape)
+        case "Array":
+            return Array(**payload | {"source": MemorySource(*payload["source"])})
+    cls = class_named(tag)
+    if not dataclasses.is_dataclass(cls):
+        raise AflakError(f'This value is a "{tag}", which no loaded pack defines.')
+    return cls(**payload)

@@ -1,0 +1,82 @@
+"""What a running node may ask of whoever runs it: progress, cancelling, memory and warnings."""
+
+import math
+import os
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from aflakpy.values.errors import AflakWarning, Cancelled
+
+DEFAULT_BUDGET = 2 << 30
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass
+class Context:
+    """One call of one node. The node writes to it; other threads watch it and may cancel."""
+
+    budget: int = DEFAULT_BUDGET
+    threads: int = CORES
+    fraction: float | None = None
+    cancelled: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+
+_current: ContextVar[Context | None] = ContextVar("aflakpy_context", default=None)
+_FILTERS = threading.RLock()
+
+
+def current() -> Context:
+    """Return the running node's context; in a script, one that nobody watches."""
+    return _current.get() or Context()
+
+
+def progress(done: float, total: float) -> None:
+    """Report how far a node has come, and stop it here if it has been cancelled."""
+    context = current()
+    if context.cancelled:
+        raise Cancelled
+    context.fraction = done / total if total else 1.0
+
+
+def warn(message: str) -> None:
+    """Tell the user about an assumption. The message stays with the cached result."""
+    context = _current.get()
+    if context is None:
+        warnings.warn(message, AflakWarning, stacklevel=2)
+    elif message not in context.warnings:
+        context.warnings.append(message)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Silence a library's warnings. The filters are global, so threads take turns."""
+    with _FILTERS, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
+def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Return an uninitialised array, backed by a scratch file if it exceeds the budget."""
+    if math.prod(shape) * np.dtype(dtype).itemsize <= current().budget:
+        return np.empty(shape, dtype)
+    # Mapping is safe here: the file has no name, so no other program can truncate it.
+    with tempfile.TemporaryFile() as scratch:
+        return np.memmap(scratch, dtype=np.dtype(dtype), mode="w+", shape=shape)

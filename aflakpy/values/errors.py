@@ -1,0 +1,43 @@
+"""The exceptions that every layer shares."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class AflakError(Exception):
+    """A fault in what the user gave. Its message stands alone, without a traceback."""
+
+
+class UsageError(AflakError):
+    """A request that makes no sense for this graph, such as an unknown parameter."""
+
+
+class FileChangedError(AflakError):
+    """An input changed after it was opened, so its pixels can no longer be trusted."""
+
+
+class AflakWarning(UserWarning):
+    """Something was assumed or left out on the user's behalf."""
+
+
+class Cancelled(BaseException):
+    """Unwinds a node whose result is no longer wanted, past any `except Exception`."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """Return a sentence that helps someone who typed `name` to find the right one."""
+    names = list(known)
+    if not names:
+        return "There are none."
+    close = get_close_matches(name, names, n=1)
+    hint = f'Did you mean "{close[0]}"? ' if close else ""
+    return f"{hint}Choose from: {', '.join(names)}."
+
+
+def describe(error: BaseException) -> str:
+    """Return what to tell a user about any exception."""
+    if isinstance(error, AflakError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -1,0 +1,103 @@
+"""Where an array's pixels come from."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from aflakpy.values.spectral import as_slice
+
+Box = tuple[range, ...]
+Pixels = NDArray[np.floating[Any]]
+Variance = ArrayLike | Callable[[], ArrayLike] | None
+
+
+class Source(Protocol):
+    """Gives native floats for a box of indices, with NaN wherever a pixel is invalid."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    has_variance: bool
+    nbytes: int  # held in memory
+
+    def read(self, box: Box) -> Pixels: ...
+
+    def read_variance(self, box: Box) -> NDArray[np.float64]: ...
+
+
+def float_type(dtype: DTypeLike) -> np.dtype[Any]:
+    """Return the narrowest of float32 and float64 that holds every value of `dtype`."""
+    narrow = np.can_cast(dtype, np.float32)
+    return np.dtype(np.float32 if narrow else np.float64)
+
+
+def box_index(box: Box) -> tuple[slice, ...]:
+    return tuple(as_slice(picks) for picks in box)
+
+
+def _read_only(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.ma.filled(values.astype(dtype), np.nan)
+    view = np.asarray(values, dtype=dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+class MemorySource:
+    """Pixels already in memory. The variance may be a function, called when first needed."""
+
+    def __init__(self, data: ArrayLike, variance: Variance = None) -> None:
+        self.dtype = float_type(np.asarray(data).dtype)
+        self._data = _read_only(data, self.dtype)
+        self._give_variance = variance
+        self.shape = self._data.shape
+        self.has_variance = variance is not None
+        held = 0 if isinstance(data, np.memmap) else self._data.nbytes
+        self.nbytes = held + (8 * self._data.size if held and self.has_variance else 0)
+
+    def read(self, box: Box) -> Pixels:
+        return self._data[box_index(box)]
+
+    def read_variance(self, box: Box) -> NDArray[np.float64]:
+        return self._variance[box_index(box)]
+
+    @cached_property
+    def _variance(self) -> NDArray[np.float64]:
+        given = self._give_variance
+        values = given() if callable(given) else given
+        return _read_only(np.where(np.isnan(self._data), np.nan, values), np.float64)  # type: ignore[arg-type]
+
+
+class ViewSource:
+    """Part of another source, perhaps with its axes in another order. It holds no pixels."""
+
+    def __init__(self, base: Source, picks: Box, kept: tuple[int, ...]) -> None:
+        """`picks` has a range for each axis of `base`; those not in `kept` have one element."""
+        self.has_variance: bool = base.has_variance
+        if isinstance(base, ViewSource):
+            picks, kept = base._outer(picks), tuple(base._kept[axis] for axis in kept)
+            base = base._base
+        self._base: Source = base
+        self._picks: Box = picks
+        self._kept: tuple[int, ...] = kept
+        self._order = (*kept, *(axis for axis in range(len(picks)) if axis not in kept))
+        self.shape = tuple(len(picks[axis]) for axis in kept)
+        self.dtype = base.dtype
+        self.nbytes = base.nbytes  # a view keeps all of its base alive
+
+    def read(self, box: Box) -> Pixels:
+        return self._arranged(self._base.read(self._outer(box)), box)
+
+    def read_variance(self, box: Box) -> NDArray[np.float64]:
+        return self._arranged(self._base.read_variance(self._outer(box)), box)
+
+    def _outer(self, box: Box) -> Box:
+        picks = list(self._picks)
+        for axis, inner in zip(self._kept, box, strict=True):
+            picks[axis] = picks[axis][as_slice(inner)]
+        return tuple(picks)
+
+    def _arranged(self, values: NDArray[Any], box: Box) -> NDArray[Any]:
+        return values.transpose(self._order).reshape([len(picks) for picks in box])

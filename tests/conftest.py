@@ -1,0 +1,36 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.outside import shared
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path_factory, monkeypatch):
+    """Keep every test away from the user's own settings, caches and recovery files."""
+    home = tmp_path_factory.mktemp("home")
+    for variable in ("CONFIG", "DATA", "STATE", "CACHE"):
+        (home / variable.lower()).mkdir()
+        monkeypatch.setenv(f"XDG_{variable}_HOME", str(home / variable.lower()))
+    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path_factory.getbasetemp() / "matplotlib"))
+
+
+@pytest.fixture(scope="session")
+def manga_cube(tmp_path_factory):
+    """A 10 MB MaNGA-like cube with a mask, an inverse variance and known truth."""
+    path = tmp_path_factory.mktemp("manga") / "cube.fits"
+    maker = shared("tools/make_cube.py")
+    subprocess.run([sys.executable, maker, path, "--size=16", "--channels=3200"], check=True)
+    return path

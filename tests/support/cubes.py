@@ -1,0 +1,36 @@
+"""Small cubes, in memory and on disk."""
+
+import astropy.units as u
+import numpy as np
+from astropy.io import fits
+
+from aflakpy import Array, LinearAxis, SpectralAxis
+
+SKY_CARDS = {
+    "CTYPE1": "RA---TAN", "CRVAL1": 30.0, "CRPIX1": 2.0, "CDELT1": -1e-4, "CUNIT1": "deg",
+    "CTYPE2": "DEC--TAN", "CRVAL2": 60.0, "CRPIX2": 3.0, "CDELT2": 1e-4, "CUNIT2": "deg",
+}  # fmt: skip
+WAVE_CARDS = {
+    "CTYPE3": "WAVE",
+    "CRVAL3": 5000.0,
+    "CRPIX3": 1.0,
+    "CDELT3": 2.0,
+    "CUNIT3": "Angstrom",
+}
+
+
+def cube_of(values, centres=None, axis_unit=u.Angstrom, kind="WAVE", **options):
+    """Return a cube; a plain list of values becomes the spectrum of its one spaxel."""
+    values = np.asarray(values)
+    values = values.reshape(-1, 1, 1) if values.ndim == 1 else values
+    centres = 5000.0 + np.arange(len(values)) if centres is None else centres
+    axis = SpectralAxis.from_centres(centres, axis_unit, kind)
+    return Array.of(values, axes=(axis, LinearAxis(), LinearAxis()), **options)
+
+
+def write_cube(path, data, cards=None, **extensions):
+    header = fits.Header(SKY_CARDS | WAVE_CARDS | {"BUNIT": "Jy"} | (cards or {}))
+    hdus = [fits.PrimaryHDU(np.asarray(data), header)]
+    hdus += [fits.ImageHDU(np.asarray(pixels), name=name) for name, pixels in extensions.items()]
+    fits.HDUList(hdus).writeto(path, overwrite=True)
+    return path
