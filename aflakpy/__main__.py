@@ -1,0 +1,5 @@
+import sys
+
+from aflakpy.cli import main
+
+sys.exit(main())

@@ -1,0 +1,39 @@
+"""`aflakpy check`"""
+
+import click
+
+from aflakpy.cli.columns import echo_columns
+from aflakpy.cli.options import set_option
+from aflakpy.engine.faults import find_faults
+from aflakpy.graph.interface import output_port
+from aflakpy.project.analysis import load
+from aflakpy.project.parameters import with_parameters
+from aflakpy.values.errors import AflakError
+from aflakpy.values.kinds import to_text
+
+
+@click.command("check")
+@click.argument("graph")
+@set_option
+def command(graph: str, parameters: dict[str, str]) -> None:
+    """List a graph's parameters, outputs and faults, computing nothing."""
+    analysis = load(graph)
+    configured = with_parameters(analysis.graph, parameters, analysis.registry)
+    click.echo("Parameters")
+    rows = []
+    for id, node in analysis.graph.parameters.items():
+        value = (
+            configured.parameters[id].value
+            if id in configured.parameters
+            else parameters[node.name]
+        )
+        rows.append(
+            ("", node.name, node.kind, "(no value)" if value is None else to_text(value), node.help)
+        )
+    echo_columns(rows)
+    click.echo("Outputs")
+    ports = [output_port(configured, id, analysis.registry) for id in configured.outputs]
+    echo_columns([("", port.name, port.kind, port.help) for port in ports])
+    if faults := find_faults(configured, analysis.registry):
+        raise AflakError("\n  ".join([f"{graph} cannot run as it is:", *faults]))
+    click.echo("No faults.")

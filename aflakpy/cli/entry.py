@@ -1,0 +1,59 @@
+"""Picks the command, and turns any error into one message and an exit status."""
+
+import sys
+import traceback
+from collections.abc import Sequence
+from importlib import import_module
+
+import click
+
+from aflakpy import __version__
+from aflakpy.values.errors import AflakError, UsageError, describe
+
+COMMANDS = ("edit", "run", "check", "nodes", "samples")
+FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"aflakpy.cli.{cmd_name}").command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0] not in (*COMMANDS, "-h", "--help", "--version"):
+            args = ["edit", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="aflakpy")
+def commands() -> None:
+    """Build an analysis by wiring nodes, and run it with or without a window.
+
+    With no command, opens the editor. Add --debug anywhere to see tracebacks.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = sys.argv[1:] if arguments is None else arguments
+    try:
+        rest = [argument for argument in given if argument != "--debug"]
+        return commands.main(rest, "aflakpy", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        click.echo("Interrupted.", err=True)
+        return INTERRUPTED
+    except Exception as error:
+        if "--debug" in given:
+            failure = getattr(error, "failure", None)
+            click.echo((failure and failure.traceback) or traceback.format_exc(), err=True)
+        hint = "" if isinstance(error, AflakError | OSError) else " (--debug shows where)"
+        click.echo(f"Error: {describe(error)}{hint}", err=True)
+        return WRONG_USAGE if isinstance(error, UsageError) else FAILED

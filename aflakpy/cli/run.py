@@ -1,0 +1,55 @@
+"""`aflakpy run`"""
+
+from pathlib import Path
+
+import click
+
+from aflakpy.cli.options import set_option
+from aflakpy.cli.progress import node_progress
+from aflakpy.project.analysis import load
+from aflakpy.project.export import export, foreseen_files, refuse_existing
+from aflakpy.project.parameters import output_ids, with_parameters
+from aflakpy.values.errors import AflakError
+
+
+@click.command("run")
+@click.argument("graph")
+@set_option
+@click.option(
+    "-o",
+    "--output",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="results",
+    show_default=True,
+    help="The folder to write to.",
+)
+@click.option("--only", multiple=True, metavar="OUTPUT", help="Compute just this. May be repeated.")
+@click.option("--png", is_flag=True, help="Also draw each result.")
+@click.option("--overwrite", is_flag=True, help="Replace results that exist.")
+def command(
+    graph: str,
+    parameters: dict[str, str],
+    folder: Path,
+    only: tuple[str, ...],
+    png: bool,
+    overwrite: bool,
+) -> None:
+    """Compute a graph's outputs and write them to files.
+
+    GRAPH is a graph file, a macro file or the name of a sample.
+    """
+    analysis = load(graph)
+    ids = output_ids(analysis.graph, only)
+    if not ids:
+        raise AflakError(f"{graph} has no output node, so there is nothing to compute.")
+    if not overwrite:  # say so now, not after a long computation
+        configured = with_parameters(analysis.graph, parameters, analysis.registry)
+        refuse_existing(foreseen_files(configured, ids.values(), folder, analysis.registry))
+    with node_progress() as watcher:
+        results = analysis.compute(only, parameters, watcher)
+    written = export(results, folder, png=png, overwrite=overwrite)
+    for message in results.warnings:
+        click.echo(f"Warning: {message}", err=True)
+    for path in written:
+        click.echo(f"Wrote {click.format_filename(path)}")

@@ -1,0 +1,1 @@
+"""Bytes to objects and back: graph documents, FITS, tables and pictures."""

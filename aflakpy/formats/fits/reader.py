@@ -1,0 +1,113 @@
+"""Opens a FITS file as an `Array`, reading its headers and none of its pixels."""
+
+import re
+from pathlib import Path
+
+from astropy.io import fits
+
+from aflakpy.formats.fits.coordinates import Coordinates
+from aflakpy.formats.fits.hdus import Hdu, list_hdus
+from aflakpy.formats.fits.pixels import FitsSource
+from aflakpy.formats.fits.roles import Uncertainty, find_mask, find_science, find_uncertainty
+from aflakpy.formats.fits.storage import open_storage
+from aflakpy.values.array import Array, Card
+from aflakpy.values.errors import AflakError, FileChangedError
+from aflakpy.values.sky import Beam, SkyAxis
+from aflakpy.values.spectral import SpectralAxis
+from aflakpy.values.units import parse_unit
+
+_STRUCTURE = re.compile(r"SIMPLE|XTENSION|EXTEND|BITPIX|NAXIS\d*|[PG]COUNT|CHECKSUM|DATASUM|")
+
+
+def open_fits(
+    path: str | Path,
+    *,
+    hdu: str = "",
+    use_mask: bool = True,
+    uncertainty: Uncertainty | None = None,
+    unit: str = "",
+    spectral_unit: str = "",
+) -> Array:
+    """Return the science data of a file, with its mask applied and its uncertainty attached.
+
+    Every option overrides what would otherwise be found from the headers.
+    """
+    path = Path(path)
+    try:
+        storage = open_storage(path)
+    except OSError as error:
+        raise AflakError(f"Cannot read {path}: {error.strerror}.") from error
+    hdus = list_hdus(storage)
+    try:
+        science = find_science(hdus, hdu)
+        found = find_uncertainty(hdus, science)
+        mask = find_mask(hdus, science) if use_mask else None
+        array = Array(
+            FitsSource(storage, science, found and (found[0], uncertainty or found[1]), mask),
+            Coordinates(storage, hdus, science, spectral_unit).axes(),
+            parse_unit(unit or science.text("BUNIT") or _primary_unit(hdus, science)),
+            _beam(science) or _beam(hdus[0]),
+            _cards(hdus[0], science),
+        )
+    except FileChangedError:
+        raise
+    except AflakError as error:
+        raise AflakError(f"Cannot read {path}: {str(error).rstrip('.')}.") from error
+    return _in_standard_order(array)
+
+
+def _primary_unit(hdus: list[Hdu], science: Hdu) -> str:
+    """An empty primary HDU speaks for the science data, but not for a mask or a weight map."""
+    speaks_for_it = not hdus[0].shape and science is find_science(hdus, "")
+    return hdus[0].text("BUNIT") if speaks_for_it else ""
+
+
+def _beam(hdu: Hdu) -> Beam | None:
+    major = hdu.number("BMAJ", 0)
+    return Beam(major, hdu.number("BMIN", major), hdu.number("BPA", 0)) if major > 0 else None
+
+
+def _cards(primary: Hdu, science: Hdu) -> tuple[Card, ...]:
+    """Return the science HDU's cards, then those of the primary that it does not repeat."""
+    cards: list[Card] = []
+    for hdu in dict.fromkeys((science, primary)):
+        stated = {key for key, _, _ in cards} - {"COMMENT", "HISTORY"}
+        for card in hdu.header.cards:
+            if card.keyword in stated or _STRUCTURE.fullmatch(card.keyword):
+                continue
+            try:
+                value = card.value if isinstance(card.value, str | int | float) else ""
+                cards.append((card.keyword, value, card.comment))
+            except fits.VerifyError:
+                cards.append((card.keyword, "", "unreadable"))
+    return tuple(cards)
+
+
+def _in_standard_order(array: Array) -> Array:
+    """Drop idle axes and order the rest as `[anything else, channel, y, x]`."""
+    is_spectrum = isinstance(array.axes[-1], SpectralAxis)
+    spatial = 1 if is_spectrum else 2
+    has_sky = any(
+        isinstance(a, SkyAxis) and n > 1 for a, n in zip(array.axes, array.shape, strict=True)
+    )
+    index = tuple(
+        0
+        if length == 1
+        and number < array.ndim - spatial
+        and not (has_sky and isinstance(array.axes[number], SkyAxis))
+        else slice(None)
+        for number, length in enumerate(array.shape)
+    )
+    if 0 in index:
+        array = array[index]
+
+    def rank(number: int) -> int:
+        axis = array.axes[number]
+        if isinstance(axis, SpectralAxis):
+            return 1
+        is_stokes = not isinstance(axis, SkyAxis) and axis.name == "STOKES"
+        is_outer = number < array.ndim - 3 and not isinstance(axis, SkyAxis)
+        return 0 if is_stokes or is_outer else 2
+
+    order = tuple(sorted(range(array.ndim), key=rank))
+    return array if order == tuple(range(array.ndim)) else array.transposed(order)

@@ -1,0 +1,101 @@
+"""Access to a file's bytes that fails, rather than mix old and new, if the file changes."""
+
+import bz2
+import gzip
+import os
+import stat
+import tempfile
+import threading
+import weakref
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from io import BufferedIOBase
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+from aflakpy.values.context import progress
+from aflakpy.values.errors import AflakError
+from aflakpy.values.files import changed_error, identity_of, settled_status
+
+_UNPACKERS: dict[bytes, Callable[[BinaryIO], BufferedIOBase]] = {
+    b"\x1f\x8b": lambda stream: gzip.GzipFile(fileobj=stream),
+    b"BZ": bz2.BZ2File,
+}
+
+
+class Storage(Protocol):
+    path: Path
+    size: int
+    scratch: int  # bytes of temporary disk that it holds
+
+    def opened(self) -> AbstractContextManager[BinaryIO]: ...
+
+
+class OnDisk:
+    """Opens the file for each read, so that a thousand cached cubes hold no descriptor."""
+
+    scratch = 0
+
+    def __init__(self, path: Path) -> None:
+        status = settled_status(path)
+        if not stat.S_ISREG(status.st_mode):
+            what = "a folder" if stat.S_ISDIR(status.st_mode) else "a device or a pipe"
+            raise AflakError(f"{path} is {what}, not a FITS file.")
+        self.path = path
+        self.size = status.st_size
+        self._identity = identity_of(status)
+
+    @contextmanager
+    def opened(self) -> Iterator[BinaryIO]:
+        try:
+            with self.path.open("rb") as stream:
+                yield stream
+        finally:
+            # Even after an error: a change is then its likely cause, and the one to report.
+            self._check_unchanged()
+
+    def _check_unchanged(self) -> None:
+        try:
+            unchanged = identity_of(self.path.stat()) == self._identity
+        except FileNotFoundError:
+            unchanged = False
+        if not unchanged:
+            raise changed_error(self.path)
+
+
+class Unpacked:
+    """A compressed file, unpacked once into a scratch file that has no name and leaves no trace."""
+
+    def __init__(self, packed: OnDisk, unpacker: Callable[[BinaryIO], BufferedIOBase]) -> None:
+        self.path = packed.path
+        self._lock = threading.Lock()
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as we do)
+        weakref.finalize(self, self._file.close)
+        with packed.opened() as stream, unpacker(stream) as content:
+            while chunk := self._read(content):
+                self._file.write(chunk)
+                progress(stream.tell(), packed.size)
+        self._file.flush()
+        self.size = self.scratch = self._file.tell()
+
+    @contextmanager
+    def opened(self) -> Iterator[BinaryIO]:
+        with self._lock, os.fdopen(os.dup(self._file.fileno()), "rb") as stream:
+            stream.seek(0)
+            yield stream
+
+    def _read(self, content: BufferedIOBase) -> bytes:
+        try:
+            return content.read(1 << 22)
+        except EOFError:
+            raise AflakError(f"{self.path} is truncated: its compressed data end early.") from None
+        except (OSError, zlib.error) as error:
+            raise AflakError(f"{self.path} is damaged and cannot be unpacked: {error}.") from None
+
+
+def open_storage(path: Path) -> Storage:
+    on_disk = OnDisk(path)
+    with on_disk.opened() as stream:
+        unpacker = _UNPACKERS.get(stream.read(2))
+    return Unpacked(on_disk, unpacker) if unpacker else on_disk

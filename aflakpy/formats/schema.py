@@ -1,0 +1,73 @@
+"""The JSON schema that graphs (.aflak) and macros (.aflakmacro) share."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
+
+from aflakpy.graph.layout import Layout
+
+FORMAT = "aflakpy-graph"
+VERSION = 1
+
+# JSON's own scalars stand for themselves. Any other value is {"Kind": "its text"}.
+Setting = bool | int | float | str | Annotated[dict[str, str], Meta(min_length=1, max_length=1)]
+Links = dict[str, tuple[str, str]]
+
+
+class Record(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class TransformRecord(Record, tag_field="node", tag="transform"):
+    type: str
+    version: int
+    settings: dict[str, Setting] = {}
+    links: Links = {}
+
+
+class InstanceRecord(Record, tag_field="node", tag="macro"):
+    uuid: str
+    revision: str
+    settings: dict[str, Setting] = {}
+    links: Links = {}
+
+
+class ValueRecord(Record, tag_field="node", tag="value"):
+    kind: str
+    name: str = ""
+    value: Setting | None = None
+    help: str = ""
+
+
+class OutputRecord(Record, tag_field="node", tag="output"):
+    name: str
+    link: tuple[str, str] | None = None
+    help: str = ""
+
+
+NodeRecord = TransformRecord | InstanceRecord | ValueRecord | OutputRecord
+
+
+class GraphRecord(Record, kw_only=True):
+    uuid: str = ""
+    revision: str = ""  # of a carried macro: the label by which instances refer to it
+    name: str = ""
+    version: str = ""
+    author: str = ""
+    description: str = ""
+    nodes: dict[str, NodeRecord]
+    layout: Layout = field(default_factory=Layout)
+
+
+class Preamble(Struct):
+    """The part of a document that every version has."""
+
+    format: str
+    format_version: int
+
+
+class Document(Record, kw_only=True):
+    format: str
+    format_version: int
+    graph: GraphRecord
+    macros: list[GraphRecord] = []

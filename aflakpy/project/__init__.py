@@ -1,0 +1,1 @@
+"""What a user does with a graph: find it, run it and export its results."""

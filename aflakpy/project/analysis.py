@@ -1,0 +1,115 @@
+"""A graph ready to run from Python or the command line."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from aflakpy.engine.engine import Engine, Watcher, output_address
+from aflakpy.engine.outcome import Failure
+from aflakpy.formats.document import read_graph
+from aflakpy.graph.model import Graph
+from aflakpy.graph.registry import Registry, installed
+from aflakpy.project.bundled import locate_graph
+from aflakpy.project.parameters import output_ids, with_parameters
+from aflakpy.values.context import DEFAULT_BUDGET
+from aflakpy.values.errors import AflakError, AflakWarning
+from aflakpy.values.files import InputFile
+
+
+class RunError(AflakError):
+    """A node failed. `failure` names it, and the macros and nodes around it."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(str(failure))
+        self.failure = failure
+
+
+@dataclass(frozen=True, eq=False)
+class Results(Mapping[str, object]):
+    """The values of a run's outputs, by name."""
+
+    by_name: Mapping[str, object]
+    graph: Graph  # as it was run, with the parameters set
+    inputs: tuple[InputFile, ...]
+    warnings: tuple[str, ...]
+
+    def __getitem__(self, name: str) -> object:
+        return self.by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.by_name)
+
+    def __len__(self) -> int:
+        return len(self.by_name)
+
+    def __repr__(self) -> str:
+        return repr(self.by_name)
+
+
+class Analysis:
+    """Runs one graph any number of times, recomputing only what differs."""
+
+    def __init__(
+        self, graph: Graph, registry: Registry | None = None, *, budget: int = DEFAULT_BUDGET
+    ) -> None:
+        self.graph = graph
+        self.registry = registry or installed()
+        self.engine = Engine(self.registry, budget=budget)
+        self._last: tuple[object, Graph] = None, graph
+
+    @property
+    def parameters(self) -> dict[str, object]:
+        """The value that each parameter has unless a run overrides it."""
+        return {node.name: node.value for node in self.graph.parameters.values()}
+
+    @property
+    def outputs(self) -> list[str]:
+        return [node.name for node in self.graph.outputs.values()]
+
+    def run(self, /, *outputs: str, **parameters: object) -> Results:
+        """Compute the named outputs, or all of them. The parameters hold for this run only."""
+        results = self.compute(outputs, parameters)
+        for message in results.warnings:
+            warnings.warn(message, AflakWarning, stacklevel=2)
+        return results
+
+    def compute(
+        self,
+        outputs: tuple[str, ...],
+        parameters: Mapping[str, object],
+        watcher: Watcher | None = None,
+    ) -> Results:
+        """Like `run`, but the warnings are only returned."""
+        ids = output_ids(self.graph, outputs)
+        graph = self._configured(parameters)
+        targets = {name: output_address(id) for name, id in ids.items()}
+        evaluation = self.engine.evaluate(
+            graph, list(targets.values()), stop_at_failure=True, watcher=watcher
+        )
+        for failure in evaluation.failures:
+            raise RunError(failure)
+        return Results(
+            {name: evaluation.results[target] for name, target in targets.items()},
+            graph,
+            tuple(evaluation.snapshot.identities),
+            tuple(evaluation.warnings),
+        )
+
+    def _configured(self, parameters: Mapping[str, object]) -> Graph:
+        """Return the graph with `parameters` set: the last run's own, if they are the same."""
+        if not all(type(value) in (str, int, float, bool) for value in parameters.values()):
+            return with_parameters(self.graph, parameters, self.registry)
+        # repr tells 1 from True and 0.0 from -0.0. A relative path depends on where we are.
+        key = repr(parameters), os.getcwd()  # noqa: PTH109
+        if key != self._last[0]:
+            self._last = key, with_parameters(self.graph, parameters, self.registry)
+        return self._last[1]
+
+
+def load(graph: str | os.PathLike[str], *, budget: int = DEFAULT_BUDGET) -> Analysis:
+    """Open a graph or a macro, given its path or a sample's name.
+
+    `budget` is the memory, in bytes, that cached results may take.
+    """
+    return Analysis(read_graph(locate_graph(graph)), budget=budget)

@@ -1,0 +1,40 @@
+"""Overrides a graph's parameters by name, for one run."""
+
+import os
+from collections.abc import Mapping
+
+from aflakpy.graph import edits
+from aflakpy.graph.model import Graph
+from aflakpy.graph.registry import Registry
+from aflakpy.values.errors import AflakError, UsageError, suggest
+
+# A macro takes an array where a command line can only give a file's name.
+_READERS = {"Array": ("io.read_fits", "file")}
+
+
+def with_parameters(graph: Graph, values: Mapping[str, object], registry: Registry) -> Graph:
+    ids = {node.name: id for id, node in graph.parameters.items()}
+    for name, value in values.items():
+        if name not in ids:
+            raise UsageError(f'This graph has no parameter "{name}". {suggest(name, ids)}')
+        id = ids[name]
+        reader = _READERS.get(graph.parameters[id].kind) if id in graph.parameters else None
+        try:
+            if reader and isinstance(value, str | os.PathLike):
+                type_id, port = reader
+                graph = edits.with_node(graph, id, edits.new_transform(type_id, registry))
+                graph = edits.set_input(graph, id, port, value, registry)
+            else:
+                graph = edits.set_value(graph, id, value)
+        except AflakError as error:
+            raise UsageError(f"Bad value for {error}") from None
+    return graph
+
+
+def output_ids(graph: Graph, names: tuple[str, ...]) -> dict[str, str]:
+    """Return the ids of the named outputs, by name. With no names, those of all."""
+    ids = {node.name: id for id, node in graph.outputs.items()}
+    for name in names:
+        if name not in ids:
+            raise UsageError(f'This graph has no output "{name}". {suggest(name, ids)}')
+    return {name: ids[name] for name in names} or ids

@@ -1,0 +1,23 @@
+"""The rows of a table as text."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy.values.scene import Cells
+
+
+def row_text(cells: Cells, row: int) -> list[str]:
+    return [
+        f"{column[row]:.7g}" if column.dtype.kind == "f" and column.ndim == 1 else str(column[row])
+        for column in cells.columns
+    ]
+
+
+def matching_rows(cells: Cells, query: str) -> NDArray[np.intp]:
+    """Return the rows in which every word of `query` appears, in any letter case."""
+    keep = np.ones(len(cells.columns[0]) if cells.columns else 0, dtype=bool)
+    words = query.lower().split()
+    texts = [np.char.lower(c.astype(str)) for c in cells.columns if c.ndim == 1] if words else []
+    for word in words:
+        keep &= np.any([np.char.find(text, word) >= 0 for text in texts], axis=0)
+    return np.flatnonzero(keep)

@@ -1,0 +1,183 @@
+"""Builds the scene of one output as the user has set it up: units, overlays, errors, labels."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import astropy.units as u
+import numpy as np
+
+from aflakpy.scenes.looks import scene_of
+from aflakpy.values.array import Array
+from aflakpy.values.display import Display
+from aflakpy.values.errors import AflakError
+from aflakpy.values.lines import LINES, vacuum_to_air
+from aflakpy.values.region import Shape
+from aflakpy.values.scene import (
+    Curve,
+    Floats,
+    Layer,
+    Marks,
+    Points,
+    Raster,
+    Ruler,
+    Scene,
+    Shapes,
+    View,
+    Window,
+)
+from aflakpy.values.spectral import SpectralAxis
+from aflakpy.values.units import parse_unit, unit_label
+
+CONTOUR_LEVELS = (0.15, 0.3, 0.5, 0.7, 0.9)  # of the range of the overlay's values
+_CONTOUR_RESOLUTION = (256, 256)
+
+
+def compose(value: object, view: View, display: Display, overlays: Mapping[str, object]) -> Scene:
+    """`overlays` holds, by name, the values to draw on top. Those that do not fit are left out."""
+    scene = scene_of(value, view)
+    if isinstance(scene.layers[0], Raster):
+        extra = [_contours(name, other, scene) for name, other in overlays.items()]
+        return replace(scene, layers=(*scene.layers, *filter(None, extra)))
+    if isinstance(value, Array) and value.ndim == 1:
+        return _spectrum(value, scene, display, overlays)
+    return scene
+
+
+def shown_unit(axis: SpectralAxis, display: Display) -> u.UnitBase:
+    """Return the unit that the user chose, if this axis can be put in it."""
+    unit = parse_unit(display.spectral_unit)
+    return unit if display.spectral_unit and _can_show(axis, unit) else axis.unit
+
+
+def unit_choices(axis: SpectralAxis) -> list[str]:
+    common = ("Angstrom", "nm", "um", "mm", "GHz", "MHz", "km/s")
+    return [name for name in common if _can_show(axis, parse_unit(name))]
+
+
+def beam_outline(scene: Scene, window: Window) -> Floats | None:
+    """Return the beam, placed in the lower left corner of what is seen."""
+    if scene.beam is None or scene.bounds is None:
+        return None
+    major, minor, angle = scene.beam
+    margin = 0.5 * major + 0.03 * min(window.width, scene.bounds.width)
+    x, y = max(window.left, scene.bounds.left), max(window.bottom, scene.bounds.bottom)
+    return Shape("ellipse", (x + margin, y + margin, major / 2, minor / 2, angle)).outlines()[0]
+
+
+def natural_window(scene: Scene, span: tuple[float, float] | None = None) -> Window:
+    """Return the window that shows everything, or everything with x inside `span`."""
+    if scene.bounds is not None:
+        return scene.bounds
+    xs: list[Floats] = [np.zeros(0)]
+    ys: list[Floats] = [np.zeros(0)]
+    for layer in scene.layers:
+        if isinstance(layer, Curve | Points):
+            xs.append(layer.x)
+            ys.append(layer.y)
+        elif isinstance(layer, Shapes):
+            xs += [path[:, 0] for path in layer.paths]
+            ys += [path[:, 1] for path in layer.paths]
+    x, y = np.concatenate(xs), np.concatenate(ys)
+    is_curve = isinstance(scene.layers[0], Curve)
+    left, right = span or _padded(x, 0 if is_curve else 0.05)
+    return Window(left, right, *_padded(y[(x >= left) & (x <= right)], 0.07))
+
+
+def _padded(values: Floats, margin: float) -> tuple[float, float]:
+    finite = values[np.isfinite(values)]
+    if not len(finite):
+        return 0.0, 1.0
+    low, high = float(finite.min()), float(finite.max())
+    pad = (high - low) * margin if high > low else abs(low) / 10 or 0.5
+    return low - pad, high + pad
+
+
+def _can_show(axis: SpectralAxis, unit: u.UnitBase) -> bool:
+    try:
+        ends = axis.convert(axis.centres[[0, -1]], axis.unit, unit)
+    except AflakError:
+        return False
+    # A reciprocal of an axis that crosses zero would not be in order.
+    crosses_zero = axis.centres[0] * axis.centres[-1] <= 0 and not axis.kind.startswith("V")
+    return bool(np.isfinite(ends).all()) and (unit.is_equivalent(axis.unit) or not crosses_zero)
+
+
+def _spectrum(
+    array: Array, scene: Scene, display: Display, overlays: Mapping[str, object]
+) -> Scene:
+    main, axis = scene.layers[0], array.spectral
+    assert isinstance(main, Curve)
+    if display.errors and array.has_variance:
+        main = replace(main, error=np.sqrt(array.read_variance()))
+    curves = [main]
+    for name, other in overlays.items():
+        if isinstance(other, Array) and other.ndim == 1 and (curve := _beside(array, other, name)):
+            curves.append(curve)
+    if display.residual and len(curves) > 1:
+        order = np.argsort(curves[1].x)
+        model = np.interp(main.x, curves[1].x[order], curves[1].y[order], np.nan, np.nan)
+        curves.append(Curve(main.x, main.y - model, label="residual"))
+    if axis is None:
+        return replace(scene, layers=tuple(curves))
+    unit = shown_unit(axis, display)
+    layers: list[Layer] = [replace(c, x=axis.convert(c.x, axis.unit, unit)) for c in curves]
+    if display.redshift is not None:
+        layers.append(_line_marks(axis, unit, display.redshift))
+    name = axis.name if unit.is_equivalent(axis.unit) else _name_of(unit, axis)
+    return replace(scene, layers=tuple(layers), x=Ruler(name, unit_label(unit)))
+
+
+def _name_of(unit: u.UnitBase, axis: SpectralAxis) -> str:
+    if unit.is_equivalent(u.km / u.s):
+        return "Radio velocity" if axis.kind == "FREQ" else "Optical velocity"
+    return "Wavelength" if unit.is_equivalent(u.m) else "Frequency"
+
+
+def _beside(array: Array, other: Array, name: str) -> Curve | None:
+    """Return `other` as a curve in the units of `array`."""
+    curve = scene_of(other, View()).layers[0]
+    if not isinstance(curve, Curve):
+        return None
+    x, y = curve.x, curve.y
+    if array.spectral and other.spectral:
+        try:
+            x = other.spectral.convert(x, other.spectral.unit, array.spectral.unit)
+        except AflakError:
+            return None
+    if other.unit.is_equivalent(array.unit):
+        return Curve(x, y * other.unit.to(array.unit), label=name)
+    return Curve(x, y, label=Ruler(name, unit_label(other.unit) or "no unit").label)
+
+
+def _line_marks(axis: SpectralAxis, unit: u.UnitBase, redshift: float) -> Marks:
+    observed = np.array(list(LINES.values())) * (1 + redshift)
+    if axis.kind == "AWAV":
+        observed = vacuum_to_air(observed)
+    try:
+        return Marks(axis.convert(observed, u.Angstrom, unit), tuple(LINES))
+    except AflakError:
+        return Marks(np.zeros(0), ())
+
+
+def _contours(name: str, value: object, under: Scene) -> Shapes | None:
+    from contourpy import contour_generator
+
+    scene = scene_of(
+        value, View(under.channel if under.planes else None, None, _CONTOUR_RESOLUTION)
+    )
+    raster = scene.layers[0]
+    if not isinstance(raster, Raster) or raster.values.ndim != 2 or min(raster.values.shape) < 2:
+        return None
+    finite = raster.values[np.isfinite(raster.values)]
+    if not len(finite):
+        return None
+    low, high = np.percentile(finite, [1, 99.9])
+    (rows, columns), extent = raster.values.shape, raster.extent
+    x = extent.left + 0.5 + np.arange(columns) * extent.width / columns
+    y = extent.bottom + 0.5 + np.arange(rows) * extent.height / rows
+    tracer = contour_generator(x, y, np.ma.masked_invalid(raster.values))
+    paths = [np.asarray(p) for f in CONTOUR_LEVELS for p in tracer.lines(low + f * (high - low))]
+    if scene.sky and under.sky:
+        paths = [np.column_stack(scene.sky.onto(under.sky, *path.T)) for path in paths]
+    return Shapes(tuple(path for path in paths if math.isfinite(path.sum())), name)

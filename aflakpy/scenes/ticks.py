@@ -1,0 +1,141 @@
+"""Where the ticks of a scene's axes go, and what they say."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from aflakpy.scenes.colours import ColourScale
+from aflakpy.values.scene import Floats, Ruler, Scene, Window
+from aflakpy.values.sky import Sky
+
+_NAMES = {"RA": "Right ascension", "DEC": "Declination", "GLON": "Galactic longitude",
+          "GLAT": "Galactic latitude"}  # fmt: skip
+_SEXAGESIMAL_STEPS = [n * unit for unit in (1, 60, 3600) for n in (1, 2, 5, 10, 15, 20, 30)]
+
+
+class Ticks(NamedTuple):
+    title: str
+    marks: list[tuple[float, str]]  # position in the scene, and label
+
+
+def scene_ticks(scene: Scene, window: Window, across: int, up: int) -> tuple[Ticks, Ticks]:
+    """Return the ticks of x and y: at most about `across` and `up` of them."""
+    left, right, bottom, top = window
+    if scene.sky is not None:
+        along_x = np.linspace(left, right, 33), np.full(33, bottom)
+        along_y = np.full(33, left), np.linspace(bottom, top, 33)
+        x = _sky_ticks(scene.sky, *along_x, along_x[0], across)
+        y = _sky_ticks(scene.sky, *along_y, along_y[1], up)
+        if x and y:
+            return x, y
+    return _ruler_ticks(scene.x, left, right, across), _ruler_ticks(scene.y, bottom, top, up)
+
+
+def linear_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
+    low, high = sorted((low, high))
+    if not (math.isfinite(high - low) and high - low > 1e-13 * max(abs(low), abs(high))):
+        return []
+    step = _round_step((high - low) / max(1, most))
+    values = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    largest, finest = max(abs(low), abs(high)), math.floor(math.log10(step))
+    if largest >= 1e6 or largest < 1e-3:
+        digits = max(0, math.floor(math.log10(largest)) - finest)
+        return [
+            (v, f"{v:.{digits}e}".replace("e+0", "e").replace("e-0", "e-") if v else "0")
+            for v in values
+        ]
+    return [(value, f"{value:.{max(0, -finest)}f}") for value in values]
+
+
+def colour_ticks(scale: ColourScale, most: int) -> list[tuple[float, str]]:
+    """Return positions along the colour bar, from 0 to 1, leaving out any that would crowd."""
+    candidates = linear_ticks(scale.low, scale.high, most)
+    if scale.stretch != "linear":
+        for share in (0.1, 0.01):
+            candidates += linear_ticks(scale.low, scale.low + share * (scale.high - scale.low), 3)
+    marks: list[tuple[float, str]] = []
+    for value, label in candidates:
+        position = float(scale.fraction(value))
+        if all(abs(position - other) > 0.6 / max(1, most) for other, _ in marks):
+            marks.append((position, label))
+    return sorted(marks)
+
+
+def sky_position(sky: Sky, x: float, y: float) -> str:
+    """Return the coordinates of a pixel, for a read-out."""
+    parts = []
+    for name, world in zip(sky.names, sky.to_world(x, y), strict=True):
+        if not np.isfinite(world):
+            return ""
+        if name == "RA":
+            parts.append(_sexagesimal(float(world) % 360 * 240, 0.01, signed=False))
+        elif name == "DEC":
+            parts.append(_sexagesimal(float(world) * 3600, 0.1, signed=True))
+        else:
+            parts.append(f"{float(world):.5f}°")
+    return " ".join(parts)
+
+
+def _round_step(least: float) -> float:
+    decade = 10.0 ** math.floor(math.log10(least))
+    return next(factor * decade for factor in (1, 2, 5, 10, 20) if factor * decade >= least)
+
+
+def _ruler_ticks(ruler: Ruler, low: float, high: float, most: int) -> Ticks:
+    if ruler.values is None or len(ruler.values) < 2:
+        return Ticks(ruler.label, linear_ticks(low, high, most))
+    positions = np.arange(len(ruler.values), dtype=np.float64)
+    ends = np.interp([low, high], positions, ruler.values)
+    locate = _inverse(ruler.values, positions)
+    share = (min(high, positions[-1]) - max(low, 0)) / (high - low)
+    marks = linear_ticks(ends[0], ends[1], max(2, round(most * share)))
+    return Ticks(ruler.label, [(locate(value), label) for value, label in marks])
+
+
+def _inverse(values: Floats, positions: Floats) -> Callable[[float], float]:
+    order = np.argsort(values)
+    return lambda value: float(np.interp(value, values[order], positions[order]))
+
+
+def _sky_ticks(sky: Sky, x: Floats, y: Floats, positions: Floats, most: int) -> Ticks | None:
+    """Label an edge with whichever coordinate changes more along it, so rotation is no problem."""
+    worlds = [np.unwrap(world, period=360) for world in sky.to_world(x, y)]
+    if not np.isfinite(worlds).all():
+        return None
+    latitude = next((k for k, n in enumerate(sky.names) if n.endswith(("DEC", "LAT", "LT"))), 1)
+    spans = [float(np.ptp(world)) for world in worlds]
+    spans[1 - latitude] *= math.cos(math.radians(worlds[latitude].mean()))
+    index = int(np.argmax(spans))
+    name, world = sky.names[index], worlds[index]
+    if not np.ptp(world) > 1e-10:
+        return None
+    title = _NAMES.get(name, name)
+    if name not in ("RA", "DEC"):
+        world = world - 360 if index != latitude and world.max() > 360 else world
+        locate = _inverse(world, positions)
+        marks = linear_ticks(world.min(), world.max(), most)
+        return Ticks(title, [(locate(value), f"{label}°") for value, label in marks])
+    seconds = world * (240 if name == "RA" else 3600)
+    least = float(np.ptp(seconds)) / max(1, most)
+    step = (
+        _round_step(least)
+        if least < 1
+        else next((s for s in _SEXAGESIMAL_STEPS if s >= least), 108_000)
+    )
+    locate = _inverse(seconds, positions)
+    multiples = range(math.ceil(seconds.min() / step), math.floor(seconds.max() / step) + 1)
+    return Ticks(
+        title,
+        [(locate(n * step), _sexagesimal(n * step, step, signed=name == "DEC")) for n in multiples],
+    )
+
+
+def _sexagesimal(seconds: float, step: float, *, signed: bool) -> str:
+    digits = max(0, -math.floor(math.log10(step) + 1e-9))
+    size = round(abs(seconds), digits) if signed else round(seconds, digits) % 86_400
+    minutes, rest = divmod(size, 60)
+    sign = ("-" if seconds < 0 and size else "+") * signed
+    text = f"{sign}{int(minutes // 60):02}:{int(minutes % 60):02}"
+    return text if step >= 60 else f"{text}:{rest:0{2 + bool(digits) + digits}.{digits}f}"

@@ -1,0 +1,19 @@
+"""Run every benchmark, or those named. Exits with 1 if a target is missed."""
+
+import sys
+from importlib import import_module
+
+SUITES = ("equivalent_width", "engine")
+
+
+def main(names):
+    missed = False
+    for name in names or SUITES:
+        print(f"== {name}", flush=True)
+        for figure in import_module(f"benchmarks.{name}").measure():
+            print(figure, flush=True)
+            missed |= figure.missed
+    return int(missed)
+
+
+sys.exit(main(sys.argv[1:]))

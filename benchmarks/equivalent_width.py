@@ -1,0 +1,53 @@
+"""The main job against spectral-cube, with the mask honoured by both."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from astropy.io import fits
+
+import aflakpy
+from benchmarks import peer_equivalent_width as peer
+from benchmarks.harness import BANDS, SCRATCH, Figure, big_cube, side_by_side, speedup
+
+
+def measure():
+    yield moving_a_band(big_cube())
+    yield whole_process(big_cube())
+
+
+def moving_a_band(path):
+    """Every position is new, so nothing comes from the cache. The peer keeps its other bands."""
+    analysis, cube = aflakpy.load("equivalent_width"), peer.open_cube(path)
+    line, red = peer.band(cube, 3133, 3153), peer.band(cube, 3173, 3193)
+
+    def ours(step):
+        bands = BANDS | {"blue": f"{3098 - step}:{3118 - step}"}
+        return analysis.run("equivalent_width", cube=str(path), **bands)["equivalent_width"].data
+
+    def theirs(step):
+        return peer.equivalent_width(peer.band(cube, 3098 - step, 3118 - step), line, red)
+
+    times = side_by_side(ours, theirs, rounds=10, each=20)
+    np.testing.assert_allclose(ours(7), theirs(7), rtol=1e-4)
+    return speedup("Moving one band", *times, at_least=10)
+
+
+def whole_process(path):
+    settings = [f"--set={name}={value}" for name, value in {"cube": path, **BANDS}.items()]
+    program = Path(sys.executable).with_name("aflakpy")
+    command = [program, "run", "equivalent_width", *settings, "--only", "equivalent_width"]
+    command += ["-o", SCRATCH, "--overwrite"]
+    script = [sys.executable, peer.__file__, path, SCRATCH / "peer.fits"]
+    ours, theirs = side_by_side(
+        lambda _: subprocess.run(command, check=True, capture_output=True),
+        lambda _: subprocess.run(script, check=True, capture_output=True),
+        rounds=9,
+    )
+    maps = [fits.getdata(SCRATCH / name) for name in ("equivalent_width.fits", "peer.fits")]
+    np.testing.assert_allclose(*maps, rtol=1e-4)
+    detail = f"{ours:.2f} s against {theirs:.2f} s"
+    return Figure(
+        "Whole process", ours / theirs, "of spectral-cube's time", at_most=0.6, detail=detail
+    )

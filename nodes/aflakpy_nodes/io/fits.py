@@ -1,0 +1,75 @@
+"""FITS files."""
+
+from typing import Literal
+
+from aflakpy import AflakError, Array, InputFile, load_sample, node, warn
+from aflakpy.formats.fits import open_fits
+from aflakpy_nodes.io.noise import scatter_to_error
+
+# Smoothed or structured data are off by a few times; a mislabelled variance, by far more.
+_BELIEVABLE = 100.0
+
+
+@node("io.read_fits", version=1, title="Read FITS")
+def read_fits(
+    file: InputFile,
+    *,
+    hdu: str = "",
+    use_mask: bool = True,
+    uncertainty: Literal["auto", "none", "variance", "sigma", "inverse variance"] = "auto",
+    unit: str = "",
+    spectral_unit: str = "",
+) -> Array:
+    """Open a spectrum, an image or a cube.
+
+    Finds the science data, its mask and its uncertainty by itself. Flagged pixels become NaN.
+    Pixels are read only as they are needed, so the size of the file does not matter.
+
+    Parameters
+    ----------
+    file
+        A FITS file, which may be compressed, or sample:NAME for synthetic data.
+    hdu
+        The name or number of the HDU to read, in place of the one found.
+    use_mask
+        Whether to blank the pixels that the file's mask condemns.
+    uncertainty
+        What the uncertainty extension holds. With auto its name decides, and it is left unused
+        if it is wildly at odds with the scatter of the data.
+    unit
+        The unit of the data, in place of the header's.
+    spectral_unit
+        The unit of the spectral axis, in place of the header's.
+
+    Returns
+    -------
+    result
+        The data. A cube is ordered [channel, y, x].
+    """
+    if file.sample is not None:
+        return _generated(file.sample)
+    array = open_fits(
+        file.path,
+        hdu=hdu,
+        use_mask=use_mask,
+        uncertainty=None if uncertainty in ("auto", "none") else uncertainty,
+        unit=unit,
+        spectral_unit=spectral_unit,
+    )
+    if uncertainty == "none":
+        return array.without_variance()
+    ratio = scatter_to_error(array) if uncertainty == "auto" else None
+    if ratio is not None and not 1 / _BELIEVABLE < ratio < _BELIEVABLE:
+        warn(
+            f"The uncertainty in {file.path.name} is not used: the data scatter by {ratio:.1g} "
+            'times as much. If it is a variance, set "uncertainty" on the node that reads it.'
+        )
+        return array.without_variance()
+    return array
+
+
+def _generated(name: str) -> Array:
+    array = load_sample(name)
+    if not isinstance(array, Array):
+        raise AflakError(f"sample:{name} is not a spectrum, an image or a cube.")
+    return array

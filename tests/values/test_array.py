@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from aflakpy import Array
+from aflakpy.formats.fits import open_fits
+from tests.support.outside import real_fits
+
+
+@pytest.mark.parametrize(
+    ("given", "held"), [(">f4", "f4"), ("i2", "f4"), ("?", "f4"), ("i4", "f8"), (">f8", "f8")]
+)
+def test_pixels_come_out_as_native_floats_that_lose_nothing(given, held):
+    assert Array.of(np.ones(3, given)).data.dtype == np.dtype(held)
+
+
+def test_pixels_cannot_be_changed_through_an_array():
+    with pytest.raises(ValueError, match="read-only"):
+        Array.of(np.ones((2, 2)))[0].data[0] = 5
+
+
+def test_masked_pixels_become_nan():
+    array = Array.of(np.ma.array([1, 2], mask=[False, True]))
+    np.testing.assert_array_equal(array.data, [1, np.nan])
+
+
+def test_reversed_and_strided_slices_keep_their_coordinates():
+    cube = open_fits(real_fits("l1448_13co.fits"))
+    assert cube[::-1].spectral.centres[[0, -1]] == pytest.approx([5982.2226, 2528.1949], abs=1e-4)
+    assert cube[::2].spectral.centres[0] == pytest.approx(2528.1949, abs=1e-4)
+    assert cube[:, 10:, 50:20:-3].sky.to_world(2, 5) == pytest.approx(
+        cube.sky.to_world(44, 15), abs=1e-11
+    )
