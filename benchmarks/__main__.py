@@ -3,10 +3,13 @@
 import sys
 from importlib import import_module
 
-SUITES = ("equivalent_width", "engine")
+from benchmarks.harness import SCRATCH
+
+SUITES = ("equivalent_width", "engine", "editor")
 
 
 def main(names):
+    SCRATCH.mkdir(exist_ok=True)
     missed = False
     for name in names or SUITES:
         print(f"== {name}", flush=True)

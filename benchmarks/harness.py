@@ -42,7 +42,6 @@ def big_cube():
         maker = ROOT.parent / "shared" / "tools" / "make_cube.py"
         if not maker.exists():
             sys.exit(f"The benchmarks need {maker}.")
-        SCRATCH.mkdir(exist_ok=True)
         subprocess.run([sys.executable, maker, path.with_suffix(".partial")], check=True)
         path.with_suffix(".partial").replace(path)
     return path

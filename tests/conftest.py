@@ -1,3 +1,4 @@
+import logging
 import subprocess
 import sys
 
@@ -34,3 +35,11 @@ def manga_cube(tmp_path_factory):
     maker = shared("tools/make_cube.py")
     subprocess.run([sys.executable, maker, path, "--size=16", "--channels=3200"], check=True)
     return path
+
+
+@pytest.fixture
+def no_faults(caplog):
+    """The editor survives its own faults by logging them. No test may meet one."""
+    yield
+    faults = [record for record in caplog.get_records("call") if record.name == "aflakpy"]
+    assert not faults, logging.Formatter().format(faults[0])

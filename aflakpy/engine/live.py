@@ -51,6 +51,7 @@ class LiveEngine:
         self._newest: Request | None = None
         self._adopted: Request | None = None
         self._settled: Request | None = None
+        self._answered: tuple[Request | None, frozenset[Address]] = None, frozenset()
         self._adopted_at = self._files_checked_at = 0.0
         self._patience = PATIENCE
         self._workers = 0
@@ -64,10 +65,20 @@ class LiveEngine:
         self._newest = Request(graph, tuple(targets))
         self._wake.release()
 
+    def forget_results(self) -> None:
+        """Show nothing, rather than stale values, until the next request is answered."""
+        with self._lock:
+            self.results, self._settled = {}, self._adopted
+
     @property
     def idle(self) -> bool:
         """Whether `results` answers the newest request in full."""
         return self._settled is self._newest
+
+    def is_current(self, target: Address) -> bool:
+        """Whether `results` answers the newest request for this target."""
+        request, answered = self._answered
+        return self.idle or (request is self._newest and target in answered)
 
     def close(self) -> None:
         self._closed = True
@@ -173,6 +184,7 @@ class LiveEngine:
             return
         known = {**self.results, **evaluation.results}
         self.results = {target: known[target] for target in request.targets if target in known}
+        self._answered = request, frozenset(evaluation.results)
         if evaluation.done:
             self._settled = request
             if request is self._newest:

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import replace
+from typing import Any
 
 from aflakpy.graph.interface import interface_of, value_port
 from aflakpy.graph.layout import Point
@@ -130,9 +131,11 @@ def rename(graph: Graph, id: str, name: str) -> Graph:
 
 def move(graph: Graph, positions: Mapping[str, Point]) -> Graph:
     moved = {id: (float(x), float(y)) for id, (x, y) in positions.items()}
-    return replace(
-        graph, layout=replace(graph.layout, positions={**graph.layout.positions, **moved})
-    )
+    return with_layout(graph, positions={**graph.layout.positions, **moved})
+
+
+def with_layout(graph: Graph, **changes: Any) -> Graph:
+    return replace(graph, layout=replace(graph.layout, **changes))
 
 
 def with_node(graph: Graph, id: str, node: Node) -> Graph:

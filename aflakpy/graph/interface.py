@@ -46,7 +46,7 @@ def known_interface(node: Node, registry: Registry) -> Interface | None:
     title = title_of(node, registry)
     match node:
         case Value():
-            return Interface(title, node.help, {}, {RESULT: Port(RESULT, RESULT, (node.kind,))})
+            return Interface(title, node.help, {}, {RESULT: Port(RESULT, RESULT, _kinds(node))})
         case Output():
             return Interface(title, node.help, {OUTPUT_PORT: Port(OUTPUT_PORT, OUTPUT_PORT)}, {})
         case Instance(macro=macro):
@@ -63,7 +63,12 @@ def parameter_ports(graph: Graph) -> dict[str, Port]:
 
 def value_port(id: str, node: Value) -> Port:
     default = MISSING if node.value is None else node.value
-    return Port(id, node.name or node.kind, (node.kind,), default, node.help)
+    return Port(id, node.name or node.kind, _kinds(node), default, node.help)
+
+
+def _kinds(node: Value) -> tuple[str, ...]:
+    """The inverse of `Port.kind`."""
+    return () if node.kind == "any" else tuple(node.kind.split(" or "))
 
 
 def output_port(graph: Graph, id: str, registry: Registry) -> Port:
@@ -80,5 +85,5 @@ def output_port(graph: Graph, id: str, registry: Registry) -> Port:
             continue
         interface = known_interface(node, registry)
         source = interface and interface.outputs.get(link.port)
-        return replace(port, kinds=source.kinds) if source else port
+        return replace(port, kinds=source.kinds, constraints=source.constraints) if source else port
     return port

@@ -11,7 +11,7 @@ from aflakpy.values.display import Display, Stretch
 from aflakpy.values.scene import Floats
 
 LEVELS = 255  # one more index stands for NaN
-NAN_COLOUR = (88, 84, 80, 255)  # a warm grey that is in none of the colour maps
+NAN_COLOUR = (66, 62, 58, 255)  # a warm grey that is in none of the colour maps
 SERIES = ("#4c9be8", "#f28e2b", "#59c46a", "#e15759", "#b48ae0", "#d6c04a")
 
 # The shapes that DS9 and astropy give these stretches.

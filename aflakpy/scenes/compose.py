@@ -31,6 +31,7 @@ from aflakpy.values.units import parse_unit, unit_label
 
 CONTOUR_LEVELS = (0.15, 0.3, 0.5, 0.7, 0.9)  # of the range of the overlay's values
 _CONTOUR_RESOLUTION = (256, 256)
+_LABEL_ROOM = 0.07  # above a curve, for the names of bands and lines
 
 
 def compose(value: object, view: View, display: Display, overlays: Mapping[str, object]) -> Scene:
@@ -81,7 +82,8 @@ def natural_window(scene: Scene, span: tuple[float, float] | None = None) -> Win
     x, y = np.concatenate(xs), np.concatenate(ys)
     is_curve = isinstance(scene.layers[0], Curve)
     left, right = span or _padded(x, 0 if is_curve else 0.05)
-    return Window(left, right, *_padded(y[(x >= left) & (x <= right)], 0.07))
+    bottom, top = _padded(y[(x >= left) & (x <= right)], 0.06)
+    return Window(left, right, bottom, top + _LABEL_ROOM * (top - bottom) * is_curve)
 
 
 def _padded(values: Floats, margin: float) -> tuple[float, float]:

@@ -39,6 +39,8 @@ def linear_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
         return []
     step = _round_step((high - low) / max(1, most))
     values = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    if len(values) < 2:  # one label gives no scale
+        return linear_ticks(low, high, most + 1)
     largest, finest = max(abs(low), abs(high)), math.floor(math.log10(step))
     if largest >= 1e6 or largest < 1e-3:
         digits = max(0, math.floor(math.log10(largest)) - finest)
@@ -126,6 +128,8 @@ def _sky_ticks(sky: Sky, x: Floats, y: Floats, positions: Floats, most: int) -> 
     )
     locate = _inverse(seconds, positions)
     multiples = range(math.ceil(seconds.min() / step), math.floor(seconds.max() / step) + 1)
+    if len(multiples) < 2 and most < 10:
+        return _sky_ticks(sky, x, y, positions, most + 1)
     return Ticks(
         title,
         [(locate(n * step), _sexagesimal(n * step, step, signed=name == "DEC")) for n in multiples],

@@ -1,7 +1,7 @@
 """Where an array's pixels come from."""
 
+import threading
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -52,6 +52,8 @@ class MemorySource:
         self.dtype = float_type(np.asarray(data).dtype)
         self._data = _read_only(data, self.dtype)
         self._give_variance = variance
+        self._variance: NDArray[np.float64] | None = None
+        self._lock = threading.Lock()
         self.shape = self._data.shape
         self.has_variance = variance is not None
         held = 0 if isinstance(data, np.memmap) else self._data.nbytes
@@ -61,13 +63,15 @@ class MemorySource:
         return self._data[box_index(box)]
 
     def read_variance(self, box: Box) -> NDArray[np.float64]:
+        # Not a cached_property: before Python 3.12 all instances share its lock, so a variance
+        # that reads another's from block threads would wait for itself.
+        with self._lock:
+            if self._variance is None:
+                given = self._give_variance
+                values: Any = given() if callable(given) else given
+                blanked = np.where(np.isnan(self._data), np.nan, values)
+                self._variance = _read_only(blanked, np.float64)
         return self._variance[box_index(box)]
-
-    @cached_property
-    def _variance(self) -> NDArray[np.float64]:
-        given = self._give_variance
-        values = given() if callable(given) else given
-        return _read_only(np.where(np.isnan(self._data), np.nan, values), np.float64)  # type: ignore[arg-type]
 
 
 class ViewSource:

@@ -16,7 +16,7 @@ from typing import BinaryIO, Protocol
 
 from aflakpy.values.context import progress
 from aflakpy.values.errors import AflakError
-from aflakpy.values.files import changed_error, identity_of, settled_status
+from aflakpy.values.files import Identity, changed_error, identity_of, settled_status
 
 _UNPACKERS: dict[bytes, Callable[[BinaryIO], BufferedIOBase]] = {
     b"\x1f\x8b": lambda stream: gzip.GzipFile(fileobj=stream),
@@ -44,7 +44,7 @@ class OnDisk:
             raise AflakError(f"{path} is {what}, not a FITS file.")
         self.path = path
         self.size = status.st_size
-        self._identity = identity_of(status)
+        self.identity = identity_of(status)
 
     @contextmanager
     def opened(self) -> Iterator[BinaryIO]:
@@ -57,7 +57,7 @@ class OnDisk:
 
     def _check_unchanged(self) -> None:
         try:
-            unchanged = identity_of(self.path.stat()) == self._identity
+            unchanged = identity_of(self.path.stat()) == self.identity
         except FileNotFoundError:
             unchanged = False
         if not unchanged:
@@ -94,8 +94,19 @@ class Unpacked:
             raise AflakError(f"{self.path} is damaged and cannot be unpacked: {error}.") from None
 
 
+# A file is unpacked once for all who use it. The last is kept even when nobody does, because
+# whoever has just looked into a file is usually about to read it.
+_unpacked: weakref.WeakValueDictionary[Identity, Unpacked] = weakref.WeakValueDictionary()
+_latest: list[Unpacked] = []
+
+
 def open_storage(path: Path) -> Storage:
     on_disk = OnDisk(path)
     with on_disk.opened() as stream:
         unpacker = _UNPACKERS.get(stream.read(2))
-    return Unpacked(on_disk, unpacker) if unpacker else on_disk
+    if unpacker is None:
+        return on_disk
+    unpacked = _unpacked.get(on_disk.identity) or Unpacked(on_disk, unpacker)
+    _unpacked[on_disk.identity] = unpacked
+    _latest[:] = [unpacked]
+    return unpacked

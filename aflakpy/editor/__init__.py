@@ -1,0 +1,1 @@
+"""The editor without a toolkit: all that it knows and decides."""

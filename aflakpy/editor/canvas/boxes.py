@@ -1,0 +1,108 @@
+"""The shape of nodes and wires, in the graph's own coordinates."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from aflakpy.editor.geometry import Path, Rect
+from aflakpy.graph.interface import interface_of
+from aflakpy.graph.layout import Frame, Point
+from aflakpy.graph.model import Graph, Instance, Node, Output, Transform, Value
+from aflakpy.graph.ports import MISSING, Port
+from aflakpy.graph.registry import Registry
+from aflakpy.values.files import InputFile
+from aflakpy.values.kinds import to_text
+
+TITLE, ROW, FOOTER = 24.0, 18.0, 20.0
+WIDE, NARROW = 164.0, 140.0
+FRAME_GRIP = 16.0
+
+Role = Literal["transform", "macro", "value", "output"]
+_ROLES: dict[type, Role] = {
+    Transform: "transform",
+    Instance: "macro",
+    Value: "value",
+    Output: "output",
+}
+_STEPS = np.linspace(0, 1, 20)[:, None]
+_BEZIER = np.hstack([n * _STEPS**k * (1 - _STEPS) ** (3 - k) for k, n in enumerate((1, 3, 3, 1))])
+
+
+class Socket(NamedTuple):
+    port: Port
+    at: Point
+    setting: str = ""  # of an unlinked input
+    wanting: bool = False  # whether the input has no link, setting or default
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    node: Node
+    role: Role
+    title: str
+    rect: Rect
+    inputs: dict[str, Socket]
+    outputs: dict[str, Socket]
+
+
+@dataclass(frozen=True)
+class Wire:
+    start: Point
+    end: Point
+    kind: str
+
+    @property
+    def controls(self) -> tuple[Point, Point, Point, Point]:
+        (x0, y0), (x1, y1) = self.start, self.end
+        reach = max(abs(x1 - x0) / 2, min(40.0, abs(y1 - y0) / 2))
+        return self.start, (x0 + reach, y0), (x1 - reach, y1), self.end
+
+    @cached_property
+    def bounds(self) -> Rect:
+        xs, ys = zip(*self.controls, strict=True)
+        return Rect(min(xs), min(ys), max(xs), max(ys))
+
+    @cached_property
+    def path(self) -> Path:
+        return np.asarray(_BEZIER @ np.array(self.controls))
+
+
+def box_of(graph: Graph, id: str, registry: Registry) -> Box:
+    node, interface = graph.nodes[id], interface_of(graph, id, registry)
+    x, y = graph.layout.positions.get(id, (0.0, 0.0))
+    if isinstance(node, Value | Output):  # the one socket is on the title
+        size = NARROW, TITLE + (ROW + 4) * isinstance(node, Value)
+        rows = [y + TITLE / 2]
+    else:
+        count = len(interface.inputs) + len(interface.outputs)
+        size = WIDE, TITLE + 3 + ROW * count + FOOTER
+        rows = [y + TITLE + 3 + ROW * (row + 0.5) for row in range(count)]
+    heights = iter(rows)
+    outputs = {p.id: Socket(p, (x + size[0], next(heights))) for p in interface.outputs.values()}
+    inputs = {p.id: _input(node, p, (x, next(heights))) for p in interface.inputs.values()}
+    return Box(node, _ROLES[type(node)], interface.title, Rect.at((x, y), size), inputs, outputs)
+
+
+def frame_rect(frame: Frame) -> Rect:
+    return Rect.at(frame.position, frame.size)
+
+
+def short_text(value: object) -> str:
+    """Return a value as it is shown on a node."""
+    if isinstance(value, InputFile) and value.sample is None:
+        return value.path.name
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return "" if value is None else " ".join(to_text(value)[:80].split()).replace("Angstrom", "Å")
+
+
+def _input(node: Node, port: Port, at: Point) -> Socket:
+    if port.id in node.links:
+        return Socket(port, at)
+    settings = node.settings if isinstance(node, Transform | Instance) else {}
+    value = settings.get(port.id, port.default)
+    return (
+        Socket(port, at, wanting=True) if value is MISSING else Socket(port, at, short_text(value))
+    )

@@ -1,0 +1,111 @@
+"""All that is needed to draw the canvas, and the ways to aim it."""
+
+from dataclasses import dataclass
+
+from aflakpy.editor.canvas.board import Board
+from aflakpy.editor.canvas.boxes import Wire, short_text
+from aflakpy.editor.canvas.camera import Camera
+from aflakpy.editor.desk import Desk
+from aflakpy.editor.geometry import Rect
+from aflakpy.editor.wiring import End
+from aflakpy.engine.plan import Address, Constant, NodePath
+from aflakpy.graph.layout import Point
+from aflakpy.graph.ports import RESULT
+
+_MARGIN = 16.0
+_MINIMAP = (132.0, 88.0)
+_LEGIBLE_ZOOM = 0.8
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """What the gesture in hand adds to the picture."""
+
+    lasso: Rect | None = None
+    wire: Wire | None = None
+    loose_end: End | None = None  # where `wire` is attached
+    splice: End | None = None
+    refusal: str = ""
+
+
+class CanvasState:
+    def __init__(self, desk: Desk) -> None:
+        self.desk = desk
+        self.size: Point = (800.0, 500.0)
+        self.pointer: Point | None = None
+        self.overlay = Overlay()
+        self._board = Board(desk.document.graph, desk.registry)
+        # A graph with no camera of its own is shown whole, whatever the size of the canvas.
+        self.cameras: dict[NodePath, Camera] = {}
+
+    @property
+    def board(self) -> Board:
+        graph = self.desk.document.graph
+        if graph is not self._board.graph:
+            self._board = Board(graph, self.desk.registry, self._board)
+        return self._board
+
+    @property
+    def rect(self) -> Rect:
+        return Rect(0, 0, *self.size)
+
+    @property
+    def camera(self) -> Camera:
+        if camera := self.cameras.get(self.desk.document.trail):
+            return camera
+        bounds = self.board.bounds
+        return Camera.showing(bounds, self.rect.grown(-_MARGIN)) if bounds else Camera()
+
+    @camera.setter
+    def camera(self, camera: Camera) -> None:
+        self.cameras[self.desk.document.trail] = camera
+
+    @property
+    def spot(self) -> Point:
+        """Where in the graph a new thing goes: at the pointer, or else in the middle."""
+        x, y = self.camera.to_graph(self.pointer or self.rect.centre)
+        return float(round(x)), float(round(y))
+
+    @property
+    def minimap(self) -> tuple[Rect, Camera] | None:
+        """Where the minimap is and how it sees the graph, if part of the graph is out of sight."""
+        bounds = self.board.bounds
+        if bounds is None or self.camera.rect_to_graph(self.rect).encloses(bounds):
+            return None
+        rect = Rect.at((self.size[0] - _MINIMAP[0] - 8, self.size[1] - _MINIMAP[1] - 8), _MINIMAP)
+        return rect, Camera.showing(bounds, rect.grown(-8), least=0.0001)
+
+    def hold_still(self) -> None:
+        """Stop following the graph's bounds, so that an edit does not move what is seen."""
+        self.camera = self.camera
+
+    def frame_all(self) -> None:
+        self.cameras.pop(self.desk.document.trail, None)
+
+    def frame_selection(self) -> None:
+        rects = [self.board.boxes[id].rect for id in self.desk.document.selection]
+        if rects:
+            self.camera = Camera.showing(Rect.around(rects), self.rect.grown(-_MARGIN))
+        else:
+            self.frame_all()
+
+    def reveal(self, path: NodePath) -> None:
+        """Select a node at any depth, and bring it to the middle."""
+        self.desk.document.go_to(path[:-1], path[-1:])
+        for id in self.desk.document.selection:
+            camera = Camera(max(self.camera.zoom, _LEGIBLE_ZOOM))
+            self.camera = camera.pinning(self.board.boxes[id].rect.centre, self.rect.centre)
+
+    def passed_in(self) -> dict[str, str]:
+        """Inside a macro, return what each parameter is being given from outside."""
+        document, evaluation = self.desk.document, self.desk.live.evaluation
+        if not document.trail or evaluation is None:
+            return {}
+        plan, texts = evaluation.snapshot.plan, {}
+        for id in document.graph.parameters:
+            feed = plan.resolve(Address((*document.trail, id), RESULT))
+            if isinstance(feed, Constant):
+                texts[id] = short_text(feed.value)
+            elif feed and not plan.steps[feed.path].fault:
+                texts[id] = f"from {plan.steps[feed.path].place.titles[-1]}"
+        return texts

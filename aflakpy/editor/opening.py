@@ -1,0 +1,82 @@
+"""Makes a document of whatever the user opens: a graph, a macro, a sample or a data file."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from aflakpy.editor.canvas.arrange import arranged
+from aflakpy.editor.document import Document
+from aflakpy.engine.engine import Engine, output_address
+from aflakpy.engine.outcome import Failure
+from aflakpy.formats.document import GRAPH_SUFFIX, MACRO_SUFFIX, read_graph
+from aflakpy.graph import edits
+from aflakpy.graph.layout import Handle
+from aflakpy.graph.model import OUTPUT_PORT, About, Graph, Link, Node, Output, Value
+from aflakpy.graph.ports import RESULT
+from aflakpy.graph.registry import Registry, installed
+from aflakpy.project.bundled import built_in_macros, locate_graph, sample_graphs
+from aflakpy.values.array import Array
+from aflakpy.values.band import Band
+from aflakpy.values.errors import AflakError
+from aflakpy.values.files import SAMPLE_PREFIX, InputFile
+from aflakpy.values.spectral import SpectralAxis
+
+
+def document_for(name: str | os.PathLike[str], registry: Registry | None = None) -> Document:
+    registry = registry or installed()
+    if os.fspath(name).startswith(SAMPLE_PREFIX):
+        return Document(_explorer(InputFile(os.fspath(name)), registry), registry)
+    path = locate_graph(name).absolute()
+    if path.suffix.lower() not in (GRAPH_SUFFIX, MACRO_SUFFIX):
+        return Document(_explorer(InputFile(str(path)), registry), registry)
+    # What comes with aflakpy opens as a copy, so that saving asks where.
+    is_bundled = path in (*sample_graphs().values(), *built_in_macros().values())
+    return Document(read_placed(path, registry), registry, None if is_bundled else path)
+
+
+def read_placed(path: Path, registry: Registry) -> Graph:
+    """Read a graph, and lay it out if it was written by a script that gave no positions."""
+    graph = read_graph(path)
+    return (
+        graph if graph.layout.positions.keys() >= graph.nodes.keys() else arranged(graph, registry)
+    )
+
+
+def _explorer(file: InputFile, registry: Registry) -> Graph:
+    name = Path(file.location).name
+    graph = Graph({"file": Value("InputFile", file, "file")}, About(name))
+    graph = _add(
+        graph, registry, "read", edits.new_transform("io.read_fits", registry), file="file"
+    )
+    graph = _add(graph, registry, "data", Output("data"), **{OUTPUT_PORT: "read"})
+    array = Engine(registry).evaluate(graph).results[output_address("data")]
+    if isinstance(array, Failure):
+        raise AflakError(array.cause)
+    if isinstance(array, Array) and array.ndim == 3 and isinstance(array.axes[0], SpectralAxis):
+        graph = _cube_explorer(file, array.axes[0], registry)
+        graph = replace(graph, about=replace(graph.about, name=name, author=""))
+    return arranged(graph, registry)
+
+
+def _cube_explorer(file: InputFile, axis: SpectralAxis, registry: Registry) -> Graph:
+    """The sample of that name, and the map of a band: the shortest way to a line map."""
+    count = len(axis.centres)
+    width = max(3, count // 40)
+    graph = edits.with_layout(read_graph(sample_graphs()["cube_explorer"]), frames=())
+    graph = edits.set_value(edits.set_value(graph, "cube", file), "channel", count // 3)
+    band = Band(count // 2, min(count, count // 2 + width))
+    help = "Drag it over a line on the spectrum."
+    graph = edits.add(graph, "band", Value("Band", band, "band", help))
+    mean = edits.new_transform("astro.band_mean", registry)
+    graph = _add(graph, registry, "mean", mean, cube="read", band="band")
+    graph = edits.add(graph, "band_map", Output("band_map"))
+    graph = edits.connect(graph, Link("mean", "image"), "band_map", OUTPUT_PORT, registry)
+    more = Handle("spectrum", "band"), Handle("band_map", "region")
+    return edits.with_layout(graph, handles=(*graph.layout.handles, *more))
+
+
+def _add(graph: Graph, registry: Registry, id: str, node: Node, /, **sources: str) -> Graph:
+    graph = edits.add(graph, id, node)
+    for port, source in sources.items():
+        graph = edits.connect(graph, Link(source, RESULT), id, port, registry)
+    return graph

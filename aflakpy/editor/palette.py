@@ -1,0 +1,100 @@
+"""The search box that adds a node, and links it if a wire was dropped."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+
+from aflakpy.editor.desk import Desk
+from aflakpy.editor.dialogs import Dialog
+from aflakpy.editor.fuzzy import score
+from aflakpy.editor.rows import Action, Field, Item, Listing, Note, Row
+from aflakpy.editor.wiring import End, add_node, expose_input, fitting_port, port_at
+from aflakpy.formats.document import read_graph
+from aflakpy.graph.interface import known_interface
+from aflakpy.graph.layout import Point
+from aflakpy.graph.model import Graph, Instance, Node, Output, Transform, Value
+from aflakpy.project.bundled import built_in_macros
+from aflakpy.values.band import Band
+from aflakpy.values.region import Region
+
+_VALUES = (
+    ("Number", Value("float", 0.0, "number"), "A decimal number."),
+    ("Whole number", Value("int", 0, "index"), "An integer, such as a channel or a count."),
+    ("Quantity", Value("Quantity", None, "quantity"), "A number with a unit."),
+    ("Band", Value("Band", Band(), "band"), "A run of channels, to drag on a spectrum."),
+    ("Region", Value("Region", Region(), "region"), "A part of an image, to draw on a map."),
+    ("File", Value("InputFile", None, "file"), "A file to read."),
+    ("Text", Value("str", "", "text"), "A line of text."),
+    ("Switch", Value("bool", False, "switch"), "True or false."),
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    group: str
+    help: str
+    add: Action
+    keywords: str = ""
+
+
+class Palette(Dialog):
+    width = 380
+
+    def __init__(self, desk: Desk, at: Point, wire: End | None = None) -> None:
+        self._desk, self._at, self._wire = desk, at, wire
+        self._entries = list(self._offers())
+        self.search("")
+
+    def search(self, query: str) -> None:
+        scored = [(score(query, e.title, f"{e.keywords} {e.help}"), e) for e in self._entries]
+        ranked = sorted(((s, e) for s, e in scored if s is not None), key=lambda pair: -pair[0])
+        self.query, self.matches, self.index = query, [entry for _, entry in ranked], 0
+
+    def rows(self) -> list[Row]:
+        items = tuple(Item(entry.title, entry.add, entry.group) for entry in self.matches)
+        help = self.matches[self.index].help if self.matches else "No node matches."
+        return [
+            Field("search", "", self.query, self.search, "search", hint="Add a node"),
+            Listing(items, self.index, lines=11),
+            Note(help.partition("\n")[0], "dim"),
+        ]
+
+    def step(self, by: int) -> None:
+        self.index = (self.index + by) % max(1, len(self.matches))
+
+    def accept(self) -> None:
+        if self.matches:
+            self.matches[self.index].add()
+
+    def _offers(self) -> Iterator[Entry]:
+        desk, wire = self._desk, self._wire
+        port = wire and port_at(desk.document.graph, wire, desk.registry)
+        if wire and port and wire.is_input and port.kinds:
+            help = "A named value, which can be set from outside the graph."
+            yield Entry("Parameter", "value", help, partial(expose_input, desk, wire, self._at))
+        for title, group, node, help in self._nodes():
+            interface = known_interface(node, desk.registry)
+            assert interface is not None
+            if wire is None or (port and fitting_port(interface, port, wire.is_input)):
+                add = partial(add_node, desk, node, self._at, wire)
+                keywords = node.type if isinstance(node, Transform) else group
+                yield Entry(title, group, help or interface.help, add, keywords)
+
+    def _nodes(self) -> Iterator[tuple[str, str, Node, str]]:
+        document = self._desk.document
+        yield "Output", "result", Output("result"), "A result, with a viewer of its own."
+        for declared in self._desk.registry.all():
+            yield declared.title, declared.pack, Transform(declared.id, declared.version), ""
+        macros = {macro.key: macro for macro in _built_in_macros()} | document.root.macros
+        for macro in macros.values():
+            if macro.about.uuid != document.graph.about.uuid:
+                yield macro.about.name, "macro", Instance(macro), ""
+        if self._wire is None:
+            for title, value, help in _VALUES:
+                yield title, "value", value, help
+
+
+@cache
+def _built_in_macros() -> list[Graph]:
+    return [read_graph(path) for path in built_in_macros().values()]

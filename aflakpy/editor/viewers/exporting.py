@@ -1,0 +1,59 @@
+"""Saves what a viewer shows: its data, or the picture that `aflakpy run --png` would draw."""
+
+from functools import partial
+from pathlib import Path
+
+from aflakpy.editor.file_picker import FilePicker
+from aflakpy.editor.rows import Item
+from aflakpy.editor.viewers.state import ViewerState
+from aflakpy.engine.outcome import Failure
+from aflakpy.formats.atomic import write_files
+from aflakpy.graph import edits
+from aflakpy.graph.model import Output
+from aflakpy.project.export import data_writer, picture_writer, protect_inputs, suffix_of
+from aflakpy.values.errors import AflakError
+from aflakpy.values.scene import Window
+
+
+def export_items(viewer: ViewerState) -> list[Item]:
+    suffix = suffix_of(viewer.value)
+    labels = {suffix: f"Data ({suffix})…", ".png": "Picture (.png)…", ".pdf": "Picture (.pdf)…"}
+    return [Item(label, partial(_choose, viewer, suffix)) for suffix, label in labels.items()]
+
+
+def export(viewer: ViewerState, path: Path) -> None:
+    desk, live, name = viewer.desk, viewer.desk.live, viewer.name
+    addresses = [viewer.address, *viewer.overlays.values()]
+    if (
+        not all(address and live.is_current(address) for address in addresses)
+        or not live.evaluation
+    ):
+        raise AflakError(f'"{name}" is still being computed. Export it when it is done.')
+    value = viewer.value
+    if isinstance(value, Failure):
+        raise AflakError(f'"{name}" has no value to export. {value.cause}')
+    protect_inputs([path], live.evaluation.snapshot.identities)
+    if (format := path.suffix.lower()[1:]) in ("png", "pdf"):
+        overlays = {label: live.results.get(address) for label, address in viewer.overlays.items()}
+        writer = picture_writer(name, value, viewer.display, overlays, _window(viewer), format)
+    else:
+        writer = data_writer(name, value)
+    desk.in_background(
+        lambda: write_files({path: writer}), lambda _: desk.notify(f"Exported {path}")
+    )
+
+
+def _choose(viewer: ViewerState, suffix: str) -> None:
+    name = edits.fresh_id(Output(viewer.name), ()) + suffix
+    viewer.desk.show(FilePicker(viewer.desk, "Export", partial(export, viewer), save_as=name))
+
+
+def _window(viewer: ViewerState) -> Window | None:
+    """Return the part that is zoomed into, less any empty margin around an image."""
+    picture = viewer.picture
+    if viewer.window is None or picture is None or viewer.header:
+        return None
+    seen, bounds = picture.plot.window, picture.scene.bounds or picture.plot.window
+    left, bottom = max(seen.left, bounds.left), max(seen.bottom, bounds.bottom)
+    window = Window(left, min(seen.right, bounds.right), bottom, min(seen.top, bounds.top))
+    return window if window.width > 0 and window.height > 0 else None

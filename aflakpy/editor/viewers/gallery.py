@@ -1,0 +1,189 @@
+"""All the viewers: one for each output, and the preview. Links their cursors and their zoom."""
+
+import contextlib
+from collections.abc import Callable
+
+import numpy as np
+
+from aflakpy.editor.desk import Desk
+from aflakpy.editor.viewers.bindings import cube_behind, receiver_of
+from aflakpy.editor.viewers.painter import Spaxel
+from aflakpy.editor.viewers.picture import Picture, is_map
+from aflakpy.editor.viewers.plot import PixelMap, pixel_map
+from aflakpy.editor.viewers.surface import Viewer
+from aflakpy.engine.outcome import Failure
+from aflakpy.engine.plan import Address, NodePath
+from aflakpy.graph.interface import interface_of, output_port
+from aflakpy.graph.layout import Point
+from aflakpy.graph.model import OUTPUT_PORT
+from aflakpy.project.export import is_plain
+from aflakpy.scenes.compose import shown_unit
+from aflakpy.values.array import Array
+from aflakpy.values.errors import AflakError
+from aflakpy.values.needs import Axes
+from aflakpy.values.scene import Curve, Scene, Window
+from aflakpy.values.sky import Sky
+from aflakpy.values.table import Table
+
+
+class Gallery:
+    def __init__(self, desk: Desk, reveal: Callable[[NodePath], None]) -> None:
+        self._desk, self._reveal = desk, reveal
+        self.viewers: dict[str, Viewer] = {}
+        self.preview = Viewer(desk, None, reveal)
+        self.preview_port = ""
+        self.wide: dict[str, bool] = {}  # whether each output suits a wide panel, not a square one
+        self._listen()
+
+    @property
+    def all(self) -> list[Viewer]:
+        return [*self.viewers.values(), self.preview]
+
+    def targets(self) -> list[Address]:
+        """Return all that the viewers need computed."""
+        root, registry = self._desk.document.root, self._desk.registry
+        values = dict.fromkeys(handle.value for handle in root.layout.handles)
+        receivers = (receiver_of(root, value, registry) for value in values)
+        wanted = (self.preview.address, *receivers, *(v.address for v in self.viewers.values()))
+        return list(dict.fromkeys(address for address in wanted if address))
+
+    def follow_document(self) -> None:
+        outputs = self._desk.document.root.outputs
+        if list(outputs) != list(self.viewers):
+            for id in self.viewers.keys() - outputs.keys():
+                self.viewers[id].painter.close()
+                self.wide.pop(id, None)
+            self.viewers = {
+                id: self.viewers.get(id) or Viewer(self._desk, id, self._reveal) for id in outputs
+            }
+            self._listen()
+        for id, viewer in self.viewers.items():
+            viewer.name, self.wide[id] = outputs[id].name, self._is_wide(id)
+        self._aim_preview()
+
+    def update(self, *, dragging: bool) -> None:
+        for viewer in self.all:
+            viewer.echo, viewer.spaxels = None, {}
+        for viewer in self.viewers.values():
+            picture = viewer.picture
+            if viewer.has_zoomed and picture and self._desk.preferences.link_zoom:
+                self._share_zoom(viewer, picture)
+            viewer.has_zoomed = False
+            if picture and viewer.pointer and picture.plot.area.contains(viewer.pointer):
+                at = picture.plot.to_scene(viewer.pointer)
+                self._share_cursor(viewer, picture, at)
+                if is_map(picture) and not (
+                    dragging or viewer.tool or viewer.grabbed(viewer.pointer)
+                ):
+                    self._show_spaxel(viewer, picture.scene, at)
+        for viewer in self.all:
+            viewer.painter.ask(viewer.order())
+
+    def close(self) -> None:
+        for viewer in self.all:
+            viewer.painter.close()
+
+    def _listen(self) -> None:
+        self._desk.on_results = tuple(viewer.painter.wake for viewer in self.all)
+
+    def _is_wide(self, id: str) -> bool:
+        value = self.viewers[id].value
+        if value is not None and not isinstance(value, Failure):
+            return (
+                value.ndim < 2
+                if isinstance(value, Array)
+                else isinstance(value, Table) or is_plain(value)
+            )
+        if id in self.wide:
+            return self.wide[id]
+        port = output_port(self._desk.document.root, id, self._desk.registry)
+        return port.settable or any(isinstance(c, Axes) and c.count == 1 for c in port.constraints)
+
+    def _aim_preview(self) -> None:
+        document, address, name = self._desk.document, None, ""
+        for id in document.selection[-1:]:
+            interface = interface_of(document.graph, id, self._desk.registry)
+            ports = [OUTPUT_PORT] if id in document.graph.outputs else list(interface.outputs)
+            for port in [self.preview_port] if self.preview_port in ports else ports[:1]:
+                address, name = Address((*document.trail, id), port), interface.title
+        if address != self.preview.address:
+            self.preview.window, self.preview.header = None, False
+            self.preview.painter.painting = None
+        self.preview.address, self.preview.name = address, name
+
+    def _others(self, viewer: Viewer) -> list[tuple[Viewer, Picture]]:
+        others = (other for other in self.viewers.values() if other is not viewer)
+        return [(other, picture) for other in others if (picture := other.picture)]
+
+    def _share_zoom(self, viewer: Viewer, picture: Picture) -> None:
+        window = viewer.window
+        left, right, bottom, top = window or picture.plot.window
+        for other, theirs in self._others(viewer):
+            if onto := _map_between(picture, theirs):
+                x, y = onto([(left, bottom), (right, top), (left, top), (right, bottom)]).T
+                other.window = window and Window(x.min(), x.max(), y.min(), y.max())
+            elif ends := _spectral(viewer, other, [left, right]):
+                other.window = window and Window(min(ends), max(ends), 0, 0)
+
+    def _share_cursor(self, viewer: Viewer, picture: Picture, at: Point) -> None:
+        for other, theirs in self._others(viewer):
+            if onto := _map_between(picture, theirs):
+                x, y = onto(at)
+                other.echo = float(x), float(y)
+            elif position := _spectral(viewer, other, [at[0]]):
+                other.echo = position[0], None
+
+    def _show_spaxel(self, viewer: Viewer, scene: Scene, at: Point) -> None:
+        """Every spectrum gives way to that of the spaxel. If none is in sight, the preview does."""
+
+        def spaxel(address: Address | None) -> Spaxel | None:
+            cube = address and cube_behind(self._desk.live, address)
+            if not cube or not (onto := _onto(scene, cube.sky, _bounds(cube))):
+                return None
+            x, y = (int(n) for n in np.floor(onto(at) + 0.5))
+            return Spaxel(cube, x, y) if 0 <= x < cube.shape[2] and 0 <= y < cube.shape[1] else None
+
+        spectra = [v for v in self.viewers.values() if v.size and _is_spectrum(v.value)]
+        for other in spectra:
+            found = {
+                address: spaxel(address) for address in (other.address, *other.overlays.values())
+            }
+            if found[other.address]:
+                other.spaxels = {address: each for address, each in found.items() if each}
+        if not spectra and (own := spaxel(viewer.address)):
+            self.preview.spaxels = {self.preview.address: own}
+
+
+def _is_spectrum(value: object) -> bool:
+    return isinstance(value, Array) and value.ndim == 1 and value.spectral is not None
+
+
+def _bounds(cube: Array) -> Window:
+    return Window(-0.5, cube.shape[2] - 0.5, -0.5, cube.shape[1] - 0.5)
+
+
+def _onto(scene: Scene, sky: Sky | None, bounds: Window | None) -> PixelMap | None:
+    """Images without coordinates are taken to match only if they have the same shape."""
+    is_related = (scene.sky and sky) or (scene.square and scene.bounds == bounds)
+    return pixel_map(scene.sky, sky) if is_related else None
+
+
+def _map_between(one: Picture, other: Picture) -> PixelMap | None:
+    return (
+        _onto(one.scene, other.scene.sky, other.scene.bounds)
+        if is_map(one) and is_map(other)
+        else None
+    )
+
+
+def _spectral(viewer: Viewer, other: Viewer, positions: list[float]) -> list[float]:
+    """Return positions on one spectrum in the unit of another, if both are spectra."""
+    ours, theirs = viewer.picture, other.picture
+    if ours and theirs and isinstance(ours.main, Curve) and isinstance(theirs.main, Curve):
+        source, target = ours.scene.spectral, theirs.scene.spectral
+        with contextlib.suppress(AflakError):
+            if source and target:
+                units = shown_unit(source, viewer.display), shown_unit(target, other.display)
+                converted = source.convert(positions, *units)
+                return list(converted.tolist()) if np.isfinite(converted).all() else []
+    return []

@@ -1,0 +1,265 @@
+"""The menus of a viewer, which depend on what it shows."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import get_args
+
+from aflakpy.editor.dialogs import Sheet
+from aflakpy.editor.rows import SEPARATOR, Field, Item, Row, submenu
+from aflakpy.editor.viewers import drawing
+from aflakpy.editor.viewers.bindings import band_in, roles_for, toggled, with_new_handle
+from aflakpy.editor.viewers.exporting import export_items
+from aflakpy.editor.viewers.handles import Channels, digits_for
+from aflakpy.editor.viewers.picture import Picture, is_map
+from aflakpy.editor.viewers.state import ViewerState
+from aflakpy.engine.engine import output_address
+from aflakpy.graph.layout import Handle, Role
+from aflakpy.graph.model import Value
+from aflakpy.scenes.compose import shown_unit, unit_choices
+from aflakpy.values.array import Array
+from aflakpy.values.display import Colormap, Interval, Stretch
+from aflakpy.values.errors import AflakError
+from aflakpy.values.kinds import convert
+from aflakpy.values.region import Region
+from aflakpy.values.scene import Curve
+
+ROLE_NAMES: dict[Role, str] = {
+    "": "",
+    "x": "as a vertical line",
+    "y": "as a horizontal line",
+    "low": "as the lower limit",
+    "high": "as the upper limit",
+    "channel": "as the channel",
+}
+
+
+def viewer_menus(viewer: ViewerState, picture: Picture) -> list[Item]:
+    tool = drawing.TOOLS.get(viewer.tool)
+    menus = [
+        submenu("View", _view_items(viewer, picture)),
+        submenu("Colours", _colour_items(viewer, picture) if picture.scale else []),
+        submenu(f"Draw: {tool}" if tool else "Draw", _tool_items(viewer, picture)),
+        submenu("Handles", _handle_items(viewer, picture)),
+        submenu("Export", export_items(viewer)),
+    ]
+    return [menu for menu in menus if menu.children]
+
+
+def _options(viewer: ViewerState, setting: str, options: Iterable[str]) -> list[Item]:
+    now = getattr(viewer.display, setting)
+    return [
+        Item(
+            option or "as stored",
+            partial(viewer.restyle, **{setting: option}),
+            checked=option == now,
+        )
+        for option in options
+    ]
+
+
+def _switch(viewer: ViewerState, label: str, setting: str) -> Item:
+    is_on = getattr(viewer.display, setting)
+    return Item(label, partial(viewer.restyle, **{setting: not is_on}), checked=is_on)
+
+
+def _view_items(viewer: ViewerState, picture: Picture) -> list[Item]:
+    value = viewer.value
+    items = (
+        [Item("Show all", partial(viewer.zoom_to, None), "Double-click")]
+        if picture.ticks or picture.scale
+        else []
+    )
+    if not isinstance(value, Array):
+        return items
+    items.append(
+        Item("Header", lambda: setattr(viewer, "header", not viewer.header), checked=viewer.header)
+    )
+    if is_map(picture):
+        items.append(submenu("Contours of", _overlay_items(viewer, lambda ndim: ndim >= 2)))
+    elif isinstance(picture.main, Curve):
+        items += [
+            submenu("Overlay", _overlay_items(viewer, lambda ndim: ndim == 1)),
+            _switch(viewer, "Residual from the first overlay", "residual"),
+            _switch(viewer, "Error band", "errors"),
+        ]
+        if value.spectral:
+            units = _options(viewer, "spectral_unit", ["", *unit_choices(value.spectral)])
+            items += [
+                submenu("Unit", [_then_show_all(viewer, unit) for unit in units]),
+                Item(
+                    "Line labels…",
+                    partial(_ask_redshift, viewer),
+                    checked=viewer.display.redshift is not None,
+                ),
+            ]
+    return items
+
+
+def _then_show_all(viewer: ViewerState, item: Item) -> Item:
+    def action() -> None:
+        item.action()
+        viewer.window = None
+
+    return Item(item.label, action, checked=item.checked)
+
+
+def _overlay_items(viewer: ViewerState, fits: Callable[[int], bool]) -> list[Item]:
+    overlays, items = viewer.display.overlays, []
+    for id, output in viewer.desk.document.root.outputs.items() if viewer.output else ():
+        other = viewer.desk.live.results.get(output_address(id))
+        if (
+            isinstance(other, Array)
+            and fits(other.ndim)
+            and (id != viewer.output or other.ndim > 1)
+        ):
+            then = tuple(o for o in overlays if o != id) if id in overlays else (*overlays, id)
+            items.append(
+                Item(output.name, partial(viewer.restyle, overlays=then), checked=id in overlays)
+            )
+    return items
+
+
+def _colour_items(viewer: ViewerState, picture: Picture) -> list[Item]:
+    automatic = [interval for interval in get_args(Interval) if interval != "manual"]
+    is_manual = viewer.display.interval == "manual"
+    return [
+        submenu("Colour map", _options(viewer, "colormap", get_args(Colormap))),
+        _switch(viewer, "Reversed", "reverse"),
+        SEPARATOR,
+        *_options(viewer, "stretch", get_args(Stretch)),
+        SEPARATOR,
+        *_options(viewer, "interval", automatic),
+        Item("Set the limits…", partial(_ask_limits, viewer, picture), checked=is_manual),
+    ]
+
+
+def _number(text: str) -> float:
+    number: float = convert(text, float)
+    if not math.isfinite(number):
+        raise AflakError(f'"{text}" is not a finite number.')
+    return number
+
+
+def _ask_limits(viewer: ViewerState, picture: Picture) -> None:
+    def limits() -> dict[str, float]:
+        now = viewer.display if viewer.display.interval == "manual" else picture.scale
+        assert now is not None
+        return {"low": now.low, "high": now.high}
+
+    def commit(name: str, text: str) -> None:
+        viewer.restyle(interval="manual", **{**limits(), name: _number(text)})
+
+    def rows() -> list[Row]:
+        return [
+            Field(name, name, f"{v:.6g}", partial(commit, name)) for name, v in limits().items()
+        ]
+
+    viewer.desk.show(Sheet("Colour limits", rows, width=300))
+
+
+def _ask_redshift(viewer: ViewerState) -> None:
+    def commit(text: str) -> None:
+        viewer.restyle(redshift=_number(text) if text.strip() else None)
+
+    def rows() -> list[Row]:
+        redshift = viewer.display.redshift
+        text = "" if redshift is None else str(redshift)
+        return [Field("redshift", "Redshift", text, commit, hint="empty for no labels")]
+
+    viewer.desk.show(Sheet("Line labels", rows, width=300))
+
+
+def _tool_items(viewer: ViewerState, picture: Picture) -> list[Item]:
+    if viewer.output is None or not is_map(picture):
+        return []
+    regions = viewer.regions()
+    targets = [
+        Item(
+            viewer.value_node(id).name or id,
+            partial(setattr, viewer, "region", id),
+            checked=id == regions[0],
+        )
+        for id in sorted(regions)
+    ]
+    return [
+        *(
+            Item(
+                label,
+                partial(setattr, viewer, "tool", "" if tool == viewer.tool else tool),
+                checked=tool == viewer.tool,
+            )
+            for tool, label in drawing.TOOLS.items()
+        ),
+        SEPARATOR,
+        submenu("Into", [*targets, Item("A new region", partial(drawing.new_region, viewer))]),
+        Item(
+            "Clear the region",
+            lambda: viewer.set_value(regions[0], Region()),
+            enabled=bool(regions),
+        ),
+    ]
+
+
+def _handle_items(viewer: ViewerState, picture: Picture) -> list[Item]:
+    document, output = viewer.desk.document, viewer.output
+    if output is None or not isinstance(viewer.value, Array) or viewer.header:
+        return []
+    existing = [
+        Item(
+            f"{node.name or id} {ROLE_NAMES[role]}".strip(),
+            partial(
+                document.edit_root,
+                "Change handles",
+                partial(toggled, handle=Handle(output, id, role)),
+            ),
+            checked=Handle(output, id, role) in viewer.handles,
+        )
+        for id, node in document.root.nodes.items()
+        if isinstance(node, Value)
+        for role in roles_for(node.kind, viewer.value)
+    ]
+    new = [
+        Item(label, partial(_add, viewer, values))
+        for label, values in _new_handles(viewer, picture).items()
+    ]
+    return [*new, *([SEPARATOR] if existing else []), *existing]
+
+
+def _new_handles(viewer: ViewerState, picture: Picture) -> dict[str, dict[Role, Value]]:
+    plot, scene, scale = picture.plot, picture.scene, picture.scale
+    x, y = plot.to_scene(plot.area.centre)
+    found: dict[str, dict[Role, Value]] = {}
+    if scale:
+        found["New vertical line"] = {"x": Value("int", round(x), "x")}
+        found["New horizontal line"] = {"y": Value("int", round(y), "y")}
+        found["New colour limits"] = {
+            "low": Value("float", float(f"{scale.low:.4g}"), "low"),
+            "high": Value("float", float(f"{scale.high:.4g}"), "high"),
+        }
+        if scene.planes:
+            found["New channel"] = {"channel": Value("int", scene.channel, "channel")}
+    elif isinstance(picture.main, Curve):
+        if axis := scene.spectral:
+            channels = Channels(axis, shown_unit(axis, viewer.display), plot)
+            first, last = sorted(
+                channels.nearest(corner) for corner in (plot.area[:2], plot.area[2:])
+            )
+            found["New band"] = {"": Value("Band", band_in(axis, first, last + 1), "band")}
+            found["New channel"] = {"x": Value("int", (first + last) // 2, "channel")}
+            x = float(axis.centres[(first + last) // 2])
+        found["New vertical line"] = {"x": Value("float", float(f"{x:.7g}"), "position")}
+        level = round(y, digits_for(plot.window.height / 100))
+        found["New horizontal line"] = {"y": Value("float", level, "level")}
+    return found
+
+
+def _add(viewer: ViewerState, values: dict[Role, Value]) -> None:
+    document = viewer.desk.document
+    graph, ids = document.root, []
+    for role, value in values.items():
+        assert viewer.output is not None
+        graph, id = with_new_handle(graph, viewer.output, value, role)
+        ids.append(id)
+    document.edit_root("Add handle", lambda _: graph)
+    document.go_to((), ids)

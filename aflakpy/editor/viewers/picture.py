@@ -1,0 +1,245 @@
+"""Turns a scene into what a viewer of a given size draws: one image, some lines, some labels."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy.editor.geometry import Path, Rect
+from aflakpy.editor.viewers import rasters
+from aflakpy.editor.viewers.plot import Plot, squared
+from aflakpy.graph.layout import Point
+from aflakpy.scenes import splat
+from aflakpy.scenes.cells import matching_rows
+from aflakpy.scenes.colours import ColourScale, colour_scale
+from aflakpy.scenes.compose import beam_outline, natural_window
+from aflakpy.scenes.ticks import Ticks, scene_ticks
+from aflakpy.values.display import Display
+from aflakpy.values.region import Region
+from aflakpy.values.scene import (
+    Cells,
+    Curve,
+    Layer,
+    Points,
+    Points3D,
+    Raster,
+    Scene,
+    Shapes,
+    Text,
+    Window,
+)
+
+COMPACT_WIDTH = 330  # below this, an image gives up its ticks and histogram
+HISTOGRAM_BINS = 48
+_MOST_STROKES = 3000
+
+
+@dataclass(frozen=True)
+class Look:
+    """All but the value that decides a picture."""
+
+    display: Display
+    size: Point
+    window: Window | None = None  # with no height, y fits the data
+    density: float = 1.0  # device pixels in one of ours
+    query: str = ""
+    highlight: Region | None = None
+
+
+class Stroke(NamedTuple):
+    points: list[list[float]]
+    layer: int
+
+
+class ColourBar(NamedTuple):
+    rect: Rect
+    reach: Rect  # in which the mouse is on it
+
+    @property
+    def is_upright(self) -> bool:
+        return self.reach.left > 0
+
+    @property
+    def length(self) -> float:
+        return max(1.0, self.rect.height if self.is_upright else self.rect.width)
+
+    def fraction(self, at: Point) -> float:
+        return (
+            self.rect.bottom - at[1] if self.is_upright else at[0] - self.rect.left
+        ) / self.length
+
+    def part(self, start: float, stop: float) -> Rect:
+        rect, low, high = self.rect, round(start * self.length), round(stop * self.length)
+        if self.is_upright:
+            return rect._replace(top=rect.bottom - high, bottom=rect.bottom - low)
+        return rect._replace(left=rect.left + low, right=rect.left + high)
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    scene: Scene
+    plot: Plot
+    image: rasters.Image | None = None
+    image_area: Rect | None = None
+    strokes: list[Stroke] = field(default_factory=list)
+    ticks: tuple[Ticks, Ticks] | None = None
+    scale: ColourScale | None = None
+    bar: ColourBar | None = None
+    histogram: list[float] = field(default_factory=list)  # along the colour bar, from 0 to 1
+    beam: Path | None = None
+    rows: NDArray[np.intp] | None = None  # of a table: those that match the search
+
+    @property
+    def main(self) -> Layer:
+        return self.scene.layers[0]
+
+
+def image_area(size: Point) -> Rect:
+    """The colour bar goes on whichever side leaves more room for a square image."""
+    left, below, beside = (6, 22, 66) if size[0] < COMPACT_WIDTH else (80, 38, 92)
+    options = _inset(size, left, beside, below), _inset(size, left, 12, below + 50)
+    return max(options, key=lambda area: min(area.width, area.height))
+
+
+def _colour_bar(area: Rect, size: Point) -> ColourBar:
+    if size[0] - area.right > 12.5:
+        left = area.right + (8 if size[0] < COMPACT_WIDTH else 30)
+        return ColourBar(
+            Rect(left, area.top + 4, left + 11, area.bottom - 4),
+            area._replace(left=area.right, right=size[0]),
+        )
+    top = round(size[1]) - 30
+    return ColourBar(Rect(area.left, top, area.right, top + 10), Rect(0, top - 20, *size))
+
+
+def picture_of(scene: Scene, look: Look) -> Picture:
+    match scene.layers[0]:
+        case Raster() as raster:
+            return _image(scene, raster, look)
+        case Points3D() as points:
+            return _cloud(scene, points, look)
+        case Cells() as cells:
+            return Picture(scene, _page(look.size), rows=matching_rows(cells, look.query))
+        case Text():
+            return Picture(scene, _page(look.size))
+    return _chart(scene, look)
+
+
+def _inset(size: Point, left: float, right: float, bottom: float) -> Rect:
+    width, height = map(round, size)
+    return Rect(left, 20, max(left + 20, width - right), max(40, height - bottom))
+
+
+def _page(size: Point) -> Plot:
+    return Plot(Rect(0, 0, *size), Window(0, 1, 0, 1))
+
+
+def _image(scene: Scene, raster: Raster, look: Look) -> Picture:
+    area = image_area(look.size)
+    window = _window(scene, look.window)
+    plot = Plot(area, squared(window, area) if scene.square else window)
+    scale = colour_scale(raster.sample, look.display, diverging=raster.diverging)
+    image, covered = rasters.resampled(raster, scale, plot, look.density)
+    beam = beam_outline(scene, plot.window)
+    return Picture(
+        scene,
+        plot,
+        image,
+        covered,
+        _strokes(scene, plot),
+        _ticks(scene, plot, 72) if look.size[0] >= COMPACT_WIDTH else None,
+        scale,
+        _colour_bar(area, look.size),
+        _histogram(raster, scale),
+        None if beam is None else plot.to_screen(beam),
+    )
+
+
+def _chart(scene: Scene, look: Look) -> Picture:
+    area, window = _inset(look.size, 62, 14, 38), _window(scene, look.window)
+    plot = Plot(area, squared(window, area) if scene.square else window)
+    image = rasters.marks(scene, plot, look.density, look.highlight)
+    return Picture(scene, plot, image, area, _strokes(scene, plot), _ticks(scene, plot, 64))
+
+
+def _cloud(scene: Scene, points: Points3D, look: Look) -> Picture:
+    area = image_area(look.size)._replace(left=6)
+    plot = Plot(area, squared(look.window or splat.WHOLE, area))
+    image, scale = splat.splat(
+        points, look.display, plot.window, rasters.size_of(area, look.density)
+    )
+    return Picture(
+        scene, plot, image / np.float32(255), area, scale=scale, bar=_colour_bar(area, look.size)
+    )
+
+
+def _window(scene: Scene, wanted: Window | None) -> Window:
+    """A window that misses the data altogether was meant for other data."""
+    whole = natural_window(scene)
+    if (
+        wanted is None
+        or not wanted.width > 0
+        or wanted.right < whole.left
+        or wanted.left > whole.right
+    ):
+        return whole
+    return wanted if wanted.height > 0 else natural_window(replace(scene, bounds=None), wanted[:2])
+
+
+def _ticks(scene: Scene, plot: Plot, spacing: int) -> tuple[Ticks, Ticks]:
+    across, up = int(plot.area.width // spacing), int(plot.area.height // 34)
+    return scene_ticks(scene, plot.window, max(2, across), max(2, up))
+
+
+def _histogram(raster: Raster, scale: ColourScale) -> list[float]:
+    values = raster.sample[(raster.sample >= scale.low) & (raster.sample <= scale.high)]
+    counts = np.log1p(np.histogram(scale.fraction(values), HISTOGRAM_BINS, (0, 1))[0])
+    heights: list[float] = (counts / max(counts.max(), 1)).tolist()
+    return heights
+
+
+def _strokes(scene: Scene, plot: Plot) -> list[Stroke]:
+    strokes: list[Stroke] = []
+    for number, layer in enumerate(scene.layers):
+        if isinstance(layer, Curve):
+            paths = _unbroken(_thinned(layer, plot))
+        elif isinstance(layer, Shapes):
+            longest = sorted(layer.paths, key=len, reverse=True)[:_MOST_STROKES]
+            paths = [plot.to_screen(path) for path in longest]
+        else:
+            continue
+        strokes += [Stroke(path.tolist(), number) for path in paths[:_MOST_STROKES]]
+    return strokes
+
+
+def _thinned(curve: Curve, plot: Plot) -> Path:
+    """Return the part of a curve in sight, with no more than its extremes in each column."""
+    points = plot.to_screen(np.column_stack([curve.x, curve.y]))
+    steps = np.diff(curve.x)
+    if not ((steps >= 0).all() or (steps <= 0).all()):
+        return points
+    points = points[np.argsort(points[:, 0], kind="stable")]
+    first, last = np.searchsorted(points[:, 0], (plot.area.left, plot.area.right))
+    points = points[max(0, first - 1) : last + 1]
+    if len(points) < 2 * plot.area.width:
+        return points
+    columns, starts = np.unique(np.floor(points[:, 0]), return_index=True)
+    extremes = np.column_stack([f.reduceat(points[:, 1], starts) for f in (np.fmin, np.fmax)])
+    return np.column_stack([np.repeat(columns + 0.5, 2), extremes.ravel()])
+
+
+def _unbroken(points: Path) -> list[Path]:
+    """Split a path where it is NaN. A lone point becomes a short dash, so that it shows."""
+    valid = np.r_[False, np.isfinite(points).all(axis=1), False]
+    runs = (points[start:stop] for start, stop in np.flatnonzero(np.diff(valid)).reshape(-1, 2))
+    return [run if len(run) > 1 else run + np.array([(-1, 0), (1, 0)]) for run in runs]
+
+
+def is_map(picture: Picture) -> bool:
+    return isinstance(picture.main, Raster)
+
+
+def is_scatter(picture: Picture) -> bool:
+    """Whether the points come from the pixels of maps."""
+    return isinstance(picture.main, Points) and picture.main.pixels is not None

@@ -1,0 +1,81 @@
+"""Between a scene's coordinates and the screen, and between the pixels of two images."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aflakpy.editor.geometry import Path, Rect
+from aflakpy.graph.layout import Point
+from aflakpy.values.scene import Window
+from aflakpy.values.sky import Sky
+
+_FAR = 20_000.0  # off any screen, yet near enough for the rasteriser to be exact
+
+
+@dataclass(frozen=True)
+class Plot:
+    area: Rect
+    window: Window
+
+    def to_screen(self, points: ArrayLike) -> Path:
+        """`points` has x and y along its last axis."""
+        origin = self.window.left, self.window.top
+        placed = (np.asarray(points, np.float64) - origin) * self._scale + self.area[:2]
+        return np.asarray(np.clip(placed, -_FAR, _FAR))
+
+    def screen_x(self, x: float) -> float:
+        return float(self.to_screen((x, 0))[0])
+
+    def screen_y(self, y: float) -> float:
+        return float(self.to_screen((0, y))[1])
+
+    def to_scene(self, point: Point) -> Point:
+        across, up = self._scale
+        x = self.window.left + (point[0] - self.area.left) / across
+        return x, self.window.top + (point[1] - self.area.top) / up
+
+    @property
+    def _scale(self) -> Point:
+        return self.area.width / self.window.width, -self.area.height / self.window.height
+
+
+def squared(window: Window, area: Rect) -> Window:
+    """Widen `window` until x and y have one scale in `area`."""
+    scale = max(window.width / area.width, window.height / area.height)
+    x, y = (window.left + window.right) / 2, (window.bottom + window.top) / 2
+    across, up = scale * area.width / 2, scale * area.height / 2
+    return Window(x - across, x + across, y - up, y + up)
+
+
+@dataclass(frozen=True, eq=False)
+class PixelMap:
+    """An affine map, which is as good as the WCS over the field of one cube."""
+
+    matrix: Path
+    shift: Path
+
+    def __call__(self, points: ArrayLike) -> Path:
+        return np.asarray(points, np.float64) @ self.matrix + self.shift
+
+    def inverse(self, point: Point) -> Point:
+        x, y = (np.asarray(point) - self.shift) @ np.linalg.inv(self.matrix)
+        return float(x), float(y)
+
+
+SAME_PIXELS = PixelMap(np.eye(2), np.zeros(2))
+
+
+@lru_cache(maxsize=64)
+def pixel_map(source: Sky | None, target: Sky | None) -> PixelMap | None:
+    """Return where the pixels of `source` lie on `target`, or None if they do not meet."""
+    if source is None or target is None or source.cards == target.cards:
+        return SAME_PIXELS
+    x, y = float(source.cards["CRPIX1"]), float(source.cards["CRPIX2"])
+    try:
+        at, across, up = np.column_stack(source.onto(target, [x, x + 1, x], [y, y, y + 1]))
+    except (ValueError, TypeError):  # frames that astropy cannot relate
+        return None
+    matrix = np.array([across - at, up - at])
+    return PixelMap(matrix, at - (x, y) @ matrix) if np.isfinite(matrix).all() else None

@@ -1,0 +1,57 @@
+"""Says what is under the pointer."""
+
+import math
+
+import numpy as np
+
+from aflakpy.editor.viewers.picture import Picture
+from aflakpy.graph.layout import Point
+from aflakpy.scenes.ticks import sky_position
+from aflakpy.values.scene import Curve, Points, Raster, Ruler, Scene
+
+_NEAR = 8.0
+
+
+def readout(picture: Picture, at: Point) -> str:
+    if not picture.plot.area.contains(at):
+        return ""
+    scene, (x, y) = picture.scene, picture.plot.to_scene(at)
+    match picture.main:
+        case Raster() as raster:
+            return _of_raster(scene, raster, x, y)
+        case Curve() as curve if np.isfinite(curve.x).any():
+            index = int(np.nanargmin(np.abs(curve.x - x)))
+            error = "" if curve.error is None else f" ± {curve.error[index]:.2g}"
+            where = f"channel {index}" if scene.spectral else f"#{index}"
+            return f"{where}    {curve.x[index]:.8g} {scene.x.unit}    {curve.y[index]:.5g}{error}"
+        case Points() as points if len(points.x):
+            gaps = np.hypot(*(picture.plot.to_screen(np.column_stack([points.x, points.y])) - at).T)
+            index = int(np.argmin(np.nan_to_num(gaps, nan=np.inf)))
+            if gaps[index] < _NEAR:
+                pixel = (
+                    ""
+                    if points.pixels is None
+                    else "    from pixel ({}, {})".format(*points.pixels[index])
+                )
+                return f"{points.x[index]:.5g}, {points.y[index]:.5g}{pixel}"
+    return f"{x:.5g}, {y:.5g}" if picture.ticks else ""
+
+
+def _of_raster(scene: Scene, raster: Raster, x: float, y: float) -> str:
+    """Zoomed far out, this names the pixel that is drawn there, so that its value is exact."""
+    extent, (rows, columns) = raster.extent, raster.values.shape[-2:]
+    across, up = extent.width / columns, extent.height / rows
+    column, row = math.floor((x - extent.left) / across), math.floor((y - extent.bottom) / up)
+    if not (0 <= column < columns and 0 <= row < rows):
+        return ""
+    x, y = round(extent.left + 0.5 + column * across), round(extent.bottom + 0.5 + row * up)
+    value = ", ".join(f"{v:.5g}" for v in np.atleast_1d(raster.values[..., row, column]))
+    world = sky_position(scene.sky, x, y) if scene.sky else f"{_on(scene.x, x)} {_on(scene.y, y)}"
+    return f"({x}, {y})    {value}    {world.strip()}".rstrip()
+
+
+def _on(ruler: Ruler, pixel: int) -> str:
+    has_value = ruler.values is not None and 0 <= pixel < len(ruler.values)
+    return (
+        f"{ruler.values[pixel]:.7g} {ruler.unit}" if has_value and ruler.values is not None else ""
+    )

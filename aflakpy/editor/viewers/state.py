@@ -1,0 +1,165 @@
+"""One viewer: what it shows, how, and with which handles."""
+
+from dataclasses import replace
+from typing import Any
+
+from aflakpy.editor.desk import Desk
+from aflakpy.editor.geometry import Path
+from aflakpy.editor.viewers.bindings import receiver_of
+from aflakpy.editor.viewers.handles import Outline, Placed, place
+from aflakpy.editor.viewers.painter import Order, Painter, Source, Spaxel
+from aflakpy.editor.viewers.picture import Look, Picture
+from aflakpy.engine.engine import output_address
+from aflakpy.engine.outcome import Failure
+from aflakpy.engine.plan import Address
+from aflakpy.graph import edits
+from aflakpy.graph.layout import Handle, Point
+from aflakpy.graph.model import Value
+from aflakpy.project.displays import bound_display
+from aflakpy.values.array import Array
+from aflakpy.values.display import Display
+from aflakpy.values.region import Region
+from aflakpy.values.scene import Window
+
+
+class ViewerState:
+    def __init__(self, desk: Desk, output: str | None) -> None:
+        """With no `output` this is the preview, whose `address` follows the selection."""
+        self.desk, self.output = desk, output
+        self.address = None if output is None else output_address(output)
+        self.name = ""
+        self.size: Point | None = None
+        self.pointer: Point | None = None
+        self.echo: tuple[float, float | None] | None = (
+            None  # another viewer's pointer, in our scene
+        )
+        self.spaxels: dict[Address | None, Spaxel] = {}  # shown in place of these, for a moment
+        self.sketch: Path | None = None  # a lasso being drawn
+        self.tool = ""  # the shape that a drag draws; with none, a drag pans
+        self.region: str | None = None  # the value node that the tool draws into
+        self.header = False
+        self.query = ""
+        self.scrolled: Point = (0.0, 0.0)  # a table's or a text's
+        self.has_zoomed = False  # for the other viewers to follow
+        self.painter = Painter(desk)
+        self._own_display = Display()
+        self._own_window: Window | None = None
+
+    @property
+    def value(self) -> object:
+        return self.desk.live.results.get(self.address) if self.address else None
+
+    @property
+    def shown(self) -> Picture | Failure | None:
+        painting = self.painter.painting
+        if painting is None or not (self.spaxels or self.address in self.desk.live.results):
+            return None
+        return painting.result
+
+    @property
+    def picture(self) -> Picture | None:
+        shown = self.shown
+        return shown if isinstance(shown, Picture) else None
+
+    @property
+    def spaxel(self) -> Spaxel | None:
+        """The spaxel whose spectrum is on the screen, if it is not the viewer's own value."""
+        painting = self.painter.painting
+        return painting.value if painting and isinstance(painting.value, Spaxel) else None
+
+    @property
+    def display(self) -> Display:
+        root = self.desk.document.root
+        return self._own_display if self.output is None else bound_display(root, self.output)
+
+    @property
+    def window(self) -> Window | None:
+        windows = self.desk.document.windows
+        return self._own_window if self.output is None else windows.get(self.output)
+
+    @window.setter
+    def window(self, window: Window | None) -> None:
+        if self.output is None:
+            self._own_window = window
+        elif window is None:
+            self.desk.document.windows.pop(self.output, None)
+        else:
+            self.desk.document.windows[self.output] = window
+
+    @property
+    def handles(self) -> list[Handle]:
+        root = self.desk.document.root
+        ours = (handle for handle in root.layout.handles if handle.output == self.output)
+        return [handle for handle in ours if isinstance(root.nodes[handle.value], Value)]
+
+    @property
+    def overlays(self) -> dict[str, Address]:
+        outputs = self.desk.document.root.outputs
+        return {
+            outputs[id].name: output_address(id) for id in self.display.overlays if id in outputs
+        }
+
+    def zoom_to(self, window: Window | None) -> None:
+        self.window, self.has_zoomed = window, True
+
+    def restyle(self, **changes: Any) -> None:
+        """Change the display, through any value nodes that are bound to it."""
+        if self.output is None:
+            self._own_display = replace(self._own_display, **changes)
+            return
+        root, display = self.desk.document.root, replace(self.display, **changes)
+        if display == self.display:
+            return
+        for handle in self.handles:
+            if handle.role in changes:
+                root = edits.set_value(root, handle.value, changes[handle.role])
+        root = edits.with_layout(root, displays={**root.layout.displays, self.output: display})
+        self.desk.document.edit_root("Change view", lambda _: root)
+
+    def set_value(self, id: str, value: object) -> None:
+        node = self.value_node(id)
+        if node.value is None or node.value != value:
+            label = f"Drag {node.name or node.kind}"
+            self.desk.document.edit_root(label, lambda root: edits.set_value(root, id, value))
+
+    def value_node(self, id: str) -> Value:
+        node = self.desk.document.root.nodes[id]
+        assert isinstance(node, Value)
+        return node
+
+    def placed(self) -> list[Placed]:
+        picture, desk = self.picture, self.desk
+        found = []
+        for handle in self.handles if picture else ():
+            address = receiver_of(desk.document.root, handle.value, desk.registry)
+            receiver = desk.live.results.get(address) if address else None
+            assert picture is not None
+            painted = self.painter.painting
+            display = painted.order.look.display if painted else self.display
+            found.append(place(handle, self.value_node(handle.value), picture, display, receiver))
+        return [placed for placed in found if placed]
+
+    def regions(self) -> list[str]:
+        """Return the ids of the regions shown here, first the one that tools draw into."""
+        ids = [h.value for h in self.handles if self.value_node(h.value).kind == "Region"]
+        return sorted(ids, key=lambda id: id != self.region)
+
+    def outline(self, id: str) -> Outline | None:
+        return next((p for p in self.placed() if isinstance(p, Outline) and p.id == id), None)
+
+    def order(self) -> Order | None:
+        source: Source | None = self.spaxels.get(self.address) or self.address
+        if source is None or self.size is None:
+            return None
+        overlays: dict[str, Source] = dict(self.overlays)
+        window, highlight = self.window, None
+        if isinstance(source, Spaxel):
+            overlays = {n: self.spaxels[a] for n, a in self.overlays.items() if a in self.spaxels}
+            window = Window(window.left, window.right, 0, 0) if window and self.output else None
+        elif not isinstance(self.value, Array):
+            regions = (self.value_node(id).value for id in self.regions())
+            highlight = next((region for region in regions if isinstance(region, Region)), None)
+        look = Look(
+            self.display, self.size, window, self.desk.preferences.scale, self.query, highlight
+        )
+        return Order(source, look, tuple(overlays.items()), self.header and not self.spaxels)

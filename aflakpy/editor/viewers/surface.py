@@ -1,0 +1,131 @@
+"""Decides what the mouse means in a viewer, and what stands above its picture."""
+
+from collections.abc import Callable
+from functools import partial
+
+from aflakpy.editor.desk import Desk
+from aflakpy.editor.dialogs import Menu
+from aflakpy.editor.mouse import Drag, Pointer
+from aflakpy.editor.rows import Buttons, Field, Row
+from aflakpy.editor.troubles import failure_rows
+from aflakpy.editor.viewers import drags, drawing
+from aflakpy.editor.viewers.handles import Mover
+from aflakpy.editor.viewers.menus import viewer_menus
+from aflakpy.editor.viewers.picture import Picture, is_map, is_scatter
+from aflakpy.editor.viewers.state import ViewerState
+from aflakpy.editor.viewers.table import LINE, SCROLL_BAR, Sheet
+from aflakpy.engine.outcome import Failure
+from aflakpy.engine.plan import NodePath
+from aflakpy.graph.layout import Point
+from aflakpy.values.scene import Cells, Curve, Points3D, Text, Window
+
+_ZOOM_PER_NOTCH = 1.25
+
+
+class Viewer(ViewerState):
+    def __init__(self, desk: Desk, output: str | None, reveal: Callable[[NodePath], None]) -> None:
+        super().__init__(desk, output)
+        self._reveal = reveal
+
+    def rows(self) -> list[Row]:
+        shown = self.shown
+        if isinstance(shown, Failure):
+            return failure_rows(self.desk, shown, self._reveal)
+        if shown is None:
+            return []
+        rows: list[Row] = [Buttons(tuple(viewer_menus(self, shown)))]
+        if isinstance(shown.main, Cells):
+            rows.append(Field("search", "", self.query, self._search, "filter", hint="Search"))
+        elif planes := shown.scene.planes:
+            channel = shown.scene.channel if self.display.channel is None else self.display.channel
+            rows.append(Field("channel", "", str(channel), self._step_to, "slider", count=planes))
+        return rows
+
+    def resize(self, size: Point | None) -> None:
+        self.size = size
+
+    def hover(self, pointer: Pointer | None) -> None:
+        self.pointer = pointer.at if pointer else None
+
+    def scroll(self, pointer: Pointer, notches: float) -> None:
+        picture = self.picture
+        if picture is None:
+            return
+        if isinstance(picture.main, Cells):
+            x, y = Sheet(picture, self.scrolled).origin
+            self.scrolled = (x - 60 * notches, y) if pointer.shift else (x, y - 3 * notches)
+        elif isinstance(picture.main, Text):
+            last = picture.main.text.count("\n") + len(picture.main.text) // 40
+            self.scrolled = 0.0, max(0.0, min(self.scrolled[1] - 3 * notches, last))
+        elif pointer.shift and picture.scene.planes:
+            self._step_to(
+                str(max(0, min(picture.scene.channel + round(notches), picture.scene.planes - 1)))
+            )
+        else:
+            self._zoom(picture, pointer, _ZOOM_PER_NOTCH**notches)
+
+    def press(self, pointer: Pointer) -> Drag | None:
+        picture = self.picture
+        if picture is None or isinstance(picture.main, Text):
+            return None
+        if isinstance(picture.main, Cells):
+            return self._scroll_by_hand(Sheet(picture, self.scrolled), pointer)
+        if pointer.button != "left" or pointer.alt:
+            menu = partial(self.desk.show, Menu(viewer_menus(self, picture)))
+            return drags.pan(self, picture, pointer, menu if pointer.button == "right" else None)
+        if picture.bar and picture.bar.reach.contains(pointer.at):
+            if pointer.double:
+                self.restyle(interval="99.5%")
+            return None if pointer.double else drags.move_limit(self, picture, pointer)
+        if self.tool and is_map(picture):
+            return drawing.draw(self, pointer) if picture.plot.area.contains(pointer.at) else None
+        if pointer.double:
+            self.zoom_to(None)
+            return None
+        if grabbed := self.grabbed(pointer.at):
+            return drags.move_handle(self, pointer, *grabbed)
+        if isinstance(picture.main, Points3D):
+            return drags.orbit(self, pointer)
+        if is_scatter(picture) and self.output:
+            return drawing.lasso(self, picture, pointer)
+        return drags.pan(self, picture, pointer, None)
+
+    def grabbed(self, at: Point) -> tuple[str, Mover] | None:
+        """Return the handle that a press would take. Edges and grips go before insides."""
+        picture = self.picture
+        placed = self.placed() if picture and picture.plot.area.grown(4).contains(at) else []
+        for finely in (True, False):
+            for handle in reversed(placed):
+                if mover := handle.grab(at, finely=finely):
+                    return handle.id, mover
+        return None
+
+    def _zoom(self, picture: Picture, pointer: Pointer, factor: float) -> None:
+        plot, window = picture.plot, picture.plot.window
+        painted = self.painter.painting
+        if self.window and painted and painted.order.look.window != self.window:
+            window = self.window  # the wheel is ahead of the painter
+        factors = factor, factor
+        if isinstance(picture.main, Curve):
+            factors = (1.0, factor) if pointer.shift or pointer.ctrl else (factor, 1.0)
+            if not pointer.shift and not pointer.ctrl and not (self.window and self.window.height):
+                window = Window(window.left, window.right, 0, 0)
+            elif not window.height:
+                window = Window(window.left, window.right, *plot.window[2:])
+        if zoomed := drags.zoomed(window, factors, plot.to_scene(pointer.at)):
+            self.zoom_to(zoomed if window.height else Window(zoomed.left, zoomed.right, 0, 0))
+
+    def _scroll_by_hand(self, sheet: Sheet, start: Pointer) -> Drag:
+        (x, y), area = sheet.origin, sheet.picture.plot.area
+        on_bar = start.at[0] > area.right - SCROLL_BAR
+        while (pointer := (yield)).button:
+            dx, dy = pointer.at[0] - start.at[0], pointer.at[1] - start.at[1]
+            self.scrolled = (
+                (x, y + dy * sheet.count / area.height) if on_bar else (x - dx, y - dy / LINE)
+            )
+
+    def _search(self, query: str) -> None:
+        self.query, self.scrolled = query, (0.0, 0.0)
+
+    def _step_to(self, channel: str) -> None:
+        self.restyle(channel=int(channel))

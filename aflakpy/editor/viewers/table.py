@@ -1,0 +1,67 @@
+"""The geometry of a table that scrolls. Only the rows in sight are ever formatted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from aflakpy.editor.geometry import Rect
+from aflakpy.editor.viewers.picture import Picture
+from aflakpy.graph.layout import Point
+from aflakpy.scenes.cells import row_text
+from aflakpy.values.scene import Cells
+
+LINE = 19.0
+SCROLL_BAR = 12.0
+_CHARACTER, _PADDING = 7.4, 16.0
+_LONGEST_CELL = 70
+_MEASURED_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Sheet:
+    picture: Picture
+    scrolled: Point
+
+    @cached_property
+    def cells(self) -> Cells:
+        assert isinstance(self.picture.main, Cells)
+        return self.picture.main
+
+    @property
+    def count(self) -> int:
+        return 0 if self.picture.rows is None else len(self.picture.rows)
+
+    @property
+    def in_sight(self) -> int:
+        return max(1, int(self.picture.plot.area.height // LINE) - 1)
+
+    @cached_property
+    def widths(self) -> list[float]:
+        some = range(0, self.count, 1 + self.count // _MEASURED_ROWS)
+        columns = zip(self.cells.headings, *map(self.row, some), strict=True)
+        return [
+            min(_LONGEST_CELL, max(map(len, texts))) * _CHARACTER + _PADDING for texts in columns
+        ]
+
+    @property
+    def thumb(self) -> Rect | None:
+        area = self.picture.plot.area
+        if self.count <= self.in_sight:
+            return None
+        height = max(24.0, (area.height - LINE) * self.in_sight / self.count)
+        top = LINE + (area.height - LINE - height) * self.origin[1] / (self.count - self.in_sight)
+        return Rect(area.right - SCROLL_BAR + 3, top, area.right - 2, top + height)
+
+    @property
+    def origin(self) -> Point:
+        """How far the table is scrolled: across in pixels, and down in rows."""
+        across = sum(self.widths) + SCROLL_BAR - self.picture.plot.area.width
+        down = self.count - self.in_sight
+        return max(0.0, min(self.scrolled[0], across)), max(0.0, min(self.scrolled[1], down))
+
+    def row(self, number: int) -> list[str]:
+        assert self.picture.rows is not None
+        return row_text(self.cells, int(self.picture.rows[number]))
+
+    def rows(self) -> list[list[str]]:
+        first = int(self.origin[1])
+        return [self.row(n) for n in range(first, min(self.count, first + self.in_sight + 1))]

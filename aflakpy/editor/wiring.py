@@ -1,0 +1,100 @@
+"""Adding nodes and links in the way that a gesture means it."""
+
+import contextlib
+from dataclasses import replace
+from typing import NamedTuple
+
+from aflakpy.editor.desk import Desk
+from aflakpy.editor.viewers.bindings import attach_by_default
+from aflakpy.graph import edits, macros
+from aflakpy.graph.interface import Interface, interface_of
+from aflakpy.graph.layout import Point
+from aflakpy.graph.model import Graph, Link, Node, Output, Value
+from aflakpy.graph.ports import MISSING, RESULT, Port
+from aflakpy.graph.registry import Registry
+from aflakpy.graph.rules import EditError
+
+
+class End(NamedTuple):
+    """One end of a wire."""
+
+    node: str
+    port: str
+    is_input: bool
+
+
+def port_at(graph: Graph, end: End, registry: Registry) -> Port:
+    interface = interface_of(graph, end.node, registry)
+    return (interface.inputs if end.is_input else interface.outputs)[end.port]
+
+
+def fitting_port(interface: Interface, other: Port, other_is_input: bool) -> Port | None:
+    """Return the port that best suits a wire from `other`: one with the same needs, if any."""
+    if other_is_input:
+        ports = [port for port in interface.outputs.values() if other.accepts(port)]
+    else:
+        ports = [port for port in interface.inputs.values() if port.accepts(other)]
+    return min(
+        ports,
+        key=lambda port: (port.constraints != other.constraints, port.default is not MISSING),
+        default=None,
+    )
+
+
+def joined(graph: Graph, one: End, other: End, registry: Registry) -> Graph:
+    if one.is_input == other.is_input:
+        both = "inputs" if one.is_input else "outputs"
+        raise EditError(f"These are both {both}. A wire joins an output to an input.")
+    source, target = (other, one) if one.is_input else (one, other)
+    return edits.connect(graph, Link(source.node, source.port), target.node, target.port, registry)
+
+
+def best_end(graph: Graph, id: str, wire: End, registry: Registry) -> End | None:
+    """Return where on the node `id` a wire would go, if dropped on its body."""
+    interface = interface_of(graph, id, registry)
+    free = {name: p for name, p in interface.inputs.items() if name not in graph.nodes[id].links}
+    other = port_at(graph, wire, registry)
+    port = fitting_port(replace(interface, inputs=free), other, wire.is_input)
+    port = port or fitting_port(interface, other, wire.is_input)
+    return End(id, port.id, not wire.is_input) if port else None
+
+
+def spliced(graph: Graph, id: str, into: End, registry: Registry) -> Graph | None:
+    """Return `graph` with the node `id` set into the wire that ends at `into`, if it fits."""
+    source = End(*graph.nodes[into.node].links[into.port], is_input=False)
+    way_in, way_out = (best_end(graph, id, end, registry) for end in (source, into))
+    with contextlib.suppress(EditError):
+        if way_in and way_out:
+            return joined(joined(graph, source, way_in, registry), way_out, into, registry)
+    return None
+
+
+def add_node(desk: Desk, node: Node, at: Point, wire: End | None = None) -> None:
+    document, graph = desk.document, desk.document.graph
+    if isinstance(node, Output):
+        stem = _output_name(graph, wire, desk.registry) if wire else node.name
+        node = replace(node, name=edits.fresh_name(stem, graph.outputs))
+    elif isinstance(node, Value):
+        node = replace(node, name=edits.fresh_name(node.name, graph.parameters))
+    id = edits.fresh_id(node, graph.nodes)
+    graph = edits.add(graph, id, node, at)
+    if wire and (end := best_end(graph, id, wire, desk.registry)):
+        graph = joined(graph, wire, end, desk.registry)
+    graph = attach_by_default(desk, graph, id)
+    document.edit("Add node", lambda _: graph)
+    if not document.trail:
+        document.windows.pop(id, None)  # of a deleted output that had this id
+    document.select([id])
+
+
+def expose_input(desk: Desk, end: End, at: Point | None = None) -> None:
+    graph = macros.expose(desk.document.graph, end.node, end.port, desk.registry)
+    id = graph.nodes[end.node].links[end.port].node
+    graph = attach_by_default(desk, edits.move(graph, {id: at}) if at else graph, id)
+    desk.document.edit("Expose input", lambda _: graph)
+    desk.document.select([id])
+
+
+def _output_name(graph: Graph, source: End, registry: Registry) -> str:
+    name = port_at(graph, source, registry).name
+    return name if name != RESULT else edits.fresh_id(graph.nodes[source.node], ())[:60].strip("_")

@@ -1,0 +1,137 @@
+"""The whole editor, less its window."""
+
+from functools import partial
+
+from aflakpy.editor.canvas.surface import Canvas
+from aflakpy.editor.desk import Desk
+from aflakpy.editor.docks import MAP, WIDE, Docks
+from aflakpy.editor.document import Document
+from aflakpy.editor.files import Files
+from aflakpy.editor.inspector import parameter_rows
+from aflakpy.editor.mouse import Mouse
+from aflakpy.editor.rows import Buttons, Item, Note, Row
+from aflakpy.editor.viewers.gallery import Gallery
+from aflakpy.engine.plan import Address, NodePath
+from aflakpy.engine.status import Status, statuses
+from aflakpy.graph.interface import interface_of
+from aflakpy.graph.registry import Registry, installed
+from aflakpy.values.context import DEFAULT_BUDGET
+
+
+class Workspace:
+    def __init__(
+        self,
+        document: Document | None = None,
+        registry: Registry | None = None,
+        budget: int = DEFAULT_BUDGET,
+    ) -> None:
+        """With no document, it begins at the start screen."""
+        self.desk = desk = Desk(registry or installed(), budget)
+        self.mouse = Mouse(desk)
+        self.canvas = Canvas(desk)
+        self.gallery = Gallery(desk, self.reveal)
+        self.files = Files(desk, self.present)
+        self.docks = Docks(desk.preferences)
+        self._docked_for: object = None
+        self.at_start = True
+        self.turnkey = False
+        self._requested: tuple[object, list[Address]] = None, []
+        if document:
+            self.present(document)
+            self.files.offer_recovery()
+
+    @property
+    def document(self) -> Document:
+        return self.desk.document
+
+    @property
+    def busy(self) -> bool:
+        return self.desk.busy or any(viewer.painter.busy for viewer in self.gallery.all)
+
+    @property
+    def statuses(self) -> dict[str, Status]:
+        return statuses(self.desk.live, self.document.trail)
+
+    def present(self, document: Document) -> None:
+        self.mouse.cancel()
+        self.desk.document, self.at_start = document, False
+        # Until the engine catches up, the last document's results would pass for this one's.
+        self.desk.live.forget_results()
+        self.gallery.close()
+        self.gallery = Gallery(self.desk, self.reveal)
+        self.canvas.cameras.clear()
+        self._requested = None, []
+
+    def reveal(self, path: NodePath) -> None:
+        self.turnkey = False
+        self.canvas.reveal(path)
+
+    def toggle_turnkey(self) -> None:
+        self.turnkey = not self.turnkey
+        self.document.go_to(())
+
+    def turnkey_rows(self) -> list[Row]:
+        back = Buttons((Item("Show the graph", self.toggle_turnkey),))
+        text = self.document.root.about.description
+        return [*parameter_rows(self.desk), *([Note(text, "dim")] if text else []), back]
+
+    def preview_rows(self) -> list[Row]:
+        gallery, document = self.gallery, self.document
+        address, rows = gallery.preview.address, gallery.preview.rows()
+        if (
+            gallery.preview.spaxels
+            or address is None
+            or address.path[-1] not in document.graph.nodes
+        ):
+            return (
+                [] if gallery.preview.spaxels else [Note("Select a node to see its output.", "dim")]
+            )
+        ports = interface_of(document.graph, address.path[-1], self.desk.registry).outputs.values()
+        items = [
+            Item(
+                port.name,
+                partial(setattr, gallery, "preview_port", port.id),
+                checked=port.id == address.port,
+            )
+            for port in ports
+        ]
+        return [Buttons(tuple(items)), *rows] if len(items) > 1 else rows
+
+    def update(self) -> None:
+        """Pass on whatever has changed. The window calls this once a frame, after the input."""
+        desk = self.desk
+        desk.update()
+        self.gallery.follow_document()
+        root, targets = self.document.root, self.gallery.targets()
+        if root.nodes is not self._requested[0] or targets != self._requested[1]:
+            self._requested = root.nodes, targets
+            desk.live.request(root, targets)
+        self._follow_panels()
+        self.gallery.update(dragging=self.mouse.dragging)
+        self.files.update(may_ask=desk.dialog is None and not self.mouse.dragging)
+
+    def close(self) -> None:
+        self.files.close()
+        self.gallery.close()
+        self.desk.close()
+
+    def _follow_panels(self) -> None:
+        gallery, titles = self.gallery, {}
+        if self.turnkey:
+            titles = {"parameters": self.document.title}
+        elif not self.at_start:
+            preview = f"Preview: {gallery.preview.name}".removesuffix(": ")
+            titles = {
+                "inspector": "Inspector",
+                "nodes": "Nodes",
+                "graph": "Graph",
+                "preview": preview,
+            }
+        for id, viewer in gallery.viewers.items():
+            titles[(WIDE if gallery.wide[id] else MAP) + id] = viewer.name
+        view = self.document, self.turnkey
+        is_new = view != self._docked_for
+        if titles != self.docks.titles or is_new:
+            self.docks.hold(titles, afresh=is_new)
+            self.desk.changed.set()
+        self._docked_for = view

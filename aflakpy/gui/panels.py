@@ -1,0 +1,149 @@
+"""The panels."""
+
+from collections.abc import Sequence
+
+import dearpygui.dearpygui as dpg
+
+from aflakpy.editor.canvas.surface import Canvas
+from aflakpy.editor.geometry import Rect
+from aflakpy.editor.rows import Buttons, Row
+from aflakpy.editor.viewers.surface import Viewer
+from aflakpy.engine.status import Status
+from aflakpy.gui import colours
+from aflakpy.gui.draw_canvas import draw_grid, draw_overlays, graph_sprites, minimap_sprites, tip_of
+from aflakpy.gui.draw_viewer import ViewerDrawing
+from aflakpy.gui.form import Form
+from aflakpy.gui.pad import Pad
+from aflakpy.gui.pen import Pen, Sprites, Texture
+from aflakpy.gui.theme import MENU_BAR, PADDING
+from aflakpy.gui.widgets import Host
+
+_SCROLL_BAR = 11
+
+
+def bare_window(**options: bool) -> int:
+    window: int = dpg.add_window(
+        no_title_bar=True, no_move=True, no_resize=True, min_size=(1, 1), **options
+    )
+    return window
+
+
+class Panel:
+    """A window of rows."""
+
+    def __init__(self, host: Host, *, scrolls: bool = True) -> None:
+        self._host = host
+        self._placed = Rect(0, 0, 0, 0), 0.0
+        self.pad: Pad | None = None
+        self.window = bare_window(
+            no_focus_on_appearing=True, no_scrollbar=not scrolls, no_scroll_with_mouse=not scrolls
+        )
+        self.form = Form(self._rows_parent(), host)
+
+    @property
+    def width(self) -> float:
+        return max(140.0, self._placed[0].width)
+
+    def place(self, rect: Rect) -> None:
+        theme = self._host.theme
+        if (rect, theme.scale) != self._placed:
+            self._placed = rect, theme.scale
+            corner = theme.pixels(rect.left), theme.pixels(rect.top + MENU_BAR)
+            width, height = theme.pixels(rect.width), theme.pixels(rect.height)
+            dpg.configure_item(self.window, pos=corner, width=width, height=height)
+
+    def show_rows(self, rows: Sequence[Row]) -> None:
+        self.form.show(rows, self.width - 2 * PADDING - _SCROLL_BAR)
+
+    def remove(self) -> None:
+        self.show_rows([])
+        dpg.delete_item(self.window)
+
+    def _rows_parent(self) -> int:
+        return self.window
+
+
+class DrawnPanel(Panel):
+    """A strip of rows above a drawing."""
+
+    pad: Pad
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host, scrolls=False)
+        dpg.bind_item_theme(self.window, host.theme.edge_to_edge)
+        self.pad = Pad(self.window, host.theme)
+
+    def show_rows(self, rows: Sequence[Row]) -> None:
+        is_toolbar = bool(rows) and isinstance(rows[0], Buttons)
+        theme = self._host.theme
+        dpg.configure_item(self._strip, show=bool(rows))
+        dpg.bind_item_theme(self._strip, theme.toolbar if is_toolbar else theme.padded)
+        self.form.show(rows, self.width - (8 if is_toolbar else 2 * PADDING))
+
+    def remove(self) -> None:
+        if self.pad.surface:
+            self.pad.surface.resize(None)
+            self.pad.surface.hover(None)
+        self.pad.surface = None
+        super().remove()
+
+    def _rows_parent(self) -> int:
+        self._strip = dpg.add_child_window(
+            parent=self.window, border=False, auto_resize_y=True, always_use_window_padding=True
+        )
+        return int(self._strip)
+
+
+class CanvasPanel(DrawnPanel):
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        dpg.bind_item_theme(self.window, host.theme.canvas)
+        self._grid = dpg.add_draw_node(parent=self.pad.backdrop)
+        self._graph, self._minimap = Sprites(self.pad.backdrop), Sprites(self.pad.backdrop)
+
+    def show(self, canvas: Canvas, statuses: dict[str, Status]) -> None:
+        document, scale = canvas.desk.document, self._host.theme.scale
+        self.pad.surface = canvas
+        self.show_rows([Buttons(tuple(canvas.breadcrumb()))] if document.trail else [])
+
+        def draw(pen: Pen) -> None:
+            draw_grid(Pen(self._grid, scale), canvas)
+            self._graph.show(graph_sprites(canvas, statuses), canvas.camera.offset, scale)
+            self._minimap.show(minimap_sprites(canvas), (0, 0), scale)
+            draw_overlays(pen, canvas, statuses)
+
+        marks = document.selection, document.frame, canvas.overlay, tip_of(canvas, statuses)
+        self.pad.draw((canvas.board, canvas.camera, marks, statuses, canvas.passed_in()), draw)
+
+
+class ViewerPanel(DrawnPanel):
+    def __init__(self, host: Host, textures: int) -> None:
+        super().__init__(host)
+        # Without a graphics card, each layer of background costs as much as the picture.
+        dpg.configure_item(self.window, no_background=True)
+        self._textures = Texture(textures), Texture(textures)
+
+    def remove(self) -> None:
+        super().remove()
+        for texture in self._textures:
+            texture.release()
+
+    def show(self, viewer: Viewer, rows: Sequence[Row]) -> None:
+        self.pad.surface = viewer
+        self.show_rows(rows)
+        desk, picture = viewer.desk, viewer.picture
+        is_current = viewer.address is None or desk.live.is_current(viewer.address)
+        is_pending = viewer.shown is None and viewer.address is not None
+        handles = [(handle, viewer.value_node(handle.value)) for handle in viewer.handles]
+        pointing = viewer.pointer, viewer.echo, viewer.tool, id(viewer.sketch), viewer.scrolled
+
+        def draw(pen: Pen) -> None:
+            whole = Rect(0, 0, *(self.pad.size or (0, 0)))
+            if picture:
+                ViewerDrawing(pen, viewer, picture, self._textures).draw()
+                return
+            pen.rect(whole, colours.PANEL)
+            if is_pending:
+                pen.text(whole.centre, "Computing…", colours.DIM, align=0.5)
+
+        self.pad.draw((is_pending, picture, is_current, handles, pointing), draw)

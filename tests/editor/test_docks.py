@@ -1,0 +1,47 @@
+import itertools
+
+import numpy as np
+
+from tests.support.exhibits import REGISTRY, exhibition
+
+
+def tab(hands, name):
+    return next(tab.rect.centre for tab in hands.workspace.docks.tabs if tab.name == name)
+
+
+def test_panels_tile_the_window_and_every_output_has_a_tab(edit):
+    hands = edit(exhibition(), REGISTRY).settle()
+    docks = hands.workspace.docks
+    for _ in range(2):
+        pairs = itertools.combinations(docks.panels.values(), 2)
+        assert not any(one.touches(other) for one, other in pairs)
+        assert min(min(rect.width, rect.height) for rect in docks.panels.values()) > 250
+        assert {tab.name.partition(":")[2] for tab in docks.tabs} >= set(hands.graph.outputs)
+        hands.key("Ctrl+T")
+
+
+def test_a_tab_dragged_to_an_edge_docks_there_and_is_remembered(edit):
+    hands = edit("equivalent_width").settle()
+    docks = hands.workspace.docks
+    usual, graph = docks.panels, docks.panels["graph"]
+    hands.drag(docks, tab(hands, "map:continuum"), (graph.left + 9, graph.centre[1]))
+    assert docks.panels["map:continuum"][:2] == graph[:2]
+    assert docks.panels["map:equivalent_width"].bottom == docks.size[1]
+    hands.desk.preferences.save()
+    later = edit("equivalent_width").settle()
+    assert later.workspace.docks.panels == docks.panels
+    later.choose("View", "Reset the panels")
+    assert later.workspace.docks.panels == usual
+
+
+def test_a_seam_is_dragged_and_a_double_click_fills_the_window(edit):
+    hands = edit("equivalent_width").settle()
+    docks = hands.workspace.docks
+    graph = docks.panels["graph"]
+    seam = np.array([graph.centre[0], graph.bottom + 2])
+    hands.drag(docks, seam, seam + 100)
+    assert docks.panels["graph"].bottom == graph.bottom + 100
+    hands.drag(docks, tab(hands, "wide:spectrum"), double=True)
+    assert [(name, rect[2:]) for name, rect in docks.panels.items()] == [
+        ("wide:spectrum", docks.size)
+    ]

@@ -1,0 +1,284 @@
+import astropy.units as u
+import numpy as np
+import pytest
+from astropy.io import fits
+from astropy.wcs import WCS
+from PIL import Image
+
+import aflakpy
+from aflakpy.editor.mouse import Pointer
+from aflakpy.editor.rows import Field
+from aflakpy.editor.viewers.readout import readout
+from aflakpy.editor.viewers.table import Sheet
+from aflakpy.project.export import export
+from aflakpy.values.scene import Marks, Shapes
+from tests.support.exhibits import REGISTRY, exhibition
+from tests.support.outside import real_fits
+from tests.support.toys import Builder
+
+
+@pytest.fixture
+def show(edit):
+    return lambda *outputs: edit(exhibition(*outputs), REGISTRY).settle()
+
+
+def value(hands, id):
+    return str(hands.graph.nodes[id].value)
+
+
+def hover(hands, output, *point):
+    hands.viewer(output).hover(Pointer(tuple(hands.at(output, *point))))
+    hands.settle()
+
+
+def test_dragging_a_band_gives_the_map_that_a_headless_run_gives(edit):
+    hands = edit("equivalent_width").settle()
+    hands.drag_in("spectrum", 6762, 6770, 6783)
+    assert value(hands, "line") == "6773.5:6792.5 Angstrom"
+    expected = aflakpy.load("equivalent_width").run(line="6774:6792 Angstrom")["equivalent_width"]
+    np.testing.assert_array_equal(
+        hands.viewer("equivalent_width").picture.main.values, expected.data
+    )
+    assert len(hands.document.past) == 1
+
+
+def test_a_band_is_resized_by_an_edge_and_stops_at_the_end_of_the_axis(show):
+    hands = show("spectrum")
+    hands.in_viewer("spectrum", "Handles", "band")
+    hands.drag_in("spectrum", 6769.5, 6799.6)
+    assert value(hands, "band") == "115:160"
+    hands.drag_in("spectrum", 6780, 9000)
+    assert value(hands, "band") == "315:360"
+
+
+def test_a_handle_follows_its_node_and_keeps_its_unit_in_another_unit_s_plot(edit):
+    hands = edit("equivalent_width").settle()
+    hands.fill("line", "676:678 nm")
+    hands.in_viewer("spectrum", "View", "Unit", "GHz")
+    at = [(nm * u.nm).to_value(u.GHz, u.spectral()) for nm in (677, 687)]
+    hands.drag_in("spectrum", *at)
+    assert value(hands, "line") == "685.95:688.05 nm"
+
+
+def test_bands_that_miss_a_new_cube_can_be_dragged_onto_it(edit):
+    hands = edit("equivalent_width")
+    hands.fill("cube", real_fits("l1448_13co.fits"))
+    hands.settle()
+    for share in (0.8, 0.5, 0.3):
+        viewer = hands.viewer("spectrum")
+        span = [span for span in viewer.placed() if not span.is_inside][-1]
+        area = viewer.picture.plot.area
+        hands.drag(viewer, (np.mean(span.ends), 200), (area.left + share * area.width, 200))
+    assert hands.settle().viewer("equivalent_width").picture
+
+
+@pytest.mark.parametrize(
+    ("tool", "drawn"),
+    [
+        ("Point", "point(33, 44)"),
+        ("Circle", "circle(30, 40, 5)"),
+        ("Annulus", "annulus(30, 40, 2.5, 5)"),
+        ("Ellipse", "ellipse(30, 40, 3, 4, 0)"),
+        ("Box", "box(31.5, 42, 3, 4, 0)"),
+        ("Cut line", "line(30, 40, 33, 44)"),
+    ],
+)
+def test_a_shape_is_drawn_and_then_moved(show, tool, drawn):
+    hands = show("map")
+    hands.in_viewer("map", "Handles", "region")
+    hands.in_viewer("map", "Draw", tool)
+    hands.drag_in("map", (30, 40), (33, 44))
+    assert value(hands, "region") == drawn
+    [before] = hands.graph.nodes["region"].value.shapes
+    centre = np.array((31.5, 42) if tool == "Cut line" else before.numbers[:2])
+    hands.drag_in("map", centre, centre + 10)
+    [after] = hands.graph.nodes["region"].value.shapes
+    assert after.numbers[:2] == tuple(np.add(before.numbers[:2], 10))
+
+
+def test_grips_resize_and_turn_a_shape(show):
+    hands = show("map")
+    hands.fill("region", "ellipse(40, 40, 10, 4, 0)")
+    hands.in_viewer("map", "Handles", "region")
+    hands.drag_in("map", (50, 40), (40, 60))
+    assert value(hands, "region") == "ellipse(40, 40, 20, 4, 90)"
+
+
+def test_a_traced_polygon_keeps_its_corners_and_takes_new_ones(show):
+    hands = show("map")
+    hands.in_viewer("map", "Draw", "Polygon")
+    hands.drag_in("map", (10, 10), (30, 10), (50, 10), (50, 30), (50, 50))
+    assert value(hands, "region_2") == "polygon(10, 10, 50, 10, 50, 50)"
+    hands.drag_in("map", (30, 30), (10, 50))
+    assert value(hands, "region_2") == "polygon(10, 10, 50, 10, 50, 50, 10, 50)"
+
+
+def test_pixels_are_painted_and_erased(show):
+    hands = show("map")
+    hands.in_viewer("map", "Handles", "region")
+    hands.in_viewer("map", "Draw", "Paint pixels")
+    hands.drag_in("map", (40, 40), (43, 40))
+    hands.drag_in("map", (41, 40))
+    assert value(hands, "region") == "pixels(40, 40, 42, 40, 43, 40)"
+
+
+def test_a_handle_on_a_binned_view_is_in_the_pixels_of_the_cube_that_takes_it(show):
+    hands = show("binned")
+    hands.in_viewer("binned", "Handles", "region")
+    hands.drag_in("binned", (14, 19), (19, 19))
+    assert value(hands, "region") == "circle(58, 48, 6)"
+
+
+def test_a_lasso_on_a_scatter_plot_becomes_those_pixels_on_the_maps(show):
+    hands = show("map", "scatter")
+    hands.drag_in("scatter", (0, 2), (3, 2), (3, 9), (0, 9))
+    line, other = hands.viewer("map").value.data, aflakpy.load_sample("galaxy").data[10]
+    expected = (line > 2) & (other < 3)
+    assert expected.sum() > 10
+    np.testing.assert_array_equal(hands.graph.nodes["selection"].value.weights((96, 96)), expected)
+    assert [placed.id for placed in hands.viewer("map").placed()] == ["selection"]
+
+
+def test_colour_limits_and_the_channel_are_bound_both_ways(show):
+    hands = show("cube")
+    hands.in_viewer("cube", "Handles", "New colour limits")
+    hands.key("Escape")
+    hands.fill("high", 7)
+    viewer = hands.settle().viewer("cube")
+    assert viewer.picture.scale.high == 7
+    bar = viewer.picture.bar.rect
+    hands.drag(viewer, (bar.left, bar.top), (bar.left, bar.centre[1]))
+    assert float(value(hands, "high")) == pytest.approx(
+        (7 + viewer.picture.scale.low) / 2, abs=0.02
+    )
+    hands.settle().in_viewer("cube", "Handles", "New channel")
+    [slider] = [row for row in viewer.rows() if isinstance(row, Field)]
+    slider.commit("121")
+    assert value(hands, "channel") == "121"
+    assert hands.settle().viewer("cube").picture.scene.caption == "6761 Å"
+
+
+def test_lines_are_dragged_in_channels_and_in_coordinates(edit):
+    hands = edit("cube_explorer").settle()
+    hands.drag_in("spectrum", 6762, 6700.2)
+    assert value(hands, "channel") == "60"
+    hands.in_viewer("spectrum", "Handles", "New vertical line")
+    hands.drag_in("spectrum", float(value(hands, "position")), 6900.4)
+    assert value(hands, "position") == "6900.4"
+
+
+def test_pixels_are_crisp_and_the_read_out_agrees_with_astropy(edit):
+    path = real_fits("2mass_gc_h_int16.fits")
+    hands = edit(path).settle()
+    viewer = hands.viewer("data")
+    viewer.scroll(Pointer(tuple(hands.at("data", 100, 200))), 20)
+    picture = hands.settle().viewer("data").picture
+    assert len(np.unique(picture.image.reshape(-1, 4), axis=0)) <= picture.main.values.size < 200
+    with fits.open(path) as hdus:
+        sky, pixel = WCS(hdus[0].header, fix=False).pixel_to_world(100, 200), hdus[0].data[200, 100]
+    ra = sky.ra.to_string(u.hour, sep=":", precision=2, pad=True)
+    dec = sky.dec.to_string(sep=":", precision=1, pad=True, alwayssign=True)
+    assert (
+        readout(picture, hands.at("data", 100.3, 199.7))
+        == f"(100, 200)    {pixel:.5g}    {ra} {dec}"
+    )
+
+
+def test_hovering_shows_the_spaxel_and_the_cursor_on_other_maps(show):
+    hands = show("map", "binned", "spectrum")
+    hover(hands, "binned", 14, 20)
+    spectrum = hands.viewer("spectrum")
+    np.testing.assert_array_equal(
+        spectrum.picture.main.y, aflakpy.load_sample("galaxy").data[:, 50, 48]
+    )
+    np.testing.assert_allclose(hands.viewer("map").echo, (48, 50), atol=1e-3)
+    hands.viewer("binned").hover(None)
+    np.testing.assert_array_equal(
+        hands.settle().viewer("spectrum").picture.main.y, spectrum.value.data
+    )
+
+
+def test_with_no_spectrum_in_sight_the_preview_shows_the_spaxel(show):
+    hands = show("map")
+    hover(hands, "map", 30, 40)
+    assert hands.workspace.gallery.preview.spaxel[1:] == (30, 40)
+
+
+def test_zoom_is_shared_through_the_sky_and_a_double_click_undoes_it(show):
+    hands = show("map", "binned")
+    hands.viewer("map").scroll(Pointer(tuple(hands.at("map", 60, 60))), 4)
+    left, right, *_ = hands.settle().viewer("map").window
+    np.testing.assert_allclose(
+        hands.viewer("binned").window[:2], ((left - 20) / 2, (right - 20) / 2), atol=1e-3
+    )
+    hands.drag_in("map", (60, 60), double=True)
+    assert hands.document.windows == {}
+    assert not hands.document.dirty
+
+
+def test_a_spectrum_takes_errors_an_overlay_a_residual_and_line_labels(show):
+    hands = show("spectrum", "model")
+    hands.in_viewer("spectrum", "View", "Overlay", "model")
+    hands.in_viewer("spectrum", "View", "Residual from the first overlay")
+    hands.in_viewer("spectrum", "View", "Line labels…")
+    hands.fill("Redshift", 0.03)
+    viewer = hands.settle().viewer("spectrum")
+    data, model, residual, marks = viewer.picture.scene.layers
+    np.testing.assert_allclose(data.error**2, viewer.value.variance)
+    np.testing.assert_allclose(residual.y, data.y - model.y, atol=1e-4)
+    assert isinstance(marks, Marks)
+    assert marks.x[marks.labels.index("H-alpha")] == pytest.approx(6564.6 * 1.03, abs=0.1)
+
+
+def test_contours_of_a_binned_map_land_on_the_same_sky(show):
+    hands = show("map", "binned")
+    hands.in_viewer("map", "View", "Contours of", "binned")
+    contours = hands.viewer("map").picture.scene.layers[1]
+    assert isinstance(contours, Shapes)
+    np.testing.assert_allclose(contours.paths[-1][:-1].mean(axis=0), (47.5, 47.5), atol=0.7)
+
+
+def test_tables_and_headers_are_searched_and_scrolled(show):
+    hands = show("table", "cube")
+    table = hands.viewer("table")
+    table.scroll(Pointer((50, 50)), -1e6)
+    assert Sheet(table.picture, table.scrolled).rows()[-1][0] == "source 4999"
+    hands.in_viewer("cube", "View", "Header")
+    hands.viewer("cube").rows()[1].commit("REDSH")
+    assert Sheet(hands.settle().viewer("cube").picture, (0, 0)).rows() == [
+        ["Z", "0.03", "redshift"]
+    ]
+
+
+def test_dragging_orbits_a_cloud(show):
+    hands = show("cloud")
+    before = hands.viewer("cloud").picture.image
+    hands.drag(hands.viewer("cloud"), (200, 200), (200, 500))
+    assert hands.viewer("cloud").display.elevation == 90
+    after = hands.settle().viewer("cloud").picture.image
+    assert after[..., 3].sum() > 1.3 * before[..., 3].sum()
+
+
+def test_a_viewer_exports_what_a_headless_run_writes(edit, tmp_path):
+    hands = edit("equivalent_width").settle()
+    for label in ("Data (.fits)…", "Picture (.png)…", "Picture (.pdf)…"):
+        hands.in_viewer("continuum", "Export", label)
+        hands.enter(tmp_path / "mine")
+        hands.settle()
+    export(aflakpy.load("equivalent_width").run("continuum"), tmp_path, png=True, overwrite=False)
+    np.testing.assert_array_equal(
+        *(fits.getdata(tmp_path / f"{n}.fits") for n in ("mine", "continuum"))
+    )
+    with Image.open(tmp_path / "mine.png") as ours, Image.open(tmp_path / "continuum.png") as run:
+        np.testing.assert_array_equal(ours, run)
+    assert (tmp_path / "mine.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_stale_value_is_not_exported(edit, tmp_path):
+    hands = edit(Builder().node("slow", "wait", seconds=0).output("y", "slow").graph).settle()
+    hands.select("slow")
+    hands.fill("seconds", 60)
+    hands.choose("Export", "Data (.json)…", among=hands.viewer("y").rows())
+    hands.enter(tmp_path / "y")
+    assert "still being computed" in hands.notice
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,171 @@
+"""A private X server, and a user who works the real window with a real mouse and keyboard."""
+
+import contextlib
+import os
+import subprocess
+import time
+
+import dearpygui.dearpygui as dpg
+import numpy as np
+from PIL import ImageGrab
+
+from aflakpy.editor.wiring import End
+
+
+@contextlib.contextmanager
+def x_server(size=(1280, 800)):
+    """Yield the name of a new display."""
+    reader, writer = os.pipe()
+    screen = f"{size[0]}x{size[1]}x24"
+    command = ["Xvfb", "-displayfd", str(writer), "-screen", "0", screen, "-nolisten", "tcp"]
+    with subprocess.Popen(command, pass_fds=[writer], stderr=subprocess.DEVNULL) as server:
+        os.close(writer)
+        try:
+            with os.fdopen(reader) as ready:
+                yield f":{ready.readline().strip()}"
+        finally:
+            server.terminate()
+
+
+class User:
+    def __init__(self, app):
+        self.app, self.workspace, self.window = app, app.workspace, app.window
+
+    @property
+    def graph(self):
+        return self.workspace.document.graph
+
+    def step(self, frames=3):
+        for _ in range(frames):
+            self.app.step()
+
+    def settle(self):
+        """Draw until all is computed and painted."""
+        deadline, quiet = time.monotonic() + 60, 0
+        while quiet < 4:
+            assert time.monotonic() < deadline, "the editor never settled"
+            self.app.step()
+            quiet = 0 if self.workspace.busy else quiet + 1
+
+    def open(self, document):
+        self.workspace.desk.dialog, self.workspace.desk.notices = None, ()
+        self.workspace.turnkey = False
+        self.workspace.present(document)
+        self.move((600, 5))
+        self.settle()
+
+    def xdotool(self, *words, frames=3):
+        subprocess.run(["xdotool", *map(str, words)], check=True)
+        self.step(frames)
+
+    def move(self, at):
+        self.xdotool("mousemove", round(at[0]), round(at[1]))
+
+    def click(self, at, button=1):
+        self.move(at)
+        self._wait_out_double_click(at)
+        self.xdotool("click", button, frames=5)
+
+    def double_click(self, at):
+        self.move(at)
+        self._wait_out_double_click(at)
+        self.xdotool("click", "--repeat", 2, "--delay", 1, 1, frames=7)
+
+    def drag(self, start, *path, button=1):
+        self.move(start)
+        self._wait_out_double_click(start)
+        self.xdotool("mousedown", button)
+        for point in (np.add(start, path[0]) / 2, *path):
+            self.move(point)
+        self.xdotool("mouseup", button)
+
+    def key(self, *chords):
+        for chord in chords:
+            self.xdotool("key", chord, frames=6)
+
+    def type(self, text):
+        self.xdotool("type", "--delay", 1, text, frames=4 + 3 * len(text))
+
+    def field(self, label, panel=None):
+        forms = [panel.form] if panel else self.window.forms
+        [field] = [field for form in forms for field in form.fields if field.row.label == label]
+        return _centre(field.input)
+
+    def fill(self, label, text):
+        self.click(self.field(label))
+        self.key("ctrl+a")
+        self.type(text)
+        self.key("Return")
+
+    def labelled(self, label, within=None):
+        items = [
+            item
+            for item in (_descendants(within) if within else dpg.get_all_items())
+            if dpg.get_item_label(item) == label and dpg.get_item_state(item).get("visible", True)
+        ]
+        assert items, f'nothing in sight is labelled "{label}"'
+        return _centre(max(items))
+
+    def choose(self, *labels, within=None):
+        """Click the button, menu entry or line that has each label in turn."""
+        for label in labels:
+            self.click(self.labelled(label, within))
+            within = None
+
+    def on_canvas(self, point):
+        return self._on(self.window.panels["graph"], self.workspace.canvas.camera.to_screen(point))
+
+    def node(self, id):
+        rect = self.workspace.canvas.board.boxes[id].rect
+        return self.on_canvas((rect.centre[0], rect.top + 12))
+
+    def socket(self, id, port, is_input):
+        return self.on_canvas(self.workspace.canvas.board.socket(End(id, port, is_input)).at)
+
+    def viewer(self, output):
+        return self.workspace.gallery.viewers[output]
+
+    def panel(self, output):
+        return self.window.panels.get(f"map:{output}") or self.window.panels[f"wide:{output}"]
+
+    def tab(self, name):
+        [rect] = [tab.rect for tab in self.workspace.docks.tabs if tab.name == name]
+        return np.add(self.window.chrome.origin, rect.centre)
+
+    def in_viewer(self, output, x, y=None):
+        """Return where a point of a viewer's scene is; with no `y`, at half the height."""
+        plot = self.viewer(output).picture.plot
+        point = plot.screen_x(x), plot.area.centre[1] if y is None else plot.screen_y(y)
+        return self._on(self.panel(output), point)
+
+    def screenshot(self):
+        self.step()
+        return ImageGrab.grab(xdisplay=os.environ["DISPLAY"]).convert("RGB")
+
+    def pixels_of(self, output):
+        area, panel = self.viewer(output).picture.image_area, self.panel(output)
+        corners = (*self._on(panel, area[:2]), *self._on(panel, area[2:]))
+        return np.asarray(self.screenshot().crop(tuple(map(round, corners))), dtype=int)
+
+    def _on(self, panel, point):
+        return np.add(panel.pad.origin, np.multiply(point, self.workspace.desk.preferences.scale))
+
+    def _wait_out_double_click(self, at):
+        where, when = getattr(self, "_last_press", ((-99, -99), 0))
+        while np.hypot(*np.subtract(at, where)) < 10 and time.monotonic() < when + 0.5:
+            self.step(1)
+        self._last_press = at, time.monotonic()
+
+
+def _descendants(item):
+    children = dpg.get_item_children(item, 1)
+    return [*children, *(below for child in children for below in _descendants(child))]
+
+
+def _centre(item):
+    state = dpg.get_item_state(item)
+    if "rect_min" in state:
+        return np.add(state["rect_min"], np.divide(state["rect_size"], 2))
+    # A menu entry only knows its place within its window.
+    holder = dpg.get_item_parent(item)
+    return np.add(dpg.get_item_pos(holder), state["pos"]) + np.array([14, 8])
