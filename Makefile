@@ -36,5 +36,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/installed-dev: pyproject.toml requirements-dev.txt constraints-dev.txt | $(BIN)/pip
-	$(BIN)/pip install --editable . -r requirements-dev.txt -c constraints-dev.txt
+	$(BIN)/pip install --editable '.[all]' -r requirements-dev.txt -c constraints-dev.txt
 	@touch $@ .venv/installed

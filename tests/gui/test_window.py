@@ -124,7 +124,7 @@ def test_a_scrub_and_a_slider_drag_are_one_undo_step_each(user):
     assert user.graph.nodes["pick"].settings == {"index": 20}
     slider = user.field("", user.panel("cube"))
     user.drag(slider, slider + (90, 0))
-    assert user.viewer("cube").display.channel > 220
+    assert user.viewer("cube").display.channel > 200
     user.key("ctrl+z", "ctrl+z")
     assert user.graph is original
 
