@@ -6,52 +6,68 @@ from aflakpy.graph.registry import load_sample
 from aflakpy.project.analysis import Analysis, Results, RunError, load
 from aflakpy.values import blocks, scene
 from aflakpy.values.array import Array
-from aflakpy.values.axes import LinearAxis
+from aflakpy.values.axes import COLOUR_AXIS, Axis, LinearAxis
 from aflakpy.values.band import Band
-from aflakpy.values.context import progress, warn
-from aflakpy.values.errors import AflakError, AflakWarning
+from aflakpy.values.context import progress, quietly, warn
+from aflakpy.values.errors import AflakError, AflakWarning, require, suggest
 from aflakpy.values.files import InputFile
 from aflakpy.values.kinds import value_type
-from aflakpy.values.lines import LINES
-from aflakpy.values.needs import Axes, Cube, Image, Spectrum
-from aflakpy.values.reduce import collapse
-from aflakpy.values.region import Region
+from aflakpy.values.lines import LINES, air_to_vacuum, vacuum_to_air
+from aflakpy.values.needs import Axes, Cube, Image, Images, Spectra, Spectrum
+from aflakpy.values.pixelwise import aligned, pixelwise
+from aflakpy.values.reduce import collapse, median_along, weighted_sums
+from aflakpy.values.region import Region, Shape
 from aflakpy.values.sky import Beam, Sky, SkyAxis
 from aflakpy.values.spectral import SpectralAxis
 from aflakpy.values.table import Table
-from aflakpy.values.units import parse_unit
+from aflakpy.values.units import parse_unit, unit_label
 
 __all__ = [
+    "COLOUR_AXIS",
     "LINES",
     "AflakError",
     "AflakWarning",
     "Analysis",
     "Array",
     "Axes",
+    "Axis",
     "Band",
     "Beam",
     "Cube",
     "Image",
+    "Images",
     "InputFile",
     "LinearAxis",
     "Range",
     "Region",
     "Results",
     "RunError",
+    "Shape",
     "Sky",
     "SkyAxis",
+    "Spectra",
     "SpectralAxis",
     "Spectrum",
     "Table",
+    "air_to_vacuum",
+    "aligned",
     "blocks",
     "collapse",
     "load",
     "load_sample",
+    "median_along",
     "node",
     "parse_unit",
+    "pixelwise",
     "progress",
+    "quietly",
+    "require",
     "sample",
     "scene",
+    "suggest",
+    "unit_label",
+    "vacuum_to_air",
     "value_type",
     "warn",
+    "weighted_sums",
 ]

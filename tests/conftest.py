@@ -1,11 +1,9 @@
 import logging
-import subprocess
-import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.outside import shared
+from tests.support.outside import synthetic_cube
 
 settings.register_profile(
     "seeded",
@@ -31,10 +29,7 @@ def private_home(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def manga_cube(tmp_path_factory):
     """A 10 MB MaNGA-like cube with a mask, an inverse variance and known truth."""
-    path = tmp_path_factory.mktemp("manga") / "cube.fits"
-    maker = shared("tools/make_cube.py")
-    subprocess.run([sys.executable, maker, path, "--size=16", "--channels=3200"], check=True)
-    return path
+    return synthetic_cube(tmp_path_factory.mktemp("manga"), size=16, channels=3200)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from aflakpy.editor.file_picker import FilePicker
 from aflakpy.editor.rows import Field, Item, Style
 from aflakpy.graph.ports import MISSING, Port, Range
 from aflakpy.values.files import InputFile
-from aflakpy.values.kinds import to_text
+from aflakpy.values.kinds import convert, to_text
 
 _HINTS = {"str": "", "float": "a number", "int": "a whole number", "InputFile": "a file"}
 _LONGEST_TEXT = 20_000  # a lasso can make a region of a million characters
@@ -32,6 +32,7 @@ def port_field(
     if "InputFile" in port.kinds:
         style = "path"
         more = (Item("…", partial(_browse, desk, port, value, set_to)), *more)
+    is_number = port.kinds in (("int",), ("float",)) or type(value) is float
     return Field(
         key,
         port.name,
@@ -42,9 +43,7 @@ def port_field(
         hint=hint,
         help=port_help(port),
         buttons=more,
-        scrub=partial(_scrubbed, port)
-        if port.kinds in (("int",), ("float",)) and style == "text"
-        else None,
+        scrub=partial(_scrubbed, port) if is_number and style == "text" else None,
     )
 
 
@@ -62,7 +61,7 @@ def _browse(desk: Desk, port: Port, value: object, set_to: Callable[[object], No
 
 def _scrubbed(port: Port, text: str, pixels: float) -> str:
     """A pixel is worth a hundredth of the number's leading digit, or a quarter of an integer."""
-    start = float(text or 0)
+    start = convert(text or 0, float)
     if not math.isfinite(start):
         return text
     limits = next((c for c in port.constraints if isinstance(c, Range)), Range())

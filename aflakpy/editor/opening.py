@@ -21,6 +21,13 @@ from aflakpy.values.errors import AflakError
 from aflakpy.values.files import SAMPLE_PREFIX, InputFile
 from aflakpy.values.spectral import SpectralAxis
 
+_READERS = {
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".tif", ".tiff"), "io.read_image"),
+    **dict.fromkeys((".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf"), "io.read_raw"),
+    **dict.fromkeys((".csv", ".tsv", ".ecsv"), "io.read_table"),
+    **dict.fromkeys((".npy", ".npz"), "io.read_numpy"),
+}
+
 
 def document_for(name: str | os.PathLike[str], registry: Registry | None = None) -> Document:
     registry = registry or installed()
@@ -43,17 +50,16 @@ def read_placed(path: Path, registry: Registry) -> Graph:
 
 
 def _explorer(file: InputFile, registry: Registry) -> Graph:
-    name = Path(file.location).name
+    name = file.path.name
     graph = Graph({"file": Value("InputFile", file, "file")}, About(name))
-    graph = _add(
-        graph, registry, "read", edits.new_transform("io.read_fits", registry), file="file"
-    )
+    reader = edits.new_transform(_READERS.get(file.path.suffix.lower(), "io.read_fits"), registry)
+    graph = _add(graph, registry, "read", reader, file="file")
     graph = _add(graph, registry, "data", Output("data"), **{OUTPUT_PORT: "read"})
     array = Engine(registry).evaluate(graph).results[output_address("data")]
     if isinstance(array, Failure):
         raise AflakError(array.cause)
-    if isinstance(array, Array) and array.ndim == 3 and isinstance(array.axes[0], SpectralAxis):
-        graph = _cube_explorer(file, array.axes[0], registry)
+    if isinstance(array, Array) and array.ndim >= 3 and (axis := array.spectral):
+        graph = _cube_explorer(file, axis, registry)
         graph = replace(graph, about=replace(graph.about, name=name, author=""))
     return arranged(graph, registry)
 

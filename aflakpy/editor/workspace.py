@@ -9,13 +9,16 @@ from aflakpy.editor.document import Document
 from aflakpy.editor.files import Files
 from aflakpy.editor.inspector import parameter_rows
 from aflakpy.editor.mouse import Mouse
-from aflakpy.editor.rows import Buttons, Item, Note, Row
-from aflakpy.editor.viewers.gallery import Gallery
-from aflakpy.engine.plan import Address, NodePath
+from aflakpy.editor.rows import Buttons, Item, Note, Row, submenu
+from aflakpy.editor.viewers.gallery import HELPER_ID, Gallery
+from aflakpy.engine.plan import NodePath
 from aflakpy.engine.status import Status, statuses
+from aflakpy.graph.edits import with_node
 from aflakpy.graph.interface import interface_of
 from aflakpy.graph.registry import Registry, installed
 from aflakpy.values.context import DEFAULT_BUDGET
+
+_MOST_PORT_BUTTONS = 3
 
 
 class Workspace:
@@ -35,7 +38,7 @@ class Workspace:
         self._docked_for: object = None
         self.at_start = True
         self.turnkey = False
-        self._requested: tuple[object, list[Address]] = None, []
+        self._requested: tuple[object, object] = None, None
         if document:
             self.present(document)
             self.files.offer_recovery()
@@ -60,7 +63,7 @@ class Workspace:
         self.gallery.close()
         self.gallery = Gallery(self.desk, self.reveal)
         self.canvas.cameras.clear()
-        self._requested = None, []
+        self._requested = None, None
 
     def reveal(self, path: NodePath) -> None:
         self.turnkey = False
@@ -78,14 +81,12 @@ class Workspace:
     def preview_rows(self) -> list[Row]:
         gallery, document = self.gallery, self.document
         address, rows = gallery.preview.address, gallery.preview.rows()
-        if (
-            gallery.preview.spaxels
-            or address is None
-            or address.path[-1] not in document.graph.nodes
-        ):
-            return (
-                [] if gallery.preview.spaxels else [Note("Select a node to see its output.", "dim")]
-            )
+        if gallery.preview.spaxels:
+            return []
+        if address is None:
+            return [Note("Select a node to see its output.", "dim")]
+        if gallery.preview.selected_value or address.path[-1] not in document.graph.nodes:
+            return rows
         ports = interface_of(document.graph, address.path[-1], self.desk.registry).outputs.values()
         items = [
             Item(
@@ -95,17 +96,21 @@ class Workspace:
             )
             for port in ports
         ]
-        return [Buttons(tuple(items)), *rows] if len(items) > 1 else rows
+        if len(items) > _MOST_PORT_BUTTONS:
+            items = [
+                submenu(f"{next((item.label for item in items if item.checked), '')} ▾", items)
+            ]
+        return [Buttons(tuple(items)), *rows] if len(ports) > 1 else rows
 
     def update(self) -> None:
         """Pass on whatever has changed. The window calls this once a frame, after the input."""
         desk = self.desk
         desk.update()
         self.gallery.follow_document()
-        root, targets = self.document.root, self.gallery.targets()
-        if root.nodes is not self._requested[0] or targets != self._requested[1]:
-            self._requested = root.nodes, targets
-            desk.live.request(root, targets)
+        root, targets, helper = self.document.root, self.gallery.targets(), self.gallery.helper
+        if root.nodes is not self._requested[0] or (targets, helper) != self._requested[1]:
+            self._requested = root.nodes, (targets, helper)
+            desk.live.request(with_node(root, HELPER_ID, helper) if helper else root, targets)
         self._follow_panels()
         self.gallery.update(dragging=self.mouse.dragging)
         self.files.update(may_ask=desk.dialog is None and not self.mouse.dragging)

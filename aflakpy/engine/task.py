@@ -37,7 +37,7 @@ class Task:
 
 
 def _failed(error: BaseException, seconds: float) -> Outcome:
-    by_machine = OSError | MemoryError | FileChangedError
+    by_machine = OSError | MemoryError | ImportError | FileChangedError
     return Outcome(
         seconds=seconds,
         error=describe(error),

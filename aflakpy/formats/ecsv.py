@@ -1,9 +1,36 @@
 """Tables as ECSV."""
 
 import io
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+import numpy as np
+
+from aflakpy.values.context import quietly
+from aflakpy.values.errors import AflakError
 from aflakpy.values.table import Table
+from aflakpy.values.units import parse_unit
+
+
+def parse_ecsv(text: str) -> Table:
+    from astropy.io import ascii
+
+    try:
+        with quietly():
+            table = ascii.read(text.splitlines(), format="ecsv", guess=False)
+    except Exception as error:  # astropy raises nearly anything at a damaged header
+        raise AflakError(f"It is not valid ECSV: {error}") from None
+    columns, units = {}, {}
+    for name, column in table.columns.items():
+        values: Any = np.ma.asarray(getattr(column, "value", column))
+        if values.dtype.kind not in "biufSU":
+            values = values.astype(str)
+        if np.ma.is_masked(values):
+            is_text = values.dtype.kind in "SU"
+            values = values.filled("") if is_text else values.astype(np.float64).filled(np.nan)
+        columns[name] = np.asarray(values)
+        if (unit := getattr(column, "unit", None)) is not None:
+            units[name] = parse_unit(str(unit))
+    return Table(columns, units)
 
 
 def write_ecsv(table: Table, stream: BinaryIO) -> None:

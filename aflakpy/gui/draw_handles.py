@@ -13,7 +13,8 @@ _MOST_RUNS = 4000
 
 def draw_handles(pen: Pen, viewer: Viewer, area: Rect) -> None:
     grabbed = viewer.pointer and not viewer.tool and viewer.grabbed(viewer.pointer)
-    order = list(dict.fromkeys(handle.value for handle in viewer.desk.document.root.layout.handles))
+    handles = *viewer.desk.document.root.layout.handles, *viewer.handles
+    order = list(dict.fromkeys(handle.value for handle in handles))
     labels: list[tuple[float, str, c.Colour]] = []
     for handle in viewer.placed():
         colour = c.of_handle(handle.name, order.index(handle.id))

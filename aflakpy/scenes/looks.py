@@ -7,14 +7,13 @@ import astropy.units as u
 import numpy as np
 
 from aflakpy.values.array import Array
-from aflakpy.values.axes import Axis, LinearAxis
+from aflakpy.values.axes import COLOUR_AXIS, Axis, LinearAxis
 from aflakpy.values.kinds import to_text
 from aflakpy.values.scene import Cells, Curve, Raster, Ruler, Scene, Text, View, Window
 from aflakpy.values.spectral import SpectralAxis
 from aflakpy.values.table import Table
 from aflakpy.values.units import parse_unit, unit_label
 
-COLOUR_AXIS = LinearAxis("RGB")
 _SAMPLE_SIDE = 256
 _LONGEST_TEXT = 4000
 
@@ -45,7 +44,8 @@ def _text(text: str) -> Scene:
 
 def _array_scene(array: Array, view: View) -> Scene:
     if not array.ndim:
-        return _text(f"{array.data:.8g} {unit_label(array.unit)}")
+        error = f" ± {np.sqrt(array.read_variance()):.2g}" if array.has_variance else ""
+        return _text(f"{array.data:.7g}{error} {unit_label(array.unit)}")
     if not math.prod(array.shape):
         return _text(f"An empty array of shape {array.shape}")
     return _curve_scene(array) if array.ndim == 1 else _image_scene(array, view)
@@ -68,7 +68,7 @@ def _image_scene(array: Array, view: View) -> Scene:
         captions.append(f"{_ruler(array.axes[0], array.shape[0], 'Plane').name} 0")
         array = array[0]
     planes, channel, spectral = 0, 0, None
-    if array.ndim == 3 and array.axes[0] != COLOUR_AXIS:
+    if array.ndim == 3 and (array.axes[0], array.shape[0]) != (COLOUR_AXIS, 3):
         planes = array.shape[0]
         channel = planes // 2 if view.channel is None else min(max(view.channel, 0), planes - 1)
         depth = _ruler(array.axes[0], planes, "")
@@ -83,7 +83,7 @@ def _image_scene(array: Array, view: View) -> Scene:
         _ruler(array.axes[-1], width, "x"),
         _ruler(array.axes[-2], height, "y"),
         bounds,
-        square=array.spectral is None,
+        square=array.sky is not None or all(axis == LinearAxis() for axis in array.axes[-2:]),
         sky=array.sky,
         spectral=spectral,
         planes=planes,

@@ -1,8 +1,9 @@
 """The one type for spectra, images and cubes."""
 
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import astropy.units as u
@@ -13,12 +14,23 @@ from aflakpy.values.axes import Axis, LinearAxis
 from aflakpy.values.errors import AflakError
 from aflakpy.values.kinds import value_type
 from aflakpy.values.sky import Beam, Sky, SkyAxis
-from aflakpy.values.sources import Box, MemorySource, Pixels, Source, Variance, ViewSource
-from aflakpy.values.spectral import SpectralAxis
+from aflakpy.values.sources import (
+    Box,
+    ComputedSource,
+    MemorySource,
+    Pixels,
+    Reader,
+    Source,
+    Variance,
+    ViewSource,
+)
+from aflakpy.values.spectral import SpectralAxis, as_slice
 from aflakpy.values.units import parse_unit
 
 Index = int | slice | tuple[int | slice, ...]
 Card = tuple[str, str | float | int | bool, str]  # keyword, value, comment
+
+_MOST_LAZY_STEPS = 12  # past this a cube is kept, so that a read never costs a whole long chain
 
 
 @value_type("Array")
@@ -32,7 +44,7 @@ class Array:
     source: Source
     axes: tuple[Axis, ...]
     unit: u.UnitBase = field(default_factory=lambda: u.dimensionless_unscaled)
-    beam: Beam | None = None
+    beam: Beam | None = None  # a typical one, if the spectral axis has one for each channel
     header: tuple[Card, ...] = ()
 
     def __post_init__(self) -> None:
@@ -73,6 +85,33 @@ class Array:
             self.beam,
             self.header,
         )
+
+    def computed(
+        self,
+        values: Reader,
+        variance: Reader | None = None,
+        *,
+        inputs: Sequence["Array"] = (),
+        shape: tuple[int, ...] | None = None,
+        axes: tuple[Axis, ...] | None = None,
+        unit: u.UnitBase | None = None,
+    ) -> Self:
+        """Like `derive`, from functions that give the pixels for any tuple of slices.
+
+        A cube is computed only as it is read, so it takes no memory. `inputs` are the arrays that
+        the functions read, if not just this one.
+        """
+        sources = [array.source for array in inputs or (self,)]
+        widest = max(len(source.shape) for source in sources)  # a map does not widen a cube's type
+        dtype = np.result_type(*(s.dtype for s in sources if len(s.shape) == widest))
+        shape = self.shape if shape is None else shape
+        lazy = ComputedSource(shape, dtype, values, variance, sources)
+        source: Source = lazy
+        if len(shape) < 3 or lazy.steps > _MOST_LAZY_STEPS:
+            whole = tuple(map(range, shape))
+            source = MemorySource(lazy.read(whole), variance and partial(lazy.read_variance, whole))
+        unit = self.unit if unit is None else unit
+        return replace(self, source=source, axes=self.axes if axes is None else axes, unit=unit)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -118,18 +157,34 @@ class Array:
     @property
     def quantity(self) -> str:
         """The name of what the array measures, which FITS calls BTYPE."""
-        return next((str(value) for key, value, _ in self.header if key == "BTYPE"), "")
+        return str(self.card("BTYPE") or "")
 
     def scaled(self, factor: float, unit: u.UnitBase) -> Self:
         """Return `factor` times the values, in `unit`."""
         if factor == 1:
             return replace(self, unit=unit)
-        variance = (lambda: self.read_variance() * factor**2) if self.has_variance else None
-        return self.derive(self.data * float(factor), unit=unit, variance=variance)
+        return self.computed(
+            lambda index: self.read(index) * float(factor),
+            (lambda index: self.read_variance(index) * factor**2) if self.has_variance else None,
+            unit=unit,
+        )
+
+    def to(self, unit: u.UnitBase) -> Self:
+        try:
+            return self.scaled(self.unit.to(unit), unit)
+        except u.UnitsError:
+            raise AflakError(f'"{self.unit}" cannot be converted to "{unit}".') from None
+
+    def card(self, key: str) -> str | float | None:
+        """Return the value of a header card, if there is one."""
+        return next((value for name, value, _ in self.header if name == key), None)
+
+    def with_card(self, key: str, value: str | float, comment: str = "") -> Self:
+        others = tuple(card for card in self.header if card[0] != key)
+        return replace(self, header=((key, value, comment), *others))
 
     def labelled(self, quantity: str) -> Self:
-        others = tuple(card for card in self.header if card[0] != "BTYPE")
-        return replace(self, header=(("BTYPE", quantity, ""), *others))
+        return self.with_card("BTYPE", quantity)
 
     def without_variance(self) -> Self:
         view = ViewSource(self.source, tuple(map(range, self.shape)), tuple(range(self.ndim)))
@@ -161,7 +216,15 @@ class Array:
             self.axes[k] if box[k] == range(self.shape[k]) else self.axes[k].sliced(box[k])
             for k in kept
         )
-        return replace(self, source=ViewSource(self.source, box, kept), axes=axes)
+        view = replace(self, source=ViewSource(self.source, box, kept), axes=axes)
+        for number, axis in enumerate(self.axes):
+            if isinstance(axis, SpectralAxis) and box[number]:
+                if axis.beams is not None:
+                    view = replace(view, beam=Beam.typical(axis.beams[as_slice(box[number])]))
+                if number not in kept and axis.kind == "FREQ":  # a brightness needs it
+                    hertz = axis.centres[box[number][0]] * axis.unit.to(u.Hz)
+                    view = view.with_card("FREQ", float(hertz), "[Hz] of this plane")
+        return view
 
     def _resolve(self, index: Index) -> tuple[Box, tuple[int, ...]]:
         """Return the indices picked along every axis, and the axes that remain."""

@@ -24,4 +24,6 @@ class LinearAxis:
         )
 
 
+COLOUR_AXIS = LinearAxis("RGB")  # first, it makes three planes one colour picture
+
 Axis = LinearAxis | SkyAxis | SpectralAxis

@@ -1,15 +1,18 @@
 """The block iterator: threads, progress, cancelling and bounded memory for cube-sized work.
 
 Blocks depend on the shape alone and results come back in order, so sums are bit-identical
-whatever the thread count or the budget.
+whatever the thread count or the budget. Work that takes several times the memory or the time of a
+sum gives that factor as its `cost`, and gets smaller blocks.
 """
 
 import itertools
 import math
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -22,8 +25,9 @@ Slices = tuple[slice, ...]
 
 # A slab and its temporaries stay in the processor's cache. A tile is read as one short run for
 # each channel, so it needs to be larger for those runs to be worth a system call.
-SLAB_PIXELS = 1 << 18
-TILE_PIXELS = 1 << 22
+SLAB_PIXELS = 1 << 19
+TILE_PIXELS = 1 << 23
+_BRICK_PLANES = 32
 
 
 @dataclass(frozen=True)
@@ -35,27 +39,39 @@ class Block:
     core: Slices
 
 
-def slabs(shape: tuple[int, ...], halo: int = 0) -> list[Block]:
+def slabs(shape: tuple[int, ...], halo: int = 0, *, cost: int = 1) -> list[Block]:
     """Divide an array into runs of whole planes, padded by `halo` planes on each side."""
-    planes = max(1, SLAB_PIXELS // max(1, math.prod(shape[1:])))
-    return _grid(shape, (planes, *shape[1:]), halo)
+    planes = max(1, SLAB_PIXELS // cost // max(1, math.prod(shape[1:])))
+    return _grid(shape, (planes, *shape[1:])[: len(shape)], halo)
 
 
-def tiles(shape: tuple[int, ...], halo: int = 0) -> list[Block]:
-    """Divide a cube into patches of whole spectra, padded by `halo` pixels on each side."""
-    channels, _, width = shape
-    spectra = max(1, TILE_PIXELS // max(1, channels))
-    return _grid(shape, (channels, max(1, spectra // width), min(width, spectra)), halo)
+def planes(shape: tuple[int, ...], *, cost: int = 1) -> list[Block]:
+    """Like `slabs`, but an image is never cut, whatever the number of axes."""
+    if len(shape) == 3:
+        return slabs(shape, cost=cost)
+    return _grid(shape, (*(1 for _ in shape[:-2]), *shape[-2:]), 0)
+
+
+def tiles(shape: tuple[int, ...], halo: int = 0, *, cost: int = 1) -> list[Block]:
+    """Divide an array into patches of whole spectra, padded by `halo` pixels on each side."""
+    return _grid(shape, _box(shape, shape[0], TILE_PIXELS // cost), halo)
+
+
+def bricks(shape: tuple[int, ...]) -> list[Block]:
+    """Like `slabs`, but large planes are cut, so that a block is deep enough to sum."""
+    depth = max(_BRICK_PLANES, SLAB_PIXELS // max(1, math.prod(shape[1:])))
+    return _grid(shape, _box(shape, depth, SLAB_PIXELS), 0)
 
 
 def each_block(work: Callable[[Block], T], blocks: Sequence[Block]) -> Iterator[T]:
     """Yield `work(block)` for every block, in order, computing only a few ahead."""
-    threads = min(current().threads, len(blocks))
+    threads = 1 if _in_block_thread.get() else min(current().threads, len(blocks))
     results = map(work, blocks) if threads <= 1 else _in_threads(work, blocks, threads)
     progress(0, len(blocks))
-    for done, result in enumerate(results, 1):
-        progress(done, len(blocks))
-        yield result
+    with _SERIAL_BLAS.held() if len(blocks) > 1 else nullcontext():
+        for done, result in enumerate(results, 1):
+            progress(done, len(blocks))
+            yield result
 
 
 def assemble(
@@ -71,18 +87,61 @@ def assemble(
     return whole
 
 
+class _SerialBlas:
+    """BLAS's own threads would fight ours for the cores. The limit is global, so it is counted."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders = threading.Lock(), 0
+        self._controller: Any = None
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        from threadpoolctl import ThreadpoolController
+
+        with self._lock:
+            if not self._holders:
+                self._controller = self._controller or ThreadpoolController()
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limit.restore_original_limits()
+
+
+_SERIAL_BLAS = _SerialBlas()
+_in_block_thread = ContextVar("aflakpy_in_block_thread", default=False)
+
+
 def _in_threads(work: Callable[[Block], T], blocks: Sequence[Block], threads: int) -> Iterator[T]:
+    def run(block: Block) -> T:
+        _in_block_thread.set(True)
+        return work(block)
+
     with ThreadPoolExecutor(threads, thread_name_prefix="aflakpy-block") as pool:
         ahead: deque[Future[T]] = deque()
         try:
             for block in blocks:
-                ahead.append(pool.submit(copy_context().run, work, block))
+                ahead.append(pool.submit(copy_context().run, run, block))
                 if len(ahead) > 2 * threads:
                     yield ahead.popleft().result()
             while ahead:
                 yield ahead.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def _box(shape: tuple[int, ...], depth: int, pixels: int) -> tuple[int, ...]:
+    """Return a box of that depth and about that many pixels, in as few runs as can be."""
+    room, sides = max(1, pixels // max(1, min(depth, shape[0]))), []
+    for length in reversed(shape[1:]):
+        pieces = math.ceil(length / room) or 1
+        sides.append(math.ceil(length / pieces))
+        room = max(1, room // max(1, length))
+    return depth, *reversed(sides)
 
 
 def _grid(shape: tuple[int, ...], size: tuple[int, ...], halo: int) -> list[Block]:
@@ -93,4 +152,6 @@ def _grid(shape: tuple[int, ...], size: tuple[int, ...], halo: int) -> list[Bloc
             yield slice(start, stop), slice(low, high), slice(start - low, stop - low)
 
     per_axis = [cuts(length, step) for length, step in zip(shape, size, strict=True)]
+    if not shape:
+        return [Block((), (), ())]
     return [Block(*zip(*parts, strict=True)) for parts in itertools.product(*per_axis)]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class AflakError(Exception):
@@ -14,6 +16,10 @@ class UsageError(AflakError):
 
 class FileChangedError(AflakError):
     """An input changed after it was opened, so its pixels can no longer be trusted."""
+
+
+class MissingExtraError(AflakError):
+    """An optional library is not installed."""
 
 
 class AflakWarning(UserWarning):
@@ -32,6 +38,16 @@ def suggest(name: str, known: Iterable[str]) -> str:
     close = get_close_matches(name, names, n=1)
     hint = f'Did you mean "{close[0]}"? ' if close else ""
     return f"{hint}Choose from: {', '.join(names)}."
+
+
+def require(module: str, extra: str) -> Any:
+    """Import a library that only an extra installs, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f'This needs {module}. Run: pip install "aflakpy[{extra}]"'
+        ) from error
 
 
 def describe(error: BaseException) -> str:

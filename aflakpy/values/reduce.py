@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.values.array import Array
-from aflakpy.values.blocks import Block, each_block, slabs
+from aflakpy.values.blocks import Block, Slices, bricks, each_block, slabs
 
 Totals = tuple[NDArray[np.float64], NDArray[Any]]
 
@@ -43,12 +43,57 @@ def collapse(
     )
 
 
+def weighted_sums(
+    read: Callable[[Slices], NDArray[Any]], shape: tuple[int, ...], weights: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Sum along the first axis once for each row of `weights`, leaving out NaN.
+
+    Also returns where anything was valid.
+    """
+
+    def work(block: Block) -> Totals:
+        values = read(block.index)
+        flat, rows = values.reshape(len(values), -1), weights[:, block.index[0]]
+        valid = flat == flat
+        sums = rows @ np.asarray(flat if valid.all() else _zeroed(flat, valid), np.float64)
+        return sums.reshape(-1, *values.shape[1:]), valid.any(axis=0).reshape(values.shape[1:])
+
+    totals, anything = np.zeros((len(weights), *shape[1:])), np.zeros(shape[1:], bool)
+    parts = bricks(shape)
+    for block, (sums, valid) in zip(parts, each_block(work, parts), strict=True):
+        totals[(slice(None), *block.index[1:])] += sums
+        anything[block.index[1:]] |= valid
+    return totals, anything
+
+
+def median_along(values: NDArray[Any]) -> NDArray[Any]:
+    """Return the median along the first axis, leaving out NaN, far faster than `np.nanmedian`."""
+    flat = values.reshape(len(values), -1)
+    medians = np.empty(flat.shape[1], flat.dtype)
+    step = max(16, (1 << 17) // len(flat))  # the transposed copy stays in the processor's cache
+    for start in range(0, len(medians), step):
+        rows = np.ascontiguousarray(flat[:, start : start + step]).T.copy()
+        rows.sort(axis=1)  # which is vectorised, and puts NaN last
+        counts = np.full(len(rows), len(flat))
+        if (gaps := np.isnan(rows[:, -1])).any():
+            counts[gaps] -= np.isnan(rows[gaps]).sum(axis=1)
+        each = np.arange(len(rows))
+        medians[start : start + step] = (
+            rows[each, (counts - 1) // 2] / 2 + rows[each, counts // 2] / 2
+        )
+    return medians.reshape(values.shape[1:])
+
+
+def _zeroed(values: NDArray[Any], valid: NDArray[np.bool_]) -> NDArray[Any]:
+    # Clearing the bits of invalid pixels is several times faster than np.where or np.nansum.
+    return np.asarray((values.view(f"u{values.itemsize}") * valid).view(values.dtype))
+
+
 def _valid_sum(
     values: NDArray[Any], axes: tuple[int, ...], weights: NDArray[np.float64] | None
 ) -> Totals:
     valid = values == values
-    # Clearing the bits of invalid pixels is several times faster than np.where or np.nansum.
-    zeroed = (values.view(f"u{values.itemsize}") * valid).view(values.dtype)
+    zeroed = _zeroed(values, valid)
     if weights is None:
         return zeroed.sum(axes, dtype=np.float64), valid.sum(axes, dtype=np.uint32)
     return (zeroed * weights).sum(axes), (valid * weights).sum(axes)

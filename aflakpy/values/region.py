@@ -135,6 +135,17 @@ class Region:
             np.maximum(weights, other.weights(shape), out=weights)
         return weights
 
+    def footprint(self, shape: tuple[int, ...]) -> tuple[tuple[slice, slice], Floats]:
+        """Return the rows and columns that the region reaches, and its weights there."""
+        height, width = shape
+        weights = self.weights((height, width))
+        rows, columns = np.flatnonzero(weights.any(axis=1)), np.flatnonzero(weights.any(axis=0))
+        if not len(rows):
+            size = f"{width} x {height} pixels"
+            raise AflakError(f"The region {str(self)[:80]} covers none of the field of {size}.")
+        box = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+        return box, weights[box]
+
 
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5), (-0.5, -0.5)])
 

@@ -104,6 +104,11 @@ class Beam:
     minor: float
     angle: float = 0.0
 
+    @classmethod
+    def typical(cls, beams: Floats) -> Self:
+        """Return the one of median area among rows of major, minor and angle."""
+        return cls(*beams[np.argsort(beams[:, 0] * beams[:, 1])[len(beams) // 2]].tolist())
+
     @property
     def area(self) -> float:
         """In square degrees."""

@@ -1,16 +1,19 @@
 """Where an array's pixels come from."""
 
+import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from aflakpy.values.blocks import SLAB_PIXELS, Slices, assemble, slabs
 from aflakpy.values.spectral import as_slice
 
 Box = tuple[range, ...]
 Pixels = NDArray[np.floating[Any]]
+Reader = Callable[[Slices], ArrayLike]
 Variance = ArrayLike | Callable[[], ArrayLike] | None
 
 
@@ -21,6 +24,7 @@ class Source(Protocol):
     dtype: np.dtype[Any]
     has_variance: bool
     nbytes: int  # held in memory
+    steps: int  # of computing that each read repeats
 
     def read(self, box: Box) -> Pixels: ...
 
@@ -48,11 +52,12 @@ def _read_only(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
 class MemorySource:
     """Pixels already in memory. The variance may be a function, called when first needed."""
 
+    steps = 0
+
     def __init__(self, data: ArrayLike, variance: Variance = None) -> None:
         self.dtype = float_type(np.asarray(data).dtype)
         self._data = _read_only(data, self.dtype)
-        self._give_variance = variance
-        self._variance: NDArray[np.float64] | None = None
+        self._variance = variance
         self._lock = threading.Lock()
         self.shape = self._data.shape
         self.has_variance = variance is not None
@@ -60,18 +65,60 @@ class MemorySource:
         self.nbytes = held + (8 * self._data.size if held and self.has_variance else 0)
 
     def read(self, box: Box) -> Pixels:
-        return self._data[box_index(box)]
+        return np.asarray(self._data[box_index(box)])
 
     def read_variance(self, box: Box) -> NDArray[np.float64]:
         # Not a cached_property: before Python 3.12 all instances share its lock, so a variance
         # that reads another's from block threads would wait for itself.
         with self._lock:
-            if self._variance is None:
-                given = self._give_variance
-                values: Any = given() if callable(given) else given
-                blanked = np.where(np.isnan(self._data), np.nan, values)
-                self._variance = _read_only(blanked, np.float64)
-        return self._variance[box_index(box)]
+            if callable(self._variance):
+                self._variance = self._variance()
+        whole = np.broadcast_to(np.asarray(self._variance), self.shape)
+        return _blanked(whole[box_index(box)], self.read(box))
+
+
+class ComputedSource:
+    """Pixels that are worked out from other sources as they are read, and never kept."""
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        dtype: DTypeLike,
+        values: Reader,
+        variance: Reader | None,
+        inputs: Sequence[Source],
+    ) -> None:
+        self.shape, self.dtype = shape, np.dtype(dtype)
+        self._values, self._variance = values, variance
+        self.has_variance = variance is not None
+        self.nbytes = sum(source.nbytes for source in inputs)
+        self.steps = 1 + sum(source.steps for source in inputs)
+
+    def read(self, box: Box) -> Pixels:
+        return self._in_slabs(self._values, box, self.dtype)
+
+    def read_variance(self, box: Box) -> NDArray[np.float64]:
+        def variance(index: Slices) -> NDArray[np.float64]:
+            assert self._variance is not None
+            return _blanked(self._variance(index), self._values(index))
+
+        return self._in_slabs(variance, box, np.dtype(np.float64))
+
+    def _in_slabs(self, reader: Reader, box: Box, dtype: np.dtype[Any]) -> NDArray[Any]:
+        shape = tuple(map(len, box))
+
+        def part(picks: Box) -> NDArray[Any]:
+            with np.errstate(all="ignore"):
+                values = np.asarray(reader(box_index(picks)), dtype)
+            return np.broadcast_to(values, tuple(map(len, picks)))
+
+        if math.prod(shape) <= 2 * SLAB_PIXELS:
+            return part(box) if all(shape) else np.empty(shape, dtype)
+        return assemble(lambda b: part((box[0][b.index[0]], *box[1:])), slabs(shape), shape, dtype)
+
+
+def _blanked(variance: ArrayLike, values: ArrayLike) -> NDArray[np.float64]:
+    return np.where(np.isnan(values), np.nan, np.asarray(variance, np.float64))
 
 
 class ViewSource:
@@ -88,7 +135,7 @@ class ViewSource:
         self._kept: tuple[int, ...] = kept
         self._order = (*kept, *(axis for axis in range(len(picks)) if axis not in kept))
         self.shape = tuple(len(picks[axis]) for axis in kept)
-        self.dtype = base.dtype
+        self.dtype, self.steps = base.dtype, base.steps
         self.nbytes = base.nbytes  # a view keeps all of its base alive
 
     def read(self, box: Box) -> Pixels:

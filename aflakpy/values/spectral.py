@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from aflakpy.values.errors import AflakError
 from aflakpy.values.kinds import value_type
+from aflakpy.values.lines import air_to_vacuum, vacuum_to_air
 
 NAMES = {
     "WAVE": "Wavelength",
@@ -36,6 +37,7 @@ class SpectralAxis:
     kind: str = "WAVE"  # a key of NAMES, as in FITS
     rest_frequency: float | None = None  # Hz
     frame: str = ""  # SPECSYS
+    beams: NDArray[np.float64] | None = None  # major, minor and angle, if they vary by channel
 
     def __post_init__(self) -> None:
         self.centres.flags.writeable = self.steps.flags.writeable = False
@@ -54,25 +56,38 @@ class SpectralAxis:
 
     def sliced(self, picks: range) -> Self:
         index = as_slice(picks)
-        return replace(self, centres=self.centres[index], steps=self.steps[index] * picks.step)
+        beams = None if self.beams is None else self.beams[index]
+        steps = self.steps[index] * picks.step
+        return replace(self, centres=self.centres[index], steps=steps, beams=beams)
 
     def convert(
         self, values: ArrayLike, source: u.UnitBase, target: u.UnitBase
     ) -> NDArray[np.float64]:
-        """Convert positions on this axis between spectral units, keeping air or vacuum."""
+        """Convert positions on this axis between spectral units. Wavelengths stay in its medium."""
         if source is target or source == target:
             return np.asarray(values, dtype=np.float64)
-        equivalencies = u.spectral()
+        equivalencies = list(u.spectral())  # a copy: astropy hands everyone the same list
         if self.rest_frequency:
             usual = u.doppler_radio if self.kind == "FREQ" else u.doppler_optical
             equivalencies += _DOPPLER.get(self.kind, usual)(self.rest_frequency * u.Hz)
+        from_air, to_air = (self.kind == "AWAV" and x.is_equivalent(u.m) for x in (source, target))
         try:
             with np.errstate(divide="ignore", invalid="ignore"):
+                if from_air and not to_air:  # frequencies and velocities are those of a vacuum
+                    values, source = air_to_vacuum(source.to(u.Angstrom, values)), u.Angstrom
+                elif to_air and not from_air:
+                    vacuum = source.to(u.Angstrom, values, equivalencies)
+                    values, source = vacuum_to_air(vacuum), u.Angstrom
                 return np.asarray(source.to(target, values, equivalencies), dtype=np.float64)
         except u.UnitsError:
             is_velocity = any(unit.is_equivalent(u.km / u.s) for unit in (source, target))
             why = " without a rest frequency" if is_velocity and not self.rest_frequency else ""
             raise AflakError(f"{source} cannot be converted to {target}{why}.") from None
+
+    def locate(self, vacuum_angstrom: ArrayLike) -> NDArray[np.float64]:
+        """Return where on this axis light of that wavelength falls."""
+        angstrom = vacuum_to_air(vacuum_angstrom) if self.kind == "AWAV" else vacuum_angstrom
+        return self.convert(angstrom, u.Angstrom, self.unit)
 
     def edges(self, channels: range) -> tuple[float, float]:
         """Return the outer edges of a run of channels, lower value first."""

@@ -97,7 +97,10 @@ def test_a_refused_link_says_why_before_and_after_the_drop(edit, source, target,
 def test_a_wire_dropped_on_nothing_offers_only_what_fits_and_links_it(edit):
     hands = edit(chain())
     hands.wire(hands.outlet("words"), hands.on_canvas(600, 400))
-    assert [entry.title for entry in hands.desk.dialog.matches] == ["Output", "Shout"]
+    assert [entry.title for entry in hands.desk.dialog.matches if entry.group != "macro"] == [
+        "Output",
+        "Shout",
+    ]
     hands.key("Enter")
     assert hands.graph.outputs["shout"].links == {"value": Link("words", "result")}
 

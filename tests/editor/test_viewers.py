@@ -160,7 +160,7 @@ def test_colour_limits_and_the_channel_are_bound_both_ways(show):
 
 def test_lines_are_dragged_in_channels_and_in_coordinates(edit):
     hands = edit("cube_explorer").settle()
-    hands.drag_in("spectrum", 6762, 6700.2)
+    hands.drag_in("spectrum", 6640.1, 6700.2)
     assert value(hands, "channel") == "60"
     hands.in_viewer("spectrum", "Handles", "New vertical line")
     hands.drag_in("spectrum", float(value(hands, "position")), 6900.4)
@@ -282,3 +282,14 @@ def test_a_stale_value_is_not_exported(edit, tmp_path):
     hands.enter(tmp_path / "y")
     assert "still being computed" in hands.notice
     assert not list(tmp_path.iterdir())
+
+
+def test_a_selected_band_is_dragged_in_the_preview_of_a_graph_with_no_spectrum(edit):
+    hands = edit("moment_maps")
+    hands.select("band")
+    hands.fill("value", "10:20")
+    preview = hands.settle().settle().workspace.gallery.preview
+    start, end = ((preview.picture.plot.screen_x(speed), 200) for speed in (1350, 1550))
+    hands.drag(preview, start, end)
+    assert value(hands, "band") == "30:40"
+    assert hands.document.root.nodes.keys() == aflakpy.load("moment_maps").graph.nodes.keys()

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 import astropy.units as u
 import numpy as np
 
-from aflakpy import Array, Beam, Cube, Image, Spectrum, Table, node, scene
+from aflakpy import COLOUR_AXIS, Array, Beam, Cube, Image, Spectrum, Table, node, scene
 from aflakpy.editor.canvas.arrange import arranged
 from aflakpy.graph.registry import Registry, installed
-from aflakpy.scenes.looks import COLOUR_AXIS
 from tests.support.toys import TOYS, Builder
 
 

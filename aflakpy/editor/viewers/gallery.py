@@ -15,7 +15,8 @@ from aflakpy.engine.outcome import Failure
 from aflakpy.engine.plan import Address, NodePath
 from aflakpy.graph.interface import interface_of, output_port
 from aflakpy.graph.layout import Point
-from aflakpy.graph.model import OUTPUT_PORT
+from aflakpy.graph.model import OUTPUT_PORT, Link, Transform, Value
+from aflakpy.graph.ports import RESULT
 from aflakpy.project.export import is_plain
 from aflakpy.scenes.compose import shown_unit
 from aflakpy.values.array import Array
@@ -25,6 +26,8 @@ from aflakpy.values.scene import Curve, Scene, Window
 from aflakpy.values.sky import Sky
 from aflakpy.values.table import Table
 
+HELPER_ID = "\0preview"  # no node of a user's has this id
+
 
 class Gallery:
     def __init__(self, desk: Desk, reveal: Callable[[NodePath], None]) -> None:
@@ -32,6 +35,7 @@ class Gallery:
         self.viewers: dict[str, Viewer] = {}
         self.preview = Viewer(desk, None, reveal)
         self.preview_port = ""
+        self.helper: Transform | None = None  # a node that only the preview needs
         self.wide: dict[str, bool] = {}  # whether each output suits a wide panel, not a square one
         self._listen()
 
@@ -42,7 +46,7 @@ class Gallery:
     def targets(self) -> list[Address]:
         """Return all that the viewers need computed."""
         root, registry = self._desk.document.root, self._desk.registry
-        values = dict.fromkeys(handle.value for handle in root.layout.handles)
+        values = dict.fromkeys(h.value for h in (*root.layout.handles, *self.preview.handles))
         receivers = (receiver_of(root, value, registry) for value in values)
         wanted = (self.preview.address, *receivers, *(v.address for v in self.viewers.values()))
         return list(dict.fromkeys(address for address in wanted if address))
@@ -97,19 +101,39 @@ class Gallery:
         if id in self.wide:
             return self.wide[id]
         port = output_port(self._desk.document.root, id, self._desk.registry)
-        return port.settable or any(isinstance(c, Axes) and c.count == 1 for c in port.constraints)
+        return port.settable or any(
+            isinstance(c, Axes) and c.count == 1 and not c.most for c in port.constraints
+        )
 
     def _aim_preview(self) -> None:
-        document, address, name = self._desk.document, None, ""
+        """A band or a region is shown on the data that it applies to, to be dragged there."""
+        document, preview, address, name = self._desk.document, self.preview, None, ""
+        preview.selected_value, self.helper = None, None
         for id in document.selection[-1:]:
+            node = document.graph.nodes[id]
             interface = interface_of(document.graph, id, self._desk.registry)
             ports = [OUTPUT_PORT] if id in document.graph.outputs else list(interface.outputs)
             for port in [self.preview_port] if self.preview_port in ports else ports[:1]:
                 address, name = Address((*document.trail, id), port), interface.title
-        if address != self.preview.address:
-            self.preview.window, self.preview.header = None, False
-            self.preview.painter.painting = None
-        self.preview.address, self.preview.name = address, name
+            is_handle = isinstance(node, Value) and node.kind in ("Band", "Region")
+            if is_handle and not document.trail:
+                address = self._backdrop(id) or address
+        if address != preview.address:
+            preview.window, preview.header, preview.tool = None, False, ""
+            preview.painter.painting = None
+        preview.address, preview.name = address, name
+
+    def _backdrop(self, id: str) -> Address | None:
+        root, registry = self._desk.document.root, self._desk.registry
+        address = receiver_of(root, id, registry)
+        data = address and self._desk.live.results.get(address)
+        self.preview.selected_value = id if address else None
+        is_cube = isinstance(data, Array) and data.ndim == 3
+        if address and is_cube and self.preview.value_node(id).kind == "Band":
+            links = {"cube": Link(address.path[0], address.port)}
+            self.helper = Transform("astro.region_spectrum", 1, {"statistic": "mean"}, links)
+            return Address((HELPER_ID,), RESULT)
+        return address
 
     def _others(self, viewer: Viewer) -> list[tuple[Viewer, Picture]]:
         others = (other for other in self.viewers.values() if other is not viewer)

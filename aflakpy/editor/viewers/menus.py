@@ -171,9 +171,9 @@ def _ask_redshift(viewer: ViewerState) -> None:
 
 
 def _tool_items(viewer: ViewerState, picture: Picture) -> list[Item]:
-    if viewer.output is None or not is_map(picture):
+    if not is_map(picture) or not (viewer.output or viewer.regions()):
         return []
-    regions = viewer.regions()
+    regions, new = viewer.regions(), Item("A new region", partial(drawing.new_region, viewer))
     targets = [
         Item(
             viewer.value_node(id).name or id,
@@ -192,7 +192,7 @@ def _tool_items(viewer: ViewerState, picture: Picture) -> list[Item]:
             for tool, label in drawing.TOOLS.items()
         ),
         SEPARATOR,
-        submenu("Into", [*targets, Item("A new region", partial(drawing.new_region, viewer))]),
+        submenu("Into", [*targets, new] if viewer.output else []),
         Item(
             "Clear the region",
             lambda: viewer.set_value(regions[0], Region()),

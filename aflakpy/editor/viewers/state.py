@@ -28,6 +28,7 @@ class ViewerState:
         self.desk, self.output = desk, output
         self.address = None if output is None else output_address(output)
         self.name = ""
+        self.selected_value: str | None = None  # the preview's one handle
         self.size: Point | None = None
         self.pointer: Point | None = None
         self.echo: tuple[float, float | None] | None = (
@@ -89,6 +90,8 @@ class ViewerState:
     @property
     def handles(self) -> list[Handle]:
         root = self.desk.document.root
+        if self.selected_value and self.selected_value in root.nodes:
+            return [Handle("", self.selected_value)]
         ours = (handle for handle in root.layout.handles if handle.output == self.output)
         return [handle for handle in ours if isinstance(root.nodes[handle.value], Value)]
 

@@ -240,7 +240,7 @@ class Coordinates:
         usual = _USUAL_UNITS.get(kind, "m" if kind in ("WAVE", "AWAV") else "m/s")
         text = self.spectral_unit or stated
         if not text and usual:
-            text = _likely_wavelength_unit(typical) if usual == "m" else usual
+            text = likely_wavelength_unit(typical) if usual == "m" else usual
             warn(
                 f"{self.storage.path.name} gives no unit for its spectral axis, so {text} is "
                 'assumed. Set "spectral_unit" on the node that reads it if that is wrong.'
@@ -253,7 +253,7 @@ class Coordinates:
         return unit
 
 
-def _likely_wavelength_unit(typical: float) -> str:
+def likely_wavelength_unit(typical: float) -> str:
     """The standard says metres, but headers that leave the unit out rarely mean that."""
     limits = ((0.05, "m"), (100, "um"), (900, "nm"))
     return next((unit for limit, unit in limits if typical < limit), "Angstrom")

@@ -126,6 +126,8 @@ class StoredImage:
 class FitsSource:
     """The science HDU, less the pixels that its mask or a zero inverse variance condemn."""
 
+    steps = 0
+
     def __init__(
         self,
         storage: Storage,

@@ -1,15 +1,18 @@
 """Opens a FITS file as an `Array`, reading its headers and none of its pixels."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from astropy.io import fits
 
+from aflakpy.formats.fits.beams import with_channel_beams
 from aflakpy.formats.fits.coordinates import Coordinates
 from aflakpy.formats.fits.hdus import Hdu, list_hdus
 from aflakpy.formats.fits.pixels import FitsSource
 from aflakpy.formats.fits.roles import Uncertainty, find_mask, find_science, find_uncertainty
 from aflakpy.formats.fits.storage import open_storage
+from aflakpy.formats.fits.tables import find_spectrum_table, read_spectrum_table
 from aflakpy.values.array import Array, Card
 from aflakpy.values.errors import AflakError, FileChangedError
 from aflakpy.values.sky import Beam, SkyAxis
@@ -24,13 +27,16 @@ def open_fits(
     *,
     hdu: str = "",
     use_mask: bool = True,
+    use_uncertainty: bool = True,
     uncertainty: Uncertainty | None = None,
     unit: str = "",
     spectral_unit: str = "",
+    keep_channel: bool = False,
 ) -> Array:
     """Return the science data of a file, with its mask applied and its uncertainty attached.
 
-    Every option overrides what would otherwise be found from the headers.
+    Every option overrides what would otherwise be found from the headers. With `keep_channel`, a
+    spectral axis of length one is not dropped.
     """
     path = Path(path)
     try:
@@ -39,8 +45,11 @@ def open_fits(
         raise AflakError(f"Cannot read {path}: {error.strerror}.") from error
     hdus = list_hdus(storage)
     try:
+        if table := find_spectrum_table(hdus, hdu):
+            spectrum = read_spectrum_table(storage, hdus[0], table, use_mask, unit, spectral_unit)
+            return replace(spectrum, header=_cards(hdus[0], hdus[0]))
         science = find_science(hdus, hdu)
-        found = find_uncertainty(hdus, science)
+        found = find_uncertainty(hdus, science) if use_uncertainty else None
         mask = find_mask(hdus, science) if use_mask else None
         array = Array(
             FitsSource(storage, science, found and (found[0], uncertainty or found[1]), mask),
@@ -49,11 +58,12 @@ def open_fits(
             _beam(science) or _beam(hdus[0]),
             _cards(hdus[0], science),
         )
+        array = with_channel_beams(array, storage, hdus)
     except FileChangedError:
         raise
     except AflakError as error:
         raise AflakError(f"Cannot read {path}: {str(error).rstrip('.')}.") from error
-    return _in_standard_order(array)
+    return _in_standard_order(array, keep_channel)
 
 
 def _primary_unit(hdus: list[Hdu], science: Hdu) -> str:
@@ -83,7 +93,7 @@ def _cards(primary: Hdu, science: Hdu) -> tuple[Card, ...]:
     return tuple(cards)
 
 
-def _in_standard_order(array: Array) -> Array:
+def _in_standard_order(array: Array, keep_channel: bool) -> Array:
     """Drop idle axes and order the rest as `[anything else, channel, y, x]`."""
     is_spectrum = isinstance(array.axes[-1], SpectralAxis)
     spatial = 1 if is_spectrum else 2
@@ -94,6 +104,7 @@ def _in_standard_order(array: Array) -> Array:
         0
         if length == 1
         and number < array.ndim - spatial
+        and not (keep_channel and array.axes[number] is array.spectral)
         and not (has_sky and isinstance(array.axes[number], SkyAxis))
         else slice(None)
         for number, length in enumerate(array.shape)

@@ -21,7 +21,7 @@ Cards = dict[str, str | float | int]
 # What is still true of a result. The rest of an input's header describes other pixels.
 _CARRIED = (
     "BTYPE", "OBJECT", "TELESCOP", "INSTRUME", "DATE-OBS", "MJD-OBS", "TIMESYS", "EXPTIME",
-    "FILTER", "OBSGEO-X", "OBSGEO-Y", "OBSGEO-Z",
+    "FILTER", "FREQ", "OBSGEO-X", "OBSGEO-Y", "OBSGEO-Z",
 )  # fmt: skip
 _TABLE = "WCS-TAB"
 _TOLERANCE = 1e-7  # of a channel, for an axis to count as linear or logarithmic
@@ -33,7 +33,10 @@ def write_fits(array: Array, stream: BinaryIO) -> None:
         array = array.derive(array.data.reshape(1), axes=(LinearAxis(),))
     wcs, table = _wcs_cards(array)
     described = {key: _ascii(value) for key, value, _ in array.header if key in _CARRIED}
-    if array.beam:
+    beams = array.spectral.beams if array.spectral else None
+    if beams is not None:
+        described["CASAMBM"] = True
+    elif array.beam:
         described |= {"BMAJ": array.beam.major, "BMIN": array.beam.minor, "BPA": array.beam.angle}
     primary = {"SIMPLE": True, **_structure(array.shape, array.dtype), "EXTEND": True}
     _write_header(stream, primary | _unit_card(array.unit) | wcs | described)
@@ -46,6 +49,8 @@ def write_fits(array: Array, stream: BinaryIO) -> None:
         _write_pixels(stream, array.shape, np.dtype(np.float64), array.read_variance)
     if table is not None:
         _write_table(stream, table)
+    if beams is not None:
+        _write_beams(stream, beams)
 
 
 def _structure(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Cards:
@@ -100,6 +105,25 @@ def _write_table(stream: BinaryIO, axis: SpectralAxis) -> None:
     }  # fmt: skip
     _write_header(stream, cards)
     stream.write(axis.centres.astype(">f8").tobytes() + bytes(-8 * count % BLOCK))
+
+
+def _write_beams(stream: BinaryIO, beams: NDArray[np.float64]) -> None:
+    """As CASA does."""
+    columns = {"BMAJ": "arcsec", "BMIN": "arcsec", "BPA": "deg", "CHAN": "", "POL": ""}
+    rows = np.zeros(
+        len(beams), [(name, ">f4" if unit else ">i4") for name, unit in columns.items()]
+    )
+    rows["BMAJ"], rows["BMIN"], rows["BPA"] = (beams * (3600, 3600, 1)).T
+    rows["CHAN"] = np.arange(len(beams))
+    cards: Cards = {
+        "XTENSION": "BINTABLE", "BITPIX": 8, "NAXIS": 2, "NAXIS1": rows.itemsize,
+        "NAXIS2": len(rows), "PCOUNT": 0, "GCOUNT": 1, "TFIELDS": len(columns),
+    }  # fmt: skip
+    for n, (name, unit) in enumerate(columns.items(), 1):
+        cards |= {f"TTYPE{n}": name, f"TFORM{n}": "1E" if unit else "1J"}
+        cards |= {f"TUNIT{n}": unit} if unit else {}
+    _write_header(stream, cards | {"EXTNAME": "BEAMS", "NCHAN": len(rows), "NPOL": 1})
+    stream.write(rows.tobytes() + bytes(-rows.nbytes % BLOCK))
 
 
 def _wcs_cards(array: Array) -> tuple[Cards, SpectralAxis | None]:

@@ -1,7 +1,20 @@
 """Nodes for arrays of any kind."""
 
-from aflakpy_nodes.array.cutting import plane
+from aflakpy_nodes.array.algebra import arithmetic, convert_unit, expression, set_unit
+from aflakpy_nodes.array.backgrounds import background
+from aflakpy_nodes.array.binning import bin_pixels
+from aflakpy_nodes.array.collapsing import collapse_axis
+from aflakpy_nodes.array.cutting import crop, plane, section, shift, slice_array, stack
+from aflakpy_nodes.array.masking import fill, mask, mask_region, set_error, threshold, uncertainty
 from aflakpy_nodes.array.pairs import scatter
+from aflakpy_nodes.array.smoothing import smooth
+from aflakpy_nodes.array.summaries import histogram, statistics
+from aflakpy_nodes.array.tables import column
 
 __author__ = "The aflakpy developers"
-__all__ = ["plane", "scatter"]
+__all__ = [
+    "arithmetic", "background", "bin_pixels", "collapse_axis", "column", "convert_unit", "crop",
+    "expression", "fill", "histogram", "mask", "mask_region", "plane", "scatter", "section",
+    "set_error", "set_unit", "shift", "slice_array", "smooth", "stack", "statistics", "threshold",
+    "uncertainty",
+]  # fmt: skip

@@ -1,8 +1,27 @@
-"""Parts of an array. None of these reads a pixel."""
+"""Takes parts of arrays, moves them and joins them."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Any
 
-from aflakpy import AflakError, Array, Range, node
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy import (
+    AflakError,
+    Array,
+    Axes,
+    Images,
+    LinearAxis,
+    Range,
+    Region,
+    aligned,
+    blocks,
+    node,
+)
+from aflakpy_nodes.array.masking import mask_region
+
+_SLICE = re.compile(r"(-?\d{1,12})|(-?\d{1,12})?:(-?\d{1,12})?(?::(-?\d{1,12})?)?", re.ASCII)
+_SECTION_SIDE = Range(1, 8192)
 
 
 @node("array.plane", version=1)
@@ -25,3 +44,212 @@ def plane(array: Array, index: Annotated[int, Range(min=0)] = 0) -> Array:
     if index >= count:
         raise AflakError(f"There is no plane {index}: the array has {count}, counted from 0.")
     return array[index]
+
+
+@node("array.slice", version=1, title="Slice")
+def slice_array(array: Array, slices: str = ":") -> Array:
+    """Take part of an array, as NumPy would. Every pixel keeps its coordinates.
+
+    Parameters
+    ----------
+    array
+        The data.
+    slices
+        One for each axis from the first, such as 100:200, :, ::2. A cube is [channel, y, x]. The
+        end is excluded, a negative number counts from the end, and a lone number drops its axis.
+
+    Returns
+    -------
+    result
+        The part picked.
+    """
+    parts = "".join(slices.split()).strip("[]").split(",")
+    if len(parts) > array.ndim:
+        raise AflakError(
+            f'"{slices[:80]}" has {len(parts)} parts, but the array has {array.ndim} axes.'
+        )
+    return array[tuple(map(_index, parts, array.shape))]
+
+
+@node("array.crop", version=1)
+def crop(array: Images, region: Region, *, blank_outside: bool = False) -> Array:
+    """Cut out the box around a region. Every pixel keeps its place on the sky.
+
+    Parameters
+    ----------
+    array
+        An image or a cube.
+    region
+        The part to keep.
+    blank_outside
+        Whether the pixels in the box but mostly outside the region become NaN.
+
+    Returns
+    -------
+    result
+        The cut-out.
+    """
+    box, _ = region.footprint(array.shape[-2:])
+    kept = mask_region(array, region) if blank_outside else array
+    return kept[(*(slice(None) for _ in array.shape[:-2]), *box)]
+
+
+@node("array.shift", version=1)
+def shift(array: Array, *, planes: int = 0, y: int = 0, x: int = 0) -> Array:
+    """Move the data by whole pixels, with their errors and flags. The coordinates stay.
+
+    Parameters
+    ----------
+    array
+        The data.
+    planes
+        How far along the first axis of a cube, or along a spectrum.
+    y, x
+        How far up, and how far to the right.
+
+    Returns
+    -------
+    result
+        The moved data; NaN where nothing has moved in.
+    """
+    if not array.ndim or (array.ndim == 1 and (x or y)) or (array.ndim == 2 and planes):
+        raise AflakError(f"An array of shape {array.shape} has no such axis to shift along.")
+    steps = (planes,) if array.ndim == 1 else (*[0] * array.ndim, planes, y, x)[-array.ndim :]
+
+    def moved(read: Any, index: blocks.Slices) -> NDArray[Any]:
+        wanted = [
+            np.arange(n)[part] - step
+            for n, part, step in zip(array.shape, index, steps, strict=True)
+        ]
+        inside = [(picks >= 0) & (picks < n) for picks, n in zip(wanted, array.shape, strict=True)]
+        result = np.full([len(picks) for picks in wanted], np.nan)
+        if all(some.any() for some in inside):
+            sources = tuple(
+                _as_slice(picks[some]) for picks, some in zip(wanted, inside, strict=True)
+            )
+            result[np.ix_(*inside)] = read(sources)
+        return result
+
+    variance = (lambda index: moved(array.read_variance, index)) if array.has_variance else None
+    return array.computed(lambda index: moved(array.read, index), variance)
+
+
+@node("array.stack", version=1)
+def stack(a: Array, b: Array, c: Array | None = None, d: Array | None = None) -> Array:
+    """Pile arrays along a new first axis, or add them to a pile.
+
+    Parameters
+    ----------
+    a
+        The first array, or a pile to add to. Its unit and coordinates are kept.
+    b, c, d
+        The others, all of one shape.
+
+    Returns
+    -------
+    result
+        The pile, which Collapse can average.
+    """
+    is_pile = a.ndim == b.ndim + 1
+    layers = [a[n] for n in range(a.shape[0])] if is_pile else [a]
+    layers += [other.to(a.unit) for other in (b, c, d) if other is not None]
+    first = layers[0]
+    if any(layer.shape != first.shape for layer in layers):
+        raise AflakError(
+            f"The shapes differ: {', '.join(str(layer.shape) for layer in layers[-4:])}."
+        )
+    readers = [aligned(layer, first) for layer in layers]
+
+    def piled(index: blocks.Slices, variance: bool = False) -> NDArray[Any]:
+        return np.stack([read(index[1:], variance=variance) for read in readers[index[0]]])
+
+    return first.computed(
+        piled,
+        (lambda index: piled(index, True)) if all(x.has_variance for x in layers) else None,
+        inputs=[first, *layers[-3:]],
+        shape=(len(layers), *first.shape),
+        axes=(LinearAxis(), *first.axes),
+    )
+
+
+@node("array.section", version=1)
+def section(
+    cube: Annotated[Array, Axes(3)],
+    *,
+    origin: str = "0, 0, 0",
+    across: str = "0, 0, 1",
+    up: str = "1, 0, 0",
+    width: Annotated[int, _SECTION_SIDE] = 64,
+    height: Annotated[int, _SECTION_SIDE] = 64,
+) -> Array:
+    """Sample any flat cut through a cube, at the nearest pixels.
+
+    Pixel (i, j) of the result lies at origin + i x across + j x up.
+
+    Parameters
+    ----------
+    cube
+        The data.
+    origin
+        Where the cut starts, as channel, y, x.
+    across, up
+        One step along each side of the result, as channel, y, x.
+    width, height
+        The number of steps.
+
+    Returns
+    -------
+    result
+        The cut; NaN outside the cube.
+    """
+    start, right, rise = (_triple(text)[:, None, None] for text in (origin, across, up))
+    rows, columns = np.indices((height, width))
+    places = np.floor(start + columns * right + rows * rise + 0.5)
+    inside = ((places >= 0) & (places < np.reshape(cube.shape, (3, 1, 1)))).all(axis=0)
+    channel, y, x = places[:, inside].astype(np.intp)
+    order = np.argsort(channel, kind="stable")
+
+    def sampled(read: Any) -> NDArray[Any]:
+        def work(block: blocks.Block) -> tuple[NDArray[Any], NDArray[Any]]:
+            first, last = block.index[0].start, block.index[0].stop
+            picks = order[slice(*np.searchsorted(channel, (first, last), sorter=order))]
+            values = (
+                read(block.index)[channel[picks] - first, y[picks], x[picks]]
+                if len(picks)
+                else picks
+            )
+            return picks, values
+
+        found, result = np.empty(len(channel)), np.full((height, width), np.nan)
+        for picks, values in blocks.each_block(work, blocks.slabs(cube.shape)):
+            found[picks] = values
+        result[inside] = found
+        return result
+
+    variance = (lambda: sampled(cube.read_variance)) if cube.has_variance else None
+    axes = LinearAxis(), LinearAxis()
+    return cube.derive(sampled(cube.read).astype(cube.dtype), axes=axes, variance=variance)
+
+
+def _index(text: str, length: int) -> int | slice:
+    match = _SLICE.fullmatch(text or ":")
+    if match is None or (match[4] and not int(match[4])):
+        raise AflakError(f'"{text[:40]}" is not a slice. Write start:stop or start:stop:step.')
+    lone, start, stop, step = (None if part is None else int(part) for part in match.groups())
+    is_outside = any(n is not None and not -length <= n < length for n in (lone, start))
+    if is_outside or abs(stop or 0) > length or not range(length)[start:stop:step]:
+        raise AflakError(f'"{text}" is empty or reaches outside an axis of length {length}.')
+    return slice(start, stop, step) if lone is None else lone
+
+
+def _as_slice(picks: NDArray[Any]) -> slice:
+    step = int(picks[1] - picks[0]) if len(picks) > 1 else 1
+    stop = int(picks[-1]) + (1 if step > 0 else -1)
+    return slice(int(picks[0]), None if stop < 0 else stop, step)
+
+
+def _triple(text: str) -> NDArray[np.float64]:
+    try:
+        return np.array(text.strip("() ").replace(",", " ").split(), dtype=np.float64).reshape(3)
+    except ValueError:
+        raise AflakError(f'"{text[:80]}" is not three numbers: channel, y, x.') from None

@@ -1,8 +1,36 @@
 """Nodes for spectra and spectral cubes."""
 
+from aflakpy_nodes.astro.apertures import aperture_flux, region_spectrum
 from aflakpy_nodes.astro.bands import band_mean, equivalent_width, interpolate_continuum
-from aflakpy_nodes.astro.galaxy import galaxy
-from aflakpy_nodes.astro.spectra import region_spectrum
+from aflakpy_nodes.astro.beams import convert_brightness, set_beam, smooth_to_beam
+from aflakpy_nodes.astro.binning import adaptive_bins, apply_bins
+from aflakpy_nodes.astro.continuum import fit_continuum
+from aflakpy_nodes.astro.diagnostics import bpt, line_ratio
+from aflakpy_nodes.astro.dust import balmer_extinction, deredden
+from aflakpy_nodes.astro.fitting import fit_gaussians, fit_lines
+from aflakpy_nodes.astro.grids import crop_sky, reproject
+from aflakpy_nodes.astro.line_maps import integrated_width, line_flux, moments, noise, peak, window
+from aflakpy_nodes.astro.polarimetry import polarisation, stokes
+from aflakpy_nodes.astro.profiles import position_velocity, radial_profile
+from aflakpy_nodes.astro.resampling import resample
+from aflakpy_nodes.astro.samples import galaxy, radio_disc, wide_galaxy
+from aflakpy_nodes.astro.spectral_axes import (
+    air_vacuum,
+    convert_axis,
+    crop_band,
+    line,
+    rest_frame,
+    set_axis,
+    velocity,
+)
 
 __author__ = "The aflakpy developers"
-__all__ = ["band_mean", "equivalent_width", "galaxy", "interpolate_continuum", "region_spectrum"]
+__all__ = [
+    "adaptive_bins", "air_vacuum", "aperture_flux", "apply_bins", "balmer_extinction", "band_mean",
+    "bpt", "convert_axis", "convert_brightness", "crop_band", "crop_sky", "deredden",
+    "equivalent_width", "fit_continuum", "fit_gaussians", "fit_lines", "galaxy", "integrated_width",
+    "interpolate_continuum", "line", "line_flux", "line_ratio", "moments", "noise", "peak",
+    "polarisation", "position_velocity", "radial_profile", "radio_disc", "region_spectrum",
+    "reproject", "resample", "rest_frame", "set_axis", "set_beam", "smooth_to_beam", "stokes",
+    "velocity", "wide_galaxy", "window",
+]  # fmt: skip

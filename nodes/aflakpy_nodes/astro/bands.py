@@ -6,7 +6,8 @@ import numpy as np
 from astropy.units import Quantity
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, Band, Cube, Image, collapse, node, warn
+from aflakpy import AflakError, Array, Band, Cube, Image, aligned, collapse, node, warn
+from aflakpy_nodes.astro.channels import axis_of, to_combine
 
 
 class BandMean(NamedTuple):
@@ -37,11 +38,8 @@ def band_mean(cube: Cube, band: Band) -> BandMean:
     width
         The total width of the band's channels, in the unit of the spectral axis.
     """
-    assert cube.spectral is not None
-    channels = band.channels(cube.spectral)
-    part = cube[channels.start : channels.stop]
-    axis = part.spectral
-    assert axis is not None
+    part = to_combine(cube, band)
+    axis = axis_of(part)
     centre, width = axis.centres.mean(), np.abs(axis.steps).sum()
     image = collapse(part, (0,), mean=True)
     return BandMean(image, Quantity(centre, axis.unit), Quantity(width, axis.unit))
@@ -126,9 +124,10 @@ def equivalent_width(line: Image, continuum: Image, width: Quantity) -> Image:
 
 
 def _conversion(image: Array, other: Array, name: str, other_name: str) -> float:
-    """Return the factor that puts `image` in the unit of `other`, whose shape it must have."""
+    """Return the factor that puts `image` in the unit of `other`, whose grid it must have."""
     if image.shape != other.shape:
         raise AflakError(f'"{name}" has shape {image.shape}, but "{other_name}" has {other.shape}.')
+    aligned(image, other)
     if image.unit is other.unit:
         return 1.0
     if not image.unit.is_equivalent(other.unit):

@@ -19,6 +19,7 @@ def read_fits(
     uncertainty: Literal["auto", "none", "variance", "sigma", "inverse variance"] = "auto",
     unit: str = "",
     spectral_unit: str = "",
+    as_cube: bool = False,
 ) -> Array:
     """Open a spectrum, an image or a cube.
 
@@ -40,6 +41,8 @@ def read_fits(
         The unit of the data, in place of the header's.
     spectral_unit
         The unit of the spectral axis, in place of the header's.
+    as_cube
+        Take the first Stokes parameter of several, and keep a spectral axis of one channel.
 
     Returns
     -------
@@ -52,10 +55,15 @@ def read_fits(
         file.path,
         hdu=hdu,
         use_mask=use_mask,
+        use_uncertainty=use_mask or uncertainty != "none",  # a weight of zero is a mask too
         uncertainty=None if uncertainty in ("auto", "none") else uncertainty,
         unit=unit,
         spectral_unit=spectral_unit,
+        keep_channel=as_cube,
     )
+    if as_cube and array.ndim == 4 and getattr(array.axes[0], "name", "") == "STOKES":
+        warn(f"Only the first of {array.shape[0]} Stokes planes in {file.path.name} is used.")
+        array = array[0]
     if uncertainty == "none":
         return array.without_variance()
     ratio = scatter_to_error(array) if uncertainty == "auto" else None

@@ -1,0 +1,112 @@
+"""Tables of text, as spreadsheets and scripts save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy.values.errors import AflakError
+from aflakpy.values.table import Table
+from aflakpy.values.units import parse_unit
+
+MAX_BYTES = 256 << 20
+
+_NUMBER = re.compile(
+    r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE | re.ASCII
+)
+_WHOLE = re.compile(r"[-+]?\d{1,18}", re.ASCII)
+_IDENTIFIER = re.compile(r"0\d+|\d{19,}", re.ASCII)  # which would not survive being a number
+_WITH_UNIT = re.compile(r"(.+?)\s*\[(.+)\]")
+_QUOTED = re.compile(r'"[^"]*"')
+_BLANKS = ("", "NA", "N/A", "#N/A", "--", "NULL", "null")
+
+
+def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise AflakError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB for text.")
+        text = path.read_text(encoding=encoding)
+    except OSError as error:
+        raise AflakError(f"Cannot read {path}: {error.strerror}.") from error
+    except LookupError:
+        raise AflakError(f'"{encoding}" is not the name of an encoding.') from None
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        name = encoding.removesuffix("-sig").upper()
+        raise AflakError(f"{path} is not text in the {name} encoding. Save it as {name}.")
+    return text
+
+
+def parse_rows(text: str) -> tuple[list[list[str]], str]:
+    """Return the rows that are not blank or comments, all of one length, and their delimiter."""
+    lines = text.split("\n")
+    start = next(
+        (n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), len(lines)
+    )
+    first = _QUOTED.sub("x", lines[start]) if start < len(lines) else ""
+    if declared := re.fullmatch(r"sep=(.)", first):  # Excel's
+        delimiter, start = declared[1], start + 1
+    else:
+        is_spaced = len(first.split()) > 1 and not _WITH_UNIT.fullmatch(first.strip())
+        delimiter = next((mark for mark in "\t;," if mark in first), " " if is_spaced else ",")
+    body = io.StringIO("\n".join(lines[start:]))
+    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows: list[list[str]] = []
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            while cells and not cells[-1] and (not rows or len(cells) > len(rows[0])):
+                cells.pop()
+            if not any(cells) or (
+                cells[0].startswith("# ") and rows and len(cells) != len(rows[0])
+            ):
+                continue
+            if rows and len(cells) != len(rows[0]):
+                raise csv.Error(f"it has {len(cells)} fields, but the first row has {len(rows[0])}")
+            rows.append(cells)
+    except csv.Error as error:
+        raise AflakError(f"Line {start + reader.line_num} cannot be read: {error}.") from None
+    if not rows:
+        raise AflakError("It holds no rows.")
+    return rows, delimiter
+
+
+def parse_table(text: str) -> Table:
+    """A first row of numbers is data. A heading may give its unit, as in `flux [Jy]`."""
+    rows, delimiter = parse_rows(text)
+    has_commas_free = delimiter != ","
+    headings = [f"col{n}" for n in range(1, len(rows[0]) + 1)]
+    if _typed(rows[0], has_commas_free).dtype.kind == "U":
+        headings = [cell or default for cell, default in zip(rows.pop(0), headings, strict=True)]
+    matches = [_WITH_UNIT.fullmatch(heading) for heading in headings]
+    names = [
+        match[1] if match else heading for match, heading in zip(matches, headings, strict=True)
+    ]
+    for name in (name for name, count in Counter(names).items() if count > 1):
+        raise AflakError(f'Two columns are named "{name}".')
+    columns = {
+        name: _typed([row[n] for row in rows], has_commas_free) for n, name in enumerate(names)
+    }
+    return Table(columns, {match[1]: parse_unit(match[2]) for match in matches if match})
+
+
+def _typed(cells: list[str], has_commas_free: bool) -> NDArray[Any]:
+    """A decimal comma is taken only where commas do not part the fields and no point is used."""
+    texts = [cell.replace("\N{MINUS SIGN}", "-") for cell in cells]
+    if has_commas_free and not any("." in text for text in texts):
+        texts = [text.replace(",", ".") for text in texts]
+    filled = [text for text in texts if text not in _BLANKS]
+    if not all(map(_NUMBER.fullmatch, filled)) or any(map(_IDENTIFIER.fullmatch, filled)):
+        return np.array(cells, dtype=str)
+    if all(map(_WHOLE.fullmatch, filled)):
+        if len(filled) == len(texts):
+            return np.array(list(map(int, texts)), dtype=np.int64)
+        if any(abs(int(text)) > 2**53 for text in filled):
+            return np.array(cells, dtype=str)
+    return np.array([np.nan if text in _BLANKS else float(text) for text in texts])

@@ -1,0 +1,147 @@
+"""Arithmetic that keeps track of units and uncertainty."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal, TypeAlias
+
+import astropy.units as u
+import numpy as np
+from astropy.units import Quantity
+
+from aflakpy import Array, node, parse_unit, pixelwise
+from aflakpy_nodes.array.formula import Term, parse
+
+Operand: TypeAlias = Array | float | Quantity
+
+_FORMULAS = {
+    "add": "a + b", "subtract": "a - b", "multiply": "a * b", "divide": "a / b", "power": "a ** b",
+    "minimum": "min(a, b)", "maximum": "max(a, b)",
+}  # fmt: skip
+
+
+@node("array.arithmetic", version=1)
+def arithmetic(
+    a: Array,
+    b: Operand = 0.0,
+    *,
+    operation: Literal[
+        "add", "subtract", "multiply", "divide", "power", "minimum", "maximum"
+    ] = "add",
+) -> Array:
+    """Add, subtract, multiply or divide, pixel by pixel.
+
+    A map or a spectrum is stretched over a cube. Units are converted, and errors are propagated as
+    if the two were independent.
+
+    Parameters
+    ----------
+    a
+        The data.
+    b
+        Another array, a quantity, or a bare number, which is added in the unit of a.
+    operation
+        What to do.
+
+    Returns
+    -------
+    result
+        a with b; NaN where either is, and where the answer is not finite.
+    """
+    return expression(a, b, formula=_FORMULAS[operation])
+
+
+@node("array.expression", version=1)
+def expression(
+    a: Array,
+    b: Operand | None = None,
+    c: Operand | None = None,
+    d: Operand | None = None,
+    *,
+    formula: str = "a",
+) -> Array:
+    """Work out a formula of up to four inputs, pixel by pixel, with units and errors.
+
+    A formula has + - * / % **, comparisons, and, or, not, pi, nan, and the functions sqrt, abs,
+    exp, log, log10, sin, cos, tan, asin, acos, atan, atan2, asinh, tanh, hypot, floor, round, min,
+    max, isnan and where(test, yes, no). A comparison gives 1 or 0. A logarithm takes the numbers as
+    they stand in their unit. Different inputs count as independent.
+
+    Parameters
+    ----------
+    a
+        The data.
+    b, c, d
+        More arrays, quantities, or bare numbers. A map or a spectrum is stretched over a cube.
+    formula
+        Such as (a - b) / sqrt(c), or where(a > 3 * b, a, nan).
+
+    Returns
+    -------
+    result
+        The formula's value; NaN where that is not finite.
+    """
+    arrays: dict[str, Array] = {}
+    terms = {}
+    for name, operand in {"a": a, "b": b, "c": c, "d": d}.items():
+        if isinstance(operand, Array):
+            same = next((other for other, array in arrays.items() if array is operand), name)
+            arrays[same], terms[name] = operand, Term(operand.unit, same)
+        elif isinstance(operand, Quantity):
+            terms[name] = Term(operand.unit, float(operand.value))
+        elif operand is not None:
+            terms[name] = Term(None, float(operand))
+    term = parse(formula, terms)
+
+    def values(*pixels: Any) -> Any:
+        return term.value(
+            {name: p.astype(np.float64) for name, p in zip(arrays, pixels, strict=True)}
+        )
+
+    def variance(pixels: Sequence[Any], variances: Sequence[Any]) -> Any:
+        _, slopes = term.with_slopes(dict(zip(arrays, pixels, strict=True)))
+        squares = (np.square(slopes.get(name, 0.0)) for name in arrays)
+        return sum(np.where(s == 0, 0, s * v) for s, v in zip(squares, variances, strict=True))
+
+    unit = u.dimensionless_unscaled if term.unit is None else term.unit
+    result = pixelwise(values, *arrays.values(), variance=variance, unit=unit)
+    return result if unit == a.unit else result.labelled("")
+
+
+@node("array.convert_unit", version=1)
+def convert_unit(array: Array, unit: str = "") -> Array:
+    """Express the values in another unit of the same kind.
+
+    Parameters
+    ----------
+    array
+        The data.
+    unit
+        Such as km/s or 1e-17 erg/s/cm2. If empty, nothing changes.
+
+    Returns
+    -------
+    result
+        The same data in that unit.
+    """
+    return array.to(parse_unit(unit)) if unit.strip() else array
+
+
+@node("array.set_unit", version=1)
+def set_unit(array: Array, unit: str = "", *, name: str = "") -> Array:
+    """Say what the values are, without changing them.
+
+    Parameters
+    ----------
+    array
+        The data.
+    unit
+        Their true unit. Empty means none.
+    name
+        What they measure, for axis labels and the BTYPE card. If empty, it stays as it is.
+
+    Returns
+    -------
+    result
+        The same numbers.
+    """
+    return replace(array.labelled(name) if name else array, unit=parse_unit(unit))

@@ -1,0 +1,84 @@
+"""Joins neighbouring pixels."""
+
+import math
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import astropy.units as u
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy import AflakError, Array, Axis, LinearAxis, Range, SkyAxis, blocks, node
+
+
+@node("array.bin", version=1, title="Bin")
+def bin_pixels(
+    array: Array,
+    *,
+    pixels: Annotated[int, Range(min=1)] = 2,
+    planes: Annotated[int, Range(min=1)] = 1,
+    statistic: Literal["mean", "sum"] = "mean",
+) -> Array:
+    """Join blocks of pixels, leaving out NaN. What is left over at the far edges is dropped.
+
+    Data whose unit is per pixel stay true to it: their mean is scaled to the new, larger pixel.
+
+    Parameters
+    ----------
+    array
+        The data.
+    pixels
+        The side of a block of the image.
+    planes
+        The number of channels in a block, of a cube or a spectrum.
+    statistic
+        What a block becomes.
+
+    Returns
+    -------
+    result
+        The smaller array, each pixel at the centre of its block.
+    """
+    sides = (planes,) if array.ndim == 1 else (1, 1, 1, planes, pixels, pixels)[6 - array.ndim :]
+    shape = tuple(length // side for length, side in zip(array.shape, sides, strict=True))
+    if not array.ndim or not all(shape):
+        raise AflakError(f"An array of shape {array.shape} is smaller than one block.")
+    per_pixel = dict(zip(array.unit.bases, array.unit.powers, strict=True)).get(u.pix) == -1
+    gain = math.prod(sides[-2:]) if per_pixel and array.ndim > 1 else 1
+
+    def binned(variance: bool) -> NDArray[Any]:
+        def work(block: blocks.Block) -> NDArray[Any]:
+            index = tuple(
+                slice(p.start * n, p.stop * n) for p, n in zip(block.index, sides, strict=True)
+            )
+            values = array.read(index)
+            split = [
+                n
+                for length, side in zip(values.shape, sides, strict=True)
+                for n in (length // side, side)
+            ]
+            within, valid = tuple(range(1, len(split), 2)), (values == values).reshape(split)
+            terms = (array.read_variance(index) if variance else values).reshape(split)
+            total, count = np.sum(terms, within, np.float64, where=valid), valid.sum(within)
+            factor = gain / np.maximum(count, 1) if statistic == "mean" else 1.0
+            return np.where(count > 0, total * factor ** (1 + variance), np.nan)
+
+        parts = blocks.slabs(shape, cost=math.prod(sides))
+        return blocks.assemble(work, parts, shape, np.float64 if variance else array.dtype)
+
+    axes = tuple(map(_binned_axis, array.axes, sides, shape))
+    return array.derive(
+        binned(False), axes=axes, variance=(lambda: binned(True)) if array.has_variance else None
+    )
+
+
+def _binned_axis(axis: Axis, side: int, length: int) -> Axis:
+    if side == 1 or axis == LinearAxis():
+        return axis
+    if isinstance(axis, SkyAxis):
+        return replace(axis, start=axis.start + axis.step * (side - 1) / 2, step=axis.step * side)
+    if isinstance(axis, LinearAxis):
+        return replace(axis, first=axis.first + axis.step * (side - 1) / 2, step=axis.step * side)
+    centres, steps = (x[: length * side].reshape(length, side) for x in (axis.centres, axis.steps))
+    beams = None if axis.beams is None else axis.beams[side // 2 :: side][:length]
+    return replace(axis, centres=centres.mean(axis=1), steps=steps.sum(axis=1), beams=beams)

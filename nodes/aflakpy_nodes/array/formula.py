@@ -1,0 +1,234 @@
+"""Formulas of arrays. The text is never run: only the syntax matched here means anything.
+
+Units are worked out once. Each term also knows its slopes with respect to the inputs, so that the
+uncertainty is right even when an input appears twice.
+"""
+
+import ast
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import astropy.units as u
+import numpy as np
+
+from aflakpy import AflakError, suggest
+
+MAX_LENGTH, MAX_TERMS = 1000, 200
+
+Values = Mapping[str, Any]
+Slopes = Callable[..., tuple[Any, ...]]  # of an operation, with respect to each of its arguments
+
+_ONE = u.dimensionless_unscaled
+_CONSTANTS = {"pi": math.pi, "nan": math.nan}
+_OF_A_NUMBER: dict[str, tuple[Callable[..., Any], Slopes]] = {
+    "exp": (np.exp, lambda x: (np.exp(x),)),
+    "log": (np.log, lambda x: (1 / x,)),
+    "log10": (np.log10, lambda x: (1 / (x * math.log(10)),)),
+    "asinh": (np.arcsinh, lambda x: (1 / np.hypot(1, x),)),
+    "tanh": (np.tanh, lambda x: (1 - np.tanh(x) ** 2,)),
+    "sin": (np.sin, lambda x: (np.cos(x),)),
+    "cos": (np.cos, lambda x: (-np.sin(x),)),
+    "tan": (np.tan, lambda x: (1 / np.cos(x) ** 2,)),
+    "asin": (np.arcsin, lambda x: (1 / np.sqrt(1 - x**2),)),
+    "acos": (np.arccos, lambda x: (-1 / np.sqrt(1 - x**2),)),
+    "atan": (np.arctan, lambda x: (1 / (1 + x**2),)),
+    "floor": (np.floor, lambda x: (0,)),
+    "round": (np.round, lambda x: (0,)),
+}
+_OF_TWO_ALIKE: dict[object, tuple[Callable[..., Any], Slopes]] = {
+    ast.Add: (np.add, lambda x, y: (1, 1)),
+    ast.Sub: (np.subtract, lambda x, y: (1, -1)),
+    ast.Mod: (np.mod, lambda x, y: (1, -np.floor(x / y))),
+    "min": (np.minimum, lambda x, y: (x <= y, x > y)),
+    "max": (np.maximum, lambda x, y: (x >= y, x < y)),
+    "hypot": (np.hypot, lambda x, y: (x / np.hypot(x, y), y / np.hypot(x, y))),
+    "atan2": (np.arctan2, lambda y, x: (x / (x**2 + y**2), -y / (x**2 + y**2))),
+}
+_TESTS: dict[type, Callable[..., Any]] = {
+    ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal,
+    ast.Eq: np.equal, ast.NotEq: np.not_equal, ast.And: np.logical_and, ast.Or: np.logical_or,
+}  # fmt: skip
+_ARITIES = dict.fromkeys([*_OF_A_NUMBER, "sqrt", "abs", "isnan"], 1) | {
+    "min": 2, "max": 2, "hypot": 2, "atan2": 2, "where": 3,
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Term:
+    """An input, a constant, or an operation on other terms."""
+
+    unit: u.UnitBase | None  # None for a bare number, which takes the unit of what it is added to
+    leaf: str | float = 0.0
+    operation: Callable[..., Any] | None = None
+    slopes: Slopes | None = None
+    arguments: tuple["Term", ...] = ()
+
+    @property
+    def is_constant(self) -> bool:
+        return self.operation is None and not isinstance(self.leaf, str)
+
+    def value(self, inputs: Values) -> Any:
+        if self.operation:
+            return self.operation(*(argument.value(inputs) for argument in self.arguments))
+        return inputs[self.leaf] if isinstance(self.leaf, str) else self.leaf
+
+    def with_slopes(self, inputs: Values) -> tuple[Any, dict[str, Any]]:
+        if not self.operation:
+            return np.asarray(self.value(inputs)), {self.leaf: 1.0} if isinstance(
+                self.leaf, str
+            ) else {}
+        values, inner = zip(
+            *(argument.with_slopes(inputs) for argument in self.arguments), strict=True
+        )
+        total: dict[str, Any] = {}
+        for outer, slopes in zip(self.slopes(*values), inner, strict=True) if self.slopes else ():
+            for name, slope in slopes.items():
+                total[name] = total.get(name, 0.0) + np.where(outer == 0, 0, outer * slope)
+        return self.operation(*values), total
+
+
+def parse(text: str, inputs: Mapping[str, Term]) -> Term:
+    if len(text) > MAX_LENGTH:
+        raise AflakError(f"A formula may have {MAX_LENGTH} characters at most.")
+    try:
+        tree = ast.parse(" ".join(text.split()).replace("^", "**"), mode="eval").body
+    except (SyntaxError, ValueError, MemoryError, RecursionError) as error:
+        raise AflakError(
+            f'"{text[:80]}" is not a formula: {getattr(error, "msg", error)}.'
+        ) from None
+    if sum(isinstance(part, ast.expr) for part in ast.walk(tree)) > MAX_TERMS:
+        raise AflakError(f"A formula may have {MAX_TERMS} terms at most.")
+    with np.errstate(all="ignore"):
+        return _term(tree, inputs)
+
+
+def _term(tree: ast.expr, inputs: Mapping[str, Term]) -> Term:
+    def term(part: ast.expr) -> Term:
+        return _term(part, inputs)
+
+    match tree:
+        case ast.Constant(value=int() | float() as number):
+            return Term(None, float(str(+number)))  # a huge integer becomes infinite, not an error
+        case ast.Name(id=name) if name in inputs or name in _CONSTANTS:
+            return inputs.get(name) or Term(None, _CONSTANTS[name])
+        case ast.Name(id=name):
+            raise AflakError(f'"{name}" has no value. {suggest(name, [*inputs, *_CONSTANTS])}')
+        case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
+            x = term(operand)
+            return _scaled(x, -1.0 if isinstance(sign, ast.USub) else 1.0, x.unit)
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return _test(np.equal, term(operand), Term(None))
+        case ast.BinOp(op=ast.Mult() | ast.Div() as operator, left=left, right=right):
+            return _product(term(left), term(right), isinstance(operator, ast.Div))
+        case ast.BinOp(op=ast.Pow(), left=left, right=right):
+            return _power(term(left), term(right))
+        case ast.BinOp(op=operator, left=left, right=right) if type(operator) in _OF_TWO_ALIKE:
+            x, y = _alike(term(left), term(right))
+            return _applied(x.unit, *_OF_TWO_ALIKE[type(operator)], x, y)
+        case ast.BoolOp(op=joiner, values=[first, *others]):
+            result = term(first)
+            for other in others:
+                result = _test(_TESTS[type(joiner)], result, term(other))
+            return result
+        case ast.Compare(left=left, ops=tests, comparators=others) if (
+            set(map(type, tests)) <= _TESTS.keys()
+        ):
+            result, terms = Term(None, 1.0), [term(part) for part in (left, *others)]
+            for test, x, y in zip(tests, terms, terms[1:], strict=False):
+                result = _test(np.logical_and, result, _test(_TESTS[type(test)], *_alike(x, y)))
+            return result
+        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+            if name not in _ARITIES:
+                raise AflakError(f'There is no function "{name}". {suggest(name, _ARITIES)}')
+            if len(arguments) != _ARITIES[name]:
+                raise AflakError(f"{name} takes {_ARITIES[name]} arguments, not {len(arguments)}.")
+            return _call(name, *map(term, arguments))
+    raise AflakError(f'"{ast.unparse(tree)[:80]}" is not allowed in a formula.')
+
+
+def _applied(
+    unit: u.UnitBase | None, operation: Callable[..., Any], slopes: Slopes | None, *arguments: Term
+) -> Term:
+    term = Term(unit, 0.0, operation, slopes, arguments)
+    is_constant = all(argument.is_constant for argument in arguments)
+    return Term(unit, float(term.value({}))) if is_constant else term
+
+
+def _scaled(x: Term, factor: float, unit: u.UnitBase | None) -> Term:
+    if factor == 1:
+        return Term(unit, x.leaf, x.operation, x.slopes, x.arguments)
+    return _applied(unit, lambda value: value * factor, lambda _: (factor,), x)
+
+
+def _alike(x: Term, y: Term) -> tuple[Term, Term]:
+    """Put both in one unit: the first's, if it has any."""
+    if x.unit is None or y.unit is None:
+        unit = y.unit if x.unit is None else x.unit
+        return _scaled(x, 1, unit), _scaled(y, 1, unit)
+    if not y.unit.is_equivalent(x.unit):
+        names = (f'"{unit}"' if str(unit) else "no unit" for unit in (x.unit, y.unit))
+        raise AflakError("Values in {} and in {} cannot be added or compared.".format(*names))
+    return x, _scaled(y, float(y.unit.to(x.unit)), x.unit)
+
+
+def _plain(x: Term) -> Term:
+    """Return a pure number: radians for an angle, and a ratio with its scale folded in."""
+    for unit in (_ONE, u.rad):
+        if x.unit is not None and x.unit.is_equivalent(unit):
+            return _scaled(x, float(x.unit.to(unit)), _ONE)
+    return _scaled(x, 1, None if x.unit is None else _ONE)
+
+
+def _product(x: Term, y: Term, divides: bool) -> Term:
+    unit = None
+    if x.unit is not None or y.unit is not None:
+        first, second = (_ONE if term.unit is None else term.unit for term in (x, y))
+        unit = first / second if divides else first * second
+    if divides:
+        product = _applied(unit, np.divide, lambda a, b: (1 / b, -a / b**2), x, y)
+    else:
+        product = _applied(unit, np.multiply, lambda a, b: (b, a), x, y)
+    return _plain(product) if unit is not None and unit.is_equivalent(_ONE) else product
+
+
+def _power(x: Term, y: Term) -> Term:
+    y = _plain(y)
+    if y.is_constant and math.isfinite(power := float(y.leaf)):
+        try:
+            unit = None if x.unit is None else x.unit**power
+        except (OverflowError, u.UnitsError):
+            raise AflakError(f'"{x.unit}" cannot be raised to the power {power:g}.') from None
+        return _applied(
+            unit, lambda a: np.power(a, power), lambda a: (power * a ** (power - 1),), x
+        )
+    return _applied(_ONE, np.power, lambda a, b: (b * a ** (b - 1), a**b * np.log(a)), _plain(x), y)
+
+
+def _test(test: Callable[..., Any], x: Term, y: Term) -> Term:
+    """Gives 1 or 0, and NaN where either side is."""
+    return _applied(None, lambda a, b: np.where(np.isnan(a + b), np.nan, test(a, b)), None, x, y)
+
+
+def _call(name: str, x: Term, *others: Term) -> Term:
+    if name in _OF_A_NUMBER:
+        x = x if name in ("floor", "round") else _plain(x)
+        return _applied(
+            u.rad if name in ("asin", "acos", "atan") else x.unit, *_OF_A_NUMBER[name], x
+        )
+    if name in _OF_TWO_ALIKE:
+        x, y = _alike(x, others[0])
+        return _applied(u.rad if name == "atan2" else x.unit, *_OF_TWO_ALIKE[name], x, y)
+    if name == "where":
+        yes, no = _alike(*others)
+
+        def choose(test: Any, a: Any, b: Any) -> Any:
+            return np.where(np.isnan(test), np.nan, np.where(test != 0, a, b))
+
+        return _applied(yes.unit, choose, lambda test, a, b: (0, test != 0, test == 0), x, yes, no)
+    if name == "isnan":
+        return _applied(None, lambda a: np.isnan(a) * 1.0, None, x)
+    if name == "abs":
+        return _applied(x.unit, np.abs, lambda a: (np.sign(a),), x)
+    return _power(x, Term(None, 0.5))

@@ -1,0 +1,106 @@
+"""Stokes parameters."""
+
+from typing import Any, Literal, NamedTuple
+
+import astropy.units as u
+import numpy as np
+
+from aflakpy import AflakError, Array, LinearAxis, node, pixelwise
+
+Parameter = Literal["I", "Q", "U", "V", "RR", "LL", "RL", "LR", "XX", "YY", "XY", "YX"]
+
+_NAMES = {  # by their codes in FITS
+    1: "I", 2: "Q", 3: "U", 4: "V", -1: "RR", -2: "LL", -3: "RL", -4: "LR",
+    -5: "XX", -6: "YY", -7: "XY", -8: "YX",
+}  # fmt: skip
+
+
+class Polarisation(NamedTuple):
+    intensity: Array
+    angle: Array
+    fraction: Array
+
+
+@node("astro.stokes", version=1)
+def stokes(data: Array, parameter: Parameter = "I") -> Array:
+    """Take one Stokes parameter or correlation.
+
+    Parameters
+    ----------
+    data
+        An array with a Stokes axis. One without counts as I.
+    parameter
+        Which to take.
+
+    Returns
+    -------
+    result
+        The data without that axis.
+    """
+    for number, axis in enumerate(data.axes):
+        if isinstance(axis, LinearAxis) and axis.name == "STOKES":
+            codes = (round(axis.first + n * axis.step) for n in range(data.shape[number]))
+            names = [_NAMES.get(code, str(code)) for code in codes]
+            if parameter not in names:
+                raise AflakError(f"These data have no {parameter}, only {', '.join(names)}.")
+            return data[(*[slice(None)] * number, names.index(parameter))]
+    if parameter != "I":
+        raise AflakError(f"These data have no Stokes axis, and so no {parameter}.")
+    return data
+
+
+@node("astro.polarisation", version=1)
+def polarisation(data: Array, *, debias: bool = True) -> Polarisation:
+    """Map the linear polarisation.
+
+    Parameters
+    ----------
+    data
+        An array with Stokes I, Q and U.
+    debias
+        Whether to take the noise off the intensity in quadrature, if the data carry errors.
+
+    Returns
+    -------
+    intensity
+        The square root of Q^2 + U^2.
+    angle
+        Half of atan2(U, Q), from -90 to 90 degrees: the electric vector, from north through east.
+    fraction
+        The intensity over I; NaN where I is not positive.
+    """
+    total, q, s = (stokes(data, name) for name in ("I", "Q", "U"))
+
+    def spread(values: Any, variances: Any) -> Any:
+        return (values[0] ** 2 * variances[0] + values[1] ** 2 * variances[1]) / (
+            values[0] ** 2 + values[1] ** 2
+        )
+
+    def angle_spread(values: Any, variances: Any) -> Any:
+        return (
+            spread(values, variances[::-1]) * (90 / np.pi) ** 2 / (values[0] ** 2 + values[1] ** 2)
+        )
+
+    def fraction_spread(values: Any, variances: Any) -> Any:
+        return (variances[0] + variances[1] * (values[0] / values[1]) ** 2) / values[1] ** 2
+
+    intensity = raw = pixelwise(np.hypot, q, s, variance=spread)
+    if debias and raw.has_variance:
+        intensity = raw.computed(
+            lambda i: np.sqrt(
+                np.maximum(raw.read(i) ** 2 - np.nan_to_num(raw.read_variance(i)), 0)
+            ),
+            raw.read_variance,
+        )
+    angle = pixelwise(
+        lambda q, s: np.degrees(np.arctan2(s, q)) / 2, q, s, variance=angle_spread, unit=u.deg
+    )
+    fraction = pixelwise(
+        lambda p, i: np.where(i > 0, p / i, np.nan),
+        intensity,
+        total,
+        variance=fraction_spread,
+        unit=u.dimensionless_unscaled,
+    )
+    names = "Polarised intensity", "Polarisation angle", "Polarised fraction"
+    return Polarisation._make(map(Array.labelled, (intensity, angle, fraction), names))

@@ -1,0 +1,21 @@
+"""Puts the file's name on whatever goes wrong while it is read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from aflakpy import AflakError, quietly
+
+
+@contextmanager
+def reading(path: Path, what: str) -> Iterator[None]:
+    try:
+        with quietly():
+            yield
+    except MemoryError:
+        raise
+    except Exception as error:  # decoders raise nearly anything at a damaged file
+        if isinstance(error, AflakError) and str(path) in str(error):
+            raise
+        reason = str(getattr(error, "strerror", None) or error).rstrip(".")
+        raise AflakError(f"Cannot read {path} as {what}: {reason}.") from error
