@@ -33,7 +33,7 @@ def measure():
 
 
 class Jobs:
-    """The flux alone, which has the targets; or in full, with the mask and the errors of results."""
+    """On the flux alone, which has the targets; or in full, with the mask and the errors."""
 
     def __init__(self, path, peer, is_full):
         self.path, self.peer, self.is_full = path, peer, is_full
@@ -50,7 +50,7 @@ class Jobs:
             built.output(port, f"work.{port}")
         analysis = Analysis(built.graph)
         analysis.run("data")
-        analysis.engine.store.budget = 0
+        analysis.engine.store.put = lambda *_: None
 
         def job(_=None):
             results = analysis.run(*ports)

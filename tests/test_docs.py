@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 import aflakpy
+from scripts import reference
 from tests.support.outside import ROOT
 
 
@@ -26,3 +27,7 @@ def test_the_example_graph(tmp_path):
 def test_the_example_node():
     exec(examples("writing-nodes.md", "python")[0], namespace := {})
     assert namespace["clip"](aflakpy.Array.of(np.arange(101.0)[None])).data.max() == 99
+
+
+def test_the_reference_is_up_to_date():
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.reference()

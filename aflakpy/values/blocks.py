@@ -117,19 +117,27 @@ _in_block_thread = ContextVar("aflakpy_in_block_thread", default=False)
 
 
 def _in_threads(work: Callable[[Block], T], blocks: Sequence[Block], threads: int) -> Iterator[T]:
+    """The calling thread works too. If it only waited, waking it would stall the others."""
+
     def run(block: Block) -> T:
         _in_block_thread.set(True)
         return work(block)
 
-    with ThreadPoolExecutor(threads, thread_name_prefix="aflakpy-block") as pool:
-        ahead: deque[Future[T]] = deque()
+    with ThreadPoolExecutor(threads - 1, thread_name_prefix="aflakpy-block") as pool:
+        ahead: deque[tuple[Block, Future[T]]] = deque()
+        waiting = iter(blocks)
         try:
-            for block in blocks:
-                ahead.append(pool.submit(copy_context().run, run, block))
-                if len(ahead) > 2 * threads:
-                    yield ahead.popleft().result()
-            while ahead:
-                yield ahead.popleft().result()
+            for _ in blocks:
+                for block in itertools.islice(waiting, 3 * threads - len(ahead)):
+                    ahead.append((block, pool.submit(copy_context().run, run, block)))
+                for number in range(len(ahead)):
+                    block, future = ahead[number]
+                    if ahead[0][1].done():
+                        break
+                    if future.cancel():
+                        ahead[number] = block, Future()
+                        ahead[number][1].set_result(copy_context().run(run, block))
+                yield ahead.popleft()[1].result()
         finally:
             pool.shutdown(cancel_futures=True)
 

@@ -17,7 +17,7 @@ def collapse(
 ) -> Array:
     """Return the sum or mean of the valid pixels along `axes`; NaN where there are none.
 
-    `weights` has the shape of one plane, and says how much each pixel of every plane counts.
+    `weights` says how much each pixel of a plane counts, in a sum over whole planes.
     """
     total, count = _accumulate(
         array, axes, lambda b: _valid_sum(array.read(b.index), axes, weights)
@@ -53,10 +53,17 @@ def weighted_sums(
 
     def work(block: Block) -> Totals:
         values = read(block.index)
-        flat, rows = values.reshape(len(values), -1), weights[:, block.index[0]]
-        valid = flat == flat
-        sums = rows @ np.asarray(flat if valid.all() else _zeroed(flat, valid), np.float64)
-        return sums.reshape(-1, *values.shape[1:]), valid.any(axis=0).reshape(values.shape[1:])
+        flat, rows = values.reshape(len(values), -1), weights[:, np.newaxis, block.index[0]]
+        valid, sums = np.ones((1, flat.shape[1]), bool), None
+        # A product for each row is faster than one for all, when there are so few. Where the
+        # first plane is whole, the others usually are, and a NaN would show in the sums.
+        if not np.isnan(flat[0]).any():
+            sums = rows @ np.asarray(flat, np.float64)
+        if sums is None or np.isnan(sums[0]).any():
+            valid = flat == flat
+            sums = rows @ np.asarray(_zeroed(flat, valid), np.float64)
+        anything = np.asarray(valid.any(axis=0))
+        return sums.reshape(-1, *values.shape[1:]), anything.reshape(values.shape[1:])
 
     totals, anything = np.zeros((len(weights), *shape[1:])), np.zeros(shape[1:], bool)
     parts = bricks(shape)
@@ -70,18 +77,24 @@ def median_along(values: NDArray[Any]) -> NDArray[Any]:
     """Return the median along the first axis, leaving out NaN, far faster than `np.nanmedian`."""
     flat = values.reshape(len(values), -1)
     medians = np.empty(flat.shape[1], flat.dtype)
-    step = max(16, (1 << 17) // len(flat))  # the transposed copy stays in the processor's cache
+    step = max(16, (1 << 18) // len(flat))  # the transposed copy stays in the processor's cache
     for start in range(0, len(medians), step):
         rows = np.ascontiguousarray(flat[:, start : start + step]).T.copy()
-        rows.sort(axis=1)  # which is vectorised, and puts NaN last
-        counts = np.full(len(rows), len(flat))
-        if (gaps := np.isnan(rows[:, -1])).any():
-            counts[gaps] -= np.isnan(rows[gaps]).sum(axis=1)
-        each = np.arange(len(rows))
-        medians[start : start + step] = (
-            rows[each, (counts - 1) // 2] / 2 + rows[each, counts // 2] / 2
-        )
+        medians[start : start + step] = _row_medians(rows)
     return medians.reshape(values.shape[1:])
+
+
+def _row_medians(rows: NDArray[Any]) -> NDArray[Any]:
+    """Reorders `rows`. Both sorting and partitioning put NaN last."""
+    blanks = np.isnan(rows)
+    counts = rows.shape[1] - (blanks.sum(axis=1) if blanks.any() else np.zeros(len(rows), np.intp))
+    most, each = int(counts.max()), np.arange(len(rows))
+    if most > 1 and ((counts == most) | (counts == 0)).all():
+        rows.partition(most // 2, axis=1)
+        upper = rows[:, most // 2]
+        return upper if most % 2 else upper / 2 + rows[:, : most // 2].max(axis=1) / 2
+    rows.sort(axis=1)
+    return np.asarray(rows[each, (counts - 1) // 2] / 2 + rows[each, counts // 2] / 2)
 
 
 def _zeroed(values: NDArray[Any], valid: NDArray[np.bool_]) -> NDArray[Any]:
@@ -96,7 +109,8 @@ def _valid_sum(
     zeroed = _zeroed(values, valid)
     if weights is None:
         return zeroed.sum(axes, dtype=np.float64), valid.sum(axes, dtype=np.uint32)
-    return (zeroed * weights).sum(axes), (valid * weights).sum(axes)
+    flat = weights.ravel()
+    return zeroed.reshape(-1, len(flat)) @ flat, valid.reshape(-1, len(flat)) @ flat
 
 
 def _accumulate(array: Array, axes: tuple[int, ...], work: Callable[[Block], Totals]) -> Totals:

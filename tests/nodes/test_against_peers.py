@@ -25,14 +25,9 @@ OPEN_IN_PEER = """muse_abell478_halpha_cut.fits sami_209807_sectors_red.fits.gz 
 kmos_gum43.fits.gz manga_7495_12704_logcube_stub.fits l1448_13co.fits ngc4324_co_4d.fits
 alma_m17sw.fits alma_perplanebeam.fits g035_n2hp_4d.fits
 stokes_before_spectral_4d.fits""".split()  # noqa: SIM905
-CUBES = OPEN_IN_PEER + [
-    "gmos_ngc3081.fits",
-    "jwst_miri_s3d_stub.fits",
-    "spitzer_ngc7023_tab.fits",
-    "nro45_cnd_aflak.fits",
-    "wsrt_wein069_hi.fits",
-    "stokes_iquv_4d.fits",
-]
+REFUSED_BY_PEER = """gmos_ngc3081.fits jwst_miri_s3d_stub.fits spitzer_ngc7023_tab.fits
+nro45_cnd_aflak.fits wsrt_wein069_hi.fits stokes_iquv_4d.fits""".split()  # noqa: SIM905
+CUBES = OPEN_IN_PEER + REFUSED_BY_PEER
 
 
 def real(name, **options):

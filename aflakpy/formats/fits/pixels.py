@@ -4,6 +4,7 @@ import itertools
 import math
 import threading
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ _SEEK_BYTES = 16_384  # about what can be read in the time that one more read co
 _SCRATCH_DISCOUNT = 16  # to the cache, scratch disk is cheaper than memory but not free
 _LARGEST_REUSED = 4 << 20
 _per_thread = threading.local()
+# Threads that all make short reads spend longer passing the interpreter between them than reading.
+_SHORT_READS = threading.Lock()
 
 
 def _buffer(size: int) -> NDArray[np.uint8]:
@@ -102,11 +105,17 @@ class StoredImage:
         )
         span = 1 + sum(reaches[split:])
         runs = _buffer(math.prod(lengths[:split]) * span * size).reshape(-1, span * size)
-        with self._storage.opened() as stream:
+        turn = _SHORT_READS if span * size < _SEEK_BYTES * 4 else nullcontext()
+        with turn, self._storage.opened() as stream:
+            # Past the stream's buffer, which would double the cost of a short run.
+            raw, offset, length = stream.raw, self.hdu.offset, span * size  # type: ignore[attr-defined]
             for run, start in zip(runs, self._starts(box, split), strict=True):
-                stream.seek(self.hdu.offset + start * size)
-                if stream.readinto(run) != len(run):  # type: ignore[attr-defined]
-                    raise AflakError(f"{self._storage.path} is truncated.")
+                raw.seek(offset + start * size)
+                filled = raw.readinto(run)
+                while filled < length:  # the system reads 2 GiB at most
+                    if not (more := raw.readinto(run[filled:])):
+                        raise AflakError(f"{self._storage.path} is truncated.")
+                    filled += more
         values = runs.view(self.stored)
         if span == math.prod(lengths[split:]):
             return values.reshape(lengths)
@@ -152,13 +161,14 @@ class FitsSource:
             invalid |= self._mask.flagged(box[-len(self._mask.hdu.shape) :], self._bits)
         if self._uncertainty and self._kind == "inverse variance":
             invalid |= ~self._uncertainty.flagged(box)
-        np.copyto(values, np.nan, where=invalid)
+        if invalid.any():
+            np.copyto(values, np.nan, where=invalid)
         return values
 
     def read_variance(self, box: Box) -> NDArray[np.float64]:
         assert self._uncertainty is not None
-        stated = self._uncertainty.values(box).astype(np.float64)
-        stated[(stated < 0) | np.isnan(self.read(box))] = np.nan
+        stated = self._uncertainty.values(box)
+        np.copyto(stated, np.nan, where=(stated < 0) | np.isnan(self.read(box)))
         if self._kind == "variance":
-            return stated
-        return np.square(stated) if self._kind == "sigma" else np.reciprocal(stated)
+            return stated.astype(np.float64)
+        return (np.square if self._kind == "sigma" else np.reciprocal)(stated, dtype=np.float64)

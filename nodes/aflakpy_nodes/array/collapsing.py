@@ -1,5 +1,6 @@
 """Reduces an array along an axis."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -60,8 +61,8 @@ def collapse_axis(
         return result
 
     def median_variance() -> NDArray[np.float64]:
-        counts = reduced(lambda values: np.sum(values == values, axis=0))
-        return collapse(array, axes, mean=True).read_variance() * np.where(counts > 2, np.pi / 2, 1)
+        penalty = np.pi / 2 if math.prod(array.shape[n] for n in axes) > 2 else 1
+        return collapse(array, axes, mean=True).read_variance() * penalty
 
     return array.derive(
         reduced(_REDUCERS[statistic]),

@@ -1,6 +1,11 @@
-"""Smoothing that neither spreads a NaN nor dims an edge."""
+"""Smoothing that neither spreads a NaN nor dims an edge.
+
+Unlike long sums, it works in the data's own precision. A mean with positive weights is then good to
+about 1e-6 in float32, and takes little more than half the time.
+"""
 
 import math
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -8,10 +13,11 @@ from numpy.typing import NDArray
 
 from aflakpy import AflakError, Array, Range, blocks, node
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
+Taps = tuple[float, ...]
 
 _TRUNCATE = 4.0  # standard deviations
-_PANEL = 96  # pixels of output from one matrix product
+_PANEL = 24  # pixels of output from one matrix product, unless the kernel is wider
 
 
 @node("array.smooth", version=1)
@@ -48,28 +54,35 @@ def smooth(
     if not array.ndim:
         raise AflakError("A single number cannot be smoothed.")
     is_spatial = along == "image" and array.ndim > 1
-    parts = blocks.planes(array.shape) if is_spatial else blocks.tiles(array.shape, cost=4)
-    weights = _weights(kernel, width)
+    parts = blocks.planes(array.shape, cost=3) if is_spatial else blocks.tiles(array.shape, cost=4)
+    weights, squares = (tuple(_weights(kernel, width) ** power) for power in (1, 2))
 
-    def convolved(values: NDArray[Any], taps: Floats) -> Floats:
-        values = np.asarray(values, np.float64)
-        if is_spatial:
-            return _along_rows(_along_columns(values, taps), taps)
-        return _along_rows(values.reshape(len(values), -1), taps).reshape(values.shape)
+    def convolved(values: NDArray[Any], taps: Taps, *, as_mean: bool = False) -> Floats:
+        dtype = np.float64 if values.dtype == bool else values.dtype
+        if not is_spatial:
+            return _along_first(np.asarray(values, dtype), taps, as_mean)
+        # With y first, each pass is a few large products, however many planes there are.
+        by_row = np.ascontiguousarray(values.swapaxes(0, -2), dtype)
+        return _along_first(_along_last(by_row, taps, as_mean), taps, as_mean).swapaxes(0, -2)
 
     def smoothed(block: blocks.Block, variance: bool) -> NDArray[Any]:
         values = array.read(block.index)
         valid = values == values
-        terms = array.read_variance(block.index) if variance else values
+        if not variance and valid.all():
+            return convolved(values, weights, as_mean=True)
         if is_spatial and valid.ndim == 3 and (valid == valid[0]).all():
             valid = valid[0]  # one footprint for all planes, as is usual
         with np.errstate(divide="ignore", invalid="ignore"):
             scale = np.where(valid, 1 / convolved(valid, weights), np.nan)
         if not variance:
-            total = convolved(terms if valid.all() else np.where(valid, terms, 0), weights)
-            return np.multiply(total, scale, out=total)
-        is_unknown = convolved(valid & np.isnan(terms), weights) > 0
-        return np.where(is_unknown, np.nan, convolved(np.nan_to_num(terms), weights**2) * scale**2)
+            total = convolved(np.where(valid, values, 0), weights)
+            return np.multiply(total, scale.astype(total.dtype), out=total)
+        terms = array.read_variance(block.index)
+        blank = np.isnan(terms)
+        total = convolved(np.where(blank, 0, terms), squares) * scale**2
+        if (valid & blank).any():
+            total[convolved(valid & blank, weights) > 0] = np.nan
+        return np.asarray(total)
 
     def whole(variance: bool) -> NDArray[Any]:
         dtype = np.float64 if variance else array.dtype
@@ -92,28 +105,34 @@ def _weights(kernel: str, width: float) -> Floats:
     return np.where(x < width, 1 + np.cos(np.pi * x / width), 0)
 
 
-def _panels(length: int, taps: Floats) -> list[tuple[slice, slice, Floats]]:
+@lru_cache(maxsize=8)
+def _panels(length: int, taps: Taps, as_mean: bool) -> list[tuple[slice, slice, Floats]]:
     """Cut the convolution into banded matrices, which BLAS applies faster than any loop."""
     reach, panels = len(taps) // 2, []
-    for start in range(0, length, _PANEL):
-        stop = min(start + _PANEL, length)
+    width = math.ceil(length / max(1, length // max(_PANEL, reach)))
+    for start in range(0, length, width):
+        stop = min(start + width, length)
         low, high = max(0, start - reach), min(length, stop + reach)
         lags = np.arange(low, high) - np.arange(start, stop)[:, None] + reach
-        matrix = np.where((lags >= 0) & (lags < len(taps)), taps.take(lags, mode="clip"), 0)
+        matrix = np.where((lags >= 0) & (lags < len(taps)), np.take(taps, lags, mode="clip"), 0)
+        matrix = matrix / matrix.sum(axis=1, keepdims=True) if as_mean else matrix
         panels.append((slice(start, stop), slice(low, high), matrix))
     return panels
 
 
-def _along_rows(values: Floats, taps: Floats) -> Floats:
-    result = np.empty(values.shape)
-    for target, source, matrix in _panels(values.shape[-2], taps):
-        np.matmul(matrix, values[..., source, :], out=result[..., target, :])
-    return result
+def _along_first(values: Floats, taps: Taps, as_mean: bool) -> Floats:
+    columns = values.reshape(len(values), -1)
+    result = np.empty(columns.shape, values.dtype)
+    for target, source, matrix in _panels(len(values), taps, as_mean):
+        np.matmul(matrix.astype(values.dtype), columns[source], out=result[target])
+    return result.reshape(values.shape)
 
 
-def _along_columns(values: Floats, taps: Floats) -> Floats:
+def _along_last(values: Floats, taps: Taps, as_mean: bool) -> Floats:
     rows = values.reshape(-1, values.shape[-1])
-    result = np.empty(rows.shape)
-    for target, source, matrix in _panels(rows.shape[1], taps):
-        np.matmul(rows[:, source], matrix.T, out=result[:, target])
+    result = np.empty(rows.shape, values.dtype)
+    for target, source, matrix in _panels(rows.shape[1], taps, as_mean):
+        np.matmul(
+            rows[:, source], np.ascontiguousarray(matrix.T, values.dtype), out=result[:, target]
+        )
     return result.reshape(values.shape)

@@ -1,0 +1,62 @@
+"""Writes docs/nodes.md from the nodes' own help. Run it as `python -m scripts.reference`."""
+
+import itertools
+from pathlib import Path
+
+from aflakpy.formats.document import read_graph
+from aflakpy.graph.ports import MISSING
+from aflakpy.graph.registry import installed
+from aflakpy.project.bundled import built_in_macros, sample_graphs
+from aflakpy.values.kinds import to_text
+
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "nodes.md"
+
+
+def reference():
+    parts = [
+        "# Nodes, macros and samples",
+        "Made from their own help by `python -m scripts.reference`.",
+    ]
+    for heading, files in (("Samples", sample_graphs()), ("Macros", built_in_macros())):
+        rows = (graph_row(name, read_graph(path)) for name, path in files.items())
+        parts += [f"## {heading}", table(("Name", "Does", "Parameters", "Outputs"), rows)]
+    for pack, nodes in itertools.groupby(installed().all(), key=lambda node: node.pack):
+        parts.append(f"## The pack `{pack}`")
+        for node in nodes:
+            inputs = (port_row(port.name, port) for port in node.inputs.values())
+            outputs = (port_row(f"→ {port.name}", port) for port in node.outputs.values())
+            ports = table(("Port", "Type", "Default", "Meaning"), [*inputs, *outputs])
+            parts += [f"### {node.title} (`{node.id}`)", escaped(node.help), ports]
+    return "\n\n".join(parts) + "\n"
+
+
+def graph_row(name, graph):
+    names = (
+        ", ".join(f"`{n.name}`" for n in some.values())
+        for some in (graph.parameters, graph.outputs)
+    )
+    return f"`{name}`", graph.about.summary, *names
+
+
+def port_row(name, port):
+    kind = ", ".join(map(str, port.choices or (port.kind, *port.constraints)))
+    default = (
+        ""
+        if port.default in (MISSING, "")
+        else "none"
+        if port.default is None
+        else f"`{to_text(port.default)}`"
+    )
+    return name, kind, default, escaped(port.help)
+
+
+def table(headings, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows))
+
+
+def escaped(text):
+    return text.replace("*", r"\*").replace("|", r"\|")
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8")
