@@ -23,7 +23,7 @@ _WHOLE = re.compile(r"[-+]?\d{1,18}", re.ASCII)
 _IDENTIFIER = re.compile(r"0\d+|\d{19,}", re.ASCII)  # which would not survive being a number
 _WITH_UNIT = re.compile(r"(.+?)\s*\[(.+)\]")
 _QUOTED = re.compile(r'"[^"]*"')
-_BLANKS = ("", "NA", "N/A", "#N/A", "--", "NULL", "null")
+_BLANKS = {"", "NA", "N/A", "n/a", "--", "NULL", "null", "#N/A", "#DIV/0!", "#NUM!", "#VALUE!"}
 
 
 def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
