@@ -1,9 +1,11 @@
 """The public names, which `aflakpy` hands out."""
 
-from aflakpy.graph.declare import node, sample
+from aflakpy.graph.declare import migration, node, sample
 from aflakpy.graph.ports import Range
 from aflakpy.graph.registry import load_sample
 from aflakpy.project.analysis import Analysis, Results, RunError, load
+from aflakpy.project.plugins import load_plugin
+from aflakpy.project.saved_values import load_value
 from aflakpy.values import blocks, scene
 from aflakpy.values.array import Array
 from aflakpy.values.axes import COLOUR_AXIS, Axis, LinearAxis
@@ -54,8 +56,11 @@ __all__ = [
     "blocks",
     "collapse",
     "load",
+    "load_plugin",
     "load_sample",
+    "load_value",
     "median_along",
+    "migration",
     "node",
     "parse_unit",
     "pixelwise",

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from benchmarks.harness import SCRATCH
 
-SUITES = ("equivalent_width", "engine", "astronomy", "editor")
+SUITES = ("equivalent_width", "engine", "refusals", "astronomy", "editor")
 
 
 def main(names):

@@ -6,6 +6,8 @@ missing() {
     command -v Xvfb >/dev/null || echo xvfb
     command -v xdotool >/dev/null || echo xdotool
     command -v irafcl >/dev/null || echo iraf
+    command -v gcc >/dev/null || echo gcc libc6-dev
+    command -v git >/dev/null || echo git
     command -v fitsverify >/dev/null || echo fitsverify
     if command -v dpkg-query >/dev/null; then
         for package in libgl1 libgl1-mesa-dri; do

@@ -2,7 +2,7 @@
 
 import click
 
-from aflakpy.cli.columns import echo_columns
+from aflakpy.cli.columns import echo_columns, echo_warnings
 from aflakpy.cli.options import set_option
 from aflakpy.engine.faults import find_faults
 from aflakpy.graph.interface import output_port
@@ -34,6 +34,7 @@ def command(graph: str, parameters: dict[str, str]) -> None:
     click.echo("Outputs")
     ports = [output_port(configured, id, analysis.registry) for id in configured.outputs]
     echo_columns([("", port.name, port.kind, port.help) for port in ports])
+    echo_warnings(analysis.notes)
     if faults := find_faults(configured, analysis.registry):
         raise AflakError("\n  ".join([f"{graph} cannot run as it is:", *faults]))
     click.echo("No faults.")

@@ -2,19 +2,45 @@
 
 import os
 import sys
+from pathlib import Path
 
 import click
 
-from aflakpy.values.errors import AflakError
+from aflakpy.cli.options import fits_option
+from aflakpy.values.errors import AflakError, UsageError
+
+# The original aflak's templates, and the samples that take their place.
+TEMPLATES = {
+    "waveform": "cube_explorer",
+    "equivalent_width": "equivalent_width",
+    "velocity_field": "velocity_field",
+    "fits_cleaning": "fits_cleaning",
+}
 
 
 @click.command("edit")
 @click.argument("file", required=False)
-def command(file: str | None) -> None:
-    """Open the editor on a graph, a macro, a sample or a FITS file. This is the default."""
-    from aflakpy.editor.opening import document_for
+@fits_option
+@click.option(
+    "-t", "--template", type=click.Choice(list(TEMPLATES)), help="Open this, as aflak did."
+)
+@click.option(
+    "--ron", metavar="FILE", help="Open a graph of the original aflak; - reads standard input."
+)
+def command(file: str | None, fits: str | None, template: str | None, ron: str | None) -> None:
+    """Open the editor on a graph, a sample, a data file or a result. This is the default."""
+    from aflakpy.editor.document import Document
+    from aflakpy.editor.opening import document_for, document_from_ron
 
-    document = document_for(file) if file else None
+    if len(named := [name for name in (file, template and TEMPLATES[template], ron) if name]) > 1:
+        raise UsageError("Give only one of FILE, --template and --ron.")
+    document: Document | None
+    if ron:
+        text = sys.stdin.read() if ron == "-" else Path(ron).read_text(encoding="utf-8-sig")
+        document = document_from_ron(text, Path(ron).absolute().parent, fits)
+    else:
+        name = named[0] if named else fits
+        document = document_for(name, data=fits if named else None) if name else None
     # Without a display, Dear PyGui would abort the process.
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise AflakError('The editor needs a display. Without one, use "aflakpy run GRAPH --png".')

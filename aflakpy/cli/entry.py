@@ -8,9 +8,21 @@ from importlib import import_module
 import click
 
 from aflakpy import __version__
+from aflakpy.cli.columns import echo_warnings, printable
 from aflakpy.values.errors import AflakError, UsageError, describe
 
-COMMANDS = ("edit", "run", "check", "nodes", "samples")
+COMMANDS = (
+    "edit",
+    "run",
+    "check",
+    "nodes",
+    "samples",
+    "macro",
+    "provenance",
+    "reproduce",
+    "convert",
+    "config",
+)
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 
@@ -25,24 +37,25 @@ class Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not args or args[0] not in (*COMMANDS, "-h", "--help", "--version"):
+        if not args or args[0] not in (*COMMANDS, "-h", "--help", "-V", "--version"):
             args = ["edit", *args]
         return super().parse_args(ctx, args)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="aflakpy")
+@click.version_option(__version__, "-V", "--version", prog_name="aflakpy")
 def commands() -> None:
     """Build an analysis by wiring nodes, and run it with or without a window.
 
-    With no command, opens the editor. Add --debug anywhere to see tracebacks.
+    With no command, opens the editor. Add --debug anywhere to see tracebacks, and --plugin FILE to
+    load nodes from a Python file or a C library.
     """
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     given = sys.argv[1:] if arguments is None else arguments
     try:
-        rest = [argument for argument in given if argument != "--debug"]
+        rest = _after_plugins([argument for argument in given if argument != "--debug"])
         return commands.main(rest, "aflakpy", standalone_mode=False) or 0
     except click.ClickException as error:
         error.show()
@@ -55,5 +68,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
             failure = getattr(error, "failure", None)
             click.echo((failure and failure.traceback) or traceback.format_exc(), err=True)
         hint = "" if isinstance(error, AflakError | OSError) else " (--debug shows where)"
-        click.echo(f"Error: {describe(error)}{hint}", err=True)
+        message = "\n".join(map(printable, describe(error).split("\n")))
+        click.echo(f"Error: {message}{hint}", err=True)
         return WRONG_USAGE if isinstance(error, UsageError) else FAILED
+
+
+def _after_plugins(arguments: list[str]) -> list[str]:
+    """Load the plug-ins that are named, and return the other arguments."""
+    rest, words = [], iter(arguments)
+    for word in words:
+        option, equals, path = word.partition("=")
+        if option != "--plugin":
+            rest.append(word)
+            continue
+        if not (path := path if equals else next(words, "")):
+            raise UsageError("--plugin takes the name of a file.")
+        from aflakpy.project.plugins import load_plugin
+
+        try:
+            load_plugin(path)
+        except AflakError as error:
+            echo_warnings([str(error)])
+    return rest

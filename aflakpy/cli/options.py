@@ -25,3 +25,6 @@ set_option = click.option(
     callback=_assignments,
     help="Override a parameter. May be repeated.",
 )
+fits_option = click.option(
+    "-f", "--fits", metavar="FILE", help="Use this as the graph's input file."
+)

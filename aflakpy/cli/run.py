@@ -4,17 +4,19 @@ from pathlib import Path
 
 import click
 
-from aflakpy.cli.options import set_option
+from aflakpy.cli.columns import echo_warnings
+from aflakpy.cli.options import fits_option, set_option
 from aflakpy.cli.progress import node_progress
 from aflakpy.project.analysis import load
 from aflakpy.project.export import export, foreseen_files, refuse_existing
-from aflakpy.project.parameters import output_ids, with_parameters
+from aflakpy.project.parameters import output_ids, with_input, with_parameters
 from aflakpy.values.errors import AflakError
 
 
 @click.command("run")
 @click.argument("graph")
 @set_option
+@fits_option
 @click.option(
     "-o",
     "--output",
@@ -30,6 +32,7 @@ from aflakpy.values.errors import AflakError
 def command(
     graph: str,
     parameters: dict[str, str],
+    fits: str | None,
     folder: Path,
     only: tuple[str, ...],
     png: bool,
@@ -37,9 +40,12 @@ def command(
 ) -> None:
     """Compute a graph's outputs and write them to files.
 
-    GRAPH is a graph file, a macro file or the name of a sample.
+    GRAPH is a graph file, a macro file, a file of the original aflak, or the name of a sample or of
+    a macro in the library.
     """
     analysis = load(graph)
+    if fits:
+        analysis.graph = with_input(analysis.graph, fits)
     ids = output_ids(analysis.graph, only)
     if not ids:
         raise AflakError(f"{graph} has no output node, so there is nothing to compute.")
@@ -49,7 +55,6 @@ def command(
     with node_progress() as watcher:
         results = analysis.compute(only, parameters, watcher)
     written = export(results, folder, png=png, overwrite=overwrite)
-    for message in results.warnings:
-        click.echo(f"Warning: {message}", err=True)
+    echo_warnings(results.warnings)
     for path in written:
         click.echo(f"Wrote {click.format_filename(path)}")

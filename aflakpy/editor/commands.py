@@ -7,6 +7,7 @@ from functools import partial
 from aflakpy import __version__
 from aflakpy.editor.dialogs import Dialog, Sheet
 from aflakpy.editor.macro_commands import macro_items
+from aflakpy.editor.macro_sharing import ask_author
 from aflakpy.editor.preferences import SCALES
 from aflakpy.editor.rows import SEPARATOR, Item, Listing, Note, Row, submenu
 from aflakpy.editor.selection import arrange, selection_items
@@ -65,6 +66,7 @@ def _file_items(workspace: Workspace) -> list[Item]:
         Item("Save", files.save, "Ctrl+S", enabled=is_open),
         Item("Save as…", files.save_as, "Ctrl+Shift+S", enabled=is_open),
         SEPARATOR,
+        Item("Your name…", partial(ask_author, workspace.desk)),
         Item("Quit", files.quit, "Ctrl+Q"),
     ]
 

@@ -34,6 +34,7 @@ class Document:
         self.path = path
         self.saved: Graph | None = root
         self.identity = self._identity_now()
+        self.notes: list[str] = []  # on how it was opened
         self.trail: tuple[str, ...] = ()  # the instances entered
         self.selection: tuple[str, ...] = ()
         self.frame: int | None = None  # the selected comment frame

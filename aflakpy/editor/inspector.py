@@ -7,6 +7,7 @@ from functools import partial
 from aflakpy.editor import macro_commands
 from aflakpy.editor.desk import Desk
 from aflakpy.editor.fields import port_field, port_help
+from aflakpy.editor.macro_sharing import update_items
 from aflakpy.editor.rows import (
     Buttons,
     Field,
@@ -178,7 +179,8 @@ def _call_rows(desk: Desk, id: str, node: Transform | Instance) -> list[Row]:
     interface = interface_of(desk.document.graph, id, desk.registry)
     rows = [_input_row(desk, id, node, port) for port in interface.inputs.values()]
     if isinstance(node, Instance):
-        rows.append(Buttons((Item("Open the macro", partial(macro_commands.enter, desk)),)))
+        enter = Item("Open the macro", partial(macro_commands.enter, desk))
+        rows.append(Buttons((enter, *update_items(desk, node.macro))))
         about = node.macro.about
         credit = f"Macro {about.version}", about.author
     else:

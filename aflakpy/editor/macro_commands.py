@@ -1,26 +1,21 @@
 """Commands that make, open and share macros."""
 
-import uuid
-from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from aflakpy.editor.desk import Desk
-from aflakpy.editor.file_picker import FilePicker
-from aflakpy.editor.opening import read_placed
+from aflakpy.editor.macro_sharing import sharing_items
 from aflakpy.editor.rows import SEPARATOR, Item
 from aflakpy.editor.wiring import add_node
-from aflakpy.formats.atomic import write_bytes
-from aflakpy.formats.document import MACRO_SUFFIX, dumps
 from aflakpy.graph import edits, grouping, macros
 from aflakpy.graph.layout import Point
 from aflakpy.graph.model import About, Graph, Instance
-from aflakpy.values.files import InputFile
+from aflakpy.project.settings import Settings
 
 
 def macro_items(desk: Desk, at: Point) -> list[Item]:
     document = desk.document
-    one = selected_instance(desk) is not None
+    id = selected_instance(desk)
+    one = id is not None
     return [
         Item("New macro", partial(new_macro, desk, at)),
         Item("Group", partial(group, desk), "Ctrl+G", enabled=bool(document.selection)),
@@ -30,8 +25,7 @@ def macro_items(desk: Desk, at: Point) -> list[Item]:
         Item("Open macro", partial(enter, desk), "Ctrl+Down", enabled=one),
         Item("Leave macro", partial(leave, desk), "Ctrl+Up", enabled=bool(document.trail)),
         SEPARATOR,
-        Item("Import macro…", partial(choose_import, desk, at)),
-        Item("Export macro…", partial(choose_export, desk), enabled=one or bool(document.trail)),
+        *sharing_items(desk, at, document.graph.instances[id].macro if id else document.graph),
     ]
 
 
@@ -76,31 +70,6 @@ def leave(desk: Desk, depth: int | None = None) -> None:
         document.go_to(document.trail[:-1], document.trail[-1:])
 
 
-def choose_import(desk: Desk, at: Point) -> None:
-    desk.show(FilePicker(desk, "Import a macro", partial(import_macro, desk, at)))
-
-
-def import_macro(desk: Desk, at: Point, path: Path) -> None:
-    """Any graph will do. One that is not yet a macro is given a UUID."""
-    macro = read_placed(path, desk.registry)
-    name, identity = macro.about.name or path.stem, macro.about.uuid or str(uuid.uuid4())
-    macro = replace(macro, about=replace(macro.about, name=name, uuid=identity))
-    add_node(desk, Instance(macros.expose_missing(macro, desk.registry)), at)
-
-
-def choose_export(desk: Desk) -> None:
-    id, graph = selected_instance(desk), desk.document.graph
-    macro = macros.expose_missing(graph.instances[id].macro if id else graph, desk.registry)
-    name = edits.fresh_id(Instance(macro), ()) + MACRO_SUFFIX
-    desk.show(FilePicker(desk, "Export the macro", partial(export, desk, macro), save_as=name))
-
-
-def export(desk: Desk, macro: Graph, path: Path) -> None:
-    portable = macros.map_files(macro, lambda file: InputFile(file.path.name))
-    write_bytes(path, dumps(portable, None))
-    desk.notify(f"Exported {path}")
-
-
 def _new_about(desk: Desk) -> About:
     names = {macro.about.name.casefold() for macro in desk.document.root.macros.values()}
-    return grouping.new_about(edits.unused("Macro", names))
+    return grouping.new_about(edits.unused("Macro", names), Settings.load().author)

@@ -4,17 +4,24 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from aflakpy.editor.canvas.arrange import arranged
+from aflakpy.editor.canvas.arrange import arranged, completed
 from aflakpy.editor.document import Document
 from aflakpy.engine.engine import Engine, output_address
 from aflakpy.engine.outcome import Failure
 from aflakpy.formats.document import GRAPH_SUFFIX, MACRO_SUFFIX, read_graph
+from aflakpy.formats.records import read_record
 from aflakpy.graph import edits
 from aflakpy.graph.layout import Handle
+from aflakpy.graph.macros import map_graphs
+from aflakpy.graph.migrations import upgraded
 from aflakpy.graph.model import OUTPUT_PORT, About, Graph, Link, Node, Output, Value
 from aflakpy.graph.ports import RESULT
 from aflakpy.graph.registry import Registry, installed
-from aflakpy.project.bundled import built_in_macros, locate_graph, sample_graphs
+from aflakpy.project.bundled import built_in_macros, sample_graphs
+from aflakpy.project.opening import ORIGINAL_SUFFIXES, locate_graph, open_graph
+from aflakpy.project.original.convert import convert_text
+from aflakpy.project.parameters import with_input
+from aflakpy.project.reproduce import lineage_in, restored_graph
 from aflakpy.values.array import Array
 from aflakpy.values.band import Band
 from aflakpy.values.errors import AflakError
@@ -26,27 +33,50 @@ _READERS = {
     **dict.fromkeys((".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf"), "io.read_raw"),
     **dict.fromkeys((".csv", ".tsv", ".ecsv"), "io.read_table"),
     **dict.fromkeys((".npy", ".npz"), "io.read_numpy"),
+    ".msgpack": "io.read_value",
 }
 
 
-def document_for(name: str | os.PathLike[str], registry: Registry | None = None) -> Document:
+def document_for(
+    name: str | os.PathLike[str], registry: Registry | None = None, data: str | None = None
+) -> Document:
+    """`data` takes the place of the graph's input file."""
     registry = registry or installed()
     if os.fspath(name).startswith(SAMPLE_PREFIX):
         return Document(_explorer(InputFile(os.fspath(name)), registry), registry)
     path = locate_graph(name).absolute()
-    if path.suffix.lower() not in (GRAPH_SUFFIX, MACRO_SUFFIX):
-        return Document(_explorer(InputFile(str(path)), registry), registry)
-    # What comes with aflakpy opens as a copy, so that saving asks where.
-    is_bundled = path in (*sample_graphs().values(), *built_in_macros().values())
-    return Document(read_placed(path, registry), registry, None if is_bundled else path)
+    if path.suffix.lower() in (GRAPH_SUFFIX, MACRO_SUFFIX, *ORIGINAL_SUFFIXES):
+        graph, notes = open_graph(path, registry)
+        # What was converted or comes with aflakpy opens as a copy, so that saving asks where.
+        is_copy = path.suffix.lower() in ORIGINAL_SUFFIXES or path in (
+            *sample_graphs().values(),
+            *built_in_macros().values(),
+        )
+        return _document(graph, notes, registry, data, None if is_copy else path)
+    if path.is_file() and read_record(path):
+        return _document(restored_graph(path, lineage_in(path))[0], [], registry, data)
+    return Document(_explorer(InputFile(str(path)), registry), registry)
+
+
+def document_from_ron(text: str, folder: Path, data: str | None) -> Document:
+    return _document(*convert_text(text, folder, installed()), installed(), data)
 
 
 def read_placed(path: Path, registry: Registry) -> Graph:
-    """Read a graph, and lay it out if it was written by a script that gave no positions."""
-    graph = read_graph(path)
-    return (
-        graph if graph.layout.positions.keys() >= graph.nodes.keys() else arranged(graph, registry)
-    )
+    return _document(*open_graph(path, registry), registry, None).root
+
+
+def _document(
+    graph: Graph, notes: list[str], registry: Registry, data: str | None, path: Path | None = None
+) -> Document:
+    graph, changes = upgraded(graph, registry)
+    graph = map_graphs(graph, lambda each: completed(each, registry))
+    document = Document(graph, registry, path)
+    document.notes = [*notes, *changes]
+    if data:
+        document.edit_root("Set the input", lambda root: with_input(root, data))
+        document.saved = document.saved if path else document.root
+    return document
 
 
 def _explorer(file: InputFile, registry: Registry) -> Graph:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 from aflakpy.editor.desk import Desk
 from aflakpy.editor.dialogs import Dialog
 from aflakpy.editor.fuzzy import score
+from aflakpy.editor.macro_sharing import browse, choose_import, ready
 from aflakpy.editor.rows import Action, Field, Item, Listing, Note, Row
 from aflakpy.editor.wiring import End, add_node, expose_input, fitting_port, port_at
-from aflakpy.formats.document import read_graph
 from aflakpy.graph.interface import known_interface
 from aflakpy.graph.layout import Point
-from aflakpy.graph.model import Graph, Instance, Node, Output, Transform, Value
-from aflakpy.project.bundled import built_in_macros
+from aflakpy.graph.model import Instance, Node, Output, Transform, Value
+from aflakpy.project import library
 from aflakpy.values.band import Band
 from aflakpy.values.region import Region
 
@@ -77,24 +77,31 @@ class Palette(Dialog):
             interface = known_interface(node, desk.registry)
             assert interface is not None
             if wire is None or (port and fitting_port(interface, port, wire.is_input)):
-                add = partial(add_node, desk, node, self._at, wire)
+                add = partial(self._add, node)
                 keywords = node.type if isinstance(node, Transform) else group
                 yield Entry(title, group, help or interface.help, add, keywords)
+        if wire is None:
+            help = "Search the collections that you subscribe to, and install one."
+            yield Entry("Shared macros…", "library", help, partial(browse, desk, self._at))
+            help = "Add one from a file, to this graph and to your library."
+            yield Entry("Import a macro…", "library", help, partial(choose_import, desk, self._at))
+
+    def _add(self, node: Node) -> None:
+        if isinstance(node, Instance) and node.macro.key not in self._desk.document.root.macros:
+            node = Instance(ready(self._desk, node.macro))
+        add_node(self._desk, node, self._at, self._wire)
 
     def _nodes(self) -> Iterator[tuple[str, str, Node, str]]:
         document = self._desk.document
         yield "Output", "result", Output("result"), "A result, with a viewer of its own."
         for declared in self._desk.registry.all():
             yield declared.title, declared.pack, Transform(declared.id, declared.version), ""
-        macros = {macro.key: macro for macro in _built_in_macros()} | document.root.macros
+        macros = {
+            entry.macro.key: entry.macro for entry in library.entries()
+        } | document.root.macros
         for macro in macros.values():
             if macro.about.uuid != document.graph.about.uuid:
                 yield macro.about.name, "macro", Instance(macro), ""
         if self._wire is None:
             for title, value, help in _VALUES:
                 yield title, "value", value, help
-
-
-@cache
-def _built_in_macros() -> list[Graph]:
-    return [read_graph(path) for path in built_in_macros().values()]

@@ -5,18 +5,14 @@ import json
 from pathlib import Path
 
 import msgspec
-from platformdirs import user_config_path
 
 from aflakpy.editor.tiling import Tree
 from aflakpy.formats.atomic import write_bytes
+from aflakpy.project.settings import config_folder
 from aflakpy.values.errors import AflakError
 
 SCALES = (1.0, 1.25, 1.5, 1.75, 2.0)
 _RECENT_FILES = 10
-
-
-def config_folder() -> Path:
-    return user_config_path("aflakpy", appauthor=False)
 
 
 class Preferences(msgspec.Struct):

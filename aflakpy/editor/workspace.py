@@ -4,6 +4,7 @@ from functools import partial
 
 from aflakpy.editor.canvas.surface import Canvas
 from aflakpy.editor.desk import Desk
+from aflakpy.editor.dialogs import Sheet
 from aflakpy.editor.docks import MAP, WIDE, Docks
 from aflakpy.editor.document import Document
 from aflakpy.editor.files import Files
@@ -63,6 +64,10 @@ class Workspace:
         self.gallery.close()
         self.gallery = Gallery(self.desk, self.reveal)
         self.canvas.cameras.clear()
+        if document.notes:
+            self.desk.show(
+                Sheet("About this graph", lambda: [Note(text) for text in document.notes], 620)
+            )
         self._requested = None, None
 
     def reveal(self, path: NodePath) -> None:

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from aflakpy.engine.outcome import Failure, Outcome
+from aflakpy.engine.outcome import Failure, Outcome, Trace
 from aflakpy.engine.plan import Address, Constant, NodePath, Plan
 from aflakpy.engine.stamps import files_of
 from aflakpy.engine.store import Store
@@ -31,6 +31,7 @@ class Evaluation:
     def __init__(self, snapshot: Snapshot, targets: Iterable[Address], store: Store) -> None:
         self.snapshot = snapshot
         self.results: dict[Address, object] = {}  # a value or a Failure, once it is known
+        self.traces: dict[Address, Trace] = {}  # of the results that were computed
         self.warnings: dict[str, None] = {}  # in order, without repeats
         self.errors: dict[NodePath, Outcome] = {}  # of the steps that failed by their own fault
         self.executed: list[NodePath] = []
@@ -129,7 +130,10 @@ class Evaluation:
             arguments[name] = source.outputs[feed.port]
             inherited |= dict.fromkeys(source.inherited + source.warnings)
         files = {file: self.snapshot.identities[file] for file in files_of(step)}
-        return Task(step, fingerprint, arguments, files, tuple(inherited))
+        traces = (self._held[source].trace for source in step.upstream())
+        return Task(
+            step, fingerprint, arguments, files, tuple(inherited), tuple(filter(None, traces))
+        )
 
     def _settle(self, path: NodePath, outcome: Outcome) -> None:
         self._stop_waiting(path)
@@ -138,6 +142,8 @@ class Evaluation:
             return
         for target, port in self._wanted.pop(path, ()):
             self.warnings |= dict.fromkeys(outcome.inherited + outcome.warnings)
+            if outcome.trace:
+                self.traces[target] = outcome.trace
             if port in outcome.outputs:
                 self.results[target] = outcome.outputs[port]
             else:

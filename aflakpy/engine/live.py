@@ -75,6 +75,11 @@ class LiveEngine:
         """Whether `results` answers the newest request in full."""
         return self._settled is self._newest
 
+    @property
+    def graph(self) -> Graph:
+        """The graph of the newest request."""
+        return self._newest.graph if self._newest else Graph()
+
     def is_current(self, target: Address) -> bool:
         """Whether `results` answers the newest request for this target."""
         request, answered = self._answered

@@ -6,6 +6,30 @@ from dataclasses import dataclass, field
 from aflakpy.engine.plan import Place
 
 
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Trace:
+    """That a step ran, and on what. It outlives the values, so a cached result can cite it."""
+
+    fingerprint: str
+    id: str  # of this run; a rerun has another
+    started: float  # since 1970
+    seconds: float
+    warnings: tuple[str, ...]
+    scalars: Mapping[str, str]  # the outputs that have a form as text
+    origin: Mapping[str, str]  # what the outputs of a reader say of where they come from
+    sources: tuple["Trace", ...]
+
+    def lineage(self) -> dict[str, "Trace"]:
+        """Return this and all the runs that it came from, by fingerprint."""
+        found, pending = {}, [self]
+        while pending:
+            trace = pending.pop()
+            if trace.fingerprint not in found:
+                found[trace.fingerprint] = trace
+                pending += trace.sources
+        return found
+
+
 @dataclass(frozen=True, slots=True)
 class Outcome:
     outputs: Mapping[str, object] = field(default_factory=dict)
@@ -15,6 +39,7 @@ class Outcome:
     error: str = ""
     traceback: str = ""
     repeatable: bool = True  # false if the machine was at fault, so that a retry may succeed
+    trace: Trace | None = None
 
 
 @dataclass(frozen=True)

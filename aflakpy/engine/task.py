@@ -1,15 +1,17 @@
 """Runs one step. Nothing that a node raises escapes, except its cancellation and Ctrl-C."""
 
+import os
 import time
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from aflakpy.engine.outcome import Outcome
+from aflakpy.engine.outcome import Outcome, Trace
 from aflakpy.engine.plan import Step
 from aflakpy.values.context import Context
 from aflakpy.values.errors import FileChangedError, describe
 from aflakpy.values.files import Identity, InputFile, changed_error
+from aflakpy.values.kinds import has_text_form, to_text
 
 
 @dataclass(slots=True)
@@ -19,11 +21,12 @@ class Task:
     arguments: Mapping[str, object]
     files: Mapping[InputFile, Identity]  # as they were when the fingerprint was taken
     inherited: tuple[str, ...]
+    sources: tuple[Trace, ...]
 
     def execute(self, context: Context) -> Outcome:
         if self.step.type is None:
             return Outcome(error=self.step.fault)
-        started = time.perf_counter()
+        when, started = time.time(), time.perf_counter()
         try:
             with context.active():
                 outputs = self.step.type.call(self.arguments)
@@ -32,8 +35,18 @@ class Task:
                     raise changed_error(file.path)
         except (Exception, SystemExit) as error:
             return _failed(error, time.perf_counter() - started)
-        seconds = time.perf_counter() - started
-        return Outcome(outputs, seconds, tuple(context.warnings), self.inherited)
+        seconds, warnings = time.perf_counter() - started, tuple(context.warnings)
+        scalars = {port: to_text(value) for port, value in outputs.items() if _is_scalar(value)}
+        origin: dict[str, str] = {}
+        for value in outputs.values() if self.files else ():
+            origin |= getattr(value, "origin", {})
+        run = os.urandom(8).hex()
+        trace = Trace(self.fingerprint, run, when, seconds, warnings, scalars, origin, self.sources)
+        return Outcome(outputs, seconds, warnings, self.inherited, trace=trace)
+
+
+def _is_scalar(value: object) -> bool:
+    return has_text_form(type(value)) and not getattr(value, "shape", ())
 
 
 def _failed(error: BaseException, seconds: float) -> Outcome:

@@ -26,10 +26,10 @@ _QUOTED = re.compile(r'"[^"]*"')
 _BLANKS = {"", "NA", "N/A", "n/a", "--", "NULL", "null", "#N/A", "#DIV/0!", "#NUM!", "#VALUE!"}
 
 
-def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
+def read_text(path: Path, encoding: str = "utf-8-sig", most: int = MAX_BYTES) -> str:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise AflakError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB for text.")
+        if path.stat().st_size > most:
+            raise AflakError(f"{path} is over the limit of {most >> 20} MiB for such a file.")
         text = path.read_text(encoding=encoding)
     except OSError as error:
         raise AflakError(f"Cannot read {path}: {error.strerror}.") from error

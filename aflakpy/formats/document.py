@@ -31,7 +31,9 @@ from aflakpy.values.kinds import Unparsed, class_named, convert, has_text_form, 
 
 GRAPH_SUFFIX = ".aflak"
 MACRO_SUFFIX = ".aflakmacro"
-MAX_BYTES = 32 << 20
+MAX_BYTES = 6 << 20
+MAX_MARKS = 400_000  # quotes and brackets, which the time to read a file follows
+_LIMITS = f"the limit of {MAX_BYTES >> 20} MiB or about 10,000 nodes"
 
 # An innermost list. A string cannot hold a raw line break, so this never matches inside one.
 _FLAT_LIST = re.compile(r'\[\n\s*((?:"[^\n]*"|[-+.\w]+),)\n\s*("[^\n]*"|[-+.\w]+)\n\s*\]')
@@ -51,13 +53,16 @@ def read_graph(path: Path) -> Graph:
 
 
 def write_graph(graph: Graph, path: Path) -> None:
-    write_bytes(path, dumps(graph, path.resolve().parent))
+    content = dumps(graph, path.resolve().parent)
+    if _is_too_large(content):
+        raise AflakError(f"The graph is not saved: it could not be opened, being over {_LIMITS}.")
+    write_bytes(path, content)
 
 
 def loads(content: bytes, folder: Path) -> Graph:
     """Return the graph in `content`, whose relative paths start from `folder`."""
-    if len(content) > MAX_BYTES:
-        raise AflakError(f"It is not a graph, or it is over the limit of {MAX_BYTES >> 20} MiB.")
+    if _is_too_large(content):
+        raise AflakError(f"It is not a graph, or it is over {_LIMITS}.")
     try:
         plain = json.loads(content, object_pairs_hook=_without_repeats, parse_constant=_refuse)
         preamble = msgspec.convert(plain, schema.Preamble)
@@ -75,7 +80,7 @@ def loads(content: bytes, folder: Path) -> Graph:
     return map_files(graph, lambda file: InputFile(os.path.normpath(folder / file.location)))
 
 
-def dumps(graph: Graph, folder: Path | None) -> bytes:
+def dumps(graph: Graph, folder: Path | None, sha256: Mapping[str, str] = {}) -> bytes:
     """Return `graph` with all its macros, with paths relative to `folder` if one is given."""
     if folder is not None:
         graph = map_files(graph, lambda file: _relative(file, folder))
@@ -84,10 +89,16 @@ def dumps(graph: Graph, folder: Path | None) -> bytes:
         format_version=schema.VERSION,
         graph=_record(graph),
         macros=[_record(macro, revision) for (_, revision), macro in graph.macros.items()],
+        sha256=dict(sha256),
     )
     text = json.dumps(msgspec.to_builtins(document), indent=2, ensure_ascii=False, allow_nan=False)
     # A file name that is not valid UTF-8 becomes a JSON escape, which reads back the same.
     return (_FLAT_LIST.sub(r"[\1 \2]", text) + "\n").encode(errors="backslashreplace")
+
+
+def _is_too_large(content: bytes) -> bool:
+    marks = sum(map(content.count, b'"[{')) + 4 * content.count(b"(")  # a shape is dearer
+    return len(content) > MAX_BYTES or marks > MAX_MARKS
 
 
 def _relative(file: InputFile, folder: Path) -> InputFile:

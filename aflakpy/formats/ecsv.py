@@ -1,6 +1,7 @@
 """Tables as ECSV."""
 
 import io
+import json
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -9,6 +10,8 @@ from aflakpy.values.context import quietly
 from aflakpy.values.errors import AflakError
 from aflakpy.values.table import Table
 from aflakpy.values.units import parse_unit
+
+RECORD_LINE = "\n# meta:\n#   provenance: "
 
 
 def parse_ecsv(text: str) -> Table:
@@ -33,9 +36,12 @@ def parse_ecsv(text: str) -> Table:
     return Table(columns, units)
 
 
-def write_ecsv(table: Table, stream: BinaryIO) -> None:
+def write_ecsv(table: Table, stream: BinaryIO, record: str = "") -> None:
     from astropy.table import Table as AstropyTable
 
     text = io.StringIO()
     AstropyTable(dict(table.columns), units=dict(table.units)).write(text, format="ascii.ecsv")
-    stream.write(text.getvalue().encode())
+    header, schema, rows = text.getvalue().partition("\n# schema: ")
+    # JSON is YAML too, and on one line it can be read back without a YAML parser.
+    meta = RECORD_LINE + json.dumps(record) if record else ""
+    stream.write((header + meta + schema + rows).encode())

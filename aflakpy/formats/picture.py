@@ -45,6 +45,7 @@ def write_picture(
     display: Display,
     window: Window | None = None,
     format: str = "png",
+    record: str = "",
 ) -> None:
     main = scene.layers[0]
     with _STYLE_LOCK, mpl.rc_context(_STYLE):
@@ -61,7 +62,8 @@ def write_picture(
             _draw_colour_bar(axes, scale, "")
         else:
             _draw_plot(axes, scene, display, window or natural_window(scene))
-        figure.savefig(stream, format=format, dpi=200, bbox_inches="tight")
+        metadata = {"provenance": record} if record and format == "png" else None
+        figure.savefig(stream, format=format, dpi=200, bbox_inches="tight", metadata=metadata)
 
 
 def _draw_plot(axes: Any, scene: Scene, display: Display, window: Window) -> None:

@@ -71,3 +71,4 @@ class Document(Record, kw_only=True):
     format_version: int
     graph: GraphRecord
     macros: list[GraphRecord] = []
+    sha256: dict[str, str] = {}  # of the input files of an exported macro, by name

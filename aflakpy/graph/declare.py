@@ -51,6 +51,16 @@ class Sample:
     generate: Callable[[], object]
 
 
+@dataclass(frozen=True, eq=False)
+class Migration:
+    """How a saved node of one version becomes one of the next."""
+
+    id: str
+    version: int
+    ports: Mapping[str, str]
+    settings: Callable[[dict[str, object]], dict[str, object]]
+
+
 def node(id: str, *, version: int, title: str = "", author: str = "") -> Callable[[F], F]:
     """Declare a pure, typed function as a node. It stays an ordinary function.
 
@@ -91,7 +101,21 @@ def sample(name: str) -> Callable[[F], F]:
     return declare
 
 
-def declaration_of(candidate: object) -> NodeType | Sample | None:
+def migration(id: str, *, from_version: int, ports: Mapping[str, str] = {}) -> Callable[[F], F]:
+    """Declare a function that takes a saved node's settings and returns the next version's.
+
+    `ports` gives the new name of each input or output that was renamed. The function is given the
+    settings under their new names.
+    """
+
+    def declare(function: F) -> F:
+        function.__aflakpy__ = Migration(id, from_version, ports, function)  # type: ignore[attr-defined]
+        return function
+
+    return declare
+
+
+def declaration_of(candidate: object) -> NodeType | Sample | Migration | None:
     return getattr(candidate, "__aflakpy__", None) if inspect.isfunction(candidate) else None
 
 

@@ -74,7 +74,6 @@ def expose_missing(graph: Graph, registry: Registry) -> Graph:
 
 def map_files(root: Graph, change: Callable[[InputFile], InputFile]) -> Graph:
     """Return `root` with `change` applied to every file that it or its macros name."""
-    changed: dict[tuple[str, str], Graph] = {}
 
     def setting(value: object) -> object:
         return change(value) if isinstance(value, InputFile) and value.sample is None else value
@@ -82,18 +81,43 @@ def map_files(root: Graph, change: Callable[[InputFile], InputFile]) -> Graph:
     def mapped(node: Node) -> Node:
         if isinstance(node, Value):
             return replace(node, value=setting(node.value))
-        if isinstance(node, Instance):
-            node = replace(node, macro=changed[node.macro.key])
         if isinstance(node, Transform | Instance):
             return replace(node, settings={p: setting(v) for p, v in node.settings.items()})
         return node
 
+    return map_graphs(
+        root, lambda g: replace(g, nodes={id: mapped(n) for id, n in g.nodes.items()})
+    )
+
+
+def map_graphs(root: Graph, change: Callable[[Graph], Graph]) -> Graph:
+    """Apply `change` to every macro, inner ones first, and then to `root`."""
+    changed: dict[tuple[str, str], Graph] = {}
+
     def rebuilt(graph: Graph) -> Graph:
-        return replace(graph, nodes={id: mapped(node) for id, node in graph.nodes.items()})
+        instances = {
+            id: replace(i, macro=changed[i.macro.key]) for id, i in graph.instances.items()
+        }
+        return change(replace(graph, nodes={**graph.nodes, **instances}))
 
     for key, macro in root.macros.items():
         changed[key] = rebuilt(macro)
     return rebuilt(root)
+
+
+def without_folders(root: Graph) -> tuple[Graph, dict[InputFile, str]]:
+    """Keep only the name of each file, which is also returned. Namesakes get a number."""
+    names: dict[InputFile, str] = {}
+
+    def named(file: InputFile) -> InputFile:
+        if file not in names:
+            namesakes = sum(other.path.name == file.path.name for other in names)
+            names[file] = f"{namesakes + 1}/{file.path.name}" if namesakes else file.path.name
+        return InputFile(
+            names[file] if InputFile(names[file]).sample is None else f"./{names[file]}"
+        )
+
+    return map_files(root, named), names
 
 
 def _with_macros(graph: Graph, replaced: dict[tuple[str, str], Graph], registry: Registry) -> Graph:

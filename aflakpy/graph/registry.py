@@ -10,7 +10,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 
-from aflakpy.graph.declare import NodeType, Sample, declaration_of
+from aflakpy.graph.declare import Migration, NodeType, Sample, declaration_of
 from aflakpy.values.errors import AflakError, suggest
 
 ENTRY_POINT_GROUP = "aflakpy.nodes"
@@ -24,11 +24,16 @@ class Registry:
         self._samples: dict[str, Sample] = {}
         self._digests: dict[NodeType | Sample, str] = {}
         self._lock = threading.RLock()
+        self.migrations: dict[tuple[str, int], Migration] = {}  # by id and old version
+        self.plugins: list[Path] = []  # loaded on the user's word
         self.broken: dict[str, str] = {}  # pack: why it failed to load
 
     def add(self, functions: Iterable[object], *, author: str = "", digest: str = "") -> None:
         """Register those of `functions` that are declared as nodes or samples."""
         for declared in filter(None, map(declaration_of, functions)):
+            if isinstance(declared, Migration):
+                self.migrations[declared.id, declared.version] = declared
+                continue
             if isinstance(declared, Sample):
                 self._samples[declared.name] = declared
             else:
@@ -45,7 +50,7 @@ class Registry:
         pack = id.partition(".")[0]
         if pack in self.broken:
             return f'The node "{id}" is unavailable: its pack failed to load ({self.broken[pack]}).'
-        return f'No installed pack has the node "{id}". Install or upgrade the pack "{pack}".'
+        return f'No pack has the node "{id}". Install the pack "{pack}", or give its --plugin.'
 
     def all(self) -> list[NodeType]:
         for pack in list(self._unloaded):
@@ -79,7 +84,10 @@ class Registry:
                 module = load()
                 members = [member for member in vars(module).values() if _belongs(member, pack)]
                 self.add(members, author=getattr(module, "__author__", ""), digest=_digest(module))
-            except Exception as error:  # one broken pack must not take the others down
+            except (
+                Exception,
+                SystemExit,
+            ) as error:  # one broken pack must not take the others down
                 self.broken[pack] = f"{type(error).__name__}: {error}"
             del self._unloaded[pack]
 

@@ -2,19 +2,19 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from aflakpy.engine.engine import Engine, Watcher, output_address
 from aflakpy.engine.outcome import Failure
-from aflakpy.formats.document import read_graph
+from aflakpy.graph.migrations import upgraded
 from aflakpy.graph.model import Graph
 from aflakpy.graph.registry import Registry, installed
-from aflakpy.project.bundled import locate_graph
+from aflakpy.project.opening import locate_graph, open_graph
 from aflakpy.project.parameters import output_ids, with_parameters
+from aflakpy.provenance.record import Run
 from aflakpy.values.context import DEFAULT_BUDGET
 from aflakpy.values.errors import AflakError, AflakWarning
-from aflakpy.values.files import InputFile
 
 
 class RunError(AflakError):
@@ -30,9 +30,8 @@ class Results(Mapping[str, object]):
     """The values of a run's outputs, by name."""
 
     by_name: Mapping[str, object]
-    graph: Graph  # as it was run, with the parameters set
-    inputs: tuple[InputFile, ...]
     warnings: tuple[str, ...]
+    run: Run
 
     def __getitem__(self, name: str) -> object:
         return self.by_name[name]
@@ -51,12 +50,18 @@ class Analysis:
     """Runs one graph any number of times, recomputing only what differs."""
 
     def __init__(
-        self, graph: Graph, registry: Registry | None = None, *, budget: int = DEFAULT_BUDGET
+        self,
+        graph: Graph,
+        registry: Registry | None = None,
+        *,
+        budget: int = DEFAULT_BUDGET,
+        notes: Sequence[str] = (),
     ) -> None:
-        self.graph = graph
         self.registry = registry or installed()
+        self.graph, changes = upgraded(graph, self.registry)
+        self.notes = [*notes, *changes]  # on how the graph was opened
         self.engine = Engine(self.registry, budget=budget)
-        self._last: tuple[object, Graph] = None, graph
+        self._last: tuple[object, Graph] = None, self.graph
 
     @property
     def parameters(self) -> dict[str, object]:
@@ -91,9 +96,8 @@ class Analysis:
             raise RunError(failure)
         return Results(
             {name: evaluation.results[target] for name, target in targets.items()},
-            graph,
-            tuple(evaluation.snapshot.identities),
-            tuple(evaluation.warnings),
+            (*self.notes, *evaluation.warnings),
+            Run(graph, self.registry, evaluation.snapshot, evaluation.traces),
         )
 
     def _configured(self, parameters: Mapping[str, object]) -> Graph:
@@ -108,8 +112,9 @@ class Analysis:
 
 
 def load(graph: str | os.PathLike[str], *, budget: int = DEFAULT_BUDGET) -> Analysis:
-    """Open a graph or a macro, given its path or a sample's name.
+    """Open a graph or a macro, given its path or its name among the samples or the library.
 
     `budget` is the memory, in bytes, that cached results may take.
     """
-    return Analysis(read_graph(locate_graph(graph)), budget=budget)
+    opened, notes = open_graph(locate_graph(graph), installed())
+    return Analysis(opened, budget=budget, notes=notes)

@@ -1,6 +1,7 @@
 """Writes results to files: all of them or none, and never over anything unasked."""
 
 import contextlib
+import hashlib
 import json
 import math
 import numbers
@@ -12,16 +13,24 @@ from typing import BinaryIO
 import astropy.units as u
 import numpy as np
 
+from aflakpy.engine.engine import output_address
 from aflakpy.formats.atomic import Writer, write_files
+from aflakpy.formats.document import dumps
 from aflakpy.formats.ecsv import write_ecsv
 from aflakpy.formats.fits import write_fits
+from aflakpy.formats.records import sidecar_of
 from aflakpy.graph.interface import output_port
+from aflakpy.graph.macros import without_folders
 from aflakpy.graph.model import Graph
 from aflakpy.graph.registry import Registry
 from aflakpy.project.analysis import Results
 from aflakpy.project.displays import bound_display
+from aflakpy.project.inputs import describe_input
+from aflakpy.project.settings import Settings
+from aflakpy.provenance.record import Product, Run, build_record
 from aflakpy.scenes.compose import compose
 from aflakpy.values.array import Array
+from aflakpy.values.blocks import each_block, slabs
 from aflakpy.values.codec import encode
 from aflakpy.values.display import Display
 from aflakpy.values.errors import AflakError
@@ -36,17 +45,28 @@ _SUFFIXES = {"Array": ".fits", "Table": ".ecsv"}
 
 
 def export(results: Results, folder: Path, *, png: bool, overwrite: bool) -> list[Path]:
-    """Write each result into `folder`, and return the files."""
-    plain = {name: value for name, value in results.items() if is_plain(value)}
-    writers = {folder / VALUES_FILE: partial(_write_values, plain)} if plain else {}
-    files: dict[Path, Writer] = dict(writers)
-    for id, output in results.graph.outputs.items():
-        if output.name in results and output.name not in plain:
-            value = results[output.name]
-            files[folder / f"{output.name}{suffix_of(value)}"] = data_writer(output.name, value)
-            if png:
-                files[folder / f"{output.name}.png"] = _default_picture(results, id)
-    protect_inputs(files, results.inputs)
+    """Write each result, with its provenance, into `folder`. Returns the files."""
+    run, plain = results.run, {}
+    files: dict[Path, Writer] = {}
+    for id, output in run.graph.outputs.items():
+        if output.name not in results:
+            continue
+        value, address = results[output.name], output_address(id)
+        if is_plain(value):
+            plain[output.name] = Product(address, value)
+            continue
+        product = Product(address, value)
+        files |= data_files(
+            folder / f"{output.name}{suffix_of(value)}", run, {output.name: product}
+        )
+        if png:
+            display = bound_display(run.graph, id)
+            names = (run.graph.outputs[o].name for o in display.overlays if o in run.graph.outputs)
+            overlays = {name: results[name] for name in names if name in results}
+            path = folder / f"{output.name}.png"
+            files |= picture_files(path, run, output.name, product, display, overlays)
+    files |= data_files(folder / VALUES_FILE, run, plain) if plain else {}
+    protect_inputs(files, run.snapshot.identities)
     if not overwrite:
         refuse_existing(files)
     created = [part for part in (folder, *folder.parents) if not part.exists()]
@@ -96,40 +116,73 @@ def suffix_of(value: object) -> str:
     return ".json" if is_plain(value) else _SUFFIXES.get(type(value).__name__, ".msgpack")
 
 
-def data_writer(name: str, value: object) -> Writer:
+def data_files(path: Path, run: Run, products: Mapping[str, Product]) -> dict[Path, Writer]:
+    """Plain values share a file. Any other value has one to itself."""
+    record = record_of(run, path.name, products)
+    writer = data_writer({name: product.value for name, product in products.items()}, record)
+    return _with_sidecar(path, writer, record)
+
+
+def data_writer(values: Mapping[str, object], record: str = "") -> Writer:
+    value = next(iter(values.values()))
     if isinstance(value, Array):
-        return partial(write_fits, value)
+        return partial(write_fits, value, record=record)
     if isinstance(value, Table):
-        return partial(write_ecsv, value)
+        return partial(write_ecsv, value, record=record)
     if is_plain(value):
-        return partial(_write_values, {name: value})
-    return lambda stream: stream.write(encode(value))
+        return partial(_write_values, values)
+    return lambda stream: stream.write(encode(value, record))
 
 
-def picture_writer(
+def picture_files(
+    path: Path,
+    run: Run,
     name: str,
-    value: object,
+    product: Product,
     display: Display,
     overlays: Mapping[str, object],
     window: Window | None = None,
-    format: str = "png",
-) -> Writer:
+) -> dict[Path, Writer]:
+    # A picture does not hold the data, so its record says what they were.
+    record = record_of(run, path.name, {name: product._replace(sha256=digest_of(product.value))})
+
     def write(stream: BinaryIO) -> None:
         from aflakpy.formats.picture import write_picture  # matplotlib is slow to load
 
-        scene = compose(value, View(display.channel, window), display, overlays)
-        write_picture(scene, stream, title=name, display=display, window=window, format=format)
+        scene = compose(product.value, View(display.channel, window), display, overlays)
+        format = path.suffix.lower()[1:]
+        write_picture(
+            scene, stream, title=name, display=display, window=window, format=format, record=record
+        )
 
-    return write
+    return _with_sidecar(path, write, record)
 
 
-def _default_picture(results: Results, id: str) -> Writer:
-    graph = results.graph
-    display = bound_display(graph, id)
-    names = [graph.outputs[other].name for other in display.overlays if other in graph.outputs]
-    overlays = {name: results[name] for name in names if name in results}
-    name = graph.outputs[id].name
-    return picture_writer(name, results[name], display, overlays)
+def digest_of(value: object) -> str:
+    if not isinstance(value, Array):
+        return hashlib.sha256(encode(value)).hexdigest()
+    digest = hashlib.sha256(f"{value.shape} {value.unit}".encode())
+    for part in each_block(lambda block: value.read(block.index), slabs(value.shape)):
+        digest.update(np.where(part == part, part, np.nan).tobytes())  # every NaN alike
+    return digest.hexdigest()
+
+
+def record_of(run: Run, file_name: str, products: Mapping[str, Product]) -> str:
+    portable, names = without_folders(run.graph)
+    document = build_record(
+        run,
+        file_name,
+        products,
+        graph_text=dumps(portable, None).decode(),
+        author=Settings.load().author,
+        describe=lambda file: describe_input(file, names[file], run.snapshot.identities[file]),
+    )
+    return json.dumps(document, separators=(",", ":"))
+
+
+def _with_sidecar(path: Path, writer: Writer, record: str) -> dict[Path, Writer]:
+    sidecar = sidecar_of(path)
+    return {path: writer} | ({sidecar: lambda s: s.write(record.encode())} if sidecar else {})
 
 
 def _write_values(values: Mapping[str, object], stream: BinaryIO) -> None:

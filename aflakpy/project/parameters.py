@@ -4,9 +4,11 @@ import os
 from collections.abc import Mapping
 
 from aflakpy.graph import edits
+from aflakpy.graph.macros import map_files, without_folders
 from aflakpy.graph.model import Graph
 from aflakpy.graph.registry import Registry
 from aflakpy.values.errors import AflakError, UsageError, suggest
+from aflakpy.values.files import InputFile
 
 # A macro takes an array where a command line can only give a file's name.
 _READERS = {"Array": ("io.read_fits", "file")}
@@ -29,6 +31,16 @@ def with_parameters(graph: Graph, values: Mapping[str, object], registry: Regist
         except AflakError as error:
             raise UsageError(f"Bad value for {error}") from None
     return graph
+
+
+def with_input(graph: Graph, file: str) -> Graph:
+    """Replace the graph's first file parameter, or if it has none, every file that it names."""
+    for id, node in graph.parameters.items():
+        if node.kind == "InputFile":
+            return edits.set_value(graph, id, file)
+    if not without_folders(graph)[1]:
+        raise UsageError("This graph reads no file that could be replaced.")
+    return map_files(graph, lambda _: InputFile.parse(file))
 
 
 def output_ids(graph: Graph, names: tuple[str, ...]) -> dict[str, str]:

@@ -159,6 +159,17 @@ class Array:
         """The name of what the array measures, which FITS calls BTYPE."""
         return str(self.card("BTYPE") or "")
 
+    @property
+    def origin(self) -> dict[str, str]:
+        """What the header says of where the data come from, for the provenance of results."""
+        names = {
+            "INSTRUME": "instrument",
+            "TELESCOP": "telescope",
+            "OBJECT": "object",
+            "ORIGIN": "organisation",
+        }
+        return {name: str(value) for key, name in names.items() if (value := self.card(key))}
+
     def scaled(self, factor: float, unit: u.UnitBase) -> Self:
         """Return `factor` times the values, in `unit`."""
         if factor == 1:

@@ -4,6 +4,7 @@ A tagged value is the array `[ExtType(0, tag), payload]`, so nesting costs no co
 """
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +13,7 @@ import msgpack
 import numpy as np
 
 from aflakpy.values.array import Array
-from aflakpy.values.errors import AflakError
+from aflakpy.values.errors import AflakError, describe
 from aflakpy.values.kinds import class_named, kind_of
 from aflakpy.values.sources import MemorySource
 from aflakpy.values.units import parse_unit
@@ -22,8 +23,14 @@ VERSION = 1
 _PLAIN_DTYPES = "biufcSU"  # an object array would be a pickle by another name
 
 
-def encode(value: object) -> bytes:
-    document = {"format": FORMAT, "version": VERSION, "value": value}
+def encode(value: object, record: str = "") -> bytes:
+    """`record` is the value's provenance. It comes first, to be read without the rest."""
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        **({"provenance": record} if record else {}),
+        "value": value,
+    }
     return bytes(msgpack.packb(document, default=_tag, strict_types=True))
 
 
@@ -35,8 +42,18 @@ def decode(packed: bytes) -> Any:
         if document["version"] > VERSION:
             raise AflakError("This value was saved by a newer aflakpy. Upgrade to read it.")
         return document["value"]
-    except (ValueError, TypeError, KeyError, AttributeError, msgpack.UnpackException) as error:
-        raise AflakError(f"This is not a saved aflakpy value, or it is damaged: {error}") from error
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+        msgpack.UnpackException,
+    ) as error:
+        raise AflakError(
+            f"This is not a saved aflakpy value, or it is damaged: {describe(error)}"
+        ) from error
 
 
 def _tag(value: Any) -> Any:
@@ -78,6 +95,8 @@ def _untag(items: list[Any]) -> Any:
             dtype, shape, content = payload
             if np.dtype(dtype).kind not in _PLAIN_DTYPES:
                 raise ValueError(f"arrays of {dtype} are not allowed")
+            if math.prod(max(1, length) for length in shape) > max(len(content), 1 << 20):
+                raise ValueError("an array is larger than its content")
             return np.frombuffer(content, dtype).reshape(shape)
         case "Array":
             return Array(**payload | {"source": MemorySource(*payload["source"])})

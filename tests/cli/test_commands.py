@@ -45,9 +45,7 @@ def test_a_macro_file_runs_like_a_graph(manga_cube):
         arguments = [str(graph), f"--set=cube={manga_cube}", *BANDS, "--only", "equivalent_width"]
         assert main(["run", *arguments, "-o", folder]) == 0
         assert files(folder) == ["equivalent_width.fits"]
-    assert (
-        Path("a/equivalent_width.fits").read_bytes() == Path("b/equivalent_width.fits").read_bytes()
-    )
+    np.testing.assert_array_equal(*(fits.getdata(f"{f}/equivalent_width.fits") for f in "ab"))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,10 @@
 from aflakpy.editor.rows import Listing
 from aflakpy.engine.engine import output_address
+from aflakpy.formats.document import write_graph
+from aflakpy.graph import edits
 from aflakpy.graph.model import Graph
-from tests.support.toys import Builder, doubler
+from aflakpy.project import library
+from tests.support.toys import REGISTRY, Builder, doubler
 
 
 def two_instances():
@@ -81,6 +84,7 @@ def test_an_exported_macro_is_imported_elsewhere_and_names_no_folder(edit, tmp_p
     hands.key("Ctrl+G")
     hands.choose("Macro", "Export macro…")
     hands.enter(tmp_path / "mine")
+    hands.settle()
     assert tmp_path.name not in (tmp_path / "mine.aflakmacro").read_text()
     other = edit(Graph())
     other.choose("Macro", "Import macro…")
@@ -99,3 +103,34 @@ def test_a_trace_leads_down_into_the_macro_that_failed(edit):
     assert trace.items[0].label == "in Outer > Inner > Invert"
     assert (hands.document.trail, hands.document.selection) == (("out", "in"), ("flip",))
     assert not hands.workspace.turnkey
+
+
+def test_a_differing_import_asks_and_a_graph_keeps_its_version_until_updated(edit, tmp_path):
+    library.add(doubler())
+    write_graph(edits.set_input(doubler(), "plus", "b", 0, REGISTRY), tmp_path / "new.aflakmacro")
+    hands = edit(two_instances())
+    hands.choose("Macro", "Import macro…")
+    hands.enter(tmp_path / "new.aflakmacro")
+    assert "~ plus: b: 1.0 -> 0.0" in hands.desk.dialog.text
+    hands.choose("Update mine")
+    assert result(hands) == 15
+    hands.select("first")
+    hands.choose("Differs from the library…", among=hands.inspector())
+    hands.choose("Update")
+    assert result(hands) == 12
+
+
+def test_a_macro_is_published_and_then_installed_from_the_palette(edit, tmp_path):
+    hands = edit(two_instances())
+    hands.choose("Macro", "Shared macros…")
+    hands.settle().fill("Subscribe to", tmp_path)
+    hands.settle().settle().key("Escape")
+    hands.select("first")
+    hands.choose("Macro", "Publish…")
+    hands.choose(str(tmp_path))
+    hands.settle()
+    other = edit(Graph())
+    other.key("Shift+A")
+    other.enter("shared")
+    other.settle().choose("Doubler ")
+    assert other.graph.instances["doubler"].macro.revision == doubler().revision

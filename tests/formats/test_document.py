@@ -137,6 +137,18 @@ def test_macros_that_expand_without_bound_are_refused(copies, levels, cause):
         from_json(document)
 
 
+def test_a_graph_too_large_to_open_is_not_saved_over_the_old_one(tmp_path):
+    def nodes(count):
+        return Graph({f"n{n}": Transform("toy.add", 1) for n in range(count)})
+
+    write_graph(nodes(10_000), tmp_path / "g.aflak")
+    with pytest.raises(AflakError, match="not saved"):
+        write_graph(nodes(40_000), tmp_path / "g.aflak")
+    with pytest.raises(AflakError, match="over the limit"):
+        loads(dumps(nodes(40_000), HERE), HERE)
+    assert len(read_graph(tmp_path / "g.aflak").nodes) == 10_000
+
+
 @given(st.data())
 def test_a_corrupted_file_opens_or_gives_a_clear_error(data):
     content = bytearray(dumps(starting_graph(HERE / "input"), HERE))

@@ -6,15 +6,29 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from aflakpy import AflakError, Array, Band, Results, Table
-from aflakpy.graph.model import Graph, Output
+from aflakpy import AflakError, Analysis, Array, Band, Table, node
+from aflakpy.graph.model import Graph, Link, Output, Transform
+from aflakpy.graph.registry import Registry
 from aflakpy.project.export import export
 from aflakpy.values.codec import decode
 from aflakpy_nodes.array import scatter
 
 
 def results_of(**values):
-    return Results(values, Graph({name: Output(name) for name in values}), (), ())
+    nodes = {name: Output(name, {"value": Link(f"{name} in", "result")}) for name in values}
+    nodes |= {f"{name} in": Transform(f"given.{name}", 1) for name in values}
+    registry = Registry()
+    registry.add(giving(name, value) for name, value in values.items())
+    return Analysis(Graph(nodes), registry).run()
+
+
+def giving(name, value):
+    @node(f"given.{name}", version=1)
+    def give() -> object:
+        """Return one value."""
+        return value
+
+    return give
 
 
 def test_each_kind_of_result_has_its_file_and_its_picture(tmp_path):

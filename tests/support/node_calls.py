@@ -24,6 +24,8 @@ def arguments(cube, stokes):
         "array.expression": {"a": cube, "b": base, "formula": "sqrt(a * b) + abs(a - b)"},
         "array.fill": {"array": cube},
         "array.histogram": {"array": cube},
+        "array.index": {"array": cube},
+        "array.range": {"array": cube, "start": 25, "end": 40},
         "array.mask": {"array": cube, "keep": image},
         "array.mask_region": {"array": cube, "region": CIRCLE},
         "array.plane": {"array": cube, "index": 3},

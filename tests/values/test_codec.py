@@ -65,3 +65,30 @@ def test_damaged_bytes_decode_or_give_a_clear_error(data):
         assert decode(bytes(packed)) is not Stroke
     with pytest.raises(AflakError):
         decode(bytes(packed[:20]))
+
+
+def packed(value):
+    return msgpack.packb({"format": "aflakpy-value", "version": 1, "value": value})
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        pytest.param(b"\x91" * 1_000_000, id="deep"),
+        pytest.param(b"\xdd\xff\xff\xff\xff", id="a huge list"),
+        pytest.param(
+            packed([msgpack.ExtType(0, b"ndarray"), ["<f8", [10**12, 10**6], b""]]),
+            id="a huge array",
+        ),
+        pytest.param(
+            packed([msgpack.ExtType(0, b"ndarray"), ["<f8", [10**12, 0], b""]]),
+            id="a huge empty array",
+        ),
+        pytest.param(
+            packed([msgpack.ExtType(0, b"os.system"), {"command": "true"}]), id="a foreign type"
+        ),
+    ],
+)
+def test_a_hostile_value_is_refused(content):
+    with pytest.raises(AflakError):
+        decode(content)

@@ -37,6 +37,18 @@ def arranged(graph: Graph, registry: Registry) -> Graph:
     return edits.with_layout(moved, frames=_refitted(moved, boxes, registry))
 
 
+def completed(graph: Graph, registry: Registry) -> Graph:
+    """Give a place to each node that a script or a conversion left without one."""
+    placed = dict(graph.layout.positions)
+    if 2 * len(placed) <= len(graph.nodes):
+        return arranged(graph, registry) if graph.nodes else graph
+    for id in reversed(in_order(graph)):
+        x, y = placed.setdefault(id, (0.0, 0.0))
+        for row, link in enumerate(graph.nodes[id].links.values()):
+            placed.setdefault(link.node, (x - 190, y + 90 * row))
+    return graph if len(placed) == len(graph.layout.positions) else edits.move(graph, placed)
+
+
 def frame_around(text: str, content: Rect) -> Frame:
     left, top, right, bottom = content.grown(_FRAME_MARGIN)
     return Frame(text, (left, top - _FRAME_HEADING), (right - left, bottom - top + _FRAME_HEADING))

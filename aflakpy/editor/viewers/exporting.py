@@ -1,5 +1,6 @@
 """Saves what a viewer shows: its data, or the picture that `aflakpy run --png` would draw."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from aflakpy.engine.outcome import Failure
 from aflakpy.formats.atomic import write_files
 from aflakpy.graph import edits
 from aflakpy.graph.model import Output
-from aflakpy.project.export import data_writer, picture_writer, protect_inputs, suffix_of
+from aflakpy.project.export import data_files, picture_files, protect_inputs, suffix_of
+from aflakpy.provenance.record import Product, Run
 from aflakpy.values.errors import AflakError
 from aflakpy.values.scene import Window
 
@@ -32,15 +34,19 @@ def export(viewer: ViewerState, path: Path) -> None:
     value = viewer.value
     if isinstance(value, Failure):
         raise AflakError(f'"{name}" has no value to export. {value.cause}')
-    protect_inputs([path], live.evaluation.snapshot.identities)
-    if (format := path.suffix.lower()[1:]) in ("png", "pdf"):
+    assert viewer.address is not None
+    evaluation, product = live.evaluation, Product(viewer.address, value)
+    graph = replace(live.graph, layout=desk.document.whole.layout)
+    run = Run(graph, desk.registry, evaluation.snapshot, evaluation.traces)
+    protect_inputs([path], run.snapshot.identities)
+    files = partial(data_files, path, run, {name: product})
+    if path.suffix.lower() in (".png", ".pdf"):
         overlays = {label: live.results.get(address) for label, address in viewer.overlays.items()}
-        writer = picture_writer(name, value, viewer.display, overlays, _window(viewer), format)
-    else:
-        writer = data_writer(name, value)
-    desk.in_background(
-        lambda: write_files({path: writer}), lambda _: desk.notify(f"Exported {path}")
-    )
+        files = partial(
+            picture_files, path, run, name, product, viewer.display, overlays, _window(viewer)
+        )
+    # The record needs the inputs hashed, which must not hold up the window.
+    desk.in_background(lambda: write_files(files()), lambda _: desk.notify(f"Exported {path}"))
 
 
 def _choose(viewer: ViewerState, suffix: str) -> None:

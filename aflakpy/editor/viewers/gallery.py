@@ -26,7 +26,7 @@ from aflakpy.values.scene import Curve, Scene, Window
 from aflakpy.values.sky import Sky
 from aflakpy.values.table import Table
 
-HELPER_ID = "\0preview"  # no node of a user's has this id
+HELPER_ID = "(preview)"  # the editor makes no such id for a user's node
 
 
 class Gallery:

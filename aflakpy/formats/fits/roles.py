@@ -35,8 +35,8 @@ def find_science(hdus: list[Hdu], wanted: str) -> Hdu:
     if not images:
         raise AflakError("it holds no image, spectrum or cube")
     if wanted:
-        for hdu in images:
-            if wanted.strip().upper() in (hdu.name, str(hdu.index)):
+        for name in wanted.upper().split(","):
+            for hdu in (hdu for hdu in images if name.strip() in (hdu.name, str(hdu.index))):
                 return hdu
         raise AflakError(
             f'it has no image HDU "{wanted}". Choose from: {", ".join(map(str, images))}'

@@ -23,12 +23,16 @@ _CARRIED = (
     "BTYPE", "OBJECT", "TELESCOP", "INSTRUME", "DATE-OBS", "MJD-OBS", "TIMESYS", "EXPTIME",
     "FILTER", "FREQ", "OBSGEO-X", "OBSGEO-Y", "OBSGEO-Z",
 )  # fmt: skip
+RECORD_EXTENSION = "PROVENANCE"
 _TABLE = "WCS-TAB"
 _TOLERANCE = 1e-7  # of a channel, for an axis to count as linear or logarithmic
 
 
-def write_fits(array: Array, stream: BinaryIO) -> None:
-    """Write a slab at a time. An uncertainty goes in the extension VARIANCE."""
+def write_fits(array: Array, stream: BinaryIO, record: str = "") -> None:
+    """Write a slab at a time. An uncertainty goes in the extension VARIANCE.
+
+    `record` is ASCII text for the extension PROVENANCE.
+    """
     if not array.ndim:
         array = array.derive(array.data.reshape(1), axes=(LinearAxis(),))
     wcs, table = _wcs_cards(array)
@@ -51,6 +55,8 @@ def write_fits(array: Array, stream: BinaryIO) -> None:
         _write_table(stream, table)
     if beams is not None:
         _write_beams(stream, beams)
+    if record:
+        _write_record(stream, record.encode("ascii"))
 
 
 def _structure(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Cards:
@@ -105,6 +111,17 @@ def _write_table(stream: BinaryIO, axis: SpectralAxis) -> None:
     }  # fmt: skip
     _write_header(stream, cards)
     stream.write(axis.centres.astype(">f8").tobytes() + bytes(-8 * count % BLOCK))
+
+
+def _write_record(stream: BinaryIO, record: bytes) -> None:
+    """As a table of bytes, since a long string is more than some FITS libraries can take."""
+    cards = {
+        "XTENSION": "BINTABLE", "BITPIX": 8, "NAXIS": 2, "NAXIS1": len(record), "NAXIS2": 1,
+        "PCOUNT": 0, "GCOUNT": 1, "TFIELDS": 1, "TTYPE1": "JSON", "TFORM1": f"{len(record)}B",
+        "EXTNAME": RECORD_EXTENSION, "CREATOR": "aflakpy",
+    }  # fmt: skip
+    _write_header(stream, cards)
+    stream.write(record + bytes(-len(record) % BLOCK))
 
 
 def _write_beams(stream: BinaryIO, beams: NDArray[np.float64]) -> None:

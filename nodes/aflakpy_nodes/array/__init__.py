@@ -6,6 +6,7 @@ from aflakpy_nodes.array.binning import bin_pixels
 from aflakpy_nodes.array.collapsing import collapse_axis
 from aflakpy_nodes.array.cutting import crop, plane, section, shift, slice_array, stack
 from aflakpy_nodes.array.masking import fill, mask, mask_region, set_error, threshold, uncertainty
+from aflakpy_nodes.array.numbers import calculate, index, take_range, whole_number
 from aflakpy_nodes.array.pairs import scatter
 from aflakpy_nodes.array.smoothing import smooth
 from aflakpy_nodes.array.summaries import histogram, statistics
@@ -13,8 +14,32 @@ from aflakpy_nodes.array.tables import column
 
 __author__ = "The aflakpy developers"
 __all__ = [
-    "arithmetic", "background", "bin_pixels", "collapse_axis", "column", "convert_unit", "crop",
-    "expression", "fill", "histogram", "mask", "mask_region", "plane", "scatter", "section",
-    "set_error", "set_unit", "shift", "slice_array", "smooth", "stack", "statistics", "threshold",
+    "arithmetic",
+    "background",
+    "bin_pixels",
+    "calculate",
+    "collapse_axis",
+    "column",
+    "convert_unit",
+    "crop",
+    "expression",
+    "fill",
+    "histogram",
+    "index",
+    "mask",
+    "mask_region",
+    "plane",
+    "scatter",
+    "section",
+    "set_error",
+    "set_unit",
+    "shift",
+    "slice_array",
+    "smooth",
+    "stack",
+    "statistics",
+    "take_range",
+    "threshold",
     "uncertainty",
-]  # fmt: skip
+    "whole_number",
+]

@@ -55,8 +55,9 @@ def slice_array(array: Array, slices: str = ":") -> Array:
     array
         The data.
     slices
-        One for each axis from the first, such as 100:200, :, ::2. A cube is [channel, y, x]. The
-        end is excluded, a negative number counts from the end, and a lone number drops its axis.
+        One for each axis from the first, such as 100:200, :, ::2; or after ..., for the last ones.
+        A cube is [channel, y, x]. The end is excluded, a negative number counts from the end, and a
+        lone number drops its axis.
 
     Returns
     -------
@@ -64,6 +65,8 @@ def slice_array(array: Array, slices: str = ":") -> Array:
         The part picked.
     """
     parts = "".join(slices.split()).strip("[]").split(",")
+    if parts[0] == "...":
+        parts[:1] = [":"] * (array.ndim + 1 - len(parts))
     if len(parts) > array.ndim:
         raise AflakError(
             f'"{slices[:80]}" has {len(parts)} parts, but the array has {array.ndim} axes.'

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from astropy.units import Quantity
+from astropy.units import Quantity, dimensionless_unscaled
 from numpy.typing import NDArray
 
 from aflakpy import (
@@ -39,6 +39,7 @@ class Moments(NamedTuple):
 class Peak(NamedTuple):
     value: Array
     position: Array
+    channel: Array
 
 
 @node("astro.moments", version=1)
@@ -178,6 +179,8 @@ def peak(data: Spectra, band: Band = ALL_CHANNELS, *, lowest: bool = False) -> P
         The value there.
     position
         That channel's centre; NaN where no channel is valid.
+    channel
+        Its number in the data.
     """
     part, sign = within(data, band), -1 if lowest else 1
     axis, parts = axis_of(part), blocks.bricks(part.shape)
@@ -203,10 +206,15 @@ def peak(data: Spectra, band: Band = ALL_CHANNELS, *, lowest: bool = False) -> P
         [found], is_known = weighted_sums(at_peak, part.shape, np.ones((1, part.shape[0])))
         return np.where(is_known, found, np.nan)
 
+    number = band.channels(axis_of(data)).start + channel[0] + blank
     position = _map(
         part, axis.centres[channel[0]] + blank, None, axis.unit, axis.name, precise=True
     )
-    return Peak(_map(part, sign * best[0] + blank, variance, part.unit, "Peak"), position)
+    return Peak(
+        _map(part, sign * best[0] + blank, variance, part.unit, "Peak"),
+        position,
+        _map(part, number, None, dimensionless_unscaled, "Channel"),
+    )
 
 
 @node("astro.window", version=1, title="Window per spaxel")

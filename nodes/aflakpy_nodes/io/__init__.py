@@ -5,6 +5,15 @@ from aflakpy_nodes.io.images import read_image, read_raw
 from aflakpy_nodes.io.npy import read_numpy
 from aflakpy_nodes.io.regions import read_regions
 from aflakpy_nodes.io.tables import read_table
+from aflakpy_nodes.io.values import read_value
 
 __author__ = "The aflakpy developers"
-__all__ = ["read_fits", "read_image", "read_numpy", "read_raw", "read_regions", "read_table"]
+__all__ = [
+    "read_fits",
+    "read_image",
+    "read_numpy",
+    "read_raw",
+    "read_regions",
+    "read_table",
+    "read_value",
+]

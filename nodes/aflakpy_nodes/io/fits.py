@@ -31,7 +31,8 @@ def read_fits(
     file
         A FITS file, which may be compressed, or sample:NAME for synthetic data.
     hdu
-        The name or number of the HDU to read, in place of the one found.
+        The name or number of the HDU to read, in place of the one found. Of a list, such as FLUX,
+        SCI, the first that the file has.
     use_mask
         Whether to blank the pixels that the file's mask condemns.
     uncertainty

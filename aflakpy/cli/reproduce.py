@@ -1,0 +1,28 @@
+"""`aflakpy reproduce`"""
+
+from pathlib import Path
+
+import click
+
+from aflakpy.cli.columns import echo_columns
+from aflakpy.cli.options import set_option
+from aflakpy.cli.progress import node_progress
+from aflakpy.graph.registry import installed
+from aflakpy.project.reproduce import reproduce
+from aflakpy.values.errors import AflakError
+
+
+@click.command("reproduce")
+@click.argument("result", type=click.Path(path_type=Path))
+@set_option
+def command(result: Path, parameters: dict[str, str]) -> None:
+    """Run the graph that a result carries, and compare.
+
+    Inputs are sought by name and SHA-256: here, beside the result, and where they were last seen.
+    """
+    with node_progress() as watcher:
+        verdict = reproduce(result, parameters, installed(), watcher)
+    if verdict.differences:
+        lines = [f"{result} was not reproduced.", *verdict.differences, *verdict.notes]
+        raise AflakError("\n  ".join(lines))
+    echo_columns([(line,) for line in (f"{result} is reproduced: the data agree.", *verdict.notes)])

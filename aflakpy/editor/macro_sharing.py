@@ -1,0 +1,202 @@
+"""Importing, exporting, publishing and installing macros, and updating those in the graph."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from aflakpy.editor.canvas.arrange import completed
+from aflakpy.editor.desk import Desk
+from aflakpy.editor.dialogs import Question, Sheet
+from aflakpy.editor.file_picker import FilePicker
+from aflakpy.editor.rows import Field, Item, Listing, Note, Row
+from aflakpy.editor.wiring import add_node
+from aflakpy.formats.atomic import write_bytes
+from aflakpy.formats.document import MACRO_SUFFIX
+from aflakpy.graph import macros
+from aflakpy.graph.differences import differences
+from aflakpy.graph.layout import Point
+from aflakpy.graph.migrations import upgraded
+from aflakpy.graph.model import Graph, Instance
+from aflakpy.project import library, sharing
+from aflakpy.project.library import Choice, ConflictError, Entry
+from aflakpy.project.opening import open_graph
+from aflakpy.project.settings import Settings
+
+_MOST_LINES = 14
+
+
+def sharing_items(desk: Desk, at: Point, macro: Graph) -> list[Item]:
+    """`macro` is the selected one, or the graph on the canvas."""
+    is_macro = bool(macro.about.uuid)
+    return [
+        Item("Import macro…", partial(choose_import, desk, at)),
+        Item("Export macro…", partial(_choose_export, desk, macro), enabled=is_macro),
+        Item("Add to your library", partial(_keep, desk, macro, lambda _: None), enabled=is_macro),
+        Item("Publish…", partial(_choose_collection, desk, macro), enabled=is_macro),
+        Item("Shared macros…", partial(browse, desk, at)),
+    ]
+
+
+def update_items(desk: Desk, macro: Graph) -> list[Item]:
+    """A graph keeps the version of a macro that it carries, until the user takes this offer."""
+    entry = library.with_uuid(macro.about.uuid, library.entries())
+    if (
+        entry is None
+        or entry.macro.key == macro.key
+        or not (lines := differences(macro, entry.macro))
+    ):
+        return []
+
+    def update() -> None:
+        new = ready(desk, entry.macro)
+        desk.document.edit_root(
+            "Update macro", lambda root: macros.replace_macro(root, macro.key, new, desk.registry)
+        )
+
+    question = Question(
+        "Use the library's version?",
+        _abridged(lines),
+        Item("Keep this one"),
+        Item("Update", update),
+    )
+    return [Item("Differs from the library…", partial(desk.show, question))]
+
+
+def choose_import(desk: Desk, at: Point) -> None:
+    def import_from(path: Path) -> None:
+        graph, notes = open_graph(path, desk.registry)
+        for note in notes:
+            desk.notify(note, "warning")
+        _install(desk, at, library.as_macro(graph, path.stem))
+
+    desk.show(FilePicker(desk, "Import a macro", import_from))
+
+
+def browse(desk: Desk, at: Point) -> None:
+    words: list[str] = []
+
+    def subscribe(text: str) -> None:
+        def remember(_: object) -> None:
+            settings = Settings.load()
+            settings.collections = list(dict.fromkeys([*settings.collections, location]))
+            settings.save()
+            browse(desk, at)
+
+        location = sharing.normalised(text.strip())
+        desk.in_background(partial(sharing.offered, [location]), remember)
+
+    def search(text: str) -> None:
+        words[:] = text.split(" ")
+
+    def rows(offered: list[Entry]) -> list[Row]:
+        found = (entry.macro for entry in sharing.search(words, offered))
+        items = [
+            Item(
+                f"{m.about.name} {m.about.version}", partial(_install, desk, at, m), m.about.summary
+            )
+            for m in found
+        ]
+        return [
+            Field("search", "", " ".join(words), search, "search", hint="Search"),
+            Listing(tuple(items), lines=10),
+            Note("Click one to install it." if offered else "No collection offers any yet.", "dim"),
+            Field("subscribe", "Subscribe to", "", subscribe, hint="a folder or a git address"),
+        ]
+
+    fetch = partial(sharing.offered, Settings.load().collections)
+    desk.in_background(
+        fetch, lambda offered: desk.show(Sheet("Shared macros", partial(rows, offered), 640))
+    )
+
+
+def ask_author(desk: Desk) -> None:
+    def commit(name: str) -> None:
+        settings = Settings.load()
+        settings.author = name.strip()
+        settings.save()
+
+    note = Note("It is put in the results that you export, and in your new macros.", "dim")
+    desk.show(
+        Sheet("Your name", lambda: [Field("author", "", Settings.load().author, commit), note])
+    )
+
+
+def _install(desk: Desk, at: Point, macro: Graph) -> None:
+    _keep(desk, macro, lambda kept: add_node(desk, Instance(ready(desk, kept)), at))
+
+
+def _keep(
+    desk: Desk, macro: Graph, then: Callable[[Graph], None], choice: Choice | None = None
+) -> None:
+    try:
+        kept, done = library.add(macros.expose_missing(macro, desk.registry), choice)
+    except ConflictError as conflict:
+        choices: dict[str, Choice] = {
+            "Keep mine": "keep",
+            "Update mine": "update",
+            "Keep both": "both",
+        }
+        answers = (
+            Item(label, partial(_keep, desk, macro, then, c)) for label, c in choices.items()
+        )
+        desk.show(
+            Question("The macro differs", _abridged([conflict.summary, *conflict.lines]), *answers)
+        )
+    else:
+        desk.notify(done)
+        then(kept)
+
+
+def _choose_export(desk: Desk, macro: Graph) -> None:
+    def export(path: Path) -> None:
+        whole = macros.expose_missing(macro, desk.registry)
+        desk.in_background(
+            lambda: write_bytes(path, library.exported(whole)),
+            lambda _: desk.notify(f"Exported {path}"),
+        )
+
+    desk.show(
+        FilePicker(
+            desk, "Export the macro", export, save_as=library.slug(macro.about.name) + MACRO_SUFFIX
+        )
+    )
+
+
+def _choose_collection(desk: Desk, macro: Graph) -> None:
+    def publish(location: str, update: bool = False) -> None:
+        def attempt() -> str | ConflictError:
+            try:
+                return sharing.publish(macro, location, update=update)
+            except ConflictError as conflict:
+                return conflict
+
+        def report(outcome: str | ConflictError) -> None:
+            if isinstance(outcome, str):
+                desk.notify(outcome)
+                return
+            answers = Item("Cancel"), Item("Replace it", partial(publish, location, True))
+            desk.show(
+                Question(
+                    "The macro differs", _abridged([outcome.summary, *outcome.lines]), *answers
+                )
+            )
+
+        desk.in_background(attempt, report)
+
+    items = tuple(Item(place, partial(publish, place)) for place in Settings.load().collections)
+    advice = (
+        "Choose a collection." if items else "First subscribe to a collection, under Shared macros."
+    )
+    desk.show(Sheet(f'Publish "{macro.about.name}"', lambda: [Note(advice), Listing(items)], 520))
+
+
+def ready(desk: Desk, macro: Graph) -> Graph:
+    macro, notes = upgraded(macro, desk.registry)
+    for note in notes:
+        desk.notify(note, "warning")
+    return macros.map_graphs(macro, lambda each: completed(each, desk.registry))
+
+
+def _abridged(lines: list[str]) -> str:
+    more = [f"and {len(lines) - _MOST_LINES} more changes"] * (len(lines) > _MOST_LINES)
+    return "\n".join([*(line[:160] for line in lines[:_MOST_LINES]), *more])

@@ -1,0 +1,83 @@
+"""The SHA-256 of input files. Each is worked out once, and remembered with where the file was."""
+
+import contextlib
+import hashlib
+import json
+import secrets
+from pathlib import Path
+
+from aflakpy.formats.records import read_record
+from aflakpy.project.settings import cache_folder
+from aflakpy.provenance.document import Json
+from aflakpy.provenance.lineage import Lineage
+from aflakpy.provenance.record import Input
+from aflakpy.values.errors import AflakError
+from aflakpy.values.files import Identity, InputFile, changed_error
+
+
+def describe_input(file: InputFile, name: str, identity: Identity) -> Input:
+    """`identity` is the file's when it was read. If it has changed since, its hash would lie."""
+    sha256 = sha256_of(file, identity)
+    is_plain = _memo("plain", sha256)
+    record = None if is_plain.exists() else _record_in(file.path)
+    if record is None and not is_plain.exists():
+        _remember(is_plain, None)
+    return Input(name, sha256, record)
+
+
+def sha256_of(file: InputFile, identity: Identity | None = None) -> str:
+    identity = identity or file.identity()
+    memo = _memo("hashes", hashlib.sha256(ascii((file.location, identity)).encode()).hexdigest())
+    known = _recalled(memo)
+    if isinstance(known, str) and len(known) == 64:
+        return known
+    sha256 = _hashed(file.path)
+    if file.identity() != identity:
+        raise changed_error(file.path)
+    _remember(memo, sha256)
+    places = [file.location, *map(str, last_seen(sha256))]
+    _remember(_memo("places", sha256), list(dict.fromkeys(places))[:8])
+    return sha256
+
+
+def last_seen(sha256: str) -> list[Path]:
+    places = _recalled(_memo("places", sha256)) if sha256.isalnum() else None
+    return [Path(str(place)) for place in places] if isinstance(places, list) else []
+
+
+def _hashed(path: Path) -> str:
+    if path.is_dir():
+        members = (m for m in sorted(path.rglob("*")) if m.is_file())
+        listing = "".join(f"{_hashed(m)}  {m.relative_to(path).as_posix()}\n" for m in members)
+        return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _record_in(path: Path) -> Json | None:
+    """An input whose record cannot be understood is an input like any other."""
+    with contextlib.suppress(AflakError, OSError):
+        if record := read_record(path):
+            Lineage(record)
+            return record
+    return None
+
+
+def _memo(kind: str, key: str) -> Path:
+    return cache_folder() / "inputs" / kind / key
+
+
+def _recalled(memo: Path) -> object:
+    try:
+        return json.loads(memo.read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def _remember(memo: Path, fact: object) -> None:
+    """It can be worked out again, so it is not synced, and failing to keep it is no error."""
+    with contextlib.suppress(OSError):
+        memo.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        temporary = memo.with_name(f".{secrets.token_hex(8)}")
+        temporary.write_text(json.dumps(fact))
+        temporary.replace(memo)

@@ -1,0 +1,1 @@
+"""Converts the graphs and macros of the original aflak."""

@@ -1,0 +1,147 @@
+"""Runs the graph that a result carries, and says whether the result comes out the same."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from aflakpy import __version__
+from aflakpy.engine.engine import Engine, Watcher
+from aflakpy.formats.delimited import read_text
+from aflakpy.formats.document import loads
+from aflakpy.formats.ecsv import parse_ecsv
+from aflakpy.formats.fits import open_fits
+from aflakpy.formats.records import read_record
+from aflakpy.graph.macros import map_files
+from aflakpy.graph.migrations import upgraded
+from aflakpy.graph.model import Graph
+from aflakpy.graph.registry import Registry
+from aflakpy.project.analysis import RunError
+from aflakpy.project.comparison import disagreements
+from aflakpy.project.export import data_writer, digest_of, suffix_of
+from aflakpy.project.inputs import last_seen, sha256_of
+from aflakpy.project.parameters import with_parameters
+from aflakpy.project.saved_values import load_value
+from aflakpy.provenance.lineage import Lineage
+from aflakpy.provenance.record import library_versions
+from aflakpy.values.context import Context
+from aflakpy.values.errors import AflakError
+from aflakpy.values.files import InputFile
+
+
+@dataclass
+class Verdict:
+    differences: list[str] = field(default_factory=list)  # any of these fails it
+    notes: list[str] = field(default_factory=list)  # what else has changed since
+
+
+def lineage_in(result: Path) -> Lineage:
+    record = read_record(result) if result.exists() else None
+    if record is None:
+        raise AflakError(
+            f"{result} has no record of provenance."
+            if result.exists()
+            else f"{result} does not exist."
+        )
+    try:
+        return Lineage(record)
+    except AflakError as error:
+        raise AflakError(f"Cannot use {result}. {error}") from None
+
+
+def restored_graph(result: Path, lineage: Lineage) -> tuple[Graph, dict[str, InputFile]]:
+    """Return the graph that made a result, and the best guess at each of its inputs, by name."""
+    folder = result.absolute().parent
+    found = {name: _located(name, sha256, folder) for name, sha256 in lineage.inputs.items()}
+    by_place = {folder / name: file for name, file in found.items()}
+    graph = loads(lineage.graph_text.encode(), folder)
+    return map_files(graph, lambda file: by_place.get(file.path, file)), found
+
+
+def reproduce(
+    result: Path, settings: Mapping[str, str], registry: Registry, watcher: Watcher | None = None
+) -> Verdict:
+    """`settings` gives parameters, or places for input files by their recorded names."""
+    lineage, verdict = lineage_in(result), Verdict()
+    graph, guessed = restored_graph(result, lineage)
+    moved = {
+        guessed[name]: InputFile.parse(settings[name]) for name in guessed.keys() & settings.keys()
+    }
+    parameters = {name: value for name, value in settings.items() if name not in guessed}
+    graph = map_files(upgraded(graph, registry)[0], lambda file: moved.get(file, file))
+    configured = with_parameters(graph, parameters, registry)
+    for id, node in graph.parameters.items():
+        now = configured.parameters.get(id, node).value
+        if isinstance(node.value, InputFile) and isinstance(now, InputFile) and now != node.value:
+            moved[node.value] = now
+    for name, guess in guessed.items():
+        file = moved.get(guess, guess)
+        if not file.path.exists():
+            raise AflakError(
+                f"The input {name} was not found. "
+                f"Give its place with --set {_handle(graph, guess, name)}=PATH."
+            )
+        if sha256_of(file) != lineage.inputs[name]:
+            # A file that the user offers may be the same data, saved another way.
+            (verdict.notes if guess in moved else verdict.differences).append(
+                f"The input {name} differs: {file} does not have the recorded SHA-256."
+            )
+    addresses = {id: lineage.address(id) for id in lineage.results}
+    evaluation = Engine(registry).evaluate(configured, list(addresses.values()), watcher=watcher)
+    for failure in evaluation.failures:
+        raise RunError(failure)
+    if evaluation.results.keys() != set(addresses.values()):
+        raise AflakError(f"The graph in {result} does not have the node that its record names.")
+    values = {lineage.results[id]: evaluation.results[address] for id, address in addresses.items()}
+    digest = lineage.get(next(iter(addresses)), "aflakpy:dataSha256")
+    if not digest:
+        verdict.differences += _compared(result, values)
+    elif digest != digest_of(*values.values()):
+        verdict.differences.append("The values behind the picture differ.")
+    verdict.notes += _software_changes(lineage, registry)
+    return verdict
+
+
+def _located(name: str, sha256: str, folder: Path) -> InputFile:
+    """Prefer a file with the right content, and then one with the right name."""
+    places = [Path.cwd() / Path(name).name, folder / Path(name).name, *last_seen(sha256)]
+    present = [InputFile(str(place)) for place in places if place.is_file() or place.is_dir()]
+    fallback = next(iter(present), InputFile(str(folder / name)))
+    return next((file for file in present if sha256_of(file) == sha256), fallback)
+
+
+def _handle(graph: Graph, file: InputFile, name: str) -> str:
+    return next((node.name for node in graph.parameters.values() if node.value == file), name)
+
+
+def _compared(result: Path, values: Mapping[str, object]) -> list[str]:
+    """Write the new values as the old were written, so that the two are read back alike."""
+    suffix = suffix_of(next(iter(values.values())))
+    readers: dict[str, Callable[[Path], object]] = {
+        ".fits": open_fits,
+        ".ecsv": lambda path: parse_ecsv(read_text(path)),
+        ".json": lambda path: json.loads(path.read_bytes()),
+        ".msgpack": load_value,
+    }
+    read = readers[suffix]
+    with tempfile.TemporaryDirectory() as folder, Context().active():  # which keeps warnings
+        again = Path(folder) / f"again{suffix}"
+        with again.open("wb") as stream:
+            data_writer(values)(stream)
+        return list(disagreements(read(result), read(again), "The values"))
+
+
+def _software_changes(lineage: Lineage, registry: Registry) -> Iterator[str]:
+    edited = set()
+    for id, (version, source) in lineage.nodes.items():
+        declared = registry.find(id)
+        if declared and str(declared.version) != version:
+            yield f"The node {id} was at version {version}, and is now at {declared.version}."
+        elif declared and registry.source_digest(declared) != source:
+            edited.add(declared.pack)
+    yield from (f'The source of the pack "{pack}" has changed.' for pack in sorted(edited))
+    now = library_versions() | {"aflakpy": __version__}
+    for name, version in lineage.libraries.items():
+        if now.get(name, version) != version:
+            yield f"{name} was at {version}, and is now at {now[name]}."

@@ -1,0 +1,19 @@
+"""Results that were saved as msgpack."""
+
+import os
+from pathlib import Path
+
+from aflakpy.graph.registry import installed
+from aflakpy.values.codec import decode
+from aflakpy.values.errors import AflakError
+
+
+def load_value(path: str | os.PathLike[str]) -> object:
+    """Read a .msgpack result. It can hold only the types that installed packs have registered."""
+    installed().all()
+    try:
+        return decode(Path(path).read_bytes())
+    except OSError as error:
+        raise AflakError(f"Cannot read {path}: {error.strerror}.") from error
+    except AflakError as error:
+        raise AflakError(f"Cannot read {path}. {error}") from error

@@ -1,0 +1,313 @@
+"""Describes how some results of a run came about."""
+
+import json
+import os
+import platform
+import sys
+import time
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from functools import cache
+from importlib import metadata
+from typing import NamedTuple
+
+from aflakpy import __version__
+from aflakpy.engine.evaluation import Snapshot
+from aflakpy.engine.outcome import Trace
+from aflakpy.engine.plan import Address, Constant, Feed, NodePath, Step
+from aflakpy.engine.stamps import files_of
+from aflakpy.graph.declare import NodeType
+from aflakpy.graph.macros import graph_at, without_folders
+from aflakpy.graph.model import Graph
+from aflakpy.graph.ports import Port
+from aflakpy.graph.registry import Registry
+from aflakpy.provenance.document import Document, Json, name_for, qualified
+from aflakpy.provenance.lineage import Lineage
+from aflakpy.values.files import InputFile
+from aflakpy.values.kinds import has_text_form, kind_of, to_text
+
+_CORE_LIBRARIES = ("numpy", "scipy", "astropy", "numba")
+_SOMETIMES_USED = ("rawpy", "reproject", "regions", "tifffile", "imagecodecs", "torch", "open3d")
+
+
+class Run(NamedTuple):
+    graph: Graph  # with its parameters as they were set
+    registry: Registry
+    snapshot: Snapshot
+    traces: Mapping[Address, Trace]
+
+
+class Product(NamedTuple):
+    address: Address
+    value: object
+    sha256: str = ""
+
+
+class Input(NamedTuple):
+    name: str  # as the recorded graph knows it
+    sha256: str
+    record: Json | None  # if the file is itself a result
+
+
+def library_versions() -> dict[str, str]:
+    names = (*_CORE_LIBRARIES, *filter(sys.modules.__contains__, _SOMETIMES_USED))
+    return {"python": platform.python_version()} | {name: _version_of(name) for name in names}
+
+
+def build_record(
+    run: Run,
+    file_name: str,
+    products: Mapping[str, Product],
+    *,
+    graph_text: str,
+    author: str,
+    describe: Callable[[InputFile], Input],
+) -> Json:
+    recorder = _Recorder(run, describe)
+    document, now = recorder.document, _timestamp(time.time())
+    export = f"aflakpy:export-{os.urandom(8).hex()}"
+    document.add(
+        "activity",
+        export,
+        "voprov:Activity",
+        voprov_name="export",
+        prov_startTime=now,
+        prov_endTime=now,
+    )
+    recorder.associate(export)
+    for name, version in library_versions().items():
+        library = document.agent(name, "SoftwareAgent", aflakpy_version=version)
+        document.relate("wasAssociatedWith", export, library, prov_role="library")
+    graph = name_for("graph", graph_text)
+    title = run.graph.about.name or "graph"
+    document.add(
+        "entity",
+        graph,
+        "voprov:ConfigFile",
+        voprov_name=title,
+        prov_location="aflakpy:content",
+        aflakpy_content=graph_text,
+    )
+    document.configure(export, graph, "ConfigFile")
+    recorder.credit(graph, run.graph.about.author)
+    for name, product in products.items():
+        result = name_for("result", export, name)
+        place = [*product.address.path, product.address.port]
+        document.add(
+            "entity",
+            result,
+            "voprov:DatasetEntity",
+            voprov_name=file_name,
+            aflakpy_output=name,
+            aflakpy_address=json.dumps(place),
+            aflakpy_dataSha256=product.sha256,
+        )
+        document.relate("wasGeneratedBy", result, export)
+        document.relate("used", export, recorder.lineage_of(product.address), prov_role=name)
+        recorder.credit(result, author, "creator")
+    return document.json
+
+
+class _Recorder:
+    def __init__(self, run: Run, describe: Callable[[InputFile], Input]) -> None:
+        self.document = Document()
+        self._run, self._describe = run, cache(describe)
+        self._steps, self._fingerprints = run.snapshot.plan.steps, run.snapshot.fingerprints
+        self._traces: dict[str, Trace] = {}
+        self._recorded: set[NodePath] = set()
+
+    def associate(self, activity: str) -> None:
+        software = self.document.agent("aflakpy", "SoftwareAgent", aflakpy_version=__version__)
+        self.document.relate("wasAssociatedWith", activity, software, prov_role="software")
+
+    def credit(self, entity: str, name: str, role: str = "author", type: str = "Person") -> None:
+        if name:
+            self.document.relate(
+                "wasAttributedTo", entity, self.document.agent(name, type), prov_role=role
+            )
+
+    def lineage_of(self, address: Address) -> str:
+        """Record every step behind `address`, and return the entity that is its value."""
+        feed = self._run.snapshot.plan.resolve(address)
+        assert feed is not None
+        if isinstance(feed, Address):
+            self._traces = self._run.traces[address].lineage() | self._traces
+            pending = [feed.path]
+            while pending:
+                if (path := pending.pop()) not in self._recorded:
+                    self._recorded.add(path)
+                    self._activity(self._steps[path])
+                    pending += self._steps[path].upstream()
+        return self._entity(feed, {})
+
+    def _activity(self, step: Step) -> None:
+        document, declared, path = self.document, step.type, step.place.path
+        assert declared is not None
+        trace = self._traces[self._fingerprints[path]]
+        activity, warnings = f"aflakpy:run-{trace.id}", "\n".join(trace.warnings)
+        for file in files_of(step):  # a message may name one in full
+            warnings = warnings.replace(file.location, file.path.name)
+        document.add(
+            "activity",
+            activity,
+            "voprov:Activity",
+            voprov_name=" > ".join(step.place.titles),
+            prov_startTime=_timestamp(trace.started),
+            prov_endTime=_timestamp(trace.started + trace.seconds),
+            voprov_comment=warnings,
+        )
+        self.associate(activity)
+        description = self._description(declared)
+        document.describe(activity, description)
+        for depth in range(not self._run.graph.about.uuid, len(path)):
+            macro = self._macro(graph_at(self._run.graph, path[:depth]))
+            document.relate(
+                "wasInfluencedBy", activity, macro, prov_type=qualified("aflakpy:PartOf")
+            )
+        for name, feed in step.feeds.items():
+            port = declared.inputs[name]
+            if isinstance(feed, Constant) and _is_setting(feed.value):
+                self._parameter(activity, description, port, feed.value)
+                continue
+            usage = self._role(description, "Usage", port)
+            entity = self._entity(feed, trace.origin)
+            document.relate(
+                "used", activity, entity, prov_role=name, voprov_description=qualified(usage)
+            )
+        for name, port in declared.outputs.items():
+            generation = qualified(self._role(description, "Generation", port))
+            entity = self._entity(Address(path, name), {})
+            document.relate(
+                "wasGeneratedBy", entity, activity, prov_role=name, voprov_description=generation
+            )
+
+    def _description(self, declared: NodeType) -> str:
+        source = self._run.registry.source_digest(declared)
+        description = self.document.add(
+            "entity",
+            name_for("node", declared.id, declared.version, source),
+            "voprov:ActivityDescription",
+            voprov_name=declared.id,
+            voprov_version=str(declared.version),
+            voprov_description=declared.summary,
+            aflakpy_sourceSha256=source,
+        )
+        self.credit(description, declared.author)
+        return description
+
+    def _macro(self, macro: Graph) -> str:
+        about, revision = macro.about, without_folders(macro)[0].revision
+        id = name_for("macro", about.uuid, revision)
+        self.document.add(
+            "entity",
+            id,
+            "aflakpy:Macro",
+            voprov_name=about.name,
+            voprov_version=about.version,
+            aflakpy_uuid=about.uuid,
+            aflakpy_revision=revision,
+        )
+        self.credit(id, about.author)
+        return id
+
+    def _role(self, description: str, use: str, port: Port) -> str:
+        return self.document.add(
+            "entity",
+            name_for("port", description, use, port.id),
+            f"voprov:{use}Description",
+            voprov_role=port.id,
+            voprov_activityDescription=qualified(description),
+            aflakpy_kind=port.kind,
+        )
+
+    def _parameter(self, activity: str, description: str, port: Port, value: object) -> None:
+        document, text = self.document, "none" if value is None else to_text(value)
+        id, kind = (
+            name_for("parameter", activity, port.id),
+            name_for("setting", description, port.id),
+        )
+        document.add(
+            "entity", id, "voprov:Parameter", voprov_name=port.id, voprov_value=text or '""'
+        )
+        owner = qualified(description)
+        document.add(
+            "entity",
+            kind,
+            "voprov:ParameterDescription",
+            voprov_name=port.id,
+            voprov_valueType=port.kind,
+            voprov_activityDescription=owner,
+        )
+        document.describe(id, kind)
+        document.configure(activity, id, "Parameter")
+
+    def _entity(self, feed: Feed, origin: Mapping[str, str]) -> str:
+        if isinstance(feed, Address):
+            trace = self._traces[self._fingerprints[feed.path]]
+            step = self._steps[feed.path]
+            assert step.type is not None
+            id, kind = name_for("value", trace.id, feed.port), step.type.outputs[feed.port].kind
+            return self._typed(id, feed.port, kind, trace.scalars.get(feed.port))
+        if isinstance(feed.value, InputFile):
+            return self._file(feed.value, origin)
+        text = to_text(feed.value) if _is_setting(feed.value) else None
+        return self._typed(
+            name_for("constant", text or os.urandom(8)), "constant", kind_of(feed.value), text
+        )
+
+    def _typed(self, id: str, name: str, kind: str, text: str | None, **attributes: object) -> str:
+        """Add a dataset, or if it has a form as text, a value."""
+        document, what = self.document, "Dataset" if text is None else "Value"
+        value = "" if text is None else text or '""'
+        document.add(
+            "entity", id, f"voprov:{what}Entity", voprov_name=name, voprov_value=value, **attributes
+        )
+        form = (
+            {"voprov_contentType": "application/octet-stream"}
+            if text is None
+            else {"voprov_valueType": kind}
+        )
+        document.describe(
+            id,
+            document.add(
+                "entity",
+                name_for("kind", kind, what),
+                f"voprov:{what}Description",
+                voprov_name=kind,
+                **form,
+            ),
+        )
+        return id
+
+    def _file(self, file: InputFile, origin: Mapping[str, str]) -> str:
+        found = Input(file.location, "", None) if file.sample else self._describe(file)
+        facts = {f"aflakpy_{key}": value for key, value in origin.items()}
+        id = name_for("file", found.name, found.sha256)
+        self._typed(
+            id,
+            found.name,
+            "InputFile",
+            None,
+            aflakpy_input=True,
+            aflakpy_sha256=found.sha256,
+            **facts,
+        )
+        self.credit(id, origin.get("organisation", ""), "provider", "Organization")
+        if found.record:
+            self.document.merge(found.record)
+            for result in Lineage(found.record).results:
+                self.document.relate("wasDerivedFrom", id, result)
+        return id
+
+
+def _is_setting(value: object) -> bool:
+    return value is None or (has_text_form(type(value)) and not isinstance(value, InputFile))
+
+
+def _timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds")
+
+
+@cache
+def _version_of(name: str) -> str:
+    return str(getattr(sys.modules.get(name), "__version__", "") or metadata.version(name))

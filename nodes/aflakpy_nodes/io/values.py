@@ -1,0 +1,20 @@
+"""Results that were saved as msgpack."""
+
+from aflakpy import InputFile, load_value, node
+
+
+@node("io.read_value", version=1)
+def read_value(file: InputFile) -> object:
+    """Open a result that was exported as .msgpack.
+
+    Parameters
+    ----------
+    file
+        The result.
+
+    Returns
+    -------
+    result
+        The value, of whatever type it had.
+    """
+    return load_value(file.path)
