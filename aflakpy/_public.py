@@ -4,18 +4,22 @@ from aflakpy.graph.declare import migration, node, sample
 from aflakpy.graph.ports import Range
 from aflakpy.graph.registry import load_sample
 from aflakpy.project.analysis import Analysis, Results, RunError, load
-from aflakpy.project.plugins import load_plugin
+from aflakpy.project.notebook import png_of
+from aflakpy.project.plugins import load_plugin, node_function
 from aflakpy.project.saved_values import load_value
+from aflakpy.scenes.looks import scene_with
 from aflakpy.values import blocks, scene
 from aflakpy.values.array import Array
 from aflakpy.values.axes import COLOUR_AXIS, Axis, LinearAxis
 from aflakpy.values.band import Band
-from aflakpy.values.context import progress, quietly, warn
+from aflakpy.values.compiling import compiled
+from aflakpy.values.context import cores, progress, quietly, warn
 from aflakpy.values.errors import AflakError, AflakWarning, require, suggest
 from aflakpy.values.files import InputFile
-from aflakpy.values.kinds import value_type
+from aflakpy.values.kinds import PAINTERS, value_type
 from aflakpy.values.lines import LINES, air_to_vacuum, vacuum_to_air
 from aflakpy.values.needs import Axes, Cube, Image, Images, Spectra, Spectrum
+from aflakpy.values.pictures import Pictures, resized
 from aflakpy.values.pixelwise import aligned, pixelwise
 from aflakpy.values.reduce import collapse, median_along, weighted_sums
 from aflakpy.values.region import Region, Shape
@@ -23,6 +27,8 @@ from aflakpy.values.sky import Beam, Sky, SkyAxis
 from aflakpy.values.spectral import SpectralAxis
 from aflakpy.values.table import Table
 from aflakpy.values.units import parse_unit, unit_label
+
+PAINTERS.append(png_of)
 
 __all__ = [
     "COLOUR_AXIS",
@@ -40,6 +46,7 @@ __all__ = [
     "Images",
     "InputFile",
     "LinearAxis",
+    "Pictures",
     "Range",
     "Region",
     "Results",
@@ -55,6 +62,8 @@ __all__ = [
     "aligned",
     "blocks",
     "collapse",
+    "compiled",
+    "cores",
     "load",
     "load_plugin",
     "load_sample",
@@ -62,13 +71,16 @@ __all__ = [
     "median_along",
     "migration",
     "node",
+    "node_function",
     "parse_unit",
     "pixelwise",
     "progress",
     "quietly",
     "require",
+    "resized",
     "sample",
     "scene",
+    "scene_with",
     "suggest",
     "unit_label",
     "vacuum_to_air",

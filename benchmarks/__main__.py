@@ -5,7 +5,17 @@ from importlib import import_module
 
 from benchmarks.harness import SCRATCH
 
-SUITES = ("equivalent_width", "engine", "refusals", "astronomy", "editor")
+SUITES = (
+    "equivalent_width",
+    "engine",
+    "refusals",
+    "astronomy",
+    "scale",
+    "batch",
+    "editor",
+    "clouds",
+    "patterns",
+)
 
 
 def main(names):

@@ -24,7 +24,7 @@ from tests.support.desktop import User, x_server
 from tests.support.exhibits import REGISTRY
 from tests.support.toys import Builder
 
-_SMALL_BUDGET = 16 << 20
+_SMALL_BUDGET = 64 << 20  # a quarter of it is the cache
 
 
 def measure():

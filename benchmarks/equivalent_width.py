@@ -4,14 +4,13 @@ import os
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import numpy as np
 from astropy.io import fits
 
 import aflakpy
 from benchmarks import peer_equivalent_width as peer
-from benchmarks.harness import BANDS, SCRATCH, Figure, big_cube, side_by_side, speedup
+from benchmarks.harness import BANDS, PROGRAM, SCRATCH, Figure, big_cube, side_by_side, speedup
 
 
 def measure():
@@ -38,8 +37,7 @@ def moving_a_band(path):
 
 def whole_process(path):
     settings = [f"--set={name}={value}" for name, value in {"cube": path, **BANDS}.items()]
-    program = Path(sys.executable).with_name("aflakpy")
-    command = [program, "run", "equivalent_width", *settings, "--only", "equivalent_width"]
+    command = [PROGRAM, "run", "equivalent_width", *settings, "--only", "equivalent_width"]
     command += ["-o", SCRATCH, "--overwrite"]
     script = [sys.executable, peer.__file__, path, SCRATCH / "peer.fits"]
     with tempfile.TemporaryDirectory() as caches:

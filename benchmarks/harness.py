@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SCRATCH = Path(tempfile.gettempdir()) / "aflakpy-benchmarks"
+PROGRAM = Path(sys.executable).with_name("aflakpy")
 BANDS = {"blue": "3098:3118", "line": "3133:3153", "red": "3173:3193"}
 
 
@@ -35,14 +36,16 @@ class Figure:
         return f"{self.name}: {self.value:.3g} {self.unit}{target}  {self.detail}".rstrip()
 
 
-def big_cube():
-    """Return the 440 MB MaNGA-like cube, making it the first time."""
-    path = SCRATCH / "cube.fits"
+def big_cube(size=74):
+    """Return a MaNGA-like cube, making it the first time: 440 MB, or 4 GB at a size of 222."""
+    path = SCRATCH / f"cube-{size}.fits"
     if not path.exists():
         maker = ROOT.parent / "shared" / "tools" / "make_cube.py"
         if not maker.exists():
             sys.exit(f"The benchmarks need {maker}.")
-        subprocess.run([sys.executable, maker, path.with_suffix(".partial")], check=True)
+        subprocess.run(
+            [sys.executable, maker, path.with_suffix(".partial"), f"--size={size}"], check=True
+        )
         path.with_suffix(".partial").replace(path)
     return path
 

@@ -10,7 +10,7 @@ missing() {
     command -v git >/dev/null || echo git
     command -v fitsverify >/dev/null || echo fitsverify
     if command -v dpkg-query >/dev/null; then
-        for package in libgl1 libgl1-mesa-dri; do
+        for package in libgl1 libgl1-mesa-dri libegl1 libusb-1.0-0; do
             dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
                 echo "$package"
         done

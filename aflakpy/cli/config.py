@@ -4,17 +4,23 @@ import click
 
 from aflakpy.cli.columns import echo_columns
 from aflakpy.project.settings import Settings
+from aflakpy.values.budget import parse_size
 
-_KEYS = ("author",)
+_KEYS = ("author", "memory", "cache")
 
 
 @click.command("config")
 @click.argument("key", required=False, type=click.Choice(_KEYS))
 @click.argument("value", required=False)
 def command(key: str | None, value: str | None) -> None:
-    """Show the settings, or change one. An empty value brings back its default."""
+    """Show the settings, or change one. An empty value brings back its default.
+
+    "author" is your name in results, "memory" the budget, and "cache" the disk for slow results.
+    """
     settings = Settings.load()
     if key and value is not None:
+        if key != "author" and value.strip():
+            parse_size(value)
         setattr(settings, key, value.strip())
         settings.save()
     echo_columns(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from aflakpy.cli.options import fits_option
+from aflakpy.cli.options import fits_option, memory_option
 from aflakpy.values.errors import AflakError, UsageError
 
 # The original aflak's templates, and the samples that take their place.
@@ -21,13 +21,16 @@ TEMPLATES = {
 @click.command("edit")
 @click.argument("file", required=False)
 @fits_option
+@memory_option
 @click.option(
     "-t", "--template", type=click.Choice(list(TEMPLATES)), help="Open this, as aflak did."
 )
 @click.option(
     "--ron", metavar="FILE", help="Open a graph of the original aflak; - reads standard input."
 )
-def command(file: str | None, fits: str | None, template: str | None, ron: str | None) -> None:
+def command(
+    file: str | None, fits: str | None, template: str | None, ron: str | None, budget: int | None
+) -> None:
     """Open the editor on a graph, a sample, a data file or a result. This is the default."""
     from aflakpy.editor.document import Document
     from aflakpy.editor.opening import document_for, document_from_ron
@@ -46,4 +49,4 @@ def command(file: str | None, fits: str | None, template: str | None, ron: str |
         raise AflakError('The editor needs a display. Without one, use "aflakpy run GRAPH --png".')
     from aflakpy.gui.app import run_editor
 
-    run_editor(document)
+    run_editor(document, budget)

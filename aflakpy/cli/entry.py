@@ -14,7 +14,9 @@ from aflakpy.values.errors import AflakError, UsageError, describe
 COMMANDS = (
     "edit",
     "run",
+    "batch",
     "check",
+    "script",
     "nodes",
     "samples",
     "macro",
@@ -22,6 +24,7 @@ COMMANDS = (
     "reproduce",
     "convert",
     "config",
+    "cache",
 )
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 

@@ -1,18 +1,23 @@
 """Options that several commands share."""
 
+from pathlib import Path
+
 import click
 
+from aflakpy.values.budget import parse_size
 from aflakpy.values.errors import UsageError
 
 
-def _assignments(
-    _context: click.Context, _option: object, texts: tuple[str, ...]
+def assignments(
+    _context: click.Context, option: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, str]:
     values = {}
     for text in texts:
         name, equals, value = text.partition("=")
         if not equals:
-            raise UsageError(f'--set takes NAME=VALUE, not "{text}".')
+            raise UsageError(f'{option.opts[0]} takes NAME=VALUE, not "{text}".')
+        if name.strip() in values and option.name != "parameters":
+            raise UsageError(f'"{name.strip()}" is varied twice.')
         values[name.strip()] = value
     return values
 
@@ -22,9 +27,29 @@ set_option = click.option(
     "parameters",
     multiple=True,
     metavar="NAME=VALUE",
-    callback=_assignments,
+    callback=assignments,
     help="Override a parameter. May be repeated.",
 )
 fits_option = click.option(
     "-f", "--fits", metavar="FILE", help="Use this as the graph's input file."
+)
+folder_option = click.option(
+    "-o",
+    "--output",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="results",
+    show_default=True,
+    help="The folder to write to.",
+)
+only_option = click.option(
+    "--only", multiple=True, metavar="OUTPUT", help="Compute just this. May be repeated."
+)
+png_option = click.option("--png", is_flag=True, help="Also draw each result.")
+memory_option = click.option(
+    "--memory",
+    "budget",
+    metavar="SIZE",
+    callback=lambda _context, _option, text: text and parse_size(text),
+    help="The memory to stay within, such as 8GiB.",
 )

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from aflakpy.cli.columns import echo_columns, echo_warnings
-from aflakpy.formats.records import RESULT_SUFFIXES, read_record
+from aflakpy.formats.records import read_record
 from aflakpy.project.reproduce import lineage_in
 from aflakpy.provenance.lineage import Lineage
 from aflakpy.values.errors import AflakError, describe
@@ -60,7 +60,7 @@ def _criteria(function: Callable[..., None]) -> Callable[..., None]:
 def search(folder: Path, **criteria: tuple[str, ...]) -> None:
     """List the results under FOLDER whose lineage holds all the texts given, in any case."""
     for path in sorted(folder.rglob("*")):
-        if not (path.name.lower().endswith(RESULT_SUFFIXES) and path.is_file()):
+        if not path.is_file():
             continue
         try:
             record = read_record(path)

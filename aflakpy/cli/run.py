@@ -5,7 +5,14 @@ from pathlib import Path
 import click
 
 from aflakpy.cli.columns import echo_warnings
-from aflakpy.cli.options import fits_option, set_option
+from aflakpy.cli.options import (
+    fits_option,
+    folder_option,
+    memory_option,
+    only_option,
+    png_option,
+    set_option,
+)
 from aflakpy.cli.progress import node_progress
 from aflakpy.project.analysis import load
 from aflakpy.project.export import export, foreseen_files, refuse_existing
@@ -17,17 +24,10 @@ from aflakpy.values.errors import AflakError
 @click.argument("graph")
 @set_option
 @fits_option
-@click.option(
-    "-o",
-    "--output",
-    "folder",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="results",
-    show_default=True,
-    help="The folder to write to.",
-)
-@click.option("--only", multiple=True, metavar="OUTPUT", help="Compute just this. May be repeated.")
-@click.option("--png", is_flag=True, help="Also draw each result.")
+@folder_option
+@only_option
+@png_option
+@memory_option
 @click.option("--overwrite", is_flag=True, help="Replace results that exist.")
 def command(
     graph: str,
@@ -36,6 +36,7 @@ def command(
     folder: Path,
     only: tuple[str, ...],
     png: bool,
+    budget: int | None,
     overwrite: bool,
 ) -> None:
     """Compute a graph's outputs and write them to files.
@@ -43,7 +44,7 @@ def command(
     GRAPH is a graph file, a macro file, a file of the original aflak, or the name of a sample or of
     a macro in the library.
     """
-    analysis = load(graph)
+    analysis = load(graph, budget=budget)
     if fits:
         analysis.graph = with_input(analysis.graph, fits)
     ids = output_ids(analysis.graph, only)

@@ -12,10 +12,10 @@ from aflakpy.editor.dialogs import Dialog, Menu
 from aflakpy.editor.document import Document
 from aflakpy.editor.preferences import Preferences
 from aflakpy.editor.rows import Action, Tone
-from aflakpy.engine.engine import Engine
 from aflakpy.engine.live import LiveEngine
 from aflakpy.graph.model import Graph
 from aflakpy.graph.registry import Registry
+from aflakpy.project.engines import new_engine
 from aflakpy.values.errors import AflakError, describe
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class PrivateClipboard:
 
 
 class Desk:
-    def __init__(self, registry: Registry, budget: int) -> None:
+    def __init__(self, registry: Registry, budget: int | None) -> None:
         self.registry = registry
         self.document = Document(Graph(), registry)
         self.preferences = Preferences.load()
@@ -57,7 +57,7 @@ class Desk:
         self.notices: tuple[Notice, ...] = ()
         self.changed = threading.Event()  # set, from any thread, when there is news to draw
         self.on_results: tuple[Callable[[], None], ...] = ()  # called on the engine's threads
-        self.live = LiveEngine(Engine(registry, budget=budget), self._announce)
+        self.live = LiveEngine(new_engine(registry, budget), self._announce)
         self._jobs: dict[Future[Any], Callable[[Any], object]] = {}
         self._pool = ThreadPoolExecutor(2, thread_name_prefix="aflakpy-job")
 

@@ -33,6 +33,7 @@ _READERS = {
     **dict.fromkeys((".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf"), "io.read_raw"),
     **dict.fromkeys((".csv", ".tsv", ".ecsv"), "io.read_table"),
     **dict.fromkeys((".npy", ".npz"), "io.read_numpy"),
+    **dict.fromkeys((".ply", ".pcd", ".xyz"), "clouds.read"),
     ".msgpack": "io.read_value",
 }
 

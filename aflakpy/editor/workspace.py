@@ -17,7 +17,6 @@ from aflakpy.engine.status import Status, statuses
 from aflakpy.graph.edits import with_node
 from aflakpy.graph.interface import interface_of
 from aflakpy.graph.registry import Registry, installed
-from aflakpy.values.context import DEFAULT_BUDGET
 
 _MOST_PORT_BUTTONS = 3
 
@@ -27,7 +26,7 @@ class Workspace:
         self,
         document: Document | None = None,
         registry: Registry | None = None,
-        budget: int = DEFAULT_BUDGET,
+        budget: int | None = None,
     ) -> None:
         """With no document, it begins at the start screen."""
         self.desk = desk = Desk(registry or installed(), budget)

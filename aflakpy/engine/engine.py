@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from aflakpy.engine.evaluation import Evaluation, Snapshot
 from aflakpy.engine.plan import Address, Plan, Step
 from aflakpy.engine.stamps import Stamps, files_of
-from aflakpy.engine.store import Store
+from aflakpy.engine.store import Disk, Store
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Node
 from aflakpy.graph.registry import Registry
-from aflakpy.values.context import CORES, DEFAULT_BUDGET, Context
+from aflakpy.values.budget import default_budget, quarter, threads_within
+from aflakpy.values.context import CORES, Context
 
 Watcher = Callable[[Step, Context], None]
 
@@ -21,12 +22,18 @@ class Engine:
     """Use it from one thread at a time; `LiveEngine` drives it from several."""
 
     def __init__(
-        self, registry: Registry, *, budget: int = DEFAULT_BUDGET, threads: int = CORES
+        self,
+        registry: Registry,
+        *,
+        budget: int | None = None,
+        threads: int = CORES,
+        disk: Disk | None = None,
     ) -> None:
-        self.store = Store(budget)
+        self.budget = default_budget() if budget is None else budget
+        self.store = Store(quarter(self.budget), disk)
         self.stamps = Stamps(registry)
         self._registry = registry
-        self._threads = threads
+        self._threads = threads_within(self.budget, threads)
         self._seen: tuple[Mapping[str, Node], Snapshot] | None = None
 
     def snapshot(self, graph: Graph) -> Snapshot:
@@ -50,7 +57,7 @@ class Engine:
         return Evaluation(self.snapshot(graph), targets, self.store)
 
     def new_context(self) -> Context:
-        return Context(self.store.budget, self._threads)
+        return Context(self.budget, self._threads)
 
     def evaluate(
         self,
@@ -66,5 +73,7 @@ class Engine:
             context = self.new_context()
             if watcher:
                 watcher(task.step, context)
-            evaluation.finish(task.fingerprint, task.execute(context))
+            outcome = task.execute(context)
+            evaluation.finish(task.fingerprint, outcome)
+            self.store.persist(task.fingerprint, outcome, context)
         return evaluation

@@ -6,6 +6,7 @@ It runs nothing and knows no threads. A driver takes tasks from it and hands bac
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from aflakpy.engine.outcome import Failure, Outcome, Trace
 from aflakpy.engine.plan import Address, Constant, NodePath, Plan
@@ -22,6 +23,16 @@ class Snapshot:
     plan: Plan
     fingerprints: Mapping[NodePath, str]
     identities: Mapping[InputFile, Identity]
+
+    @cached_property
+    def linked_ports(self) -> dict[str, frozenset[str]]:
+        """The outputs that feed another step, by fingerprint."""
+        ports = defaultdict[str, frozenset[str]](frozenset)
+        for step in self.plan.steps.values():
+            for feed in step.feeds.values():
+                if isinstance(feed, Address):
+                    ports[self.fingerprints[feed.path]] |= {feed.port}
+        return dict(ports)
 
     def files_changed(self) -> bool:
         return any(file.identity() != identity for file, identity in self.identities.items())
@@ -51,6 +62,9 @@ class Evaluation:
                 self.results[target] = feed.value
             elif feed is not None:
                 self._wanted[feed.path].append((target, feed.port))
+        self._ports = defaultdict(frozenset[str], snapshot.linked_ports)  # which may be needed
+        for path, wanted in self._wanted.items():
+            self._ports[snapshot.fingerprints[path]] |= {port for _, port in wanted}
         self._find_work()
 
     @property
@@ -78,7 +92,7 @@ class Evaluation:
             fingerprint = self.snapshot.fingerprints[path]
             if fingerprint in self._taken:
                 self._taken[fingerprint].append(path)
-            elif (known := self._store.get(fingerprint)) is not None:
+            elif (known := self._store.get(fingerprint, self._ports[fingerprint])) is not None:
                 self._settle(path, known)
             elif isinstance(task := self._task(path, fingerprint), Outcome):
                 self._settle(path, task)
@@ -103,7 +117,8 @@ class Evaluation:
             path = pending.pop()
             if path in known or path in self._waiting:
                 continue
-            if (outcome := self._store.get(self.snapshot.fingerprints[path])) is not None:
+            fingerprint = self.snapshot.fingerprints[path]
+            if (outcome := self._store.get(fingerprint, self._ports[fingerprint])) is not None:
                 known[path] = outcome
                 continue
             sources = dict.fromkeys(self._steps[path].upstream())

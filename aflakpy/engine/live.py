@@ -112,6 +112,10 @@ class LiveEngine:
                 if self._workers > WORKERS and job.context.cancelled:
                     self._workers -= 1
                     return
+                self._publish()
+            if outcome.seconds > PATIENCE:  # another worker goes on, in case saving takes a while
+                self._wake.release()
+                self.engine.store.persist(job.task.fingerprint, outcome, self.engine.new_context())
 
     def _next_job(self) -> Job | None:
         job = self._take()

@@ -40,6 +40,7 @@ class Outcome:
     traceback: str = ""
     repeatable: bool = True  # false if the machine was at fault, so that a retry may succeed
     trace: Trace | None = None
+    left_out: frozenset[str] = frozenset()  # outputs that the disk did not keep
 
 
 @dataclass(frozen=True)

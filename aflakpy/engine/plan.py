@@ -28,6 +28,7 @@ class Address(NamedTuple):
 
 class Constant(NamedTuple):
     value: object
+    parameter: str = ""  # the name of the graph's parameter that holds it, if one does
 
 
 Feed = Address | Constant
@@ -81,9 +82,8 @@ class Plan:
                     case Transform():
                         self.steps[place.path] = self._call(place, node, feeds)
                     case Value():
-                        self._aliases[Address(place.path, RESULT)] = bound.get(id) or _held(
-                            id, node
-                        )
+                        held = bound.get(id) or _held(id, node, is_outermost=not outer.path)
+                        self._aliases[Address(place.path, RESULT)] = held
                     case Output():
                         self._aliases[Address(place.path, OUTPUT_PORT)] = _linked(feeds)
                     case Instance(macro=macro):
@@ -112,14 +112,14 @@ class Plan:
             elif feed.value is MISSING:
                 raise AflakError(f'"{name}" has no value. Link it{" or set it" * port.settable}.')
             else:
-                feeds[name] = Constant(port.coerce(feed.value))
+                feeds[name] = Constant(port.coerce(feed.value), feed.parameter)
         return Step(place, declared, feeds)
 
 
-def _held(id: str, node: Value) -> Constant:
+def _held(id: str, node: Value, *, is_outermost: bool) -> Constant:
     if node.value is None:
         raise AflakError(f'"{node.name or id}" has no value.')
-    return Constant(node.value)
+    return Constant(node.value, node.name if is_outermost else "")
 
 
 def _linked(feeds: Mapping[str, Feed]) -> Feed:

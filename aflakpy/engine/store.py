@@ -3,12 +3,22 @@
 import dataclasses
 import heapq
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 from aflakpy.engine.outcome import Outcome
+from aflakpy.values.context import Context
 
 _ENTRY_BYTES = 1024  # bookkeeping, which also bounds the number of tiny entries
+
+
+class Disk(Protocol):
+    """A tier that outlives the process. It chooses what to keep, and never raises."""
+
+    def load(self, fingerprint: str) -> Outcome | None: ...
+
+    def save(self, fingerprint: str, outcome: Outcome) -> None: ...
 
 
 @dataclass(slots=True)
@@ -25,7 +35,8 @@ class Store:
     use (GreedyDual-Size), so that even a costly value leaves once it has long gone unused.
     """
 
-    def __init__(self, budget: int) -> None:
+    def __init__(self, budget: int, disk: Disk | None = None) -> None:
+        self._disk = disk
         self.budget = budget
         self.used = 0
         self._entries: dict[str, _Entry] = {}
@@ -37,17 +48,24 @@ class Store:
         entry = self._entries.get(fingerprint)
         return entry.outcome if entry else None
 
-    def get(self, fingerprint: str) -> Outcome | None:
-        entry = self._entries.get(fingerprint)
-        if entry is None:
+    def get(self, fingerprint: str, ports: Collection[str] = ()) -> Outcome | None:
+        """Return an outcome, unless it came from the disk without one of `ports`."""
+        if entry := self._entries.get(fingerprint):
+            entry.priority = self._floor + entry.outcome.seconds / entry.size
+        outcome = entry.outcome if entry else self._disk and self._disk.load(fingerprint)
+        if not outcome or not outcome.left_out.isdisjoint(ports):
             return None
-        entry.priority = self._floor + entry.outcome.seconds / entry.size
-        return entry.outcome
+        if not entry:
+            self.put(fingerprint, outcome)
+        return outcome
 
     def put(self, fingerprint: str, outcome: Outcome) -> None:
         size = _ENTRY_BYTES + size_of(outcome.outputs) + len(outcome.traceback)
-        if size > self.budget or fingerprint in self._entries:
+        old = self._entries.get(fingerprint)
+        if size > self.budget or (old and not old.outcome.left_out):
             return
+        if old:
+            self.used -= self._entries.pop(fingerprint).size
         while self.used + size > self.budget:
             self._evict()
         entry = self._entries[fingerprint] = _Entry(
@@ -56,10 +74,17 @@ class Store:
         heapq.heappush(self._queue, (entry.priority, fingerprint))
         self.used += size
 
+    def persist(self, fingerprint: str, outcome: Outcome, context: Context) -> None:
+        """Offer an outcome to the disk. This may be slow, and is safe from any thread."""
+        if self._disk:
+            with context.active():
+                self._disk.save(fingerprint, outcome)
+
     def _evict(self) -> None:
         while True:
             priority, fingerprint = heapq.heappop(self._queue)
-            entry = self._entries[fingerprint]
+            if not (entry := self._entries.get(fingerprint)):  # a replaced one is queued twice
+                continue
             if entry.priority <= priority:
                 break
             heapq.heappush(self._queue, (entry.priority, fingerprint))

@@ -4,7 +4,8 @@ import contextlib
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,18 +17,20 @@ Writer = Callable[[BinaryIO], object]
 def write_files(writers: Mapping[Path, Writer]) -> None:
     """Write every file beside its destination, and only then move them all into place."""
     staged: dict[Path, Path] = {}
+    syncs: dict[Path, Future[None]] = {}
     try:
-        for path, write in writers.items():
-            target = path.resolve()  # through a link, so that the link survives
-            if target.is_dir():
-                raise AflakError(f"Cannot write {path}: it is a folder.")
-            staged[target] = target.with_name(f".{secrets.token_hex(8)}.partial")
-            try:
-                _stage(staged[target], write)
-                if target.exists():
-                    shutil.copymode(target, staged[target])
-            except OSError as error:
-                raise AflakError(f"Cannot write {path}: {error.strerror or error}.") from error
+        with ThreadPoolExecutor(1) as disk:  # one file reaches the disk while the next is made
+            for path, write in writers.items():
+                target = path.resolve()  # through a link, so that the link survives
+                if target.is_dir():
+                    raise AflakError(f"Cannot write {path}: it is a folder.")
+                staged[target] = target.with_name(f".{secrets.token_hex(8)}.partial")
+                with _blamed_on(path), staged[target].open("wb") as stream:
+                    write(stream)
+                syncs[path] = disk.submit(_settle, staged[target], target)
+        for path, sync in syncs.items():
+            with _blamed_on(path):
+                sync.result()
         for target, temporary in staged.items():
             temporary.replace(target)
     finally:
@@ -40,8 +43,16 @@ def write_bytes(path: Path, content: bytes) -> None:
     write_files({path: lambda stream: stream.write(content)})
 
 
-def _stage(temporary: Path, write: Writer) -> None:
-    with temporary.open("wb") as stream:
-        write(stream)
-        stream.flush()
+def _settle(temporary: Path, target: Path) -> None:
+    with temporary.open("r+b") as stream:
         os.fsync(stream.fileno())
+    if target.exists():
+        shutil.copymode(target, temporary)
+
+
+@contextlib.contextmanager
+def _blamed_on(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise AflakError(f"Cannot write {path}: {error.strerror or error}.") from error

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from collections import Counter
 from pathlib import Path
@@ -21,6 +22,11 @@ _NUMBER = re.compile(
 )
 _WHOLE = re.compile(r"[-+]?\d{1,18}", re.ASCII)
 _IDENTIFIER = re.compile(r"0\d+|\d{19,}", re.ASCII)  # which would not survive being a number
+_DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
+_GROUPED = re.compile(
+    r"[-+]?\d{1,3}(?:(?:(,)\d{3})+\.\d+|(?:(\.)\d{3})+,\d+|(?:(['\xa0\u202f])\d{3})+(?:[.,]\d+)?)"
+)
+_TITLE_LINES = 5
 _WITH_UNIT = re.compile(r"(.+?)\s*\[(.+)\]")
 _QUOTED = re.compile(r'"[^"]*"')
 _BLANKS = {"", "NA", "N/A", "n/a", "--", "NULL", "null", "#N/A", "#DIV/0!", "#NUM!", "#VALUE!"}
@@ -46,9 +52,7 @@ def read_text(path: Path, encoding: str = "utf-8-sig", most: int = MAX_BYTES) ->
 def parse_rows(text: str) -> tuple[list[list[str]], str]:
     """Return the rows that are not blank or comments, all of one length, and their delimiter."""
     lines = text.split("\n")
-    start = next(
-        (n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), len(lines)
-    )
+    start = _first_line(lines)
     first = _QUOTED.sub("x", lines[start]) if start < len(lines) else ""
     if declared := re.fullmatch(r"sep=(.)", first):  # Excel's
         delimiter, start = declared[1], start + 1
@@ -77,6 +81,32 @@ def parse_rows(text: str) -> tuple[list[list[str]], str]:
     return rows, delimiter
 
 
+def _first_line(lines: list[str]) -> int:
+    """Pass over comments, and over a title above a row of headings."""
+    filled = (n for n, line in enumerate(lines) if line.strip(" \r\t;,")[:1] not in ("", "#"))
+    opening = list(itertools.islice(filled, _TITLE_LINES + 2))
+    for number, below in itertools.pairwise(opening):
+        cells, under = (_cells(lines[n]) for n in (number, below))
+        if lines[number].startswith("sep=") or len(cells) > 1:
+            is_heading = len(cells) >= len(under) > 1 and not _NUMBER.fullmatch(cells[-1])
+            return number if is_heading else opening[0]
+    return next(iter(opening), len(lines))
+
+
+def _cells(line: str) -> list[str]:
+    bare = _QUOTED.sub("x", line)
+    parts = bare.split(next((mark for mark in "\t;," if mark in bare), ","))
+    return [part.strip() for part in parts if part.strip()]
+
+
+def plain_number(text: str, has_decimal_comma: bool) -> str:
+    """Rewrite a spreadsheet's number for Python. Thousands are taken only where certain."""
+    text = text.replace("\N{MINUS SIGN}", "-")
+    if grouped := _GROUPED.fullmatch(text):
+        return text.replace(grouped[1] or grouped[2] or grouped[3], "").replace(",", ".")
+    return _DECIMAL_COMMA.sub(".", text) if has_decimal_comma and "," in text else text
+
+
 def parse_table(text: str) -> Table:
     """A first row of numbers is data. A heading may give its unit, as in `flux [Jy]`."""
     rows, delimiter = parse_rows(text)
@@ -98,9 +128,10 @@ def parse_table(text: str) -> Table:
 
 def _typed(cells: list[str], has_commas_free: bool) -> NDArray[Any]:
     """A decimal comma is taken only where commas do not part the fields and no point is used."""
-    texts = [cell.replace("\N{MINUS SIGN}", "-") for cell in cells]
-    if has_commas_free and not any("." in text for text in texts):
-        texts = [text.replace(",", ".") for text in texts]
+    has_decimal_comma = has_commas_free and all(
+        "." not in c or c.rfind(",") > c.rfind(".") for c in cells
+    )
+    texts = [plain_number(cell, has_decimal_comma) for cell in cells]
     filled = [text for text in texts if text not in _BLANKS]
     if not all(map(_NUMBER.fullmatch, filled)) or any(map(_IDENTIFIER.fullmatch, filled)):
         return np.array(cells, dtype=str)

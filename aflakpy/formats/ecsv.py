@@ -37,10 +37,8 @@ def parse_ecsv(text: str) -> Table:
 
 
 def write_ecsv(table: Table, stream: BinaryIO, record: str = "") -> None:
-    from astropy.table import Table as AstropyTable
-
     text = io.StringIO()
-    AstropyTable(dict(table.columns), units=dict(table.units)).write(text, format="ascii.ecsv")
+    table.to_astropy().write(text, format="ascii.ecsv")
     header, schema, rows = text.getvalue().partition("\n# schema: ")
     # JSON is YAML too, and on one line it can be read back without a YAML parser.
     meta = RECORD_LINE + json.dumps(record) if record else ""

@@ -15,16 +15,15 @@ from aflakpy.values.errors import AflakError
 
 MAX_BYTES = 64 << 20
 FITS_SUFFIXES = (".fits", ".fit", ".fts", ".fits.gz", ".fits.bz2")
-RESULT_SUFFIXES = (*FITS_SUFFIXES, ".ecsv", ".msgpack", ".png", ".pdf", ".json")
 
+_WITH_ROOM = (*FITS_SUFFIXES, ".ecsv", ".msgpack", ".png")
 _SIDECAR = ".prov.json"
 
 
 def sidecar_of(path: Path) -> Path | None:
     """Return where the record goes, for a format that has no room for it."""
-    return (
-        path.with_name(path.name + _SIDECAR) if path.suffix.lower() in (".json", ".pdf") else None
-    )
+    has_room = path.name.lower().endswith(_WITH_ROOM)
+    return None if has_room else path.with_name(path.name + _SIDECAR)
 
 
 def read_record(path: Path) -> Json | None:

@@ -9,9 +9,13 @@ from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
+from typing import TypeVar
 
 from aflakpy.graph.declare import Migration, NodeType, Sample, declaration_of
 from aflakpy.values.errors import AflakError, suggest
+from aflakpy.values.kinds import kind_name, kind_of
+
+T = TypeVar("T")
 
 ENTRY_POINT_GROUP = "aflakpy.nodes"
 
@@ -99,9 +103,14 @@ def installed() -> Registry:
     return Registry({point.name: point.load for point in points})
 
 
-def load_sample(name: str) -> object:
-    """Generate the input that `sample:NAME` stands for."""
-    return installed().sample(name).generate()
+def load_sample(name: str, kind: type[T]) -> T:
+    """Generate the input that `sample:NAME` stands for, which the caller needs to be a `kind`."""
+    value = installed().sample(name).generate()
+    if not isinstance(value, kind):
+        raise AflakError(
+            f"sample:{name} holds a value of type {kind_of(value)}, not {kind_name(kind)}."
+        )
+    return value
 
 
 def _belongs(member: object, pack: str) -> bool:

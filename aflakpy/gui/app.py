@@ -138,8 +138,8 @@ class App:
                 field.finish_typing()
 
 
-def run_editor(document: Document | None) -> None:
-    app = App(Workspace(document))
+def run_editor(document: Document | None, budget: int | None) -> None:
+    app = App(Workspace(document, budget=budget))
     try:
         app.run()
     finally:

@@ -5,15 +5,16 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from aflakpy.engine.engine import Engine, Watcher, output_address
+from aflakpy.engine.engine import Watcher, output_address
 from aflakpy.engine.outcome import Failure
 from aflakpy.graph.migrations import upgraded
 from aflakpy.graph.model import Graph
 from aflakpy.graph.registry import Registry, installed
+from aflakpy.project.engines import new_engine
 from aflakpy.project.opening import locate_graph, open_graph
 from aflakpy.project.parameters import output_ids, with_parameters
 from aflakpy.provenance.record import Run
-from aflakpy.values.context import DEFAULT_BUDGET
+from aflakpy.values.context import CORES, Context
 from aflakpy.values.errors import AflakError, AflakWarning
 
 
@@ -32,6 +33,7 @@ class Results(Mapping[str, object]):
     by_name: Mapping[str, object]
     warnings: tuple[str, ...]
     run: Run
+    context: Context  # for what is computed only as it is read
 
     def __getitem__(self, name: str) -> object:
         return self.by_name[name]
@@ -45,6 +47,11 @@ class Results(Mapping[str, object]):
     def __repr__(self) -> str:
         return repr(self.by_name)
 
+    def _repr_html_(self) -> str:
+        from aflakpy.project.notebook import html_of
+
+        return html_of(self, self.run.graph)
+
 
 class Analysis:
     """Runs one graph any number of times, recomputing only what differs."""
@@ -54,13 +61,14 @@ class Analysis:
         graph: Graph,
         registry: Registry | None = None,
         *,
-        budget: int = DEFAULT_BUDGET,
+        budget: int | str | None = None,
+        threads: int = CORES,
         notes: Sequence[str] = (),
     ) -> None:
         self.registry = registry or installed()
         self.graph, changes = upgraded(graph, self.registry)
         self.notes = [*notes, *changes]  # on how the graph was opened
-        self.engine = Engine(self.registry, budget=budget)
+        self.engine = new_engine(self.registry, budget, threads)
         self._last: tuple[object, Graph] = None, self.graph
 
     @property
@@ -87,7 +95,7 @@ class Analysis:
     ) -> Results:
         """Like `run`, but the warnings are only returned."""
         ids = output_ids(self.graph, outputs)
-        graph = self._configured(parameters)
+        graph = self.configured(parameters)
         targets = {name: output_address(id) for name, id in ids.items()}
         evaluation = self.engine.evaluate(
             graph, list(targets.values()), stop_at_failure=True, watcher=watcher
@@ -98,9 +106,10 @@ class Analysis:
             {name: evaluation.results[target] for name, target in targets.items()},
             (*self.notes, *evaluation.warnings),
             Run(graph, self.registry, evaluation.snapshot, evaluation.traces),
+            self.engine.new_context(),
         )
 
-    def _configured(self, parameters: Mapping[str, object]) -> Graph:
+    def configured(self, parameters: Mapping[str, object]) -> Graph:
         """Return the graph with `parameters` set: the last run's own, if they are the same."""
         if not all(type(value) in (str, int, float, bool) for value in parameters.values()):
             return with_parameters(self.graph, parameters, self.registry)
@@ -111,10 +120,10 @@ class Analysis:
         return self._last[1]
 
 
-def load(graph: str | os.PathLike[str], *, budget: int = DEFAULT_BUDGET) -> Analysis:
+def load(graph: str | os.PathLike[str], *, budget: int | str | None = None) -> Analysis:
     """Open a graph or a macro, given its path or its name among the samples or the library.
 
-    `budget` is the memory, in bytes, that cached results may take.
+    `budget` is the memory to stay within, in bytes or as in "8 GiB".
     """
     opened, notes = open_graph(locate_graph(graph), installed())
     return Analysis(opened, budget=budget, notes=notes)

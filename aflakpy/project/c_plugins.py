@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from aflakpy.graph.declare import node
 from aflakpy.values import blocks
 from aflakpy.values.array import Array
-from aflakpy.values.context import allocate
 from aflakpy.values.errors import AflakError
 from aflakpy.values.pixelwise import aligned
+from aflakpy.values.scratch import allocate
 from aflakpy.values.units import parse_unit
 
 ABI = 1

@@ -5,7 +5,7 @@ import hashlib
 import json
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -15,19 +15,16 @@ import numpy as np
 
 from aflakpy.engine.engine import output_address
 from aflakpy.formats.atomic import Writer, write_files
-from aflakpy.formats.document import dumps
 from aflakpy.formats.ecsv import write_ecsv
 from aflakpy.formats.fits import write_fits
 from aflakpy.formats.records import sidecar_of
 from aflakpy.graph.interface import output_port
-from aflakpy.graph.macros import without_folders
 from aflakpy.graph.model import Graph
 from aflakpy.graph.registry import Registry
 from aflakpy.project.analysis import Results
 from aflakpy.project.displays import bound_display
-from aflakpy.project.inputs import describe_input
-from aflakpy.project.settings import Settings
-from aflakpy.provenance.record import Product, Run, build_record
+from aflakpy.project.records import Records
+from aflakpy.provenance.record import Product
 from aflakpy.scenes.compose import compose
 from aflakpy.values.array import Array
 from aflakpy.values.blocks import each_block, slabs
@@ -46,7 +43,7 @@ _SUFFIXES = {"Array": ".fits", "Table": ".ecsv"}
 
 def export(results: Results, folder: Path, *, png: bool, overwrite: bool) -> list[Path]:
     """Write each result, with its provenance, into `folder`. Returns the files."""
-    run, plain = results.run, {}
+    run, records, plain = results.run, Records(results.run), {}
     files: dict[Path, Writer] = {}
     for id, output in run.graph.outputs.items():
         if output.name not in results:
@@ -57,22 +54,25 @@ def export(results: Results, folder: Path, *, png: bool, overwrite: bool) -> lis
             continue
         product = Product(address, value)
         files |= data_files(
-            folder / f"{output.name}{suffix_of(value)}", run, {output.name: product}
+            folder / f"{output.name}{suffix_of(value)}", records, {output.name: product}
         )
+        for suffix in list(formats_of(value))[:1]:
+            files |= foreign_files(folder / f"{output.name}{suffix}", records, output.name, product)
         if png:
             display = bound_display(run.graph, id)
             names = (run.graph.outputs[o].name for o in display.overlays if o in run.graph.outputs)
             overlays = {name: results[name] for name in names if name in results}
             path = folder / f"{output.name}.png"
-            files |= picture_files(path, run, output.name, product, display, overlays)
-    files |= data_files(folder / VALUES_FILE, run, plain) if plain else {}
+            files |= picture_files(path, records, output.name, product, display, overlays)
+    files |= data_files(folder / VALUES_FILE, records, plain) if plain else {}
     protect_inputs(files, run.snapshot.identities)
     if not overwrite:
         refuse_existing(files)
     created = [part for part in (folder, *folder.parents) if not part.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        write_files(files)
+        with results.context.active():
+            write_files(files)
     except BaseException:
         for part in created:
             with contextlib.suppress(OSError):
@@ -116,9 +116,9 @@ def suffix_of(value: object) -> str:
     return ".json" if is_plain(value) else _SUFFIXES.get(type(value).__name__, ".msgpack")
 
 
-def data_files(path: Path, run: Run, products: Mapping[str, Product]) -> dict[Path, Writer]:
+def data_files(path: Path, records: Records, products: Mapping[str, Product]) -> dict[Path, Writer]:
     """Plain values share a file. Any other value has one to itself."""
-    record = record_of(run, path.name, products)
+    record = records.of(path.name, products)
     writer = data_writer({name: product.value for name, product in products.items()}, record)
     return _with_sidecar(path, writer, record)
 
@@ -134,9 +134,20 @@ def data_writer(values: Mapping[str, object], record: str = "") -> Writer:
     return lambda stream: stream.write(encode(value, record))
 
 
+def formats_of(value: object) -> Mapping[str, Callable[[], bytes]]:
+    """Return the formats of a value's own field, by suffix, the usual one first."""
+    return getattr(value, "formats", dict)()
+
+
+def foreign_files(path: Path, records: Records, name: str, product: Product) -> dict[Path, Writer]:
+    content = formats_of(product.value)[path.suffix.lower()]
+    record = records.of(path.name, {name: product._replace(sha256=digest_of(product.value))})
+    return _with_sidecar(path, lambda stream: stream.write(content()), record)
+
+
 def picture_files(
     path: Path,
-    run: Run,
+    records: Records,
     name: str,
     product: Product,
     display: Display,
@@ -144,7 +155,7 @@ def picture_files(
     window: Window | None = None,
 ) -> dict[Path, Writer]:
     # A picture does not hold the data, so its record says what they were.
-    record = record_of(run, path.name, {name: product._replace(sha256=digest_of(product.value))})
+    record = records.of(path.name, {name: product._replace(sha256=digest_of(product.value))})
 
     def write(stream: BinaryIO) -> None:
         from aflakpy.formats.picture import write_picture  # matplotlib is slow to load
@@ -167,19 +178,6 @@ def digest_of(value: object) -> str:
     return digest.hexdigest()
 
 
-def record_of(run: Run, file_name: str, products: Mapping[str, Product]) -> str:
-    portable, names = without_folders(run.graph)
-    document = build_record(
-        run,
-        file_name,
-        products,
-        graph_text=dumps(portable, None).decode(),
-        author=Settings.load().author,
-        describe=lambda file: describe_input(file, names[file], run.snapshot.identities[file]),
-    )
-    return json.dumps(document, separators=(",", ":"))
-
-
 def _with_sidecar(path: Path, writer: Writer, record: str) -> dict[Path, Writer]:
     sidecar = sidecar_of(path)
     return {path: writer} | ({sidecar: lambda s: s.write(record.encode())} if sidecar else {})
@@ -188,13 +186,13 @@ def _with_sidecar(path: Path, writer: Writer, record: str) -> dict[Path, Writer]
 def _write_values(values: Mapping[str, object], stream: BinaryIO) -> None:
     document = {}
     for name, value in values.items():
-        document[name] = _as_json(value.value if isinstance(value, u.Quantity) else value)
+        document[name] = as_json(value.value if isinstance(value, u.Quantity) else value)
         if isinstance(value, u.Quantity):
             document[f"{name}:unit"] = unit_to_text(value.unit)  # no output's name has a colon
     stream.write(json.dumps(document, indent=2).encode() + b"\n")
 
 
-def _as_json(value: object) -> object:
+def as_json(value: object) -> object:
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):

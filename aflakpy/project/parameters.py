@@ -10,8 +10,13 @@ from aflakpy.graph.registry import Registry
 from aflakpy.values.errors import AflakError, UsageError, suggest
 from aflakpy.values.files import InputFile
 
-# A macro takes an array where a command line can only give a file's name.
-_READERS = {"Array": ("io.read_fits", "file")}
+# A macro takes data where a command line can only give a file's name.
+READERS = {
+    "Array": "io.read_array",
+    "Table": "io.read_table",
+    "Pictures": "io.read_pictures",
+    "clouds.Cloud": "clouds.read",
+}
 
 
 def with_parameters(graph: Graph, values: Mapping[str, object], registry: Registry) -> Graph:
@@ -20,12 +25,11 @@ def with_parameters(graph: Graph, values: Mapping[str, object], registry: Regist
         if name not in ids:
             raise UsageError(f'This graph has no parameter "{name}". {suggest(name, ids)}')
         id = ids[name]
-        reader = _READERS.get(graph.parameters[id].kind) if id in graph.parameters else None
+        reader = READERS.get(graph.parameters[id].kind) if id in graph.parameters else None
         try:
             if reader and isinstance(value, str | os.PathLike):
-                type_id, port = reader
-                graph = edits.with_node(graph, id, edits.new_transform(type_id, registry))
-                graph = edits.set_input(graph, id, port, value, registry)
+                graph = edits.with_node(graph, id, edits.new_transform(reader, registry))
+                graph = edits.set_input(graph, id, "file", value, registry)
             else:
                 graph = edits.set_value(graph, id, value)
         except AflakError as error:

@@ -3,8 +3,10 @@
 import hashlib
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from aflakpy.graph.declare import NodeType, declaration_of
 from aflakpy.graph.registry import Registry, installed
@@ -38,6 +40,13 @@ def load_plugin(path: str | os.PathLike[str], registry: Registry | None = None) 
     registry.add(members, author=author, digest=digest)
     registry.plugins += [path] * (path not in registry.plugins)
     return ids
+
+
+def node_function(id: str) -> Callable[..., Any]:
+    """Return a node's function. A script cannot import that of a plug-in."""
+    if not (declared := installed().find(id)):
+        raise AflakError(installed().why_missing(id))
+    return declared.function
 
 
 def _executed(path: Path, content: bytes, digest: str) -> ModuleType:

@@ -3,6 +3,8 @@
 import hashlib
 from typing import Any
 
+import msgspec
+
 Json = dict[str, Any]
 
 PREFIXES = {
@@ -35,15 +37,15 @@ class Document:
 
     def add(self, element: str, id: str, type: str, **attributes: object) -> str:
         """A keyword such as `voprov_name` stands for `voprov:name`. Empty values are left out."""
-        described = {"prov:type": qualified(type), **_named(attributes)}
-        self.json.setdefault(element, {}).setdefault(id, described)
+        if id not in (known := self.json.setdefault(element, {})):
+            known[id] = {"prov:type": qualified(type), **_named(attributes)}
         return id
 
     def relate(self, relation: str, first: str, second: str, **attributes: object) -> None:
-        record = dict(zip(RELATIONS[relation], (first, second), strict=True)) | _named(attributes)
-        self.json.setdefault(relation, {})[name_for(relation, record).replace("aflakpy", "_")] = (
-            record
-        )
+        subject, target = RELATIONS[relation]
+        record = {subject: first, target: second, **_named(attributes)}
+        digest = hashlib.sha256(msgspec.json.encode(record)).hexdigest()
+        self.json.setdefault(relation, {})[f"_:{relation}-{digest[:16]}"] = record
 
     def describe(self, thing: str, description: str) -> None:
         self.relate(

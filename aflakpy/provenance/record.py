@@ -111,10 +111,11 @@ def build_record(
 class _Recorder:
     def __init__(self, run: Run, describe: Callable[[InputFile], Input]) -> None:
         self.document = Document()
-        self._run, self._describe = run, cache(describe)
+        self._run, self._describe = run, describe
         self._steps, self._fingerprints = run.snapshot.plan.steps, run.snapshot.fingerprints
         self._traces: dict[str, Trace] = {}
         self._recorded: set[NodePath] = set()
+        self._macros: dict[tuple[str, str], str] = {}
 
     def associate(self, activity: str) -> None:
         software = self.document.agent("aflakpy", "SoftwareAgent", aflakpy_version=__version__)
@@ -160,7 +161,8 @@ class _Recorder:
         description = self._description(declared)
         document.describe(activity, description)
         for depth in range(not self._run.graph.about.uuid, len(path)):
-            macro = self._macro(graph_at(self._run.graph, path[:depth]))
+            graph = graph_at(self._run.graph, path[:depth])
+            macro = self._macros[graph.key] = self._macros.get(graph.key) or self._macro(graph)
             document.relate(
                 "wasInfluencedBy", activity, macro, prov_type=qualified("aflakpy:PartOf")
             )

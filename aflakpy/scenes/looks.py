@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 import astropy.units as u
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from aflakpy.values.array import Array
 from aflakpy.values.axes import COLOUR_AXIS, Axis, LinearAxis
 from aflakpy.values.kinds import to_text
-from aflakpy.values.scene import Cells, Curve, Raster, Ruler, Scene, Text, View, Window
+from aflakpy.values.scene import Cells, Curve, Layer, Raster, Ruler, Scene, Text, View, Window
 from aflakpy.values.spectral import SpectralAxis
 from aflakpy.values.table import Table
 from aflakpy.values.units import parse_unit, unit_label
@@ -31,6 +32,12 @@ def scene_of(value: object, view: View) -> Scene:
         scene: Scene = own(view)
         return scene
     return _text(to_text(value)[:_LONGEST_TEXT])
+
+
+def scene_with(value: object, view: View, *layers: Layer) -> Scene:
+    """Return the scene of an image or a curve with more drawn on top, for a type's own `scene`."""
+    under = scene_of(value, view)
+    return replace(under, layers=(*under.layers, *layers))
 
 
 def header_scene(array: Array) -> Scene:

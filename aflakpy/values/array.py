@@ -1,23 +1,25 @@
 """The one type for spectra, images and cubes."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import astropy.units as u
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from aflakpy.values.axes import Axis, LinearAxis
+from aflakpy.values.blocks import assemble, slabs
 from aflakpy.values.errors import AflakError
 from aflakpy.values.kinds import value_type
+from aflakpy.values.runs import Box
+from aflakpy.values.scratch import Whole
 from aflakpy.values.sky import Beam, Sky, SkyAxis
 from aflakpy.values.sources import (
-    Box,
     ComputedSource,
-    MemorySource,
+    HeldSource,
     Pixels,
     Reader,
     Source,
@@ -26,6 +28,9 @@ from aflakpy.values.sources import (
 )
 from aflakpy.values.spectral import SpectralAxis, as_slice
 from aflakpy.values.units import parse_unit
+
+if TYPE_CHECKING:
+    from astropy.nddata import NDData
 
 Index = int | slice | tuple[int | slice, ...]
 Card = tuple[str, str | float | int | bool, str]  # keyword, value, comment
@@ -61,7 +66,7 @@ class Array:
         variance: Variance = None,
     ) -> Self:
         """Wrap pixels without copying them; the caller must not change them afterwards."""
-        source = MemorySource(data, variance)
+        source = HeldSource(data, variance)
         if axes is None:
             axes = (LinearAxis(),) * len(source.shape)
         return cls(source, axes, parse_unit(unit) if isinstance(unit, str) else unit)
@@ -79,7 +84,7 @@ class Array:
         Pass `variance` as a function, so that it is computed only if something asks for it.
         """
         return type(self)(
-            MemorySource(data, variance),
+            HeldSource(data, variance),
             self.axes if axes is None else axes,
             self.unit if unit is None else unit,
             self.beam,
@@ -106,10 +111,7 @@ class Array:
         dtype = np.result_type(*(s.dtype for s in sources if len(s.shape) == widest))
         shape = self.shape if shape is None else shape
         lazy = ComputedSource(shape, dtype, values, variance, sources)
-        source: Source = lazy
-        if len(shape) < 3 or lazy.steps > _MOST_LAZY_STEPS:
-            whole = tuple(map(range, shape))
-            source = MemorySource(lazy.read(whole), variance and partial(lazy.read_variance, whole))
+        source = _kept(lazy) if len(shape) < 3 or lazy.steps > _MOST_LAZY_STEPS else lazy
         unit = self.unit if unit is None else unit
         return replace(self, source=source, axes=self.axes if axes is None else axes, unit=unit)
 
@@ -186,6 +188,21 @@ class Array:
         except u.UnitsError:
             raise AflakError(f'"{self.unit}" cannot be converted to "{unit}".') from None
 
+    def to_quantity(self) -> u.Quantity:
+        return u.Quantity(self.data, self.unit)
+
+    def to_nddata(self) -> "NDData":
+        """Return a copy for astropy, with the unit, WCS, variance and a mask of what is invalid."""
+        from astropy.nddata import NDData, VarianceUncertainty
+
+        from aflakpy.values.wcs import described, wcs_of
+
+        data = self.data.copy()
+        uncertainty = VarianceUncertainty(self.variance) if self.has_variance else None
+        wcs = wcs_of(self.axes, self.sky)
+        meta = described(self.header, self.beam)
+        return NDData(data, uncertainty, np.isnan(data), wcs, meta, self.unit)
+
     def card(self, key: str) -> str | float | None:
         """Return the value of a header card, if there is one."""
         return next((value for name, value, _ in self.header if name == key), None)
@@ -251,3 +268,18 @@ class Array:
                 box[axis] = range(position, position + 1)
                 kept.remove(axis)
         return tuple(box), tuple(kept)
+
+
+def _kept(lazy: ComputedSource) -> HeldSource:
+    whole = tuple(map(range, lazy.shape))
+
+    def held(read: Callable[[Box], Pixels], dtype: DTypeLike) -> Whole:
+        if len(whole) < 3:
+            return read(whole)
+        parts = slabs(lazy.shape)
+        return assemble(
+            lambda b: read((whole[0][b.index[0]], *whole[1:])), parts, lazy.shape, dtype
+        )
+
+    variance = partial(held, lazy.read_variance, np.float64) if lazy.has_variance else None
+    return HeldSource(held(lazy.read, lazy.dtype), variance)

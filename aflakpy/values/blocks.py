@@ -18,7 +18,8 @@ from typing import Any, TypeVar
 
 from numpy.typing import DTypeLike, NDArray
 
-from aflakpy.values.context import allocate, current, progress
+from aflakpy.values.context import current, progress
+from aflakpy.values.scratch import Whole, allocate
 
 T = TypeVar("T")
 Slices = tuple[slice, ...]
@@ -79,8 +80,11 @@ def assemble(
     blocks: Sequence[Block],
     shape: tuple[int, ...],
     dtype: DTypeLike,
-) -> NDArray[Any]:
-    """Build an array from `work`, which returns an array the shape of a block's `padded`."""
+) -> Whole:
+    """Build an array from `work`, which returns an array the shape of a block's `padded`.
+
+    A cube that the budget has no room for is kept on disk. `Array.derive` takes either.
+    """
     whole = allocate(shape, dtype)
     for block, part in zip(blocks, each_block(work, blocks), strict=True):
         whole[block.index] = part[block.core]

@@ -15,7 +15,7 @@ import numpy as np
 from aflakpy.values.array import Array
 from aflakpy.values.errors import AflakError, describe
 from aflakpy.values.kinds import class_named, kind_of
-from aflakpy.values.sources import MemorySource
+from aflakpy.values.sources import HeldSource
 from aflakpy.values.units import parse_unit
 
 FORMAT = "aflakpy-value"
@@ -63,7 +63,7 @@ def _tag(value: Any) -> Any:
     if isinstance(value, u.Quantity):
         return tagged("quantity", [value.value, value.unit])
     if isinstance(value, u.UnitBase):
-        return tagged("unit", str(value))
+        return tagged("unit", [float(value.scale), str(_unscaled(value))])  # str() rounds a scale
     if isinstance(value, np.ndarray) and value.dtype.kind in _PLAIN_DTYPES:
         return tagged("ndarray", [value.dtype.str, list(value.shape), value.tobytes()])
     if isinstance(value, np.generic):
@@ -80,6 +80,10 @@ def _tag(value: Any) -> Any:
     raise AflakError(f"A {kind_of(value)} cannot be saved. Register its type with @value_type.")
 
 
+def _unscaled(unit: u.UnitBase) -> u.UnitBase:
+    return u.CompositeUnit(1, unit.bases, unit.powers)
+
+
 def _untag(items: list[Any]) -> Any:
     if not items or not isinstance(items[0], msgpack.ExtType):
         return items
@@ -88,7 +92,8 @@ def _untag(items: list[Any]) -> Any:
         case "quantity":
             return u.Quantity(*payload)
         case "unit":
-            return parse_unit(payload)
+            scale, text = payload
+            return u.Unit(scale * parse_unit(text))
         case "tuple":
             return tuple(payload)
         case "ndarray":
@@ -99,7 +104,7 @@ def _untag(items: list[Any]) -> Any:
                 raise ValueError("an array is larger than its content")
             return np.frombuffer(content, dtype).reshape(shape)
         case "Array":
-            return Array(**payload | {"source": MemorySource(*payload["source"])})
+            return Array(**payload | {"source": HeldSource(*payload["source"])})
     cls = class_named(tag)
     if not dataclasses.is_dataclass(cls):
         raise AflakError(f'This value is a "{tag}", which no loaded pack defines.')

@@ -1,22 +1,16 @@
 """What a running node may ask of whoever runs it: progress, cancelling, memory and warnings."""
 
-import math
 import os
-import tempfile
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
 
-import numpy as np
-from numpy.typing import DTypeLike, NDArray
-
+from aflakpy.values.budget import default_budget
 from aflakpy.values.errors import AflakWarning, Cancelled
 
-DEFAULT_BUDGET = 2 << 30
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -24,7 +18,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 class Context:
     """One call of one node. The node writes to it; other threads watch it and may cancel."""
 
-    budget: int = DEFAULT_BUDGET
+    budget: int = field(default_factory=default_budget)
     threads: int = CORES
     fraction: float | None = None
     cancelled: bool = False
@@ -46,6 +40,11 @@ _FILTERS = threading.RLock()
 def current() -> Context:
     """Return the running node's context; in a script, one that nobody watches."""
     return _current.get() or Context()
+
+
+def cores() -> int:
+    """Return how many threads the running node may use, for a library that has its own."""
+    return current().threads
 
 
 def progress(done: float, total: float) -> None:
@@ -71,12 +70,3 @@ def quietly() -> Iterator[None]:
     with _FILTERS, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield
-
-
-def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """Return an uninitialised array, backed by a scratch file if it exceeds the budget."""
-    if math.prod(shape) * np.dtype(dtype).itemsize <= current().budget:
-        return np.empty(shape, dtype)
-    # Mapping is safe here: the file has no name, so no other program can truncate it.
-    with tempfile.TemporaryFile() as scratch:
-        return np.memmap(scratch, dtype=np.dtype(dtype), mode="w+", shape=shape)

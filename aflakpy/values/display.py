@@ -5,7 +5,9 @@ from typing import Literal
 
 Stretch = Literal["linear", "sqrt", "log", "asinh"]
 Interval = Literal["99.5%", "99%", "95%", "zscale", "min-max", "manual"]
-Colormap = Literal["auto", "viridis", "magma", "inferno", "cividis", "gray", "RdBu_r", "coolwarm"]
+Colormap = Literal[
+    "auto", "viridis", "magma", "inferno", "cividis", "gray", "RdBu_r", "coolwarm", "tab20"
+]
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ T = TypeVar("T", bound=type)
 _CLASSES: dict[str, type] = {}
 _NAMES: dict[type, str] = {}
 _PARSERS: dict[type, Callable[[Any], object]] = {}
+PAINTERS: list[Callable[[object], bytes]] = []  # for notebooks; drawing is done in a higher layer
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _EXPECTED: dict[type, str] = {int: "a whole number", float: "a number", bool: "true or false"}
 
@@ -40,6 +41,8 @@ def value_type(name: str) -> Callable[[T], T]:
 
     def decorate(cls: T) -> T:
         register(cls, name, getattr(cls, "parse", None))
+        if name == "Array" or hasattr(cls, "scene"):
+            cls._repr_png_ = lambda value: next((draw(value) for draw in PAINTERS), None)  # type: ignore[attr-defined]
         return cls
 
     return decorate

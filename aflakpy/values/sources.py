@@ -8,10 +8,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from aflakpy.values.blocks import SLAB_PIXELS, Slices, assemble, slabs
+from aflakpy.values.blocks import SLAB_PIXELS, Slices, each_block, slabs
+from aflakpy.values.runs import Box
+from aflakpy.values.scratch import ScratchArray, Whole
 from aflakpy.values.spectral import as_slice
 
-Box = tuple[range, ...]
 Pixels = NDArray[np.floating[Any]]
 Reader = Callable[[Slices], ArrayLike]
 Variance = ArrayLike | Callable[[], ArrayLike] | None
@@ -41,7 +42,10 @@ def box_index(box: Box) -> tuple[slice, ...]:
     return tuple(as_slice(picks) for picks in box)
 
 
-def _read_only(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
+def _read_only(values: ArrayLike) -> Whole:
+    if isinstance(values, ScratchArray):
+        return values
+    dtype = float_type(np.asarray(values).dtype)
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(dtype), np.nan)
     view = np.asarray(values, dtype=dtype).view()
@@ -49,23 +53,22 @@ def _read_only(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
     return view
 
 
-class MemorySource:
-    """Pixels already in memory. The variance may be a function, called when first needed."""
+class HeldSource:
+    """Pixels in memory or in a scratch file. The variance may be a function, for later."""
 
     steps = 0
 
     def __init__(self, data: ArrayLike, variance: Variance = None) -> None:
-        self.dtype = float_type(np.asarray(data).dtype)
-        self._data = _read_only(data, self.dtype)
+        self._data = _read_only(data)
+        self.dtype = float_type(self._data.dtype)
         self._variance = variance
         self._lock = threading.Lock()
         self.shape = self._data.shape
         self.has_variance = variance is not None
-        held = 0 if isinstance(data, np.memmap) else self._data.nbytes
-        self.nbytes = held + (8 * self._data.size if held and self.has_variance else 0)
+        self.nbytes = self._data.nbytes * (1 + self.has_variance * 8 // self.dtype.itemsize)
 
     def read(self, box: Box) -> Pixels:
-        return np.asarray(self._data[box_index(box)])
+        return np.asarray(self._data[box_index(box)], self.dtype)
 
     def read_variance(self, box: Box) -> NDArray[np.float64]:
         # Not a cached_property: before Python 3.12 all instances share its lock, so a variance
@@ -73,7 +76,9 @@ class MemorySource:
         with self._lock:
             if callable(self._variance):
                 self._variance = self._variance()
-        whole = np.broadcast_to(np.asarray(self._variance), self.shape)
+        whole = self._variance
+        if not isinstance(whole, ScratchArray):
+            whole = np.broadcast_to(np.asarray(whole), self.shape)
         return _blanked(whole[box_index(box)], self.read(box))
 
 
@@ -114,7 +119,11 @@ class ComputedSource:
 
         if math.prod(shape) <= 2 * SLAB_PIXELS:
             return part(box) if all(shape) else np.empty(shape, dtype)
-        return assemble(lambda b: part((box[0][b.index[0]], *box[1:])), slabs(shape), shape, dtype)
+        whole, parts = np.empty(shape, dtype), slabs(shape)
+        found = each_block(lambda block: part((box[0][block.index[0]], *box[1:])), parts)
+        for block, values in zip(parts, found, strict=True):
+            whole[block.index] = values
+        return whole
 
 
 def _blanked(variance: ArrayLike, values: ArrayLike) -> NDArray[np.float64]:

@@ -132,7 +132,10 @@ def test_a_handle_on_a_binned_view_is_in_the_pixels_of_the_cube_that_takes_it(sh
 def test_a_lasso_on_a_scatter_plot_becomes_those_pixels_on_the_maps(show):
     hands = show("map", "scatter")
     hands.drag_in("scatter", (0, 2), (3, 2), (3, 9), (0, 9))
-    line, other = hands.viewer("map").value.data, aflakpy.load_sample("galaxy").data[10]
+    line, other = (
+        hands.viewer("map").value.data,
+        aflakpy.load_sample("galaxy", aflakpy.Array).data[10],
+    )
     expected = (line > 2) & (other < 3)
     assert expected.sum() > 10
     np.testing.assert_array_equal(hands.graph.nodes["selection"].value.weights((96, 96)), expected)
@@ -189,7 +192,7 @@ def test_hovering_shows_the_spaxel_and_the_cursor_on_other_maps(show):
     hover(hands, "binned", 14, 20)
     spectrum = hands.viewer("spectrum")
     np.testing.assert_array_equal(
-        spectrum.picture.main.y, aflakpy.load_sample("galaxy").data[:, 50, 48]
+        spectrum.picture.main.y, aflakpy.load_sample("galaxy", aflakpy.Array).data[:, 50, 48]
     )
     np.testing.assert_allclose(hands.viewer("map").echo, (48, 50), atol=1e-3)
     hands.viewer("binned").hover(None)

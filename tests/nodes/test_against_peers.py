@@ -97,7 +97,7 @@ def test_smoothing_to_a_turned_beam_agrees_with_spectral_cube(tmp_path):
 
 
 def test_an_integrated_map_converts_as_its_cube_does():
-    cube = aflakpy.load_sample("radio_disc")
+    cube = aflakpy.load_sample("radio_disc", aflakpy.Array)
     first, then = astro.convert_brightness(cube), astro.moments(cube).moment0
     converted = astro.convert_brightness(then, frequency=115.2712 * (1 - 1500 / 299_792) * u.GHz)
     assert converted.unit == u.K * u.km / u.s
@@ -171,7 +171,7 @@ def test_resampling_keeps_the_integral_and_the_line_s_place():
 
 
 def test_a_rest_frame_and_a_line_s_band_agree():
-    cube = aflakpy.load_sample("galaxy")
+    cube = aflakpy.load_sample("galaxy", aflakpy.Array)
     bands = astro.line(cube, redshift=0.03).band, astro.line(astro.rest_frame(cube, 0.03)).band
     assert (
         bands[0].channels(cube.spectral)
@@ -316,7 +316,9 @@ def test_every_macro_gives_what_the_synthetic_galaxy_holds():
     ) == pytest.approx((1500, 18), abs=1.5)
     binned = run("binned_cube", "galaxy", band="50:52", target=60.0)["binned"]
     np.testing.assert_allclose(
-        np.nansum(binned.data[50]), np.nansum(aflakpy.load_sample("galaxy").data[50]), rtol=1e-3
+        np.nansum(binned.data[50]),
+        np.nansum(aflakpy.load_sample("galaxy", aflakpy.Array).data[50]),
+        rtol=1e-3,
     )
     classes = run("strong_lines", "wide_galaxy", redshift=0.03)["classes"].data
     assert (np.nanmedian(classes), classes[27, 27]) == (1, 3)

@@ -91,7 +91,7 @@ def test_nested_macros_and_a_macro_file_give_the_probe_s_average(tmp_path, probe
 def test_the_original_s_flags_open_the_editor_on_the_file(monkeypatch, manga_cube, flags):
     opened = []
     monkeypatch.setenv("DISPLAY", ":none")
-    monkeypatch.setattr("aflakpy.gui.app.run_editor", opened.append)
+    monkeypatch.setattr("aflakpy.gui.app.run_editor", lambda document, _: opened.append(document))
     monkeypatch.chdir(old(""))
     assert aflakpy(*flags, "-f", manga_cube).status == 0
     assert manga_cube in [

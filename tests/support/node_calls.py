@@ -1,6 +1,7 @@
 """A call of every node that takes an array, made on data that a test supplies."""
 
 import astropy.units as u
+import numpy as np
 
 from aflakpy import Band, Region
 from aflakpy.graph.registry import installed
@@ -45,7 +46,9 @@ def arguments(cube, stokes):
         "astro.aperture_flux": {"image": image, "region": CIRCLE},
         "astro.apply_bins": {
             "data": cube,
-            "bins": image.derive(image.data * 0 + range(12)).without_variance(),
+            "bins": image.derive(
+                image.data * 0 + np.arange(image.shape[1]) % 12
+            ).without_variance(),
         },
         "astro.balmer_extinction": {"h_alpha": image, "h_beta": base},
         "astro.band_mean": {"cube": cube, "band": LINE},

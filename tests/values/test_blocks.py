@@ -4,6 +4,7 @@ import pytest
 from aflakpy import Array, blocks, collapse
 from aflakpy.values.context import Context
 from aflakpy.values.errors import Cancelled
+from aflakpy.values.scratch import ScratchArray
 
 SHAPE = (37, 11, 13)
 
@@ -34,7 +35,7 @@ def test_a_halo_hides_the_seams_in_memory_or_on_disk(data, divide, axis, budget)
             lambda b: np.gradient(data[b.padded], axis=axis), parts, SHAPE, np.float32
         )
     assert len(parts) > 5
-    assert isinstance(whole, np.memmap) == (budget == 100)
+    assert isinstance(whole, ScratchArray) == (budget == 100)
     np.testing.assert_array_equal(whole, np.gradient(data, axis=axis))
 
 

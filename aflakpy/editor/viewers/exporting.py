@@ -11,7 +11,15 @@ from aflakpy.engine.outcome import Failure
 from aflakpy.formats.atomic import write_files
 from aflakpy.graph import edits
 from aflakpy.graph.model import Output
-from aflakpy.project.export import data_files, picture_files, protect_inputs, suffix_of
+from aflakpy.project.export import (
+    data_files,
+    foreign_files,
+    formats_of,
+    picture_files,
+    protect_inputs,
+    suffix_of,
+)
+from aflakpy.project.records import Records
 from aflakpy.provenance.record import Product, Run
 from aflakpy.values.errors import AflakError
 from aflakpy.values.scene import Window
@@ -19,7 +27,8 @@ from aflakpy.values.scene import Window
 
 def export_items(viewer: ViewerState) -> list[Item]:
     suffix = suffix_of(viewer.value)
-    labels = {suffix: f"Data ({suffix})…", ".png": "Picture (.png)…", ".pdf": "Picture (.pdf)…"}
+    labels = {each: f"Data ({each})…" for each in (suffix, *formats_of(viewer.value))}
+    labels |= {".png": "Picture (.png)…", ".pdf": "Picture (.pdf)…"}
     return [Item(label, partial(_choose, viewer, suffix)) for suffix, label in labels.items()]
 
 
@@ -39,14 +48,22 @@ def export(viewer: ViewerState, path: Path) -> None:
     graph = replace(live.graph, layout=desk.document.whole.layout)
     run = Run(graph, desk.registry, evaluation.snapshot, evaluation.traces)
     protect_inputs([path], run.snapshot.identities)
-    files = partial(data_files, path, run, {name: product})
-    if path.suffix.lower() in (".png", ".pdf"):
+    records = Records(run)
+    files = partial(data_files, path, records, {name: product})
+    if path.suffix.lower() in formats_of(value):
+        files = partial(foreign_files, path, records, name, product)
+    elif path.suffix.lower() in (".png", ".pdf"):
         overlays = {label: live.results.get(address) for label, address in viewer.overlays.items()}
         files = partial(
-            picture_files, path, run, name, product, viewer.display, overlays, _window(viewer)
+            picture_files, path, records, name, product, viewer.display, overlays, _window(viewer)
         )
+
+    def write() -> None:
+        with live.engine.new_context().active():
+            write_files(files())
+
     # The record needs the inputs hashed, which must not hold up the window.
-    desk.in_background(lambda: write_files(files()), lambda _: desk.notify(f"Exported {path}"))
+    desk.in_background(write, lambda _: desk.notify(f"Exported {path}"))
 
 
 def _choose(viewer: ViewerState, suffix: str) -> None:

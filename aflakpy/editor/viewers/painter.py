@@ -123,7 +123,7 @@ class Painter:
         if self._errors is None or self._errors.spectrum is not value:
             if self._errors:
                 self._errors.context.cancelled = True
-            self._errors = _ErrorBand(value, self)
+            self._errors = _ErrorBand(value, self, self._desk.live.engine.new_context())
             self._errors.start()
             self._errors.join(_ERRORS_PATIENCE)
         return self._errors.is_ready
@@ -136,9 +136,9 @@ class Painter:
 class _ErrorBand(threading.Thread):
     """Has a spectrum compute its variance, which may mean reading a whole cube again."""
 
-    def __init__(self, spectrum: Array, painter: Painter) -> None:
+    def __init__(self, spectrum: Array, painter: Painter, context: Context) -> None:
         super().__init__(name="aflakpy-errors", daemon=True)
-        self.spectrum, self.context, self.is_ready = spectrum, Context(), False
+        self.spectrum, self.context, self.is_ready = spectrum, context, False
         self._painter = painter
 
     def run(self) -> None:

@@ -11,6 +11,7 @@ from astropy.io import fits
 from aflakpy.formats.fits.storage import Storage
 from aflakpy.values.context import quietly
 from aflakpy.values.errors import AflakError
+from aflakpy.values.files import Identity
 
 BLOCK = 2880
 
@@ -48,6 +49,9 @@ class Hdu:
         return f"{self.index} ({self.name})" if self.name else str(self.index)
 
 
+_latest: dict[Identity, list[Hdu]] = {}
+
+
 @contextmanager
 def astropy_hdus(storage: Storage) -> Iterator[Any]:
     """Open the file with astropy, which is told not to map, scale or complain."""
@@ -62,6 +66,14 @@ def astropy_hdus(storage: Storage) -> Iterator[Any]:
 
 
 def list_hdus(storage: Storage) -> list[Hdu]:
+    """The last answer is kept, since an input is looked into again for its provenance."""
+    hdus = _latest.get(storage.identity) or _parsed_hdus(storage)
+    _latest.clear()
+    _latest[storage.identity] = hdus
+    return hdus
+
+
+def _parsed_hdus(storage: Storage) -> list[Hdu]:
     with storage.opened() as stream:
         if not stream.read(9).startswith(b"SIMPLE"):
             reason = "it does not begin with SIMPLE" if storage.size else "it is empty"

@@ -4,19 +4,18 @@ import bz2
 import gzip
 import os
 import stat
-import tempfile
-import threading
 import weakref
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, Literal, Protocol
 
 from aflakpy.values.context import progress
 from aflakpy.values.errors import AflakError
 from aflakpy.values.files import Identity, changed_error, identity_of, settled_status
+from aflakpy.values.scratch import ScratchFile
 
 _UNPACKERS: dict[bytes, Callable[[BinaryIO], BufferedIOBase]] = {
     b"\x1f\x8b": lambda stream: gzip.GzipFile(fileobj=stream),
@@ -26,6 +25,7 @@ _UNPACKERS: dict[bytes, Callable[[BinaryIO], BufferedIOBase]] = {
 
 class Storage(Protocol):
     path: Path
+    identity: Identity
     size: int
     scratch: int  # bytes of temporary disk that it holds
 
@@ -65,23 +65,23 @@ class OnDisk:
 
 
 class Unpacked:
-    """A compressed file, unpacked once into a scratch file that has no name and leaves no trace."""
+    """A compressed file, unpacked once into a scratch file."""
 
     def __init__(self, packed: OnDisk, unpacker: Callable[[BinaryIO], BufferedIOBase]) -> None:
-        self.path = packed.path
-        self._lock = threading.Lock()
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as we do)
-        weakref.finalize(self, self._file.close)
-        with packed.opened() as stream, unpacker(stream) as content:
+        self.path, self.identity = packed.path, packed.identity
+        self._file = ScratchFile()
+        with packed.opened() as stream, unpacker(stream) as content, self._stream("wb") as copy:
             while chunk := self._read(content):
-                self._file.write(chunk)
+                copy.write(chunk)
                 progress(stream.tell(), packed.size)
-        self._file.flush()
-        self.size = self.scratch = self._file.tell()
+            self.size = self.scratch = copy.tell()
+
+    def opened(self) -> AbstractContextManager[BinaryIO]:
+        return self._stream("rb")
 
     @contextmanager
-    def opened(self) -> Iterator[BinaryIO]:
-        with self._lock, os.fdopen(os.dup(self._file.fileno()), "rb") as stream:
+    def _stream(self, mode: Literal["rb", "wb"]) -> Iterator[BinaryIO]:
+        with self._file.opened() as raw, os.fdopen(os.dup(raw.fileno()), mode) as stream:
             stream.seek(0)
             yield stream
 

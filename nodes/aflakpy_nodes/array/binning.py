@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import astropy.units as u
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from aflakpy import AflakError, Array, Axis, LinearAxis, Range, SkyAxis, blocks, node
 
@@ -46,7 +46,7 @@ def bin_pixels(
     per_pixel = dict(zip(array.unit.bases, array.unit.powers, strict=True)).get(u.pix) == -1
     gain = math.prod(sides[-2:]) if per_pixel and array.ndim > 1 else 1
 
-    def binned(variance: bool) -> NDArray[Any]:
+    def binned(variance: bool) -> ArrayLike:
         def work(block: blocks.Block) -> NDArray[Any]:
             index = tuple(
                 slice(p.start * n, p.stop * n) for p, n in zip(block.index, sides, strict=True)

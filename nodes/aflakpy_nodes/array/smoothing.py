@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from aflakpy import AflakError, Array, Range, blocks, node
 
@@ -84,7 +84,7 @@ def smooth(
             total[convolved(valid & blank, weights) > 0] = np.nan
         return np.asarray(total)
 
-    def whole(variance: bool) -> NDArray[Any]:
+    def whole(variance: bool) -> ArrayLike:
         dtype = np.float64 if variance else array.dtype
         return blocks.assemble(lambda block: smoothed(block, variance), parts, array.shape, dtype)
 

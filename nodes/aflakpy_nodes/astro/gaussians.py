@@ -6,24 +6,16 @@ group of Gaussians that move together.
 """
 
 import math
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
 
+from aflakpy import compiled
 from aflakpy_nodes.astro.line_model import AT_A_LIMIT, NOT_CONVERGED, TOO_FEW_CHANNELS, LineModel
 
 _ITERATIONS = 200
 _TOLERANCE = 1e-10  # of chi-square
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
-
-F = TypeVar("F")
-
-
-def compiled(function: F) -> F:
-    """Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning."""
-    options = {"nogil": True, "cache": True, "error_model": "numpy", "fastmath": {"reassoc"}}
-    return cast(F, numba.njit(**options)(function))
 
 
 @compiled

@@ -45,7 +45,7 @@ def crop_sky(data: Images, longitudes: str = "", latitudes: str = "") -> Array:
         return np.asarray(inside)
 
     shape = data.shape[-2:]
-    inside = blocks.assemble(work, blocks.slabs(shape), shape, bool)
+    inside = np.asarray(blocks.assemble(work, blocks.slabs(shape), shape, bool))
     rows, columns = np.flatnonzero(inside.any(axis=1)), np.flatnonzero(inside.any(axis=0))
     if not len(rows):
         centre = ", ".join(f"{n:.5f}" for n in sky.to_world(shape[1] / 2, shape[0] / 2))

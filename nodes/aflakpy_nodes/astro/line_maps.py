@@ -326,8 +326,9 @@ def _summed_variance(data: Array, weights: Floats) -> Floats:
     """A valid pixel of unknown variance makes the sum unknown."""
 
     def variance(index: blocks.Slices) -> Floats:
-        values = data.read_variance(index)
-        return np.where(np.isnan(values) & ~np.isnan(data.read(index)), np.inf, values)
+        values = np.fmin(data.read_variance(index), np.inf)  # which takes the place of NaN
+        np.copyto(values, 0, where=np.isnan(data.read(index)))
+        return np.asarray(values)
 
     with np.errstate(invalid="ignore"):
         sums, _ = weighted_sums(variance, data.shape, weights)

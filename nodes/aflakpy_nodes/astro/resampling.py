@@ -6,7 +6,7 @@ from typing import Any
 import astropy.units as u
 import numpy as np
 from astropy.units import Quantity
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from aflakpy import AflakError, Spectra, SpectralAxis, blocks, node
 from aflakpy_nodes.astro.channels import Floats, axis_of
@@ -63,7 +63,7 @@ def resample(
         total = overlaps.power(power) @ np.where(valid, terms, 0).astype(np.float64)
         return np.reshape(total / covered**power, (-1, *values.shape[1:]))
 
-    def whole(variance: bool) -> NDArray[Any]:
+    def whole(variance: bool) -> ArrayLike:
         dtype = np.float64 if variance else data.dtype
         return blocks.assemble(lambda block: resampled(block, variance), parts, shape, dtype)
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from aflakpy import AflakError, Array, InputFile, load_sample, node, warn
+from aflakpy import Array, InputFile, load_sample, node, warn
 from aflakpy.formats.fits import open_fits
 from aflakpy_nodes.io.noise import scatter_to_error
 
@@ -51,7 +51,7 @@ def read_fits(
         The data. A cube is ordered [channel, y, x].
     """
     if file.sample is not None:
-        return _generated(file.sample)
+        return load_sample(file.sample, Array)
     array = open_fits(
         file.path,
         hdu=hdu,
@@ -74,11 +74,4 @@ def read_fits(
             'times as much. If it is a variance, set "uncertainty" on the node that reads it.'
         )
         return array.without_variance()
-    return array
-
-
-def _generated(name: str) -> Array:
-    array = load_sample(name)
-    if not isinstance(array, Array):
-        raise AflakError(f"sample:{name} is not a spectrum, an image or a cube.")
     return array

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy import COLOUR_AXIS, AflakError, Array, InputFile, LinearAxis, node, progress, require
-from aflakpy_nodes.io.faults import reading
+from aflakpy.formats.faults import reading
 
 MAX_PIXELS = 1 << 29
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-_PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".pgm", ".ppm")
+PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".pgm", ".ppm")
 _RAWS = (".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".rw2")
 _ORIENTATION = 274  # the EXIF tag
 
@@ -40,7 +40,7 @@ def read_image(file: InputFile, *, grey: bool = False) -> Array:
         [y, x], after an axis for colour and before that one for pages or files, where there are
         any.
     """
-    return _stacked(file.path, _PICTURES, lambda path: _as_array(*_decode(path), grey=grey))
+    return _stacked(file.path, PICTURES, lambda path: _as_array(*_decode(path), grey=grey))
 
 
 @node("io.read_raw", version=1, title="Read camera RAW")
@@ -84,7 +84,7 @@ def _stacked(path: Path, suffixes: tuple[str, ...], read: Callable[[Path], Array
     if not files:
         raise AflakError(f"{path} holds no file that ends in {', '.join(suffixes)}.")
     first = read(files[0])
-    _check_size(len(files) * first.data.size)
+    check_size(len(files) * first.data.size)
     stack = np.empty((len(files), *first.shape), first.dtype)
     for number, file in enumerate(files):
         progress(number, len(files))
@@ -105,7 +105,7 @@ def _decode(path: Path) -> Decoded:
         if path.suffix.lower() in (".tif", ".tiff"):
             return _decode_tiff(path)
         with Image.open(path) as picture:
-            _check_size(picture.width * picture.height)
+            check_size(picture.width * picture.height)
             orientation = picture.getexif().get(_ORIENTATION, 1)
             if picture.format == "PNG":
                 import imagecodecs
@@ -122,7 +122,7 @@ def _decode_tiff(path: Path) -> Decoded:
 
     with tifffile.TiffFile(path) as tiff:
         series, page = tiff.series[0], tiff.series[0].keyframe
-        _check_size(series.size)
+        check_size(series.size)
         pixels, orientation = series.asarray(), int(page.tags.valueof(_ORIENTATION, 1))
         if page.photometric == tifffile.PHOTOMETRIC.PALETTE:
             return page.colormap.T[pixels] >> 8, True, orientation
@@ -151,6 +151,6 @@ def _as_array(pixels: NDArray[Any], has_samples: bool, orientation: int, *, grey
     return Array.of(np.ascontiguousarray(values[..., ::up, ::across]), axes=tuple(axes))
 
 
-def _check_size(pixels: int) -> None:
+def check_size(pixels: int) -> None:
     if pixels > MAX_PIXELS:
         raise AflakError(f"{pixels:,} values are over the limit of {MAX_PIXELS:,} for pictures.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from aflakpy import AflakError, Array, InputFile, Region, Shape, node
 from aflakpy.formats.delimited import read_text
-from aflakpy_nodes.io.faults import reading
+from aflakpy.formats.faults import reading
 
 # Pixels of the detector, which are those of the image unless it was cut out or binned.
 _PHYSICAL = re.compile(r"^\s*physical\b", re.MULTILINE | re.IGNORECASE)

@@ -1,10 +1,10 @@
 """Tables."""
 
-from aflakpy import InputFile, Table, node
+from aflakpy import InputFile, Table, load_sample, node
 from aflakpy.formats.delimited import parse_table, read_text
 from aflakpy.formats.ecsv import parse_ecsv
+from aflakpy.formats.faults import reading
 from aflakpy.formats.fits import read_fits_table
-from aflakpy_nodes.io.faults import reading
 
 _FITS_SUFFIXES = {".fits", ".fit", ".fts"}
 
@@ -30,6 +30,8 @@ def read_table(file: InputFile, *, hdu: str = "", encoding: str = "utf-8-sig") -
     result
         The columns, with their units.
     """
+    if file.sample:
+        return load_sample(file.sample, Table)
     with reading(file.path, "a table"):
         if _FITS_SUFFIXES & {suffix.lower() for suffix in file.path.suffixes}:
             return read_fits_table(file.path, hdu)

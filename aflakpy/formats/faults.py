@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from aflakpy import AflakError, quietly
+from aflakpy.values.context import quietly
+from aflakpy.values.errors import AflakError
 
 
 @contextmanager

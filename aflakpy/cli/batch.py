@@ -1,0 +1,121 @@
+"""`aflakpy batch`"""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from aflakpy.cli.columns import echo_warnings, printable
+from aflakpy.cli.options import (
+    assignments,
+    folder_option,
+    memory_option,
+    only_option,
+    png_option,
+    set_option,
+)
+from aflakpy.project.analysis import load
+from aflakpy.project.batch.jobs import Choices, Job
+from aflakpy.project.batch.running import SUMMARY, run_batch
+from aflakpy.project.batch.worker import Report
+from aflakpy.values.errors import AflakError
+
+_MOST_WARNINGS = 10
+
+
+@click.command("batch")
+@click.argument("graph")
+@click.option(
+    "--each",
+    multiple=True,
+    metavar="NAME=GLOB",
+    callback=assignments,
+    help="Run on each file that matches.",
+)
+@click.option(
+    "--sweep",
+    multiple=True,
+    metavar="NAME=A,B,C",
+    callback=assignments,
+    help="Run with each value.",
+)
+@click.option(
+    "--table",
+    type=click.Path(path_type=Path),
+    help="Run for each row of a CSV whose headings are parameters.",
+)
+@set_option
+@folder_option
+@only_option
+@png_option
+@click.option(
+    "-j",
+    "--jobs",
+    "workers",
+    type=click.IntRange(1),
+    help="How many local workers; by default one for each core.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Use the workers of a Dask scheduler.")
+@memory_option
+def command(
+    graph: str,
+    each: dict[str, str],
+    sweep: dict[str, str],
+    table: Path | None,
+    parameters: dict[str, str],
+    folder: Path,
+    only: tuple[str, ...],
+    png: bool,
+    workers: int | None,
+    scheduler: str | None,
+    budget: int | None,
+) -> None:
+    """Run a graph for every combination of files, rows and values, each into its own folder.
+
+    Run it again to do only what is missing or out of date.
+    """
+    analysis = load(graph, budget=budget)
+    choices = Choices(analysis.graph, analysis.registry, folder)
+    for name, pattern in each.items():
+        choices.add_files(name, pattern)
+    if table:
+        choices.add_table(table)
+    for name, values in sweep.items():
+        choices.add_sweep(name, values)
+    jobs, settings = choices.jobs(), choices.checked(parameters)
+    echo_warnings(analysis.notes)
+    echo_warnings(
+        f'"{n}" is not a parameter, and is only copied to the summary.' for n in choices.unused
+    )
+    tally, warnings = Counter[str](), Counter[str]()
+    is_terminal = sys.stderr.isatty()
+
+    def note(job: Job, report: Report) -> None:
+        tally["up to date" if report.was_done else "done" if report.receipt else "failed"] += 1
+        warnings.update(report.receipt.warnings if report.receipt else ())
+        if report.error:
+            line = printable(f"Failed: {job.folder}: {' '.join(report.error.split())}")
+            click.echo("\r\033[K" * is_terminal + line, err=True)
+        bar.update(1)
+
+    with click.progressbar(
+        length=len(jobs), show_pos=True, file=sys.stderr, hidden=not is_terminal
+    ) as bar:
+        run_batch(
+            analysis,
+            jobs,
+            settings,
+            folder,
+            outputs=only,
+            png=png,
+            workers=workers,
+            scheduler=scheduler,
+            budget=budget,
+            on_report=note,
+        )
+    echo_warnings(f"In {n} of the runs: {text}" for text, n in warnings.most_common(_MOST_WARNINGS))
+    counts = ", ".join(f"{count} {state}" for state, count in sorted(tally.items()))
+    click.echo(f"{counts}. Wrote {click.format_filename(folder / SUMMARY)}")
+    if tally["failed"]:
+        raise AflakError(f"{tally['failed']} of {len(jobs)} runs failed.")

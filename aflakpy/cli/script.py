@@ -1,0 +1,20 @@
+"""`aflakpy script`"""
+
+import click
+
+from aflakpy.cli.columns import echo_warnings
+from aflakpy.cli.options import set_option
+from aflakpy.project.analysis import load
+from aflakpy.project.parameters import with_parameters
+from aflakpy.project.script import script_of
+
+
+@click.command("script")
+@click.argument("graph")
+@set_option
+def command(graph: str, parameters: dict[str, str]) -> None:
+    """Print a Python script that computes what a graph does."""
+    analysis = load(graph)
+    configured = with_parameters(analysis.graph, parameters, analysis.registry)
+    click.echo(script_of(configured, analysis.registry), nl=False)
+    echo_warnings(analysis.notes)

@@ -1,0 +1,142 @@
+"""Keeps results that were slow to compute, from one process to the next.
+
+An entry is one file, moved into place whole and headed by its own checksum, so processes need no
+lock and a damaged entry is only a miss.
+"""
+
+import contextlib
+import dataclasses
+import hashlib
+import math
+import os
+import secrets
+import sys
+from functools import cache
+from graphlib import TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+from aflakpy.engine.outcome import Outcome, Trace
+from aflakpy.engine.store import size_of
+from aflakpy.values.array import Array
+from aflakpy.values.budget import quarter
+from aflakpy.values.codec import decode, encode
+from aflakpy.values.context import current
+from aflakpy.values.errors import AflakError
+
+SLOW_SECONDS = 1.0
+_BYTES_PER_SECOND = 20 << 20  # of computing; past this, saving would be a noticeable part of it
+_COPIES = 4  # that are in memory while an entry is written
+_CHECKSUM_BYTES = 32
+
+
+class DiskCache:
+    def __init__(self, folder: Path, capacity: int) -> None:
+        self.folder, self.capacity = folder, capacity
+
+    def load(self, fingerprint: str) -> Outcome | None:
+        path = self._path(fingerprint)
+        try:
+            with open(path, "rb") as stream:  # noqa: PTH123 (a miss must cost little)
+                checksum, packed = stream.read(_CHECKSUM_BYTES), stream.read()
+            if checksum != hashlib.sha256(fingerprint.encode() + packed).digest():
+                return None
+            outcome = _outcome(decode(packed))
+        except (OSError, AflakError):
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(path)
+        return outcome
+
+    def save(self, fingerprint: str, outcome: Outcome) -> None:
+        if outcome.trace is None or outcome.seconds < SLOW_SECONDS:
+            return
+        room = min(outcome.seconds * _BYTES_PER_SECOND, quarter(current().budget) / _COPIES)
+        room, kept = min(room, self.capacity), {}
+        for port, value in outcome.outputs.items():
+            if (size := _saved_size(value)) <= room:
+                kept[port], room = value, room - size
+        if kept:
+            # Lazy errors are worked out here, by a node's own code. If it fails, its user is told.
+            with contextlib.suppress(Exception):
+                self._write(fingerprint, encode(_entry(outcome, outcome.trace, kept)))
+
+    def entries(self) -> dict[Path, os.stat_result]:
+        """Return the files, the least recently used first."""
+        found = {}
+        for path in self.folder.glob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                found[path] = path.stat()
+        return dict(sorted(found.items(), key=lambda item: item[1].st_mtime_ns))
+
+    def trim(self, size: int) -> None:
+        entries = self.entries()
+        excess = sum(status.st_size for status in entries.values()) - size
+        for path, status in entries.items():
+            if excess > 0 or not size:
+                path.unlink(missing_ok=True)
+                excess -= status.st_size
+
+    def _write(self, fingerprint: str, packed: bytes) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        temporary = self.folder / f"{secrets.token_hex(8)}.partial"
+        try:
+            temporary.write_bytes(hashlib.sha256(fingerprint.encode() + packed).digest() + packed)
+            temporary.replace(self._path(fingerprint))
+        finally:
+            temporary.unlink(missing_ok=True)
+        self.trim(self.capacity)
+
+    def _path(self, fingerprint: str) -> str:
+        return f"{self.folder}{os.sep}{fingerprint}-{software_digest()}"
+
+
+@cache
+def software_digest() -> str:
+    """A hash of what a fingerprint leaves out: the installed libraries, and our own shared code."""
+    package, digest = Path(__file__).parents[1], hashlib.sha256(sys.version.encode())
+    for folder in sorted(set(filter(None, sys.path))):
+        with contextlib.suppress(OSError):
+            names = (name for name in os.listdir(folder) if name.endswith("-info"))  # noqa: PTH208
+            digest.update(ascii(sorted(names)).encode().strip(b"[]"))
+    for source in sorted([*package.glob("values/*.py"), *package.glob("formats/**/*.py")]):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _saved_size(value: object) -> float:
+    """A cube that is computed as it is read has cost nothing yet, so it is never saved."""
+    if not isinstance(value, Array):
+        return size_of(value)
+    pixels = math.inf if value.source.steps else math.prod(value.shape)
+    return pixels * (value.dtype.itemsize + 8 * value.has_variance)
+
+
+def _entry(outcome: Outcome, trace: Trace, kept: dict[str, object]) -> dict[str, object]:
+    def flat(run: Trace) -> dict[str, object]:
+        fields = {field.name: getattr(run, field.name) for field in dataclasses.fields(run)}
+        return fields | {"sources": [source.fingerprint for source in run.sources]}
+
+    return {
+        "outputs": kept,
+        "left_out": [port for port in outcome.outputs if port not in kept],
+        "inherited": outcome.inherited,
+        "runs": list(map(flat, trace.lineage().values())),
+    }
+
+
+def _outcome(entry: dict[str, Any]) -> Outcome:
+    runs = {run["fingerprint"]: run for run in entry["runs"]}
+    traces: dict[str, Trace] = {}
+    for key in TopologicalSorter({k: run["sources"] for k, run in runs.items()}).static_order():
+        sources = tuple(traces[source] for source in runs[key]["sources"])
+        traces[key] = Trace(**runs[key] | {"sources": sources})
+    own = traces[next(iter(runs))]
+    return Outcome(
+        entry["outputs"],
+        own.seconds,
+        own.warnings,
+        entry["inherited"],
+        trace=own,
+        left_out=frozenset(entry["left_out"]),
+    )

@@ -1,0 +1,31 @@
+"""The records of provenance for the files that one run is exported to."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+
+from aflakpy.formats.document import dumps
+from aflakpy.graph.macros import without_folders
+from aflakpy.project.inputs import describe_input
+from aflakpy.project.settings import Settings
+from aflakpy.provenance.record import Product, Run, build_record
+
+
+class Records:
+    def __init__(self, run: Run) -> None:
+        portable, names = without_folders(run.graph)
+        identities = run.snapshot.identities
+        self._run, self._graph_text = run, dumps(portable, None).decode()
+        self._author = Settings.load().author
+        self._describe = cache(lambda file: describe_input(file, names[file], identities[file]))
+
+    def of(self, file_name: str, products: Mapping[str, Product]) -> str:
+        document = build_record(
+            self._run,
+            file_name,
+            products,
+            graph_text=self._graph_text,
+            author=self._author,
+            describe=self._describe,
+        )
+        return json.dumps(document, separators=(",", ":"), check_circular=False)

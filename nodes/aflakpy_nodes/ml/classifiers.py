@@ -1,0 +1,145 @@
+"""Choosing a classifier, and using it."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy import AflakError, Range, Table, node, value_type
+from aflakpy_nodes.ml.tables import Components, Seed, feature_names
+from aflakpy_nodes.ml.validation import CANDIDATES, Candidate, Examples
+
+_SETTINGS = {"forest": "trees", "svm": "C", "knn": "k"}
+
+
+@value_type("ml.Classifier")
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """It holds its examples and is fitted again when used: scikit-learn saves only by pickle."""
+
+    candidate: Candidate
+    examples: Examples
+    columns: tuple[tuple[str, ...], ...]
+    classes: NDArray[Any]
+
+    def __repr__(self) -> str:
+        return f"{_title(self.candidate)}, from {len(self.examples.classes):,} examples"
+
+
+class Choice(NamedTuple):
+    classifier: Classifier
+    candidates: Table
+    auc: float
+
+
+@node("ml.choose_classifier", version=1)
+def choose_classifier(
+    table: Table,
+    *,
+    label: str = "label",
+    group: str = "",
+    family: Literal["any", "svm", "forest", "knn"] = "any",
+    reductions: str = "",
+    components: Components = 10,
+    folds: Annotated[int, Range(2, 100)] = 5,
+    seed: Seed = 0,
+) -> Choice:
+    """Pick among SVMs, a random forest and k-NN by cross-validated AUC.
+
+    Scaling and reductions are fitted inside each fold.
+
+    Parameters
+    ----------
+    table
+        A row for each example. Its other columns of numbers are the features.
+    label
+        The column of classes.
+    group
+        A column, such as the specimen, whose rows must stay in one fold.
+    family
+        Which to consider.
+    reductions
+        Such as "spectrum: pca, texture: ica", for the columns whose names start so.
+    components
+        The most that each reduction keeps.
+    folds
+        How many.
+    seed
+        For the folds and the classifiers.
+
+    Returns
+    -------
+    classifier
+        The best.
+    candidates
+        Each with its AUC.
+    auc
+        What to expect on new groups, from cross-validating the choice itself.
+    """
+    names, classes = np.unique(table.column(label), return_inverse=True)
+    if len(names) < 2:
+        raise AflakError(f'The column "{label}" needs at least two classes.')
+    specimens = (
+        np.unique(table.column(group), return_inverse=True)[1] if group else np.arange(len(table))
+    )
+    groups = _feature_groups(feature_names(table, label, group), reductions)
+    examples = Examples(
+        tuple(map(table.matrix, groups)),
+        tuple(groups.values()),
+        components,
+        classes,
+        specimens,
+        seed,
+    )
+    candidates = [each for each in CANDIDATES if family in ("any", each[0])]
+    auc, aucs = examples.nested_auc(candidates, folds), examples.cross_validated(candidates, folds)
+    return Choice(
+        Classifier(candidates[aucs.argmax()], examples, tuple(groups), names),
+        Table({"classifier": np.array(list(map(_title, candidates))), "auc": aucs}),
+        auc,
+    )
+
+
+@node("ml.predict", version=1)
+def predict(classifier: Classifier, table: Table) -> Table:
+    """Classify rows.
+
+    Parameters
+    ----------
+    classifier
+        From Choose classifier.
+    table
+        Rows with the same features.
+
+    Returns
+    -------
+    result
+        "predicted", and a score from 0 to 1 for each class as "p_CLASS". They are not calibrated.
+    """
+    blocks, classes = [table.matrix(columns) for columns in classifier.columns], classifier.classes
+    if not len(table):
+        raise AflakError("There are no rows to classify.")
+    [scores] = classifier.examples.scores([classifier.candidate], blocks, len(classes))
+    return Table(
+        {"predicted": classes[scores.argmax(axis=1)]}
+        | {f"p_{c}": s for c, s in zip(classes, scores.T, strict=True)}
+    )
+
+
+def _feature_groups(names: list[str], reductions: str) -> dict[tuple[str, ...], str]:
+    groups = {}
+    for part in filter(str.strip, reductions.split(",")):
+        if not (match := re.fullmatch(r"\s*(.*?)\s*:\s*(pca|ica)\s*", part, re.IGNORECASE)):
+            raise AflakError(f'"{part.strip()}" is not a reduction, such as "spectrum: pca".')
+        groups[tuple(name for name in names if name.startswith(match[1]))] = match[2].lower()
+        names = [name for name in names if not name.startswith(match[1])]
+    groups = {columns: how for columns, how in (groups | {tuple(names): "none"}).items() if columns}
+    if not groups:
+        raise AflakError("The table has no columns of numbers to learn from.")
+    return groups
+
+
+def _title(candidate: Candidate) -> str:
+    return f"{candidate[0]}, {_SETTINGS[candidate[0]]} {candidate[1]:g}"

@@ -1,0 +1,140 @@
+"""Preparing a table of features."""
+
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+
+from aflakpy import AflakError, Range, Table, node
+from aflakpy_nodes.ml import projections
+from aflakpy_nodes.ml.projections import Projection
+
+Seed = Annotated[int, Range(0, 2**31)]
+Components = Annotated[int, Range(1, 1000)]
+
+
+class Split(NamedTuple):
+    training: Table
+    test: Table
+
+
+class Reduced(NamedTuple):
+    table: Table
+    projection: Projection
+
+
+@node("ml.split", version=1, title="Split for testing")
+def split(
+    table: Table,
+    *,
+    share: Annotated[float, Range(0.01, 0.99)] = 0.3,
+    label: str = "label",
+    group: str = "",
+    seed: Seed = 0,
+) -> Split:
+    """Set some rows aside.
+
+    Parameters
+    ----------
+    table
+        The rows.
+    share
+        How many go to the test.
+    label
+        The column of classes. Each class is split in that proportion.
+    group
+        If given, a column whose values, such as specimens, go whole to one side instead.
+    seed
+        For the choice.
+
+    Returns
+    -------
+    training, test
+        The two parts.
+    """
+    random, is_test = np.random.default_rng(seed), np.zeros(len(table), bool)
+    keys, numbers = np.unique(table.column(group or label), return_inverse=True)
+    if group:
+        is_test = random.permutation(len(keys))[numbers] < max(1, round(share * len(keys)))
+    else:
+        for rows in (np.flatnonzero(numbers == number) for number in range(len(keys))):
+            is_test[random.permutation(rows)[: round(share * len(rows))]] = True
+    if is_test.all() or not is_test.any():
+        raise AflakError("There are too few rows or groups to split.")
+    return Split(table.take(~is_test), table.take(is_test))
+
+
+@node("ml.reduce", version=1, title="PCA or ICA")
+def reduce(
+    table: Table,
+    *,
+    method: Literal["pca", "ica"] = "pca",
+    components: Components = 10,
+    prefix: str = "",
+    label: str = "label",
+    seed: Seed = 0,
+) -> Reduced:
+    """Replace standardised features by a few components. Fit this to training rows only.
+
+    Parameters
+    ----------
+    table
+        The rows.
+    method
+        Principal or independent components.
+    components
+        The most to keep.
+    prefix
+        The features are the columns of numbers whose names start with this.
+    label
+        A column that is no feature.
+    seed
+        For ICA.
+
+    Returns
+    -------
+    table
+        The components, beside the other columns.
+    projection
+        For Project, to do the same to other rows.
+    """
+    columns = tuple(name for name in feature_names(table, label) if name.startswith(prefix))
+    if not columns or not len(table):
+        raise AflakError(f'The table has no numbers in columns that start with "{prefix}".')
+    projection = Projection(
+        columns,
+        prefix + method,
+        *projections.fitted(table.matrix(columns), method, components, seed),
+    )
+    return Reduced(project(table, projection), projection)
+
+
+@node("ml.project", version=1)
+def project(table: Table, projection: Projection) -> Table:
+    """Apply a PCA or an ICA that was fitted to other rows.
+
+    Parameters
+    ----------
+    table
+        The rows.
+    projection
+        From PCA or ICA.
+
+    Returns
+    -------
+    result
+        The components, beside the other columns.
+    """
+    components = (table.matrix(projection.columns) - projection.mean) @ projection.matrix
+    others = {
+        name: column for name, column in table.columns.items() if name not in projection.columns
+    }
+    return Table(others | {f"{projection.name}_{n}": c for n, c in enumerate(components.T, 1)})
+
+
+def feature_names(table: Table, *others: str) -> list[str]:
+    left_out = {name.casefold() for name in others}
+    return [
+        n
+        for n, c in table.columns.items()
+        if c.dtype.kind in "biuf" and n.casefold() not in left_out
+    ]

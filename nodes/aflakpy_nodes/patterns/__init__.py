@@ -1,0 +1,37 @@
+"""Nodes that find and compare shapes: SONG correlation, LAESA and balloon fitting."""
+
+from aflakpy_nodes.patterns.balloons import balloon_fit, balloon_model, random_figure
+from aflakpy_nodes.patterns.neighbours import classify, laesa_index
+from aflakpy_nodes.patterns.samples import hand, noisy_scene, outlines, target
+from aflakpy_nodes.patterns.silhouettes import chain_codes, silhouette
+from aflakpy_nodes.patterns.song import (
+    correlate,
+    correlation_matrix,
+    discrimination,
+    level_slice,
+    peaks,
+    quantise,
+    weighted_correlation,
+)
+
+__author__ = "The aflakpy developers"
+__all__ = [
+    "balloon_fit",
+    "balloon_model",
+    "chain_codes",
+    "classify",
+    "correlate",
+    "correlation_matrix",
+    "discrimination",
+    "hand",
+    "laesa_index",
+    "level_slice",
+    "noisy_scene",
+    "outlines",
+    "peaks",
+    "quantise",
+    "random_figure",
+    "silhouette",
+    "target",
+    "weighted_correlation",
+]

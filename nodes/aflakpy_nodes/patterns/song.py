@@ -1,0 +1,211 @@
+"""Sliced orthogonal nonlinear generalised correlation (García-Martínez, Arsenault and Ferreira)."""
+
+from typing import Annotated, Literal
+
+import astropy.units as u
+import numpy as np
+
+from aflakpy import AflakError, Array, Image, LinearAxis, Range, Table, node
+from aflakpy_nodes.patterns import correlations
+from aflakpy_nodes.patterns.correlations import Pixels
+
+Radius = Annotated[int, Range(min=1)]
+
+_MOST_LEVELS = 256
+
+
+@node("patterns.quantise", version=1)
+def quantise(
+    image: Image, like: Image | None = None, *, levels: Annotated[int, Range(2, _MOST_LEVELS)] = 8
+) -> Image:
+    """Round an image to a few grey levels, clipping what lies outside. Blanks become level 0.
+
+    Parameters
+    ----------
+    image
+        The image.
+    like
+        The image whose range, widened to include 0, the levels span; by default the same one. If it
+        already holds only such levels, nothing is scaled.
+    levels
+        How many.
+
+    Returns
+    -------
+    result
+        Whole numbers from 0.
+    """
+    model = np.nan_to_num((like or image).data)
+    low, high = min(0.0, float(model.min())), float(model.max())
+    if low == 0 and high < levels and (model == np.rint(model)).all():
+        high = levels - 1
+    scaled = (image.data - low) * ((levels - 1) / (high - low or 1))
+    return _plain(image, np.nan_to_num(np.clip(np.rint(scaled), 0, levels - 1)), "Level")
+
+
+@node("patterns.slice", version=1)
+def level_slice(image: Image, *, level: Annotated[int, Range(0, _MOST_LEVELS - 1)] = 1) -> Image:
+    """Mark the pixels of one grey level.
+
+    Parameters
+    ----------
+    image
+        A quantised image.
+    level
+        The level.
+
+    Returns
+    -------
+    result
+        1 at that level, and 0 elsewhere.
+    """
+    return _plain(image, _levels(image, "image") == level, "Slice")
+
+
+@node("patterns.correlate", version=1)
+def correlate(
+    scene: Image, target: Image, *, method: Literal["song", "linear", "phase-only"] = "song"
+) -> Image:
+    """Slide a target over a scene.
+
+    Parameters
+    ----------
+    scene, target
+        The images. For SONG, they must be quantised.
+    method
+        SONG counts the pixels that are equal and not 0. Phase-only gives the squared response of
+        the target's phase-only filter.
+
+    Returns
+    -------
+    result
+        Of the scene's shape. Each value belongs to the pixel under the target's centre.
+    """
+    if method == "song":
+        values = correlations.song(_levels(scene, "scene"), _levels(target, "target"))
+    else:
+        pair, is_phase = (np.nan_to_num(scene.data), np.nan_to_num(target.data)), method != "linear"
+        values = correlations.summed([pair], *pair, np.float64, phase_only=is_phase) ** (
+            1 + is_phase
+        )
+    return _plain(scene, values, "Correlation")
+
+
+@node("patterns.weighted_correlation", version=1)
+def weighted_correlation(scene: Image, target: Image, weights: Image) -> Image:
+    """Correlate every slice of a scene with every slice of a target, and add them up with weights.
+
+    Parameters
+    ----------
+    scene, target
+        Quantised images.
+    weights
+        Row q and column k weigh the scene's level q on the target's level k, from level 1. The
+        identity gives SONG, and q times k the linear correlation.
+
+    Returns
+    -------
+    result
+        Of the scene's shape.
+    """
+    ours, theirs = _levels(scene, "scene"), _levels(target, "target")
+    if ours.max() > weights.shape[0] or theirs.max() > weights.shape[1]:
+        raise AflakError(f"The weights need {ours.max()} rows and {theirs.max()} columns.")
+    matrix = np.pad(np.nan_to_num(weights.data), ((1, 0), (1, 0)))
+    return _plain(scene, correlations.weighted(ours, theirs, matrix), "Correlation")
+
+
+@node("patterns.correlation_matrix", version=1)
+def correlation_matrix(scene: Image, target: Image, *, x: int = 0, y: int = 0) -> Image:
+    """Count, at one position, how often each level of a scene meets each level of a target.
+
+    Parameters
+    ----------
+    scene, target
+        Quantised images.
+    x, y
+        The pixel under the target's centre.
+
+    Returns
+    -------
+    result
+        [scene's level, target's level], from level 1. Its trace is the SONG correlation.
+    """
+    ours, theirs = _levels(scene, "scene"), _levels(target, "target")
+    rows, columns = (np.indices(theirs.shape).T + (y, x) - np.array(theirs.shape) // 2).T  # noqa: RUF005
+    inside = (rows >= 0) & (rows < ours.shape[0]) & (columns >= 0) & (columns < ours.shape[1])
+    counts = np.zeros((max(2, int(ours.max()) + 1, int(theirs.max()) + 1),) * 2)
+    np.add.at(counts, (ours[rows[inside], columns[inside]], theirs[inside]), 1)
+    axes = LinearAxis("Scene level", first=1), LinearAxis("Target level", first=1)
+    return Array.of(counts[1:, 1:], axes=axes)
+
+
+@node("patterns.peaks", version=1, title="Find peaks")
+def peaks(
+    image: Image, *, count: Annotated[int, Range(1, 10_000)] = 5, radius: Radius = 10
+) -> Table:
+    """List the highest local maxima.
+
+    Parameters
+    ----------
+    image
+        The image.
+    count
+        The most to list.
+    radius
+        The least distance between two, in pixels.
+
+    Returns
+    -------
+    result
+        x, y and value, the highest first.
+    """
+    from skimage.feature import peak_local_max
+
+    values = np.nan_to_num(image.data, nan=float(np.nanmin(image.data, initial=0)))
+    y, x = peak_local_max(values, radius, exclude_border=False, num_peaks=count).T
+    return Table({"x": x, "y": y, "value": values[y, x]})
+
+
+@node("patterns.discrimination", version=1, title="Discrimination capability")
+def discrimination(
+    correlation: Image, *, x: int | None = None, y: int | None = None, radius: Radius = 10
+) -> float:
+    """Measure how far the target's peak stands above everything else.
+
+    Parameters
+    ----------
+    correlation
+        The correlation.
+    x, y
+        Where the target truly is; by default, at the highest peak.
+    radius
+        How far its own peak reaches, in pixels.
+
+    Returns
+    -------
+    result
+        1 minus the highest value elsewhere over the target's. Below 0, the target was missed.
+    """
+    values = np.nan_to_num(correlation.data)
+    top_y, top_x = np.unravel_index(values.argmax(), values.shape)
+    rows, columns = np.ogrid[: values.shape[0], : values.shape[1]]
+    own = (
+        np.hypot(columns - (top_x if x is None else x), rows - (top_y if y is None else y))
+        <= radius
+    )
+    peak = values[own].max(initial=0)
+    return float(1 - values[~own].max(initial=0) / peak) if peak > 0 else np.nan
+
+
+def _levels(image: Image, name: str) -> Pixels:
+    values = image.data
+    with np.errstate(invalid="ignore"):
+        levels = values.astype(np.uint8)
+    if not ((levels == values) | np.isnan(values)).all():
+        raise AflakError(f'"{name}" must hold whole numbers from 0 to 255. Quantise it first.')
+    return levels
+
+
+def _plain(like: Image, values: Pixels, name: str) -> Image:
+    return like.derive(values, unit=u.dimensionless_unscaled).labelled(name)

@@ -1,0 +1,284 @@
+"""From a camera's channels to reflectance and colour (Aloupogianni and others)."""
+
+from typing import Annotated, Any, Literal
+
+import astropy.units as u
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy import (
+    COLOUR_AXIS,
+    AflakError,
+    Array,
+    Axes,
+    Axis,
+    LinearAxis,
+    Range,
+    Spectra,
+    SpectralAxis,
+    collapse,
+    node,
+    pixelwise,
+)
+
+Channels = Annotated[Array, Axes(3)]
+Columns = Annotated[Array, Axes(2, spectral=True)]  # a spectrum in each
+Noise = Annotated[float, Range(min=0)]
+
+WAVELENGTHS = np.arange(400.0, 701, 5)
+_CAMERAS = {
+    "multispectral": (np.linspace(420, 680, 7), 10.0),
+    "rgb": (np.array([600.0, 540, 460]), 35.0),
+}
+# The CIE 1931 observer as fitted by Wyman, Sloan and Shirley: height, peak, and width on each side.
+_OBSERVER = (
+    ((1.056, 599.8, 37.9, 31.0), (0.362, 442.0, 16.0, 26.7), (-0.065, 501.1, 20.4, 26.2)),
+    ((0.821, 568.8, 46.9, 40.5), (0.286, 530.9, 16.3, 31.1)),
+    ((1.217, 437.0, 11.8, 36.0), (0.681, 459.0, 26.0, 13.8)),
+)
+_XYZ_TO_SRGB = np.array(
+    [[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]]
+)
+_DAYLIGHT_NM = 1.4388e7 / 6504  # the second radiation constant over the temperature
+
+
+@node("tissue.camera", version=1, title="Simulated camera")
+def camera(*, kind: Literal["multispectral", "rgb"] = "multispectral") -> Columns:
+    """Give the sensitivities of a camera with Gaussian channels, light included.
+
+    Parameters
+    ----------
+    kind
+        Seven narrow bands from 420 to 680 nm, or three wide ones.
+
+    Returns
+    -------
+    result
+        [wavelength, channel], from 400 to 700 nm. A perfect white gives 1 in each channel.
+    """
+    centres, sigma = _CAMERAS[kind]
+    curves = np.exp(-0.5 * ((WAVELENGTHS[:, None] - centres) / sigma) ** 2)
+    return Array.of(
+        curves / curves.sum(axis=0),
+        axes=(SpectralAxis.from_centres(WAVELENGTHS, u.nm, "WAVE"), LinearAxis("Channel")),
+    )
+
+
+@node("tissue.photograph", version=1)
+def photograph(
+    reflectance: Spectra,
+    camera: Columns,
+    *,
+    noise: Noise = 0.0,
+    seed: Annotated[int, Range(min=0)] = 0,
+) -> Array:
+    """Simulate what a camera records.
+
+    Parameters
+    ----------
+    reflectance
+        Spectra that cover the camera's wavelengths.
+    camera
+        Its sensitivities, as [wavelength, channel].
+    noise
+        The standard deviation of the noise to add.
+    seed
+        For the noise.
+
+    Returns
+    -------
+    result
+        With channels in place of wavelengths.
+    """
+    clean = _mixed(
+        reflectance,
+        camera.data.T @ _resampler(reflectance, _nanometres(camera)),
+        LinearAxis("Channel"),
+    )
+    return clean.derive(
+        clean.data + np.random.default_rng(seed).normal(0, noise, clean.shape).astype(clean.dtype)
+    )
+
+
+@node("tissue.grey_world", version=1, title="Grey-world balance")
+def grey_world(image: Channels, chart: Channels | None = None) -> Array:
+    """Scale the channels so that a scene is grey on average.
+
+    Parameters
+    ----------
+    image
+        [channel, y, x].
+    chart
+        A picture of a colour chart in the same light, to take the average from instead.
+
+    Returns
+    -------
+    result
+        The balanced image.
+    """
+    means = collapse(chart or image, (1, 2), mean=True).data
+    if len(means) != image.shape[0] or not (means > 0).all():
+        raise AflakError("Each of the image's channels needs a positive mean to be balanced by.")
+    return pixelwise(
+        np.multiply, image, Array.of(means.mean() / means), variance=lambda x, v: v[0] * x[1] ** 2
+    )
+
+
+@node("tissue.denoise", version=1, title="Denoise channels")
+def denoise(
+    image: Channels, *, noise: Noise = 0.01, window: Annotated[int, Range(1, 99)] = 5
+) -> Array:
+    """Pull each pixel towards its neighbours' mean, the more where they differ only by noise.
+
+    This is the posterior mean for a Gaussian prior with the window's mean and variance.
+
+    Parameters
+    ----------
+    image
+        [channel, y, x].
+    noise
+        Its standard deviation.
+    window
+        The side of the neighbourhood, in pixels.
+
+    Returns
+    -------
+    result
+        The smoother image, with its edges kept.
+    """
+    from scipy.ndimage import uniform_filter
+
+    def plane(values: NDArray[Any]) -> NDArray[Any]:
+        known = np.nan_to_num(values).astype(np.float64)
+        count, total, squares = (
+            uniform_filter(v, window) for v in (1.0 * (values == values), known, known**2)
+        )
+        with np.errstate(divide="ignore", invalid="ignore"):
+            mean = total / count
+            trust = np.nan_to_num(
+                1 - noise**2 / np.maximum(squares / count - mean**2, noise**2), nan=1
+            )
+        return np.asarray(mean + trust * (values - mean))
+
+    return image.computed(
+        lambda index: [plane(values)[index[1:]] for values in image.read(index[:1])]
+    )
+
+
+@node("tissue.wiener", version=1, title="Estimate reflectance")
+def wiener(image: Array, camera: Columns, examples: Columns, *, noise: Noise = 0.003) -> Spectra:
+    """Estimate a spectrum from each pixel's channels, as M H' (H M H' + K)^-1 g.
+
+    Parameters
+    ----------
+    image
+        With the channels first.
+    camera
+        H: its sensitivities, as [wavelength, channel].
+    examples
+        Measured spectra of similar things, one in each column. M is their autocorrelation.
+    noise
+        The standard deviation of each channel, whose square is on the diagonal of K.
+
+    Returns
+    -------
+    result
+        The reflectance at the camera's wavelengths.
+    """
+    system, spectra = camera.data.T, _resampler(examples, _nanometres(camera)) @ examples.data
+    if image.shape[:1] != (len(system),):
+        raise AflakError(
+            f"The camera has {len(system)} channels, but the image has shape {image.shape}."
+        )
+    if not np.isfinite(spectra).all():
+        raise AflakError("The example spectra have blanks.")
+    smoothing = spectra @ spectra.T / spectra.shape[1]
+    inverse = np.linalg.pinv(
+        system @ smoothing @ system.T + noise**2 * np.eye(len(system)), hermitian=True
+    )
+    return _mixed(image, smoothing @ system.T @ inverse, camera.axes[0]).labelled("Reflectance")
+
+
+@node("tissue.srgb", version=1, title="Render in sRGB")
+def srgb(reflectance: Spectra) -> Array:
+    """Give the colour of a reflectance in daylight, taken as a black body at 6504 K.
+
+    Parameters
+    ----------
+    reflectance
+        Spectra that cover 400 to 700 nm.
+
+    Returns
+    -------
+    result
+        Red, green and blue, from 0 to 1.
+    """
+    x = WAVELENGTHS
+    observer = [
+        sum(
+            h * np.exp(-0.5 * ((x - peak) / np.where(x < peak, *widths)) ** 2)
+            for h, peak, *widths in lobes
+        )
+        for lobes in _OBSERVER
+    ]
+    weights = _XYZ_TO_SRGB @ observer / (x**5 * np.expm1(_DAYLIGHT_NM / x))
+    linear = _mixed(
+        reflectance,
+        weights / weights.sum(axis=1, keepdims=True) @ _resampler(reflectance, x),
+        COLOUR_AXIS,
+    )
+    level = np.clip(linear.data, 0, 1)
+    return linear.derive(
+        np.where(level < 0.0031308, 12.92 * level, 1.055 * level ** (1 / 2.4) - 0.055)
+    ).labelled("sRGB")
+
+
+@node("tissue.nrmse", version=1, title="NRMSE")
+def nrmse(estimate: Spectra, truth: Spectra) -> float:
+    """Measure the error of estimated spectra.
+
+    Parameters
+    ----------
+    estimate, truth
+        The same number of spectra. The truth is resampled to the estimate's wavelengths.
+
+    Returns
+    -------
+    result
+        The mean, over the spectra, of the RMS error divided by the truth's RMS.
+    """
+    if estimate.shape[1:] != truth.shape[1:]:
+        raise AflakError(f"Spectra of shapes {estimate.shape} and {truth.shape} do not pair up.")
+    true = _mixed(truth, _resampler(truth, _nanometres(estimate)), estimate.axes[0]).data
+    return float(
+        np.nanmean(np.linalg.norm(estimate.data - true, axis=0) / np.linalg.norm(true, axis=0))
+    )
+
+
+def _nanometres(array: Array) -> NDArray[np.float64]:
+    assert array.spectral is not None
+    return np.asarray(array.spectral.convert(array.spectral.centres, array.spectral.unit, u.nm))
+
+
+def _resampler(array: Array, wanted: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the matrix that interpolates the array's first axis to `wanted`."""
+    own = _nanometres(array)
+    if own.min() > wanted.min() + 1e-6 or own.max() < wanted.max() - 1e-6:
+        raise AflakError(
+            f"The spectra cover {own.min():g} to {own.max():g} nm, "
+            f"but {wanted.min():g} to {wanted.max():g} nm are needed."
+        )
+    order = np.argsort(own)
+    places = np.interp(wanted, own[order], order)
+    return np.asarray(np.maximum(0, 1 - np.abs(places[:, None] - np.arange(len(own)))))
+
+
+def _mixed(array: Array, matrix: NDArray[Any], axis: Axis) -> Array:
+    """Multiply along the first axis, reading only the channels that count."""
+    used = np.flatnonzero(matrix.any(axis=0))
+    span = slice(used[0], used[-1] + 1) if len(used) else slice(None)
+    return array.computed(
+        lambda index: np.tensordot(matrix[index[0], span], array.read((span, *index[1:])), 1),
+        shape=(len(matrix), *array.shape[1:]),
+        axes=(axis, *array.axes[1:]),
+    )

@@ -1,0 +1,85 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from aflakpy import AflakError, InputFile, Table
+from aflakpy_nodes import clouds
+from tests.support.outside import shared
+
+
+def rows(planes):
+    return np.column_stack([planes.columns[name] for name in ("nx", "ny", "nz", "d")])
+
+
+def table(*planes):
+    return Table(dict(zip(("nx", "ny", "nz", "d"), np.array(planes, float).T, strict=True)))
+
+
+@pytest.mark.parametrize(("noise", "least"), [(0, 0.95), (1, 0.85)])
+def test_the_room_s_planes_are_found(noise, least):
+    room = clouds.simulate_room(noise=noise)
+    assert (
+        clouds.score_planes(clouds.sliding_voxel_planes(room.cloud).planes, room.planes).f1 >= least
+    )
+
+
+@pytest.mark.parametrize("method", ["ransac", "coarse-to-fine", "efficient", "hough"])
+def test_each_baseline_finds_the_large_planes_and_is_no_better(method):
+    room = clouds.simulate_room(width=240)
+    theirs = clouds.score_planes(clouds.baseline_planes(room.cloud, method=method), room.planes)
+    assert theirs.recall >= 0.5
+    assert (
+        theirs.f1
+        <= clouds.score_planes(clouds.sliding_voxel_planes(room.cloud).planes, room.planes).f1
+    )
+
+
+@pytest.mark.parametrize("name", ["mosd_test0", "mosd_test55"])
+def test_the_labelled_table_is_the_first_plane(name):
+    cloud = clouds.read(InputFile(str(shared(f"data/planes/{name}.npz"))))
+    is_table = (cloud.labels >= 1) & (cloud.labels <= 9)
+    centroid = cloud.xyz[is_table].mean(axis=0)
+    normal = np.linalg.svd(cloud.xyz[is_table] - centroid, full_matrices=False)[2][2]
+    found = clouds.sliding_voxel_planes(cloud)
+    first = rows(found.planes)[0]
+    assert abs(first[:3] @ normal) > np.cos(np.radians(1))
+    assert abs(first[:3] @ centroid + first[3]) < 0.005
+    for points in (cloud, clouds.normals(cloud)):
+        assert np.mean((clouds.segment(points, found.planes).labels == 0) == is_table) > 0.95
+
+
+@pytest.mark.parametrize("name", ["room_scan1", "capture0001"])
+def test_neither_a_second_run_nor_the_unit_nor_the_origin_changes_the_planes(name):
+    cloud = clouds.read(InputFile(str(shared(f"data/planes/{name}.npz"))))
+    planes, shift = rows(clouds.sliding_voxel_planes(cloud).planes), np.array([4e5, 5e6, 300])
+    assert rows(clouds.sliding_voxel_planes(cloud).planes).tobytes() == planes.tobytes()
+    millimetres = rows(clouds.sliding_voxel_planes(replace(cloud, xyz=cloud.xyz * 1000)).planes)
+    np.testing.assert_allclose(millimetres / (1, 1, 1, 1000), planes, atol=1e-6)
+    far = rows(clouds.sliding_voxel_planes(replace(cloud, xyz=cloud.xyz + shift)).planes)
+    far[:, 3] += far[:, :3] @ shift
+    np.testing.assert_allclose(far, planes, atol=1e-4)
+
+
+def test_odd_clouds():
+    random = np.random.default_rng(0)
+    ball = random.normal(size=(50_000, 3))
+    flat = random.random((300, 3)) * (1, 1, 0)
+    strays = np.vstack([random.random((20_000, 3)) * (1, 0, 1), [(1e9, 0, 5)]])
+    shapes = {
+        0: (random.random((50_000, 3)), ball / np.linalg.norm(ball, axis=1)[:, None], ball[:3]),
+        1: (flat, strays),
+    }
+    for count, each in shapes.items():
+        assert [len(clouds.sliding_voxel_planes(clouds.Cloud(xyz)).planes) for xyz in each] == [
+            count
+        ] * len(each)
+    for xyz in (np.outer(np.arange(99), (1.0, 2, 3)), np.ones((5, 3))):
+        with pytest.raises(AflakError, match="one line"):
+            clouds.sliding_voxel_planes(clouds.Cloud(xyz))
+
+
+def test_a_match_is_one_to_one_and_needs_both_limits():
+    truth = table((0, 0, 1, 1), (1, 0, 0, 1), (0, 1, 0, 1))
+    found = table((0, 0, -1, -1.1), (0, 0, 1, 1), (1, 0, 0, -1), (0, 1, 0.3, 1))
+    assert clouds.score_planes(found, truth, seconds=0.5) == (1 / 4, 1 / 3, 2 / 7, 2)

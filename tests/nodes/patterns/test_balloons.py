@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+import aflakpy
+from aflakpy import AflakError, Array, InputFile, Table
+from aflakpy_nodes import io, patterns
+from tests.support.outside import shared
+
+
+def joints(table):
+    """Return each vertex in its parent's frame and semi-axes."""
+    c = table.columns
+    vertices, centres = c["vertex_x"] + 1j * c["vertex_y"], c["centre_x"] + 1j * c["centre_y"]
+    parents = [list(c["name"]).index(name) for name in c["parent"][1:]]
+    axes = (centres - vertices)[parents]
+    local = (vertices[1:] - centres[parents]) / axes
+    return local.real, local.imag * np.abs(axes) / c["b"][parents]
+
+
+@pytest.mark.parametrize("name", ["upper body", "person", "hand", "fish", "chain"])
+def test_a_figure_is_recovered_with_its_joints(name):
+    model = patterns.balloon_model(name=name)
+    fit = patterns.balloon_fit(patterns.random_figure(model, bend=15), model, starts=0)
+    assert fit.overlap > 0.8
+    np.testing.assert_allclose(joints(fit.ellipses), joints(model), atol=1e-9)
+
+
+def test_one_ellipse_gets_its_true_axes():
+    y, x = np.indices((200, 300))
+    shape = Array.of(((x - 140) / 90) ** 2 + ((y - 100) / 30) ** 2 <= 1)
+    row = {
+        "name": "a",
+        "parent": "",
+        "vertex_x": 0,
+        "vertex_y": 0,
+        "centre_x": 2,
+        "centre_y": 1,
+        "b": 1,
+    }
+    found = patterns.balloon_fit(shape, Table({k: np.array([v]) for k, v in row.items()}), starts=0)
+    np.testing.assert_allclose(
+        found.ellipses.matrix(list(row)[2:])[0], (50, 100, 140, 100, 30), atol=0.2
+    )
+
+
+def test_a_real_hand_fits_alike_in_black_and_in_white(tmp_path):
+    path = shared("data/silhouettes/kimia99/hand.png")
+    np.save(tmp_path / "white.npy", 255 - io.read_array(InputFile(str(path)), grey=True).data)
+    black, white = (
+        aflakpy.load("balloon_fit").run(silhouette=p)["overlap"]
+        for p in (path, tmp_path / "white.npy")
+    )
+    assert white == pytest.approx(black, abs=0.02)
+    assert black > 0.8
+
+
+def test_bad_input_is_named():
+    model = patterns.balloon_model()
+    with pytest.raises(AflakError, match="blank"):
+        patterns.silhouette(Array.of(np.ones((9, 9))))
+    with pytest.raises(AflakError, match="too small"):
+        patterns.balloon_fit(Array.of(np.eye(4)), model)
+    with pytest.raises(AflakError, match="earlier row"):
+        patterns.random_figure(model.take(np.arange(6)[::-1]))

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from scipy import ndimage
+from sklearn.neighbors import NearestNeighbors
+
+from aflakpy import InputFile, Table
+from aflakpy_nodes import io, ml, patterns
+from aflakpy_nodes.patterns.silhouettes import _STEPS, traced
+from tests.support.clusters import clusters
+from tests.support.outside import shared
+
+WORDS = st.lists(st.text("abc", max_size=6), min_size=1, max_size=25)
+
+
+def neighbours(index, queries, k, method):
+    return {
+        n: c.tolist()
+        for n, c in patterns.classify(index, queries, k=k, method=method).neighbours.columns.items()
+    }
+
+
+@given(WORDS, WORDS, st.integers(1, 6), st.integers(1, 6))
+def test_the_exact_search_is_exhaustive_s_even_among_ties(words, queries, pivots, k):
+    index = patterns.laesa_index(
+        Table({"label": np.arange(len(words)), "w": np.array(words)}), metric="edit", pivots=pivots
+    )
+    asked = Table({"w": np.array(queries)})
+    assert neighbours(index, asked, k, "exact") == neighbours(index, asked, k, "exhaustive")
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+def test_the_exact_search_is_scikit_learn_s(metric):
+    index, queries = (
+        patterns.laesa_index(clusters(500, 0.2, 0), metric=metric),
+        clusters(40, 0.2, 1),
+    )
+    expected = (
+        NearestNeighbors(metric=metric)
+        .fit(index.items)
+        .kneighbors(queries.matrix(index.columns), 7)[1]
+    )
+    assert neighbours(index, queries, 7, "exact")["prototype"] == expected.ravel().tolist()
+
+
+def test_the_approximate_classifier_is_as_good_and_its_cost_is_flat():
+    queries, counts = clusters(300, 0.08, 1), []
+    for size in (1000, 16_000):
+        index = patterns.laesa_index(clusters(size, 0.08, 0))
+        one, many = (patterns.classify(index, queries, k=k, method="approximate") for k in (1, 15))
+        exact = patterns.classify(index, queries, k=15)
+        assert one.distances == many.distances < exact.distances
+        assert many.error <= exact.error + 0.01
+        counts.append(many.distances)
+    assert counts[1] < 1.25 * counts[0]
+
+
+@given(arrays.arrays(bool, (7, 7)).filter(np.any))
+def test_a_chain_code_closes_and_visits_the_whole_outer_border(shape):
+    parts, _ = ndimage.label(shape, np.ones((3, 3)))
+    largest = ndimage.binary_fill_holes(parts == 1 + np.bincount(parts.ravel())[1:].argmax())
+    steps = [np.argwhere(largest)[0], *(_STEPS["abcdefgh".index(c)] for c in traced(shape))]
+    path = np.cumsum(steps, axis=0).tolist()
+    assert path[0] == path[-1]
+    assert set(map(tuple, path)) == set(
+        map(tuple, np.argwhere(largest & ~ndimage.binary_erosion(largest)))
+    )
+
+
+def test_real_outlines_are_classified_with_fewer_distances():
+    pictures = io.read_pictures(InputFile(str(shared("data/silhouettes/mpeg7.zip"))))
+    assert (len(pictures), len(set(pictures.labels))) == (1050, 70)
+    training, test = ml.split(patterns.chain_codes(pictures.take(np.arange(300))))
+    found = patterns.classify(patterns.laesa_index(training, metric="edit"), test)
+    assert (found.error < 0.4, found.distances < 0.7 * len(training)) == (True, True)

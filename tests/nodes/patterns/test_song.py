@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
+from scipy import signal
+
+import aflakpy
+from aflakpy import Array
+from aflakpy_nodes import patterns
+from aflakpy_nodes.patterns.samples import TARGET_AT, butterflies
+
+LEVELS = arrays.arrays(
+    np.uint8, arrays.array_shapes(min_dims=2, max_dims=2, max_side=12), elements=st.integers(0, 7)
+)
+
+
+def counted(scene, target):
+    padded = np.pad(scene, [(n // 2, (n - 1) // 2) for n in target.shape])
+    return ((sliding_window_view(padded, target.shape) == target) & (target > 0)).sum(axis=(2, 3))
+
+
+@given(LEVELS, LEVELS)
+def test_song_counts_equal_pixels_and_weights_give_the_linear_correlation(scene, target):
+    pair, levels = (Array.of(scene), Array.of(target)), np.arange(1.0, 8)
+    counts = patterns.correlate(*pair).data
+    np.testing.assert_array_equal(counts, counted(scene, target))
+    assert np.trace(patterns.correlation_matrix(*pair, x=len(scene.T) - 1).data) == counts[0, -1]
+    linear = signal.fftconvolve(1.0 * scene, 1.0 * target[::-1, ::-1], "same")
+    np.testing.assert_allclose(patterns.correlate(*pair, method="linear").data, linear, atol=1e-9)
+    weighted = patterns.weighted_correlation(*pair, Array.of(np.outer(levels, levels)))
+    np.testing.assert_allclose(weighted.data, linear, atol=1e-9)
+    np.testing.assert_array_equal(
+        sum(q * patterns.level_slice(pair[0], level=q).data for q in range(8)), scene
+    )
+
+
+def test_single_precision_is_exact_at_its_limit():
+    counts = patterns.correlate(Array.of(np.ones((1500, 1500))), Array.of(np.ones((512, 512)))).data
+    along = np.convolve(np.ones(1500), np.ones(512), "same")
+    np.testing.assert_array_equal(counts, np.outer(along, along))
+
+
+@pytest.mark.parametrize("sigma", [0.2, 1, 1.9])
+def test_song_finds_the_target_and_beats_linear_correlation(sigma):
+    scene, (x, y) = butterflies(sigma), TARGET_AT
+    found = {
+        m: patterns.correlate(scene, patterns.target(), method=m)
+        for m in ("song", "linear", "phase-only")
+    }
+    for method, slack in (("song", 0), ("phase-only", 1)):
+        np.testing.assert_allclose(
+            patterns.peaks(found[method]).matrix("xy")[0], TARGET_AT, atol=slack
+        )
+    song, linear = (patterns.discrimination(found[m], x=x, y=y) for m in ("song", "linear"))
+    assert song > linear + 0.1
+
+
+def test_the_sample_finds_a_patch_of_a_photograph(tmp_path):
+    photograph = np.random.default_rng(0).integers(0, 256, (90, 120, 3), np.uint8)
+    Image.fromarray(photograph).save(tmp_path / "scene.png")
+    Image.fromarray(photograph[10:31, 40:61]).save(tmp_path / "target.png")
+    results = aflakpy.load("song_detection").run(
+        scene=tmp_path / "scene.png", target=tmp_path / "target.png"
+    )
+    assert [results["peaks"].columns[name][0] for name in "xy"] == [50, 89 - 20]
+    assert results["correlation"].shape == (90, 120)
+    with pytest.raises(aflakpy.AflakError, match="Quantise it first"):
+        patterns.correlate(Array.of([[0.5]]), Array.of([[1]]))

@@ -1,0 +1,142 @@
+"""No node, viewer or export needs a whole cube in memory."""
+
+import gzip
+import os
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import aflakpy
+from aflakpy.formats.fits import open_fits, storage, write_fits
+from aflakpy.graph.registry import installed
+from aflakpy.scenes.compose import compose
+from aflakpy.values import blocks, runs, sources
+from aflakpy.values.budget import parse_size
+from aflakpy.values.context import Context
+from aflakpy.values.display import Display
+from aflakpy.values.scene import View
+from aflakpy.values.scratch import ScratchArray, allocate
+from aflakpy_nodes.io import read_numpy
+from tests.nodes.test_contract import CARDS, ON_ARRAYS, assert_same, counts, inputs
+from tests.support.cubes import write_cube
+from tests.support.node_calls import arguments, call
+
+SHAPE = (700, 50, 60)
+CUBE_BYTES = 4 * np.prod(SHAPE)
+
+
+def stored(path, data):
+    return open_fits(write_cube(path, data, CARDS, STAT=np.full(data.shape, 100, np.float32)))
+
+
+@pytest.fixture(scope="module")
+def cubes(tmp_path_factory):
+    folder, data = tmp_path_factory.mktemp("memory"), counts().astype(np.float32)
+    padded = np.concatenate([data, np.tile(data[:10], (63, 1, 1))])
+    return stored(folder / "small.fits", data), stored(
+        folder / "large.fits", np.tile(padded, (1, 5, 5))
+    )
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(blocks, "SLAB_PIXELS", 1 << 15)
+    monkeypatch.setattr(sources, "SLAB_PIXELS", 1 << 15)
+    monkeypatch.setattr(blocks, "TILE_PIXELS", 1 << 16)
+    monkeypatch.setattr(runs, "_LARGEST_REUSED", 1 << 20)
+
+
+def peak_bytes(job):
+    tracemalloc.start()
+    try:
+        with Context(budget=1000, threads=1).active():
+            job()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("id", ON_ARRAYS)
+def test_a_node_with_its_picture_and_its_file_takes_less_than_one_cube(id, cubes, small_blocks):
+    def job():
+        for value in installed().find(id).call(given_to_it).values():
+            compose(value, View(), Display(), {})
+            if isinstance(value, aflakpy.Array):
+                with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+                    write_fits(value, nowhere)
+
+    in_memory = call(id, *inputs(cubes[0]))  # which also loads what the node imports
+    with Context(budget=1000).active():
+        assert_same(call(id, *inputs(cubes[0])), in_memory)
+    given_to_it = arguments(*inputs(cubes[1]))[id]
+    if id == "astro.fit_gaussians":  # tracing the fit's allocations is slow
+        given_to_it["band"] = aflakpy.Band(25, 45)
+    if any(value is cubes[1] for value in given_to_it.values()):
+        assert peak_bytes(job) < 0.7 * CUBE_BYTES
+
+
+def test_a_long_chain_of_arithmetic_is_kept_on_disk(cubes, small_blocks):
+    def job():
+        cube = cubes[1]
+        for _ in range(14):
+            cube = aflakpy.pixelwise(lambda pixels: pixels + 1, cube)
+        np.testing.assert_array_equal(cube[::-90, 3].data, cubes[1][::-90, 3].data + 14)
+
+    assert peak_bytes(job) < 0.7 * CUBE_BYTES
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_numpy_cube_is_not_read_whole(tmp_path, cubes, small_blocks, order):
+    np.save(tmp_path / "cube.npy", np.asarray(cubes[1].data, order=order))
+
+    def job():
+        cube = read_numpy(aflakpy.InputFile(str(tmp_path / "cube.npy")))
+        np.testing.assert_array_equal(cube[35].data, cubes[1][35].data)
+
+    assert peak_bytes(job) < 0.7 * CUBE_BYTES
+
+
+def test_cubes_share_the_budget_and_give_it_back():
+    with Context(budget=4 << 30).active():
+        first, second = (allocate((600, 1024, 1024), np.uint8) for _ in range(2))
+        assert (type(first), type(second)) == (np.ndarray, ScratchArray)
+        del first
+        assert type(allocate((600, 1024, 1024), np.uint8)) is np.ndarray
+
+
+@given(st.data())
+def test_a_scratch_array_behaves_like_an_array(data):
+    shape = data.draw(st.tuples(*[st.integers(1, 6)] * 3))
+    model, scratch = np.zeros(shape, np.float32), ScratchArray(shape, np.float32)
+    scratch[()] = model
+    for _ in range(3):
+        starts = [data.draw(st.integers(0, n - 1)) for n in shape]
+        box = tuple(
+            slice(a, data.draw(st.integers(a + 1, n))) for a, n in zip(starts, shape, strict=True)
+        )
+        scratch[box] = model[box] = np.arange(model[box].size).reshape(model[box].shape) + 1
+        index = tuple(data.draw(st.slices(n)) for n in shape)
+        np.testing.assert_array_equal(scratch[index], model[index])
+
+
+def test_a_gzip_cube_is_unpacked_once_even_with_no_room_in_the_cache(tmp_path, monkeypatch):
+    plain = write_cube(tmp_path / "cube.fits", counts())
+    (tmp_path / "cube.fits.gz").write_bytes(gzip.compress(plain.read_bytes()))
+    unpackings, unpack = [], storage._UNPACKERS[b"\x1f\x8b"]
+    monkeypatch.setitem(
+        storage._UNPACKERS, b"\x1f\x8b", lambda s: unpackings.append(s) or unpack(s)
+    )
+    graph = aflakpy.load("moment_maps", budget=1000)
+    for band in ("20:50", "25:45"):
+        assert graph.run(cube=tmp_path / "cube.fits.gz", band=band)["moment0"].variance is None
+    assert len(unpackings) == 1
+
+
+def test_sizes_are_read_as_people_write_them():
+    sizes = {"1GiB": 2**30, "1.5 g": 3 * 2**29, "500MB": 5 * 10**8, "0": 0}
+    assert {text: parse_size(text) for text in sizes} == sizes
+    with pytest.raises(aflakpy.AflakError, match="not a size"):
+        parse_size("8")
