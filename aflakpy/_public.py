@@ -14,6 +14,7 @@ from aflakpy.values.axes import COLOUR_AXIS, Axis, LinearAxis
 from aflakpy.values.band import Band
 from aflakpy.values.compiling import compiled
 from aflakpy.values.context import cores, progress, quietly, warn
+from aflakpy.values.drawing import Drawing
 from aflakpy.values.errors import AflakError, AflakWarning, require, suggest
 from aflakpy.values.files import InputFile
 from aflakpy.values.kinds import PAINTERS, value_type
@@ -23,6 +24,7 @@ from aflakpy.values.pictures import Pictures, resized
 from aflakpy.values.pixelwise import aligned, pixelwise
 from aflakpy.values.reduce import collapse, median_along, weighted_sums
 from aflakpy.values.region import Region, Shape
+from aflakpy.values.remembering import remembered
 from aflakpy.values.sky import Beam, Sky, SkyAxis
 from aflakpy.values.spectral import SpectralAxis
 from aflakpy.values.table import Table
@@ -42,6 +44,7 @@ __all__ = [
     "Band",
     "Beam",
     "Cube",
+    "Drawing",
     "Image",
     "Images",
     "InputFile",
@@ -76,6 +79,7 @@ __all__ = [
     "pixelwise",
     "progress",
     "quietly",
+    "remembered",
     "require",
     "resized",
     "sample",

@@ -15,6 +15,13 @@ SUITES = (
     "editor",
     "clouds",
     "patterns",
+    "sketch",
+    "few_shot",
+    "signs",
+    "ears",
+    "codec",
+    "oximetry",
+    "tearing",
 )
 
 

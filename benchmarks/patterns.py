@@ -103,22 +103,24 @@ def balloons():
         patterns.balloon_model(name=name) for name in ("upper body", "hand", "fish", "chain")
     ] * 25
     figures = [patterns.random_figure(model, seed=seed) for seed, model in enumerate(models)]
-    inflated, plain = (
-        np.mean(
-            [
-                patterns.balloon_fit(*pair, starts=0, **options).overlap
-                for pair in zip(figures, models, strict=True)
-            ]
+    for polish, target in ((15, 0.85), (0, None)):
+        inflated, plain = (
+            np.mean(
+                [
+                    patterns.balloon_fit(*pair, starts=0, polish=polish, **options).overlap
+                    for pair in zip(figures, models, strict=True)
+                ]
+            )
+            for options in ({}, {"inflation": 1})
         )
-        for options in ({}, {"inflation": 1})
-    )
-    yield Figure(
-        "100 figures from one poor start",
-        inflated,
-        "overlap",
-        at_least=0.85,
-        detail=f"{plain:.3f} without inflation",
-    )
+        detail = f"{plain:.3f} without inflation"
+        yield Figure(
+            f"100 figures from a poor start, polish {polish}",
+            inflated,
+            "overlap",
+            target,
+            detail=detail,
+        )
     folder = shared("data/silhouettes/kimia99")
     classes = dict(csv.reader((folder / "labels.csv").read_text().splitlines()))
     for number, name in {"6": "hand", "7": "person", "1": "fish"}.items():

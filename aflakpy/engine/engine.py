@@ -57,7 +57,7 @@ class Engine:
         return Evaluation(self.snapshot(graph), targets, self.store)
 
     def new_context(self) -> Context:
-        return Context(self.budget, self._threads)
+        return Context(self.budget, self._threads, self.store.recall)
 
     def evaluate(
         self,

@@ -3,11 +3,13 @@
 import dataclasses
 import heapq
 import sys
-from collections.abc import Collection, Mapping
+import time
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from aflakpy.engine.outcome import Outcome
+from aflakpy.engine.outcome import Outcome, Trace
+from aflakpy.graph.ports import RESULT
 from aflakpy.values.context import Context
 
 _ENTRY_BYTES = 1024  # bookkeeping, which also bounds the number of tiny entries
@@ -79,6 +81,16 @@ class Store:
         if self._disk:
             with context.active():
                 self._disk.save(fingerprint, outcome)
+
+    def recall(self, key: str, compute: Callable[[], object]) -> object:
+        """Keep a part of a node's work on the disk. This too is safe from any thread."""
+        if self._disk and (known := self._disk.load(key)):
+            return known.outputs[RESULT]
+        started, value = time.time(), compute()
+        if self._disk:
+            trace = Trace(key, "", started, time.time() - started, (), {}, {}, ())
+            self._disk.save(key, Outcome({RESULT: value}, trace.seconds, trace=trace))
+        return value
 
     def _evict(self) -> None:
         while True:

@@ -26,6 +26,7 @@ class Task:
     def execute(self, context: Context) -> Outcome:
         if self.step.type is None:
             return Outcome(error=self.step.fault)
+        context.node = f"{self.step.type.id} {self.step.type.version} {self.step.type.source}"
         when, started = time.time(), time.perf_counter()
         try:
             with context.active():

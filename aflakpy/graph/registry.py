@@ -26,7 +26,7 @@ class Registry:
         self._unloaded = dict(packs or {})
         self._types: dict[str, NodeType] = {}
         self._samples: dict[str, Sample] = {}
-        self._digests: dict[NodeType | Sample, str] = {}
+        self._digests: dict[Sample, str] = {}
         self._lock = threading.RLock()
         self.migrations: dict[tuple[str, int], Migration] = {}  # by id and old version
         self.plugins: list[Path] = []  # loaded on the user's word
@@ -39,11 +39,11 @@ class Registry:
                 self.migrations[declared.id, declared.version] = declared
                 continue
             if isinstance(declared, Sample):
-                self._samples[declared.name] = declared
+                self._samples[declared.name], self._digests[declared] = declared, digest
             else:
-                declared = replace(declared, author=declared.author or author)
-                self._types[declared.id] = declared
-            self._digests[declared] = digest
+                self._types[declared.id] = replace(
+                    declared, author=declared.author or author, source=digest
+                )
 
     def find(self, id: str) -> NodeType | None:
         if id not in self._types:
@@ -68,10 +68,6 @@ class Registry:
         if name not in self._samples:
             raise AflakError(f'There is no sample input "{name}". {suggest(name, self._samples)}')
         return self._samples[name]
-
-    def source_digest(self, declared: NodeType) -> str:
-        """Return a hash of the source of the pack that holds `declared`, as it was loaded."""
-        return self._digests[declared]
 
     def sample_digest(self, name: str) -> str:
         try:

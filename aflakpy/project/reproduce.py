@@ -138,7 +138,7 @@ def _software_changes(lineage: Lineage, registry: Registry) -> Iterator[str]:
         declared = registry.find(id)
         if declared and str(declared.version) != version:
             yield f"The node {id} was at version {version}, and is now at {declared.version}."
-        elif declared and registry.source_digest(declared) != source:
+        elif declared and declared.source != source:
             edited.add(declared.pack)
     yield from (f'The source of the pack "{pack}" has changed.' for pack in sorted(edited))
     now = library_versions() | {"aflakpy": __version__}

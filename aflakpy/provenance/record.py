@@ -184,7 +184,7 @@ class _Recorder:
             )
 
     def _description(self, declared: NodeType) -> str:
-        source = self._run.registry.source_digest(declared)
+        source = declared.source
         description = self.document.add(
             "entity",
             name_for("node", declared.id, declared.version, source),

@@ -3,7 +3,7 @@
 import os
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -20,6 +20,8 @@ class Context:
 
     budget: int = field(default_factory=default_budget)
     threads: int = CORES
+    recall: Callable[[str, Callable[[], object]], object] | None = None  # by key, or else computed
+    node: str = ""  # its id, version and source
     fraction: float | None = None
     cancelled: bool = False
     warnings: list[str] = field(default_factory=list)

@@ -22,6 +22,8 @@ _NUMBERS = ("int", "float", "Quantity")
 
 def roles_for(kind: str, shown: object) -> list[Role]:
     """Return the ways in which a value of `kind` can be a handle on the value `shown`."""
+    if kind == "Drawing":
+        return [""] if getattr(shown, "is_paper", False) else []
     if not isinstance(shown, Array) or not shown.ndim:
         return []
     if shown.ndim == 1:

@@ -1,6 +1,7 @@
-"""Drawing a region: shapes and painted pixels on a map, or a lasso on a scatter plot."""
+"""Drawing: shapes and painted pixels on a map, a lasso on a scatter plot, or pen strokes."""
 
-from collections.abc import Generator
+import time
+from collections.abc import Callable, Generator
 
 import numpy as np
 
@@ -8,12 +9,13 @@ from aflakpy.editor.geometry import Path, inside, simplified
 from aflakpy.editor.mouse import Drag, Pointer
 from aflakpy.editor.viewers import shape_grips
 from aflakpy.editor.viewers.bindings import roles_for, toggled, with_new_handle
-from aflakpy.editor.viewers.handles import Outline
+from aflakpy.editor.viewers.handles import Outline, digits_for
 from aflakpy.editor.viewers.picture import Picture
 from aflakpy.editor.viewers.state import ViewerState
 from aflakpy.engine.engine import output_address
 from aflakpy.graph.layout import Handle, Point
 from aflakpy.graph.model import Value
+from aflakpy.values.drawing import Drawing
 from aflakpy.values.errors import AflakError
 from aflakpy.values.region import Region, Shape
 from aflakpy.values.scene import Points
@@ -92,12 +94,32 @@ def lasso(viewer: ViewerState, picture: Picture, start: Pointer) -> Drag:
     viewer.set_value(id, Region((*kept, shape_grips.pixels_of(chosen))))
 
 
-def _trace(viewer: ViewerState, start: Pointer) -> Generator[None, Pointer, Path]:
+def pen_stroke(viewer: ViewerState, picture: Picture, start: Pointer, id: str) -> Drag:
+    """Add a stroke to a drawing. The view is pinned, so the paper does not move under the pen."""
+    times = [time.monotonic()]
+    path = yield from _trace(viewer, start, lambda: times.append(time.monotonic()))
+    if len(path) > 1:
+        plot, before = picture.plot, viewer.value_node(id).value
+        digits = digits_for(plot.window.width / plot.area.width) + 1
+        stroke = tuple(
+            (round(x, digits), round(-y, digits), round(1000 * (t - times[0])))
+            for (x, y), t in zip((plot.to_scene((a, b)) for a, b in path), times, strict=True)
+        )
+        viewer.window = plot.window
+        viewer.set_value(
+            id, Drawing((*(before.strokes if isinstance(before, Drawing) else ()), stroke))
+        )
+
+
+def _trace(
+    viewer: ViewerState, start: Pointer, on_move: Callable[[], None] = lambda: None
+) -> Generator[None, Pointer, Path]:
     trail = [start.at]
     try:
         while (pointer := (yield)).button:
             if pointer.at != trail[-1]:
                 trail.append(pointer.at)
+                on_move()
                 viewer.sketch = np.array(trail)
     finally:
         viewer.sketch = None

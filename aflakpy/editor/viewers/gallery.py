@@ -115,6 +115,8 @@ class Gallery:
             ports = [OUTPUT_PORT] if id in document.graph.outputs else list(interface.outputs)
             for port in [self.preview_port] if self.preview_port in ports else ports[:1]:
                 address, name = Address((*document.trail, id), port), interface.title
+            if isinstance(node, Value) and node.kind == "Drawing" and not document.trail:
+                preview.selected_value = id
             is_handle = isinstance(node, Value) and node.kind in ("Band", "Region")
             if is_handle and not document.trail:
                 address = self._backdrop(id) or address

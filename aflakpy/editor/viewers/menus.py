@@ -19,6 +19,7 @@ from aflakpy.graph.model import Value
 from aflakpy.scenes.compose import shown_unit, unit_choices
 from aflakpy.values.array import Array
 from aflakpy.values.display import Colormap, Interval, Stretch
+from aflakpy.values.drawing import Drawing
 from aflakpy.values.errors import AflakError
 from aflakpy.values.kinds import convert
 from aflakpy.values.region import Region
@@ -40,10 +41,16 @@ def viewer_menus(viewer: ViewerState, picture: Picture) -> list[Item]:
         submenu("View", _view_items(viewer, picture)),
         submenu("Colours", _colour_items(viewer, picture) if picture.scale else []),
         submenu(f"Draw: {tool}" if tool else "Draw", _tool_items(viewer, picture)),
+        submenu("Pad", _pad_items(viewer)),
         submenu("Handles", _handle_items(viewer, picture)),
         submenu("Export", export_items(viewer)),
     ]
     return [menu for menu in menus if menu.children]
+
+
+def _pad_items(viewer: ViewerState) -> list[Item]:
+    pad = viewer.pad()
+    return [Item("Clear the drawing", partial(viewer.set_value, pad, Drawing()))] if pad else []
 
 
 def _options(viewer: ViewerState, setting: str, options: Iterable[str]) -> list[Item]:
@@ -230,7 +237,9 @@ def _new_handles(viewer: ViewerState, picture: Picture) -> dict[str, dict[Role, 
     plot, scene, scale = picture.plot, picture.scene, picture.scale
     x, y = plot.to_scene(plot.area.centre)
     found: dict[str, dict[Role, Value]] = {}
-    if scale:
+    if roles_for("Drawing", viewer.value):
+        found["New drawing"] = {"": Value("Drawing", Drawing(), "drawing")}
+    elif scale:
         found["New vertical line"] = {"x": Value("int", round(x), "x")}
         found["New horizontal line"] = {"y": Value("int", round(y), "y")}
         found["New colour limits"] = {

@@ -5,7 +5,7 @@ from typing import Any
 
 from aflakpy.editor.desk import Desk
 from aflakpy.editor.geometry import Path
-from aflakpy.editor.viewers.bindings import receiver_of
+from aflakpy.editor.viewers.bindings import receiver_of, roles_for
 from aflakpy.editor.viewers.handles import Outline, Placed, place
 from aflakpy.editor.viewers.painter import Order, Painter, Source, Spaxel
 from aflakpy.editor.viewers.picture import Look, Picture
@@ -146,6 +146,11 @@ class ViewerState:
         """Return the ids of the regions shown here, first the one that tools draw into."""
         ids = [h.value for h in self.handles if self.value_node(h.value).kind == "Region"]
         return sorted(ids, key=lambda id: id != self.region)
+
+    def pad(self) -> str | None:
+        """Return the id of the drawing that a drag here adds to."""
+        ids = (h.value for h in self.handles if self.value_node(h.value).kind == "Drawing")
+        return next(ids, None) if roles_for("Drawing", self.value) else None
 
     def outline(self, id: str) -> Outline | None:
         return next((p for p in self.placed() if isinstance(p, Outline) and p.id == id), None)

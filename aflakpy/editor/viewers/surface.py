@@ -82,6 +82,8 @@ class Viewer(ViewerState):
         if pointer.double:
             self.zoom_to(None)
             return None
+        if pad := self.pad():
+            return drawing.pen_stroke(self, picture, pointer, pad)
         if grabbed := self.grabbed(pointer.at):
             return drags.move_handle(self, pointer, *grabbed)
         if isinstance(picture.main, Points3D):

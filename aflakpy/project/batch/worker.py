@@ -99,7 +99,7 @@ class _Worker:
 
     def _key(self, graph: Graph, snapshot: Snapshot) -> str:
         """By content, unlike a fingerprint, so that it holds on another machine or in a copy."""
-        recipe, registry = self._recipe, self._analysis.registry
+        recipe = self._recipe
         portable, names = without_folders(graph)
         inputs = sorted(
             (names[file], sha256_of(file, identity))
@@ -107,7 +107,7 @@ class _Worker:
             if file.sample is None and file.path.exists()
         )
         types = {step.type for step in snapshot.plan.steps.values() if step.type}
-        code = sorted((type.id, type.version, registry.source_digest(type)) for type in types)
+        code = sorted((type.id, type.version, type.source) for type in types)
         pictures = recipe.png and (graph.layout.displays, graph.layout.handles)
         facts = __version__, portable.revision, inputs, code, sorted(recipe.outputs), pictures
         return hashlib.sha256(ascii(facts).encode()).hexdigest()

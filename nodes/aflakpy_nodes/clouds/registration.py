@@ -16,7 +16,7 @@ Weight = Annotated[float, Range(min=0)]
 _VOXEL_IN_RESOLUTIONS = 2.5
 _MOST_POINTS = 14_000  # in a described cloud, by default
 _LEAST_POINTS = 50
-_LEAST_AGREEMENT, _LEAST_OVERLAP, _LEAST_FIRMNESS = 0.75, 0.03, 0.03
+_LEAST_AGREEMENT, _LEAST_OVERLAP, _LEAST_FIRMNESS = 0.75, 0.08, 0.03
 
 
 class Described(NamedTuple):

@@ -60,6 +60,7 @@ def balloon_fit(
     inflation: Annotated[float, Range(1, 20)] = 2.0,
     rounds: Annotated[int, Range(1, 10_000)] = 30,
     starts: Annotated[int, Range(0, 72)] = 12,
+    polish: Annotated[int, Range(0, 1000)] = 15,
 ) -> Fit:
     """Fit connected ellipses to all the pixels of a shape, learning their places and their sizes.
 
@@ -76,6 +77,8 @@ def balloon_fit(
     starts
         How many orientations to try, each also mirrored. With 0, the model is taken as it is
         turned.
+    polish
+        Rounds of moving the rims onto the edge at the end, which is not in the paper.
 
     Returns
     -------
@@ -110,6 +113,7 @@ def balloon_fit(
     figure = em.fitted(
         best, pixels[:_FINAL_PIXELS], np.full(rounds, _FINAL_SPREAD), start.sizes[0], _FINAL_PRIOR
     ).pose(0)
+    figure = em.polished(figure, shape, polish)
     drawn = figure.drawn(shape.shape)
     overlap = float((drawn & shape).sum() / (drawn | shape).sum())
     return Fit(figure.table(), overlap, FittedFigure(silhouette, figure.outlines()))

@@ -13,6 +13,7 @@ from aflakpy_nodes.patterns.figures import Figure, Numbers
 
 _LONGEST_STEP = 0.4  # in radians and in log size
 _SETTLING = 0.6  # the share of the rounds by which the spread has reached 1
+_POLISHED_PIXELS = 4000
 _THINNEST = 0.5  # pixels
 
 
@@ -71,11 +72,49 @@ def _improved(
     stiffness = (count * (0.05 + (a / b - b / a) ** 2), count + suu / a**2, count + svv / b**2)
     gradient[:, 2:] += np.stack(own, -1).reshape(len(a), -1)
     np.einsum("kpp->kp", information)[:, 2:] += np.stack(stiffness, -1).reshape(len(a), -1) + prior
-    step = -np.linalg.solve(information, gradient[..., None])[..., 0]
-    changes = np.clip(step[:, 2:], -_LONGEST_STEP, _LONGEST_STEP).reshape(*a.shape, 3)
+    return _stepped(figure, -np.linalg.solve(information, gradient[..., None])[..., 0])
+
+
+def _stepped(figure: Figure, step: Numbers) -> Figure:
+    changes = np.clip(step[..., 2:], -_LONGEST_STEP, _LONGEST_STEP).reshape(*figure.angles.shape, 3)
     return replace(
         figure,
-        origin=figure.origin + step[:, 0] + 1j * step[:, 1],
+        origin=np.asarray(figure.origin + step[..., 0] + 1j * step[..., 1]),
         angles=figure.angles + changes[..., 0],
         sizes=np.maximum(figure.sizes * np.exp(changes[..., 1:]), _THINNEST),
     )
+
+
+def polished(figure: Figure, shape: Numbers, rounds: int) -> Figure:
+    """Our addition: Gauss-Newton steps that move the rims onto the edge of the shape.
+
+    The mixture matches moments, so its ellipses are off wherever they overlap or meet a concavity.
+    """
+    step = max(1, round(np.sqrt(shape.sum() / _POLISHED_PIXELS)))
+    y, x = np.mgrid[: shape.shape[0] : step, : shape.shape[1] : step].reshape(2, -1)
+    points, truth, count = x + 1j * y, shape[y, x], len(figure.names)
+    near = figure.radii_squared(figure.local(points)).min(axis=0) < 4
+    points, truth = points[near], truth[near]
+    for softness in np.sqrt(shape.sum()) * np.geomspace(0.03, 0.012, rounds):
+        local, (a, b) = figure.local(points), figure.sizes.T[:, :, None]
+        radii, normals = (
+            np.sqrt(figure.radii_squared(local)) + 1e-9,
+            local.real / a**2 + 1j * local.imag / b**2,
+        )
+        depths = (1 - radii) * radii / (np.abs(normals) + 1e-12)
+        owners = depths.argmax(axis=0)
+        own = owners, np.arange(len(points))
+        cover = 0.5 + 0.5 * np.tanh(depths[own] / softness)
+        at, normal = local[own], normals[own] / (np.abs(normals[own]) + 1e-12)
+        moves = (figure.centres_and_slopes()[1] * np.exp(-1j * figure.angles)[:, None])[owners]
+        for column, move in enumerate((1j * at, at.real, 1j * at.imag)):
+            moves[own[1], 2 + 3 * owners + column] += move
+        slopes = (moves * normal.conj()[:, None]).real * (2 * cover * (1 - cover) / softness)[
+            :, None
+        ]
+        matrix = slopes.T @ slopes
+        matrix += np.diag(
+            0.1 * np.diag(matrix) + np.r_[1e-9, 1e-9, np.full(3 * count, 0.01 * truth.sum())]
+        )
+        figure = _stepped(figure, np.linalg.solve(matrix, slopes.T @ (truth - cover)))
+    return figure

@@ -1,0 +1,314 @@
+"""Encoding, decoding, and measuring the codec."""
+
+import io
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+
+from aflakpy import (
+    COLOUR_AXIS,
+    AflakError,
+    Array,
+    Images,
+    InputFile,
+    LinearAxis,
+    Range,
+    Table,
+    node,
+    progress,
+    scene,
+    value_type,
+)
+from aflakpy.formats.faults import reading
+from aflakpy_nodes.codec import stream as bitstream
+from aflakpy_nodes.codec import syntax
+from aflakpy_nodes.codec.dictionaries import Numbers
+from aflakpy_nodes.codec.stream import Stream
+from aflakpy_nodes.codec.syntax import SCHEMES, Codebook
+
+Coder = Literal["direct", "zero-run", "adaptive", "jpeg"]
+
+_PAPER_QPS = (16, 24, 32, 40)
+_JPEG_QUALITIES = (5, 10, 15, 20, 30, 45, 60, 75)
+
+
+@value_type("codec.Curves")
+@dataclass(frozen=True, eq=False)
+class Curves:
+    points: dict[str, Numbers]  # [rate or PSNR, point], by coder
+
+    def scene(self, view: scene.View) -> scene.Scene:
+        curves = tuple(
+            scene.Curve(rates, qualities, label=name)
+            for name, (rates, qualities) in self.points.items()
+        )
+        return scene.Scene(curves, scene.Ruler("Rate", "bits per pixel"), scene.Ruler("PSNR", "dB"))
+
+
+class Encoded(NamedTuple):
+    stream: Stream
+    reconstruction: Array
+    bits_per_pixel: float
+    bits: Table
+
+
+class Stick(NamedTuple):
+    probabilities: Array
+    entropy: float
+
+
+@node("codec.eight_bits", version=1, title="To 8 bits")
+def eight_bits(image: Images) -> Array:
+    """Stretch an image's range over 0 to 255, unless it is already whole numbers in that range.
+
+    Parameters
+    ----------
+    image
+        The image. Blanks become 0.
+
+    Returns
+    -------
+    result
+        Whole numbers.
+    """
+    values = image.data
+    low, high = np.nanmin(values, initial=np.inf), np.nanmax(values, initial=-np.inf)
+    if low < 0 or high > 255 or (values % 1 > 0).any():
+        values = np.rint((values - low) * (255 / (high - low or 1)))
+    return Array.of(np.nan_to_num(values), axes=image.axes)
+
+
+@node("codec.encode", version=1, title="Encode image")
+def encode(
+    image: Images,
+    codebook: Codebook,
+    *,
+    qp: Annotated[float, Range(1, 255)] = 24.0,
+    scheme: Literal["adaptive", "zero-run", "direct"] = "adaptive",
+) -> Encoded:
+    """Compress a picture as a few atoms for each block of 8 x 8.
+
+    Parameters
+    ----------
+    image
+        Grey or colour, from 0 to 255, of up to 2^25 pixels. Colour is coded as Y, Cb and Cr.
+    codebook
+        From Train code tables.
+    qp
+        The step to which the weights of the unit-norm atoms are rounded. The DC one's step is 1.
+    scheme
+        How atoms are named: by index; by the run of zeros before; or so after reordering, with
+        tables that depend on the block's sparsity and the atom's smoothness.
+
+    Returns
+    -------
+    stream
+        The bytes. They are exported as an .afs file.
+    reconstruction
+        Exactly what the decoder will give.
+    bits_per_pixel
+        Counting every byte.
+    bits
+        By part.
+    """
+    blocks, qp = bitstream.planes_of(_pixels(image)), round(qp * 256) / 256
+    coded = syntax.quantised(blocks, codebook.dictionaries.coded(blocks), qp)
+    content, bits = bitstream.written(coded, codebook, qp, scheme, image.shape)
+    return Encoded(
+        Stream(content),
+        _as_array(bitstream.picture_of(coded, codebook, qp, image.shape)),
+        8 * len(content) / (image.shape[-2] * image.shape[-1]),
+        Table({"part": np.array(list(bits)), "bits": np.array(list(bits.values()), float)}),
+    )
+
+
+@node("codec.decode", version=1, title="Decode image")
+def decode(stream: Stream, codebook: Codebook) -> Array:
+    """Turn a stream back into a picture.
+
+    Parameters
+    ----------
+    stream
+        From Encode image or Read stream.
+    codebook
+        The one that it was encoded with.
+
+    Returns
+    -------
+    result
+        From 0 to 255.
+    """
+    return _as_array(bitstream.decoded(stream.content, codebook))
+
+
+@node("codec.read_stream", version=1)
+def read_stream(file: InputFile) -> Stream:
+    """Open an .afs file.
+
+    Parameters
+    ----------
+    file
+        The file.
+
+    Returns
+    -------
+    result
+        Its bytes.
+    """
+    with reading(file.path, "a stream"), file.path.open("rb") as source:
+        return Stream(source.read(8 * bitstream.MAX_PIXELS))
+
+
+@node("codec.psnr", version=1, title="PSNR")
+def psnr(image: Array, original: Array, *, peak: Annotated[float, Range(min=0)] = 255.0) -> float:
+    """Measure the peak signal-to-noise ratio.
+
+    Parameters
+    ----------
+    image, original
+        Of one shape.
+    peak
+        The value of white.
+
+    Returns
+    -------
+    result
+        In dB.
+    """
+    if image.shape != original.shape:
+        raise AflakError(f"Images of shapes {image.shape} and {original.shape} cannot be compared.")
+    return _decibels(image.data, original.data, peak)
+
+
+def _decibels(pixels: Numbers, original: Numbers, peak: float = 255) -> float:
+    with np.errstate(divide="ignore"):
+        return float(
+            10 * np.log10(peak**2 / np.nanmean(np.square(pixels - original.astype(np.float64))))
+        )
+
+
+@node("codec.rate_distortion", version=1, title="Rate-distortion curves")
+def rate_distortion(image: Images, codebook: Codebook) -> Curves:
+    """Code a picture by each scheme at the paper's four steps, and as an optimised JPEG.
+
+    Parameters
+    ----------
+    image
+        From 0 to 255.
+    codebook
+        From Train code tables.
+
+    Returns
+    -------
+    result
+        PSNR against rate.
+    """
+    pixels, area = _pixels(image), image.shape[-2] * image.shape[-1]
+    blocks, points = (
+        bitstream.planes_of(pixels),
+        {name: list[tuple[float, float]]() for name in SCHEMES[::-1]},
+    )
+    sparse = codebook.dictionaries.coded(blocks)
+    for done, qp in enumerate(_PAPER_QPS[::-1]):
+        progress(done, len(_PAPER_QPS))
+        coded = syntax.quantised(blocks, sparse, qp)
+        quality = _decibels(bitstream.picture_of(coded, codebook, qp, pixels.shape), pixels)
+        for scheme, found in points.items():
+            found.append(
+                (
+                    8 * len(bitstream.written(coded, codebook, qp, scheme, pixels.shape)[0]) / area,
+                    quality,
+                )
+            )
+    points["jpeg"] = [_as_jpeg(pixels, quality) for quality in _JPEG_QUALITIES]
+    return Curves({name: np.transpose(found) for name, found in points.items()})
+
+
+def _as_jpeg(pixels: Numbers, quality: int) -> tuple[float, float]:
+    from PIL import Image
+
+    stored = np.rint(pixels if pixels.ndim == 2 else np.moveaxis(pixels, 0, 2)).astype(np.uint8)
+    Image.fromarray(stored).save(file := io.BytesIO(), "JPEG", quality=quality, optimize=True)
+    return 8 * file.tell() / (len(stored) * stored.shape[1]), _decibels(
+        np.asarray(Image.open(file)), stored
+    )
+
+
+@node("codec.bd_rate", version=1, title="BD-rate")
+def bd_rate(curves: Curves, *, coder: Coder = "adaptive", reference: Coder = "zero-run") -> float:
+    """Measure Bjontegaard's mean difference in rate at equal PSNR, with piecewise cubics.
+
+    Parameters
+    ----------
+    curves
+        From Rate-distortion curves.
+    coder, reference
+        Which to compare.
+
+    Returns
+    -------
+    result
+        In per cent; below 0 if the coder needs fewer bits. NaN if the curves share no PSNR.
+    """
+    from scipy.interpolate import PchipInterpolator
+
+    fits = []
+    for rates, qualities in (curves.points[coder], curves.points[reference]):
+        levels, firsts = np.unique(qualities, return_index=True)
+        if len(levels) < 2 or not np.isfinite(levels).all():
+            return np.nan
+        fits.append(PchipInterpolator(levels, np.log(rates[firsts])))
+    low, high = max(fit.x[0] for fit in fits), min(fit.x[-1] for fit in fits)
+    ours, theirs = (fit.integrate(low, high) for fit in fits)
+    return float(100 * np.expm1((ours - theirs) / (high - low))) if high > low else np.nan
+
+
+@node("codec.broken_stick", version=1, title="Broken-stick model")
+def broken_stick(
+    *,
+    coefficients: Annotated[int, Range(1, 1000)] = 4,
+    atoms: Annotated[int, Range(2, 100_000)] = 256,
+) -> Stick:
+    """Predict the lengths of the runs of zeros, if all atoms are equally likely.
+
+    Parameters
+    ----------
+    coefficients
+        How many in a block are not zero.
+    atoms
+        In the dictionary.
+
+    Returns
+    -------
+    probabilities
+        Of each length, from 0.
+    entropy
+        In bits for each run.
+    """
+    from scipy.special import entr
+
+    chances = -np.diff(np.linspace(1, 0, atoms + 1) ** coefficients)
+    return Stick(
+        Array.of(chances, axes=(LinearAxis("Run"),)).labelled("Probability"),
+        float(entr(chances).sum() / np.log(2)),
+    )
+
+
+def _pixels(image: Array) -> Numbers:
+    if (
+        image.shape[:-2] not in ((), (3,))
+        or not 0 < image.shape[-2] * image.shape[-1] <= bitstream.MAX_PIXELS
+    ):
+        raise AflakError(
+            f"The codec takes one picture of up to 2^25 pixels, not shape {image.shape}."
+        )
+    if not ((image.data >= 0) & (image.data <= 255)).all():
+        raise AflakError(
+            'The codec takes values from 0 to 255. Pass the image through "To 8 bits".'
+        )
+    return image.data
+
+
+def _as_array(pixels: Numbers) -> Array:
+    return Array.of(pixels, axes=(COLOUR_AXIS, LinearAxis(), LinearAxis())[-pixels.ndim :])

@@ -1,0 +1,185 @@
+"""Finding the accessories on an ear, and painting over them."""
+
+from typing import Any, Literal
+
+import astropy.units as u
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy import AflakError, Array, Image, Images, Pictures, node, resized
+from aflakpy_nodes.learn import descriptions
+from aflakpy_nodes.learn.ears import SIDE
+from aflakpy_nodes.learn.model import Epochs, Network, Seed, need_torch
+
+_BATCH, _RATE = 16, 8e-3
+_SURE = 3.0  # the logit that some pixel of an accessory must reach
+_MOST_FILLED = 1 << 18  # pixels, for biharmonic inpainting
+
+
+@node("learn.train_segmenter", version=1)
+def train_segmenter(
+    pictures: Pictures,
+    masks: Pictures,
+    *,
+    architecture: Literal["refinenet", "segnet"] = "refinenet",
+    epochs: Epochs = 6,
+    seed: Seed = 0,
+) -> Network:
+    """Train a small network to mark accessories, at 64 x 64 pixels. Needs the extra "learn".
+
+    Parameters
+    ----------
+    pictures, masks
+        From Paste accessories, or your own, in the same order.
+    architecture
+        In the style of RefineNet or of SegNet.
+    epochs
+        The most to train for.
+    seed
+        For the weights and the batches.
+
+    Returns
+    -------
+    result
+        The network.
+    """
+    need_torch()
+    from aflakpy_nodes.learn import training
+
+    if len(pictures) != len(masks):
+        raise AflakError(f"There are {len(pictures)} pictures, but {len(masks)} masks.")
+    course = training.Course(architecture, epochs, _BATCH, _RATE, (seed,))
+    return training.segmenter(course, pictures.stacked(SIDE, 3), masks.stacked(SIDE, 1))
+
+
+@node("learn.train_filler", version=1, title="Train context encoder")
+def train_filler(
+    pictures: Pictures, masks: Pictures, *, epochs: Epochs = 10, seed: Seed = 0
+) -> Network:
+    """Train a context encoder to fill holes, at 64 x 64 pixels. Needs the extra "learn".
+
+    Parameters
+    ----------
+    pictures
+        Ears with no accessories.
+    masks
+        Holes, such as the masks of Paste accessories.
+    epochs
+        The most to train for.
+    seed
+        For the weights and the batches.
+
+    Returns
+    -------
+    result
+        The network.
+    """
+    need_torch()
+    from aflakpy_nodes.learn import training
+
+    course = training.Course("context encoder", epochs, _BATCH, _RATE, (seed,))
+    return training.filler(course, pictures.stacked(SIDE, 3), np.ceil(masks.stacked(SIDE, 1)))
+
+
+@node("learn.find_accessories", version=1)
+def find_accessories(image: Images, network: Network) -> Image:
+    """Mark the accessories in a picture of an ear. Needs the extra "learn".
+
+    Parameters
+    ----------
+    image
+        In colour or grey, from 0 to 1 or in 8 or 16 bits.
+    network
+        From Train segmenter.
+
+    Returns
+    -------
+    result
+        1 on the accessories. Specks, and patches of which the network is nowhere sure, are left
+        out.
+    """
+    need_torch()
+    from scipy import ndimage
+
+    from aflakpy_nodes.learn.training import applied
+
+    network.expect("refinenet", "segnet")
+    [[small]] = applied(network, resized(_colours(image)[0], SIDE, SIDE)[None])
+    logits = resized(np.clip(small, -2 * _SURE, 2 * _SURE), *image.shape[-2:])
+    blobs = ndimage.label(logits > 0, np.ones((3, 3)))[0]
+    is_kept = (
+        np.bincount(blobs.ravel()) >= descriptions.LEAST_AREA * blobs.size / descriptions.SIDE**2
+    )
+    is_kept &= np.bincount(blobs.ravel(), logits.ravel() > _SURE) > 0
+    return image.derive(is_kept[blobs], axes=image.axes[-2:], unit=u.dimensionless_unscaled)
+
+
+@node("learn.fill", version=1, title="Fill masked pixels")
+def fill(image: Images, mask: Image, network: Network | None = None) -> Array:
+    """Replace the masked pixels of a picture, and no others.
+
+    Parameters
+    ----------
+    image
+        In colour or grey.
+    mask
+        Above 0 where to fill.
+    network
+        A context encoder, which needs the extra "learn". Without one, the fill is biharmonic.
+
+    Returns
+    -------
+    result
+        The picture.
+    """
+    from scipy import ndimage
+
+    (colours, full), holes = _colours(image), mask.data > 0
+    if holes.shape != image.shape[-2:]:
+        raise AflakError(
+            f"A mask of shape {holes.shape} does not fit a picture of shape {image.shape}."
+        )
+    if not holes.any():
+        return image
+    # What a mask misses of an accessory's rim would be spread over the hole.
+    unsure = ndimage.maximum_filter(holes, 1 + 2 * round(min(holes.shape) / (1.5 * SIDE)))
+    painted = full * (
+        _encoded(colours, unsure, network) if network else _biharmonic(colours, unsure)
+    )
+    return image.derive(
+        np.where(holes, painted if image.ndim == 3 else painted.mean(axis=0), image.data).astype(
+            image.dtype
+        )
+    )
+
+
+def _encoded(colours: NDArray[Any], holes: NDArray[Any], network: Network) -> NDArray[Any]:
+    need_torch()
+    from aflakpy_nodes.learn.training import applied, holed
+
+    network.expect("context encoder")
+    small = (
+        resized(colours, SIDE, SIDE)[None],
+        np.ceil(resized(holes, SIDE, SIDE) - 1e-3)[None, None],
+    )
+    return resized(applied(network, holed(*small))[0], *holes.shape)
+
+
+def _biharmonic(colours: NDArray[Any], holes: NDArray[Any]) -> NDArray[Any]:
+    from skimage.restoration import inpaint_biharmonic
+
+    height, width = (round(n * min(1, np.sqrt(_MOST_FILLED / holes.size))) for n in holes.shape)
+    small = resized(holes, height, width) > 0
+    if small.all():
+        raise AflakError("The mask covers the whole picture, so there is nothing to fill it from.")
+    inpaint: Any = inpaint_biharmonic
+    return resized(inpaint(resized(colours, height, width), small, channel_axis=0), *holes.shape)
+
+
+def _colours(image: Array) -> tuple[NDArray[np.float32], float]:
+    """Return [colour, y, x] from 0 to 1, and the value that stood for white."""
+    if image.shape[:-2] not in ((), (3,)):
+        raise AflakError(f"An array of shape {image.shape} is neither a grey nor a colour picture.")
+    values = np.nan_to_num(image.data).astype(np.float32)
+    full = 1.0 if values.max() <= 1.5 else 255.0 if values.max() <= 255 else 65535.0
+    return np.broadcast_to(values / np.float32(full), (3, *image.shape[-2:])), full

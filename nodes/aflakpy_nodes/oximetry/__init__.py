@@ -1,0 +1,19 @@
+"""Nodes for pulse oximetry. They are not a medical device."""
+
+from aflakpy_nodes.oximetry.blood import dissociation_curve, lambert_beer
+from aflakpy_nodes.oximetry.readings import fit_calibration, reading, summary
+from aflakpy_nodes.oximetry.signals import beats, filter_signals
+from aflakpy_nodes.oximetry.simulation import finger, simulate
+
+__author__ = "The aflakpy developers"
+__all__ = [
+    "beats",
+    "dissociation_curve",
+    "filter_signals",
+    "finger",
+    "fit_calibration",
+    "lambert_beer",
+    "reading",
+    "simulate",
+    "summary",
+]

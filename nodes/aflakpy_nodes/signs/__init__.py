@@ -1,0 +1,40 @@
+"""Nodes that learn signed words from tracked keypoints, with little annotation."""
+
+from aflakpy_nodes.signs.alignment import boundary_error, dtw, initialise, nearest_by_dtw
+from aflakpy_nodes.signs.features import keypoint_features, standardise
+from aflakpy_nodes.signs.reading import annotate, from_table, join, read, select
+from aflakpy_nodes.signs.recognition import (
+    accuracy,
+    classify,
+    decode,
+    embedded_training,
+    likelihoods,
+    train,
+)
+from aflakpy_nodes.signs.recordings import Recordings
+from aflakpy_nodes.signs.synthetic import isolated_words, sentences, unseen_sentences
+
+__author__ = "The aflakpy developers"
+__all__ = [
+    "Recordings",
+    "accuracy",
+    "annotate",
+    "boundary_error",
+    "classify",
+    "decode",
+    "dtw",
+    "embedded_training",
+    "from_table",
+    "initialise",
+    "isolated_words",
+    "join",
+    "keypoint_features",
+    "likelihoods",
+    "nearest_by_dtw",
+    "read",
+    "select",
+    "sentences",
+    "standardise",
+    "train",
+    "unseen_sentences",
+]

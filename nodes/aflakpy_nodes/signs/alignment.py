@@ -1,0 +1,187 @@
+"""Dynamic time warping, and the three ways to give recordings their first word boundaries."""
+
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from aflakpy import AflakError, Table, node
+from aflakpy_nodes.signs.recordings import Floats, Indices, Recording, Recordings
+
+_MOST_CELLS = 1 << 27
+
+
+class Warp(NamedTuple):
+    cost: float
+    path: Table
+
+
+def warped(first: Floats, second: Floats) -> tuple[float, Indices]:
+    """Return the cost, and the pairs of frames along the best path."""
+    costs, path = _costs(first, second), [(len(first), len(second))]
+    while path[-1] != (1, 1):
+        i, j = path[-1]
+        path.append(min(((i - 1, j - 1), (i - 1, j), (i, j - 1)), key=costs.__getitem__))
+    return float(costs[-1, -1]), np.array(path[::-1]) - 1
+
+
+def _costs(first: Floats, second: Floats) -> Floats:
+    from aflakpy_nodes.signs.kernels import warping_costs
+
+    if len(first) * len(second) > _MOST_CELLS:
+        raise AflakError(
+            f"Recordings of {len(first):,} and {len(second):,} frames are too long to warp."
+        )
+    return np.asarray(warping_costs(first, second))
+
+
+@node("signs.dtw", version=1, title="DTW")
+def dtw(recordings: Recordings, *, first: int = 0, second: int = 1) -> Warp:
+    """Align two recordings in time.
+
+    Parameters
+    ----------
+    recordings
+        The recordings.
+    first, second
+        Which two, from 0.
+
+    Returns
+    -------
+    cost
+        The sum of the squared distances between aligned frames.
+    path
+        Those pairs of frames.
+    """
+    if not (0 <= first < len(recordings) and 0 <= second < len(recordings)):
+        raise AflakError(f"The recordings are numbered from 0 to {len(recordings) - 1}.")
+    cost, path = warped(recordings.items[first].frames, recordings.items[second].frames)
+    return Warp(cost, Table({"first": path[:, 0], "second": path[:, 1]}))
+
+
+@node("signs.nearest_by_dtw", version=1, title="Nearest by DTW")
+def nearest_by_dtw(known: Recordings, recordings: Recordings) -> Recordings:
+    """Give each recording the words of the known one that it warps to most cheaply.
+
+    Parameters
+    ----------
+    known
+        Annotated recordings.
+    recordings
+        Those to recognise.
+
+    Returns
+    -------
+    result
+        The recordings, with those words.
+    """
+    from aflakpy_nodes.signs.kernels import warping_costs
+
+    recordings.expect_columns(known.columns)
+    _costs(*(max((item.frames for item in each.items), key=len) for each in (known, recordings)))
+    nearest = (
+        min(known.items, key=lambda other: warping_costs(other.frames, item.frames)[-1, -1])
+        for item in recordings
+    )
+    return replace(
+        recordings,
+        items=tuple(
+            replace(item, words=other.words, spans=None)
+            for item, other in zip(recordings.items, nearest, strict=True)
+        ),
+    )
+
+
+@node("signs.initialise", version=1, title="Initialise boundaries")
+def initialise(
+    recordings: Recordings,
+    *,
+    method: Literal["dtw", "flat", "bootstrap"] = "dtw",
+    rests: bool = True,
+) -> Recordings:
+    """Give every recording word boundaries to start training from.
+
+    Parameters
+    ----------
+    recordings
+        With their words in order.
+    method
+        "bootstrap" keeps all the annotated boundaries, and "flat" uses none: it cuts evenly. "dtw"
+        uses only those of each word's first annotated example, and carries them over by warping.
+    rests
+        For "flat", whether recordings start and end at rest.
+
+    Returns
+    -------
+    result
+        The recordings with boundaries.
+    """
+    examples: dict[str, tuple[Recording, int]] = {}
+    for item in recordings:
+        if not item.words:
+            raise AflakError(f'"{item.name}" has no words. Annotate the recordings first.')
+        for place, word in enumerate(item.words if item.spans is not None else ()):
+            examples.setdefault(word, (item, place))
+    if method == "bootstrap":
+        return recordings
+    spans = (
+        _flat(item, rests) if method == "flat" else _transferred(item, examples)
+        for item in recordings
+    )
+    return replace(
+        recordings,
+        items=tuple(
+            replace(item, spans=s) for item, s in zip(recordings.items, spans, strict=True)
+        ),
+    )
+
+
+def _flat(item: Recording, rests: bool) -> Indices:
+    edges = (
+        np.linspace(0, len(item.frames), len(item.words) + 1 + 2 * rests)
+        .round()
+        .astype(np.intp)[rests : len(item.words) + 1 + rests]
+    )
+    return np.column_stack([edges[:-1], edges[1:]])
+
+
+def _transferred(item: Recording, examples: dict[str, tuple[Recording, int]]) -> Indices:
+    """The reference is the examples end to end, between the rests of the first and the last."""
+    parts = []
+    for number, word in enumerate(item.words):
+        if word not in examples:
+            raise AflakError(f'"{word}" needs one recording in which its boundaries are marked.')
+        source, place = examples[word]
+        assert source.spans is not None
+        parts += [source.frames[: source.spans[0, 0]]] * (number == 0)
+        parts += [source.frames[slice(*source.spans[place])]]
+        parts += [source.frames[source.spans[-1, 1] :]] * (number == len(item.words) - 1)
+    reference, edges = np.concatenate(parts), np.cumsum(list(map(len, parts)))[:-1]
+    path = warped(reference, item.frames)[1]
+    # Where several frames align with a boundary, the paper takes the last.
+    last = path[np.searchsorted(path[:, 0], edges, "right") - 1, 1]
+    moved = np.where(edges == 0, 0, np.where(edges == len(reference), len(item.frames), last))
+    return np.column_stack([moved[:-1], moved[1:]])
+
+
+@node("signs.boundary_error", version=1)
+def boundary_error(found: Recordings, truth: Recordings) -> float:
+    """Measure how far word boundaries are from the true ones.
+
+    Parameters
+    ----------
+    found, truth
+        The same recordings, with the same words.
+
+    Returns
+    -------
+    result
+        The mean distance, in frames.
+    """
+    if [item.words for item in found] != [item.words for item in truth]:
+        raise AflakError("The two sets must have the same words in the same order.")
+    pairs = zip(found, truth, strict=True)
+    gaps = [
+        np.abs(a.spans - b.spans) for a, b in pairs if a.spans is not None and b.spans is not None
+    ]
+    return float(np.concatenate(gaps).mean()) if gaps else np.nan

@@ -1,0 +1,295 @@
+"""Training word models, recognising with them, and scoring the result."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from aflakpy import AflakError, Array, LinearAxis, Range, Table, node, progress, suggest
+from aflakpy_nodes.signs.hmm import Models
+from aflakpy_nodes.signs.recordings import STATIC, Floats, Recordings
+
+Rounds = Annotated[int, Range(0, 1000)]
+
+_STATIC_STATES = 3
+
+
+class Score(NamedTuple):
+    accuracy: float
+    errors: Table
+    sentences: Table
+
+
+@node("signs.train", version=1, title="Train word models")
+def train(
+    recordings: Recordings,
+    *,
+    frames_per_state: Annotated[float, Range(min=1)] = 2.0,
+    max_states: Annotated[int, Range(1, 200)] = 30,
+    floor: Annotated[float, Range(min=1e-6)] = 1.0,
+    weights: str = "",
+    viterbi: Rounds = 2,
+    baum_welch: Rounds = 4,
+) -> Models:
+    """Train a left-to-right HMM for each word, and one for the rest between words.
+
+    Parameters
+    ----------
+    recordings
+        With word boundaries.
+    frames_per_state
+        A word has a state for so many frames of its median length.
+    max_states
+        The most for a word.
+    floor
+        The least variance of a state, as a share of the feature's whole variance.
+    weights
+        Of the streams, as in "left hand: 0.5". By default each is 1.
+    viterbi, baum_welch
+        Rounds of each, after an even first cut.
+
+    Returns
+    -------
+    result
+        The models.
+    """
+    examples, lengths = (
+        [((word,), frames) for item in recordings for word, frames in item.segments()],
+        defaultdict(list),
+    )
+    for (word,), frames in examples:
+        lengths[word].append(len(frames))
+    if not any(lengths):
+        raise AflakError("The recordings have no words. Annotate them first.")
+    words = tuple(sorted(lengths))
+    counts = [
+        np.clip(
+            round(np.median(lengths[word]) / frames_per_state),
+            1,
+            max_states if word else _STATIC_STATES,
+        )
+        for word in words
+    ]
+    everything, total = np.concatenate([frames for _, frames in examples]), sum(counts)
+    variance = np.where(everything.std(axis=0) > 0, everything.var(axis=0), 1)
+    means, variances = (np.tile(row, (total, 1)) for row in (everything.mean(axis=0), variance))
+    models = Models(
+        words,
+        np.cumsum([0, *counts]),
+        means,
+        variances,
+        np.full(total, 0.5),
+        floor * variance,
+        _stream_weights(recordings, weights),
+        recordings.columns,
+    )
+    models = models.evenly_cut(examples)
+    for done in range(viterbi + baum_welch):
+        progress(done, viterbi + baum_welch)
+        models = models.reestimated(examples, best_only=done < viterbi)
+    return models
+
+
+def _stream_weights(recordings: Recordings, text: str) -> Floats:
+    weights = np.ones(len(recordings.columns))
+    for name, _, value in (part.rpartition(":") for part in text.split(",") if part.strip()):
+        if (
+            name.strip() not in recordings.streams
+            or not value.strip().replace(".", "", 1).isdecimal()
+        ):
+            choices = suggest(name, sorted(set(recordings.streams)))
+            raise AflakError(f'Write a stream\'s weight as "NAME: 0.5". {choices}')
+        weights[recordings.streams == name.strip()] = float(value)
+    return weights
+
+
+@node("signs.embedded_training", version=1)
+def embedded_training(models: Models, recordings: Recordings, *, rounds: Rounds = 2) -> Models:
+    """Adjust word models on sentences, of which only the order of the words is used.
+
+    Parameters
+    ----------
+    models
+        From Train word models.
+    recordings
+        With their words. One with fewer frames than its words have states is passed over.
+    rounds
+        Of Baum-Welch.
+
+    Returns
+    -------
+    result
+        The adjusted models.
+    """
+    recordings.expect_columns(models.columns)
+    for _ in range(rounds):
+        models = models.reestimated(
+            ((item.words, item.frames) for item in recordings if item.words), rests=True
+        )
+    return models
+
+
+@node("signs.likelihoods", version=1, title="Word likelihoods")
+def likelihoods(
+    models: Models, recordings: Recordings, *, free_end: bool = False, best_path: bool = False
+) -> Array:
+    """Score each whole recording under each word's model.
+
+    Parameters
+    ----------
+    models
+        From Train word models.
+    recordings
+        Of one word each.
+    free_end
+        Whether a path may end in any state, the last of which is then never left.
+    best_path
+        Whether to score only Viterbi's path, which is faster.
+
+    Returns
+    -------
+    result
+        Log likelihoods as [recording, word], with the words in alphabetical order.
+    """
+    from aflakpy_nodes.signs.kernels import forward
+
+    recordings.expect_columns(models.columns)
+    (stay, leave), lasts, states = (
+        (t.copy() for t in models.transitions),
+        models.offsets[1:] - 1,
+        np.arange(len(models.stay)),
+    )
+    leave[lasts], stay[lasts] = -np.inf, 0 if free_end else stay[lasts]
+    starts, skips, scores = (
+        np.where(np.isin(states, models.offsets), 0, -np.inf),
+        np.full(len(states), -1),
+        [],
+    )
+    for item in recordings:
+        final = forward(
+            models.densities(item.frames), states, stay, leave, skips, starts, best_path
+        )[-1]
+        scores.append(
+            (np.maximum if best_path else np.logaddexp).reduceat(final, models.offsets[:-1])
+            if free_end
+            else final[lasts]
+        )
+    values = np.array(scores)[:, STATIC in models.words :]
+    return Array.of(
+        np.where(np.isinf(values), np.nan, values),
+        axes=(LinearAxis("Recording"), LinearAxis("Word")),
+    )
+
+
+@node("signs.classify", version=1, title="Recognise one word")
+def classify(models: Models, recordings: Recordings) -> Recordings:
+    """Take each whole recording as one word, the likeliest.
+
+    Parameters
+    ----------
+    models
+        From Train word models.
+    recordings
+        Of one word each.
+
+    Returns
+    -------
+    result
+        The recordings with that word, or with none if they are too short for any.
+    """
+    words, scores = (
+        [word for word in models.words if word],
+        likelihoods(models, recordings, best_path=True).data,
+    )
+    found = ((words[np.nanargmax(row)],) if np.isfinite(row).any() else () for row in scores)
+    return replace(
+        recordings,
+        items=tuple(
+            replace(item, words=w, spans=None) for item, w in zip(recordings, found, strict=True)
+        ),
+    )
+
+
+@node("signs.decode", version=1, title="Recognise sentences")
+def decode(models: Models, recordings: Recordings, *, penalty: float = 0.7) -> Recordings:
+    """Find the likeliest run of words and rests in each recording, with no grammar.
+
+    Parameters
+    ----------
+    models
+        From Train word models.
+    recordings
+        Those to recognise.
+    penalty
+        The log likelihood that each word costs, per feature. Raising it gives fewer insertions.
+
+    Returns
+    -------
+    result
+        The recordings, with the words that were found and their boundaries.
+    """
+    from aflakpy_nodes.signs.kernels import looped
+
+    recordings.expect_columns(models.columns)
+    costs, items = penalty * models.weights.sum() * (np.array(models.words) != STATIC), []
+    for item in recordings:
+        enders, beginnings = looped(
+            models.densities(item.frames), *models.transitions, models.offsets, costs
+        )
+        words, spans, stop = list[str](), list[tuple[int, int]](), len(item.frames)
+        while stop and enders[stop - 1] >= 0:
+            word, start = models.words[enders[stop - 1]], beginnings[stop - 1]
+            if word != STATIC:
+                words.append(word)
+                spans.append((start, stop))
+            stop = start
+        items.append(
+            replace(
+                item, words=tuple(words[::-1]), spans=np.array(spans[::-1], np.intp).reshape(-1, 2)
+            )
+        )
+    return replace(recordings, items=tuple(items))
+
+
+@node("signs.accuracy", version=1, title="Word accuracy")
+def accuracy(found: Recordings, truth: Recordings) -> Score:
+    """Compare recognised words with the true ones.
+
+    Parameters
+    ----------
+    found, truth
+        The same recordings.
+
+    Returns
+    -------
+    accuracy
+        (N - D - S - I) / N, which can be negative.
+    errors
+        The N words, and the deletions, substitutions and insertions.
+    sentences
+        What was signed and what was found in each recording.
+    """
+    from rapidfuzz.distance.Levenshtein import editops
+
+    if [item.name for item in found] != [item.name for item in truth]:
+        raise AflakError("The two sets are not of the same recordings.")
+    edits = [
+        edit.tag for a, b in zip(truth, found, strict=True) for edit in editops(a.words, b.words)
+    ]
+    total = sum(len(item.words) for item in truth)
+    counts = {
+        "words": total,
+        "deletions": edits.count("delete"),
+        "substitutions": edits.count("replace"),
+        "insertions": edits.count("insert"),
+    }
+    said = {
+        name: np.array([" ".join(item.words) for item in each])
+        for name, each in (("signed", truth), ("found", found))
+    }
+    return Score(
+        1 - len(edits) / total if total else np.nan,
+        Table({name: np.array([count]) for name, count in counts.items()}),
+        Table({"recording": np.array([item.name for item in truth])} | said),
+    )

@@ -1,0 +1,90 @@
+"""A sketch made of clean pieces, on the screen and as SVG."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from aflakpy import scene, value_type
+from aflakpy_nodes.sketch import fits
+from aflakpy_nodes.sketch.strokes import Path, lines, page, pairs, svg
+
+ROUND = ("circle", "ellipse")
+CLOSED = ("triangle", "rectangle", "polygon")
+
+
+@value_type("sketch.Piece")
+@dataclass(frozen=True, eq=False)
+class Piece:
+    kind: str
+    points: Path  # as in a Fit
+    stroke: int
+
+    def outline(self) -> Path:
+        points, places = self.points, np.linspace(0, 1, 65)
+        if self.kind in ROUND:
+            centre, major, minor = points
+            return np.asarray(
+                centre
+                + (major - centre) * np.cos(2 * np.pi * places)
+                + (minor - centre) * np.sin(2 * np.pi * places)
+            )
+        if self.kind == "arc":
+            centre = self._arc_centre()
+            half = np.angle((points[1] - centre) / (points[0] - centre))
+            return np.asarray(centre + (points[0] - centre) * np.exp(2j * half * places))
+        if self.kind == "curve":
+            return fits.bernstein(len(points) - 1, places) @ points
+        return np.append(points, points[0]) if self.kind in CLOSED else points
+
+    def element(self) -> str:
+        points = self.points
+        if self.kind in ROUND:
+            rx, ry = np.abs(points[1:] - points[0])
+            angle = np.angle(points[1] - points[0], deg=True)
+            place = f"translate({pairs(points[:1])}) rotate({angle:.6g})"
+            return f'<ellipse rx="{rx:.9g}" ry="{ry:.9g}" transform="{place}"/>'
+        if self.kind == "arc":
+            radius, sweep = (
+                abs(points[0] - self._arc_centre()),
+                bool(fits.cross(*np.diff(points)) > 0),
+            )
+            halves = (f"A {radius:.9g},{radius:.9g} 0 0 {sweep:d} {pairs([p])}" for p in points[1:])
+            return f'<path d="M {pairs(points[:1])} {" ".join(halves)}"/>'
+        if self.kind == "curve" and len(points) == 4:
+            return f'<path d="M {pairs(points[:1])} C {pairs(points[1:])}"/>'
+        if self.kind in CLOSED:
+            return f'<polygon points="{pairs(points)}"/>'
+        return f'<polyline points="{pairs(self.outline())}"/>'
+
+    def _arc_centre(self) -> complex:
+        middle = self.points[1]
+        reach = np.abs(self.points - middle).max()
+        return complex(middle + reach * fits.circle((self.points - middle) / reach)[0])
+
+
+@value_type("sketch.Sketch")
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    is_paper = True
+
+    ink: tuple[Path, ...]
+    pieces: tuple[Piece, ...]
+    corners: Path
+
+    def __repr__(self) -> str:
+        return f"<Sketch of {len(self.pieces):,} pieces>"
+
+    def scene(self, view: scene.View) -> scene.Scene:
+        clean = [lines((piece.outline() for piece in self.pieces), "clean")] * bool(self.pieces)
+        marks = [scene.Points(self.corners.real, -self.corners.imag, label="corners")] * bool(
+            len(self.corners)
+        )
+        return page(lines(self.ink, "ink"), *clean, *marks)
+
+    def formats(self) -> dict[str, Callable[[], bytes]]:
+        return {
+            ".svg": lambda: svg(
+                [*self.ink, *(p.outline() for p in self.pieces)], [p.element() for p in self.pieces]
+            )
+        }

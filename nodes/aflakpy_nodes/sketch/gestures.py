@@ -1,0 +1,267 @@
+"""Long's model of how alike gestures look, fitted to the judgements that you give it."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from aflakpy import AflakError, Array, LinearAxis, Range, Table, node, value_type
+from aflakpy_nodes.sketch.ink import resampled, travelled
+from aflakpy_nodes.sketch.retrieval import linear_classifier
+from aflakpy_nodes.sketch.strokes import Floats, Path, Strokes
+
+RUBINE = (
+    "start_cos", "start_sin", "diagonal", "diagonal_angle", "span", "span_cos", "span_sin",
+    "length", "angle", "total_angle", "sharpness",
+)  # fmt: skip
+LONG = ("aspect", "curviness", "density", "openness", "log_length")
+_POINTS = 32
+_GENTLE = np.radians(19)
+_RIDGE = 1.0
+_MOST_GESTURES = 100
+# What the simulated judge goes by.
+_SIMULATED = {"total_angle": 1.0, "openness": 1.0, "span_cos": 0.7, "aspect": 0.5}
+
+
+@value_type("sketch.Similarity")
+@dataclass(frozen=True, eq=False)
+class Similarity:
+    weights: Floats  # from features to perceived coordinates, in which the mean distance is 1
+
+    def __repr__(self) -> str:
+        return f"Perceived similarity in {self.weights.shape[1]} dimensions"
+
+
+class Regression(NamedTuple):
+    model: Similarity
+    correlation: float
+
+
+class Advice(NamedTuple):
+    distances: Array
+    advice: Table
+
+
+@node("sketch.gesture_features", version=1)
+def gesture_features(strokes: Strokes) -> Table:
+    """Measure Rubine's thirteen features and five of Long's, on 32 even points.
+
+    Parameters
+    ----------
+    strokes
+        The gestures.
+
+    Returns
+    -------
+    result
+        A row for each. Rubine's two features of time are NaN where there are no times.
+    """
+    return strokes.table([_measured(path, times) for path, times in strokes.each()])
+
+
+def _measured(path: Path, times: Floats | None) -> dict[str, float]:
+    points = resampled(path, _POINTS)
+    steps, length = np.diff(points), travelled(points)[-1]
+    turns = np.angle(steps[1:] * steps[:-1].conj() + 0.0)
+    start, span, box = (
+        points[2] - points[0],
+        points[-1] - points[0],
+        complex(np.ptp(path.real), np.ptp(path.imag)),
+    )
+    first, last = np.exp(1j * np.angle([start, span]))
+    values = (
+        *(first.real, first.imag, abs(box), np.angle(box), abs(span), last.real, last.imag, length),
+        *(turns.sum(), np.abs(turns).sum(), np.square(turns).sum()),
+        *(abs(np.pi / 4 - np.angle(box)), np.abs(turns[np.abs(turns) < _GENTLE]).sum()),
+        *(length / (abs(box) or 1), abs(span) / (abs(box) or 1), np.log(length or 1)),
+    )
+    timed = {"top_speed_squared": np.nan, "duration": np.nan}
+    if times is not None and (moving := np.diff(times) > 0).any():
+        fastest = (np.abs(np.diff(path))[moving] / np.diff(times)[moving]).max()
+        timed = {"top_speed_squared": fastest**2, "duration": times[-1] - times[0]}
+    return dict(zip(RUBINE + LONG, map(float, values), strict=True)) | timed
+
+
+def _by_class(features: Table) -> tuple[np.ndarray, Floats, np.ndarray]:
+    names, numbers = np.unique(features.column("label").astype(str), return_inverse=True)
+    if not 3 <= len(names) <= _MOST_GESTURES:
+        raise AflakError(f"Give from 3 to {_MOST_GESTURES} kinds of gesture, each with its label.")
+    return names, linear_classifier(features.matrix(RUBINE + LONG), numbers)[0], numbers
+
+
+@node("sketch.simulate_triads", version=1)
+def simulate_triads(
+    features: Table,
+    *,
+    judges: Annotated[int, Range(1, 50)] = 5,
+    noise: Annotated[float, Range(0, 10)] = 0.3,
+    seed: Annotated[int, Range(min=0)] = 0,
+) -> Table:
+    """Invent judgements of which of three gestures is the odd one. They are not people's.
+
+    Parameters
+    ----------
+    features
+        From Gesture features, with labels.
+    judges
+        How many judge each triad. They go by total angle, openness, direction and aspect.
+    noise
+        How much they waver.
+    seed
+        For that.
+
+    Returns
+    -------
+    result
+        a, b, c and odd, which are labels.
+    """
+    names, means, _ = _by_class(features)
+    cues = means[:, [(RUBINE + LONG).index(name) for name in _SIMULATED]]
+    places = cues / (cues.std(axis=0) + 1e-12) * list(_SIMULATED.values())
+    triads = np.repeat(list(itertools.combinations(range(len(names)), 3)), judges, axis=0)
+    others = np.linalg.norm(places[np.roll(triads, 1, 1)] - places[np.roll(triads, 2, 1)], axis=2)
+    odd = (others + np.random.default_rng(seed).normal(0, noise, others.shape)).argmin(axis=1)
+    return Table(
+        dict(zip("abc", names[triads].T, strict=True))
+        | {"odd": names[triads[np.arange(len(odd)), odd]]}
+    )
+
+
+@node("sketch.scale_triads", version=1, title="Scale triads")
+def scale_triads(triads: Table, *, dimensions: Annotated[int, Range(1, 20)] = 5) -> Table:
+    """Place gestures so that those judged alike are close, by multidimensional scaling.
+
+    Parameters
+    ----------
+    triads
+        a, b, c and odd: three labels, and the one of them that a person found least like the rest.
+    dimensions
+        The most to use.
+
+    Returns
+    -------
+    result
+        label and coordinates. A distance is about how often a pair was not judged the alike one.
+    """
+    *shown, odd = (triads.column(name).astype(str) for name in ("a", "b", "c", "odd"))
+    names, numbers = np.unique(shown, return_inverse=True)
+    is_odd = np.array(shown) == odd
+    for row in np.flatnonzero(is_odd.sum(axis=0) != 1)[:1]:
+        raise AflakError(f'In row {row + 1}, "odd" must be just one of a, b and c.')
+    if not 3 <= len(names) <= _MOST_GESTURES:
+        raise AflakError(f"The triads must be of 3 to {_MOST_GESTURES} gestures.")
+    met, apart = np.zeros((2, len(names), len(names)))
+    for one, other in itertools.permutations(range(3), 2):
+        np.add.at(met, (numbers[one], numbers[other]), 1)
+        np.add.at(apart, (numbers[one], numbers[other]), is_odd[one] | is_odd[other])
+    squares = np.where(met > 0, apart / np.maximum(met, 1), 2 / 3) ** 2 * (1 - np.eye(len(names)))
+    centring = np.eye(len(names)) - 1 / len(names)
+    variances, axes = np.linalg.eigh(-centring @ squares @ centring / 2)
+    places = (axes * np.sqrt(np.maximum(variances, 0)))[:, ::-1][:, :dimensions]
+    return Table(
+        {"label": names} | {f"dimension_{n}": column for n, column in enumerate(places.T, 1)}
+    )
+
+
+@node("sketch.fit_similarity", version=1)
+def fit_similarity(features: Table, places: Table) -> Regression:
+    """Regress the perceived coordinates of gestures onto their features.
+
+    Parameters
+    ----------
+    features
+        From Gesture features, with labels.
+    places
+        From Scale triads.
+
+    Returns
+    -------
+    model
+        What predicts the places of other gestures.
+    correlation
+        Between perceived and predicted distances, for each gesture when it was left out of the fit.
+    """
+    from scipy.spatial.distance import cdist, pdist
+
+    names, means, _ = _by_class(features)
+    judged = places.column("label").astype(str)
+    for name in set(judged) - set(names):
+        raise AflakError(f'"{name}" was judged, but no gesture has that label.')
+    x, y = (
+        means[np.searchsorted(names, judged)],
+        places.matrix([n for n in places.columns if n != "label"]),
+    )
+
+    def weights(rows: np.ndarray) -> Floats:
+        scale = 1 / np.where(np.ptp(x[rows], axis=0) > 1e-9, x[rows].std(axis=0), np.inf)
+        z = (x[rows] - x[rows].mean(axis=0)) * scale
+        return np.asarray(
+            scale[:, None] * np.linalg.solve(z.T @ z + _RIDGE * np.eye(z.shape[1]), z.T @ y[rows])
+        )
+
+    others = ~np.eye(len(x), dtype=bool)
+    predicted = np.array(
+        [np.linalg.norm((x - x[n]) @ weights(rows), axis=1) for n, rows in enumerate(others)]
+    )
+    correlation = np.corrcoef(predicted[others], cdist(y, y)[others])[0, 1]
+    return Regression(Similarity(weights(np.arange(len(x))) / pdist(y).mean()), float(correlation))
+
+
+@node("sketch.advise", version=1, title="Advise on gestures")
+def advise(
+    features: Table,
+    model: Similarity,
+    *,
+    alike: Annotated[float, Range(min=0)] = 0.45,
+    confusable: Annotated[float, Range(min=0)] = 5.0,
+) -> Advice:
+    """Predict how alike gestures look, and name the pairs that are too alike.
+
+    Parameters
+    ----------
+    features
+        From Gesture features, with labels.
+    model
+        From Fit similarity.
+    alike
+        The distance under which people may mix two up, where 1 is the judged gestures' mean.
+    confusable
+        The Mahalanobis distance under which a recogniser may. It needs several examples of each.
+
+    Returns
+    -------
+    distances
+        Between all pairs, with the labels in alphabetical order.
+    advice
+        A row for each pair that is too alike.
+    """
+    from scipy.spatial.distance import cdist
+
+    names, means, numbers = _by_class(features)
+    centres, whitening = linear_classifier(features.matrix(RUBINE), numbers)
+    seen, computed = (
+        cdist(places, places) for places in (means @ model.weights, centres @ whitening)
+    )
+    to_people, to_computer = seen < alike, (computed < confusable) & (len(numbers) > len(names))
+    first, second = np.nonzero(np.triu(to_people | to_computer, 1))
+    reasons = np.array(
+        [
+            "",
+            "They look alike.",
+            "A recogniser may confuse them.",
+            "Both people and a recogniser may confuse them.",
+        ]
+    )
+    advice = reasons[(to_people + 2 * to_computer)[first, second]]
+    return Advice(
+        Array.of(seen, axes=(LinearAxis("Gesture"),) * 2).labelled("Distance"),
+        Table(
+            {
+                "first": names[first],
+                "second": names[second],
+                "distance": seen[first, second],
+                "advice": advice,
+            }
+        ),
+    )

@@ -1,0 +1,185 @@
+"""Strokes from a file or the pad, and their features."""
+
+import gzip
+import itertools
+import json
+from dataclasses import replace
+from pathlib import Path as FilePath
+from typing import Annotated, Any
+
+import numpy as np
+
+from aflakpy import AflakError, Drawing, InputFile, Range, Table, load_sample, node
+from aflakpy.formats.faults import reading
+from aflakpy_nodes.sketch import thresholds as limits
+from aflakpy_nodes.sketch.ink import Ink, resampled
+from aflakpy_nodes.sketch.strokes import Floats, Path, Strokes
+
+MAX_CHARACTERS = 256 << 20
+_FARTHEST = 1e100
+
+Stroke = tuple[Path, Floats | None, dict[str, Any]]
+
+
+@node("sketch.read", version=1, title="Strokes")
+def read(file: InputFile | None = None, drawing: Drawing | None = None) -> Strokes:
+    """Take the strokes of a file, then those of a drawing.
+
+    Parameters
+    ----------
+    file
+        JSON lines, plain or gzipped. Each line has "x", "y" and perhaps "t" in milliseconds, with y
+        running down. Other fields, such as "label", are kept.
+    drawing
+        A Drawing value. Show it under Handles in a viewer of strokes, and draw there.
+
+    Returns
+    -------
+    result
+        The strokes.
+    """
+    found: list[Stroke] = []
+    if file and file.sample:
+        given = load_sample(file.sample, Strokes)
+        found += zip(
+            given.paths, given.times, ({"label": str(name)} for name in given.labels()), strict=True
+        )
+    elif file:
+        with reading(file.path, "strokes"):
+            found += _lines(file.path)
+    found += [
+        (p[:, 0] + 1j * p[:, 1], p[:, 2], {})
+        for p in map(np.array, drawing.strokes if drawing else ())
+    ]
+    names = dict.fromkeys(name for *_, about in found for name in about)
+    table = Table({name: np.array([about.get(name, "") for *_, about in found]) for name in names})
+    return Strokes(tuple(each[0] for each in found), tuple(each[1] for each in found), table)
+
+
+def _lines(path: FilePath) -> list[Stroke]:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig") as stream:
+        text = stream.read(MAX_CHARACTERS + 1)
+    if len(text) > MAX_CHARACTERS:
+        raise AflakError(f"it is over the limit of {MAX_CHARACTERS >> 20} MiB")
+    strokes = []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            strokes += [_stroke(json.loads(line))] if line.strip() else []
+        except (ValueError, TypeError, RecursionError, OverflowError) as error:
+            raise AflakError(
+                f"line {number} is not a stroke ({getattr(error, 'msg', error)})"
+            ) from None
+    if not strokes:
+        raise AflakError("it holds no strokes")
+    return strokes
+
+
+def _stroke(record: Any) -> Stroke:
+    fields = (
+        {key.lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
+    )
+    x, y, t = (np.array([] if fields.get(key) is None else fields[key], float) for key in "xyt")
+    if x.ndim != 1 or not len(x) or y.shape != x.shape or t.shape not in (x.shape, (0,)):
+        raise ValueError('"x", "y" and any "t" must be lists of one length')
+    if not (np.abs([x, y]) < _FARTHEST).all():
+        raise ValueError("a coordinate is missing or out of range")
+    about = {
+        k: v if isinstance(v, float) else str(v)
+        for k, v in fields.items()
+        if isinstance(v, str | int | float)
+    }
+    return x + 1j * y, t if len(t) and np.isfinite(t).all() else None, about
+
+
+@node("sketch.resample", version=1, title="Resample strokes")
+def resample(
+    strokes: Strokes, *, points: Annotated[int, Range(2, 100_000)] = 64, clean: bool = False
+) -> Strokes:
+    """Space each stroke's points evenly along it.
+
+    Parameters
+    ----------
+    strokes
+        The strokes.
+    points
+        How many each gets.
+    clean
+        Whether to smooth out jitter and cut off hooks first, as the recognisers do.
+
+    Returns
+    -------
+    result
+        The new strokes.
+    """
+    pairs = list(strokes.each())
+    if clean:
+        pairs = [(ink.placed(ink.points), ink.times) for ink in itertools.starmap(Ink.of, pairs)]
+    times = tuple(None if t is None else resampled(path, points, t).real for path, t in pairs)
+    return replace(strokes, paths=tuple(resampled(path, points) for path, _ in pairs), times=times)
+
+
+@node("sketch.features", version=1, title="Stroke features")
+def features(strokes: Strokes) -> Table:
+    """Measure what the recognisers go by.
+
+    Parameters
+    ----------
+    strokes
+        The strokes.
+
+    Returns
+    -------
+    result
+        For each: length, revolutions, closed, overtraced, ndde and dcr.
+    """
+    rows = [
+        {
+            "length": ink.length * ink.size,
+            "revolutions": ink.revolutions,
+            "closed": ink.is_closed,
+            "overtraced": ink.revolutions > limits.OVERTRACED_TURNS,
+            "ndde": ink.ndde,
+            "dcr": ink.dcr,
+        }
+        for ink in itertools.starmap(Ink.of, strokes.each())
+    ]
+    return strokes.table(rows)
+
+
+@node("sketch.trace", version=1, title="Along a stroke")
+def trace(strokes: Strokes, *, stroke: int = 0) -> Table:
+    """List the speed, direction and curvature along one stroke, once it is cleaned.
+
+    Parameters
+    ----------
+    strokes
+        The strokes.
+    stroke
+        Which, from 0.
+
+    Returns
+    -------
+    result
+        x, y, speed relative to the mean, direction in radians, and curvature per unit of length.
+    """
+    ink = ink_of(strokes, stroke)
+    points, step = ink.placed(ink.points), ink.size * ink.length / (len(ink.points) - 1)
+    speed = ink.speed * (np.nan if ink.times is None else 1)
+    return Table(
+        {
+            "x": points.real,
+            "y": points.imag,
+            "speed": speed,
+            "direction": ink.direction,
+            "curvature": ink.turn / (step or 1),
+        }
+    )
+
+
+def ink_of(strokes: Strokes, number: int) -> Ink:
+    if not 0 <= number < len(strokes):
+        raise AflakError(
+            f"There is no stroke {number}. They count from 0, and there are {len(strokes)}."
+        )
+    return Ink.of(strokes.paths[number], strokes.times[number])

@@ -1,0 +1,97 @@
+"""Strokes as they were drawn. A point is the complex number x + iy, with y running down."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy import AflakError, Table, progress, scene, value_type
+
+Path = NDArray[Any]  # complex
+Floats = NDArray[np.floating[Any]]
+
+_SHOWN = 2000
+
+
+@value_type("sketch.Strokes")
+@dataclass(frozen=True, eq=False)
+class Strokes:
+    is_paper = True
+
+    paths: tuple[Path, ...]
+    times: tuple[Floats | None, ...]  # milliseconds
+    about: Table  # any other fields, such as a label
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} strokes>"
+
+    def each(self) -> Iterator[tuple[Path, Floats | None]]:
+        for done, pair in enumerate(zip(self.paths, self.times, strict=True)):
+            progress(done, len(self))
+            yield pair
+
+    def take(self, rows: Iterable[int]) -> "Strokes":
+        rows = np.array(list(rows), int)
+        return Strokes(
+            tuple(self.paths[n] for n in rows),
+            tuple(self.times[n] for n in rows),
+            self.about.take(rows),
+        )
+
+    def table(self, rows: list[dict[str, Any]], *always: str) -> Table:
+        """Return a row for each stroke, after its number and its label."""
+        labels = {name: column for name, column in self.about.columns.items() if name == "label"}
+        columns = {
+            name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else always)
+        }
+        return Table({"stroke": np.arange(len(self))} | labels | columns)
+
+    def labels(self) -> NDArray[np.str_]:
+        if "label" not in self.about.columns:
+            raise AflakError('These strokes need a "label" each.')
+        return self.about.columns["label"].astype(str)
+
+    def scene(self, view: scene.View) -> scene.Scene:
+        return page(lines(self.paths))
+
+    def formats(self) -> dict[str, Callable[[], bytes]]:
+        return {
+            ".svg": lambda: svg(
+                self.paths, [f'<polyline points="{pairs(p)}"/>' for p in self.paths]
+            )
+        }
+
+
+def lines(paths: Iterable[Path], label: str = "") -> scene.Shapes:
+    thinned = [
+        np.append(path[:: 1 + len(path) // 20_000], path[-1]) for path in list(paths)[:_SHOWN]
+    ]
+    return scene.Shapes(tuple(np.column_stack([path.real, -path.imag]) for path in thinned), label)
+
+
+def page(*layers: scene.Layer) -> scene.Scene:
+    is_blank = not any(getattr(layer, "paths", ()) for layer in layers)
+    return scene.Scene(
+        layers, bounds=scene.Window(0, 800, -600, 0) if is_blank else None, square=True
+    )
+
+
+def pairs(points: Iterable[complex]) -> str:
+    return " ".join(f"{point.real:.9g},{point.imag:.9g}" for point in points)
+
+
+def svg(paths: Iterable[Path], elements: list[str]) -> bytes:
+    points = np.concatenate([*paths] or [np.zeros(1)])
+    corner = complex(points.real.min(), points.imag.min())
+    size = complex(points.real.max(), points.imag.max()) - corner
+    margin = 0.03 * (abs(size) or 1)
+    box = pairs([corner - margin * (1 + 1j), size + 2 * margin * (1 + 1j)])
+    style = f'fill="none" stroke="black" stroke-width="{margin / 10:.3g}" stroke-linejoin="round"'
+    return "\n".join(
+        [f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{box}" {style}>', *elements, "</svg>\n"]
+    ).encode()

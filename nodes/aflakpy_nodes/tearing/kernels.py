@@ -1,0 +1,112 @@
+"""Crossings and forces. Importing this compiles them, or loads them.
+
+`ends` has a row for each fragment: x and y of one vertex, then of the other. A link joins a place
+on each of two fragments, where -1 and 1 are the vertices. It is split into two plugs, and each
+fragment sums its own, so no two threads ever write to one place.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from aflakpy import compiled
+
+FIBRE_STIFFNESS = 3.0 * 1.5  # equations 1 to 3
+
+
+@compiled
+def crossings(ends: Any, fibres: Any, cells: Any, firsts: Any, columns: int) -> tuple[Any, Any]:
+    """Return the pairs of fragments of different fibres that cross, and where on each.
+
+    Fragments are sorted by the cell of their middle, and none is longer than a cell is wide.
+    `firsts` has each cell's first.
+    """
+    pairs, places, count = np.empty((0, 2), np.int32), np.empty((0, 2), np.float32), 0
+    for is_counting in (True, False):
+        pairs, places, count = np.empty((count, 2), np.int32), np.empty((count, 2), np.float32), 0
+        for a in range(len(ends)):
+            ax, ay = np.float64(ends[a, 2]) - ends[a, 0], np.float64(ends[a, 3]) - ends[a, 1]
+            above = cells[a] + columns
+            for start, stop in (
+                (np.int64(a + 1), firsts[cells[a] + 2]),
+                (firsts[above - 1], firsts[above + 2]),
+            ):
+                for b in range(start, stop):
+                    bx, by = (
+                        np.float64(ends[b, 2]) - ends[b, 0],
+                        np.float64(ends[b, 3]) - ends[b, 1],
+                    )
+                    dx, dy = (
+                        np.float64(ends[b, 0]) - ends[a, 0],
+                        np.float64(ends[b, 1]) - ends[a, 1],
+                    )
+                    on_a, on_b = (
+                        (dx * by - dy * bx) / (ax * by - ay * bx),
+                        (dx * ay - dy * ax) / (ax * by - ay * bx),
+                    )
+                    if 0 <= on_a < 1 and 0 <= on_b < 1 and fibres[a] != fibres[b]:
+                        if not is_counting:
+                            pairs[count, 0], pairs[count, 1] = a, b
+                            places[count, 0], places[count, 1] = 2 * on_a - 1, 2 * on_b - 1
+                        count += 1
+    return pairs, places
+
+
+@compiled
+def pull_links(ends: Any, pairs: Any, springs: Any, pulls: Any) -> None:
+    """Equation 4. A row of `springs` has two places, the rest length, the stiffness and the limit.
+
+    A link that is stretched past its limit loses its stiffness for good.
+    """
+    half = np.float32(0.5)
+    for link in range(len(pairs)):
+        a, b = np.uint32(pairs[link, 0]), np.uint32(pairs[link, 1])
+        s, t = half + half * springs[link, 0], half + half * springs[link, 1]
+        dx = ends[b, 0] - ends[a, 0] + t * (ends[b, 2] - ends[b, 0]) - s * (ends[a, 2] - ends[a, 0])
+        dy = ends[b, 1] - ends[a, 1] + t * (ends[b, 3] - ends[b, 1]) - s * (ends[a, 3] - ends[a, 1])
+        length = np.float32(math.sqrt(dx * dx + dy * dy + np.float32(1e-20)))
+        stretch = length - springs[link, 2]
+        if stretch > springs[link, 4]:
+            springs[link, 3] = 0
+        factor = springs[link, 3] * stretch / length
+        pulls[link, 0], pulls[link, 1] = factor * dx, factor * dy
+
+
+@compiled
+def move_fragments(
+    ends: Any,
+    speeds: Any,
+    forces: Any,
+    bodies: Any,
+    offsets: Any,
+    plugs: Any,
+    levers: Any,
+    pulls: Any,
+    keep: Any,
+    drive: Any,
+) -> None:
+    """Equations 1 to 3 and 5 to 12, then one damped step.
+
+    A row of `bodies` has the rest length, the inverse mass, and -1, 0 or 1 for the grip that holds
+    it. A plug is a link's number, and its row of `levers` has its sign and that times its place.
+    """
+    for n in range(len(ends)):
+        fx = fy = mx = my = np.float32(0)
+        for plug in range(np.uint32(offsets[n]), np.uint32(offsets[n + 1])):
+            link, sign, lever = np.uint32(plugs[plug]), levers[plug, 0], levers[plug, 1]
+            fx, fy = fx + sign * pulls[link, 0], fy + sign * pulls[link, 1]
+            mx, my = mx + lever * pulls[link, 0], my + lever * pulls[link, 1]
+        dx, dy = ends[n, 2] - ends[n, 0], ends[n, 3] - ends[n, 1]
+        inverse = np.float32(1) / np.float32(math.sqrt(dx * dx + dy * dy + np.float32(1e-20)))
+        spin, shrink = (
+            (dx * my - dy * mx) * inverse * inverse,
+            np.float32(FIBRE_STIFFNESS) * (np.float32(1) - bodies[n, 0] * inverse),
+        )
+        gx, gy = shrink * dx + spin * dy, shrink * dy - spin * dx
+        for k, force in enumerate((fx + gx, fy + gy, fx - gx, fy - gy)):
+            forces[n, k] = force
+            speeds[n, k] = keep * speeds[n, k] + bodies[n, 1] * force
+            ends[n, k] += speeds[n, k]
+        ends[n, 1] += bodies[n, 2] * drive
+        ends[n, 3] += bodies[n, 2] * drive
