@@ -16,7 +16,7 @@ _LEAST_SECONDS = 2.0
 _LEAST_PERFUSION, _MOST_PERFUSION = 2e-4, 0.25  # AC over DC
 _MOST_CLIPPED = 0.08  # of a beat's samples, at the recording's very extreme
 _LEAST_AGREEMENT = 0.8  # the correlation of red with infrared
-_LEAST_LIKENESS = 0.8  # that of a beat with its neighbours
+_LEAST_LIKENESS = 0.9  # that of a beat with its neighbours
 _MOST_HISS = 0.7  # what the low-pass filter takes out, over what it leaves
 _NEIGHBOURS = 3  # beats on each side
 _SHAPE_POINTS = 24
@@ -69,20 +69,21 @@ def filter_signals(
     Returns
     -------
     result
-        The signals. Spikes of a sample or two are taken out.
+        The signals. Spikes of up to three samples are taken out.
     """
     from scipy import ndimage, signal
 
     raw = np.array([recording.numbers("red"), recording.numbers("ir")])
     if raw.shape[1] < _LEAST_SECONDS * rate:
         raise AflakError(
-            f"{raw.shape[1]} samples at {rate:g} Hz are under the {_LEAST_SECONDS:g} s that a reading needs."
+            f"A reading needs {_LEAST_SECONDS:g} s, and this has {raw.shape[1] / rate:.2g} s."
         )
     steps, filled = np.arange(raw.shape[1]), np.ones(raw.shape)
     for row, known in enumerate(np.isfinite(raw) & (raw > 0)):
         if known.any():
             filled[row] = np.interp(steps, steps[known], raw[row, known])
-    middle = ndimage.median_filter(filled, (1, 5), mode="mirror")
+    ends = np.pad(filled, ((0, 0), (3, 3)), "median", stat_length=9)  # sensors start with a spike
+    middle = ndimage.median_filter(ends, (1, 7))[:, 3:-3]
     usual = np.quantile(np.abs(np.diff(filled)), 0.9, axis=1, keepdims=True)
     filled = np.where(np.abs(filled - middle) > 5 * usual, middle, filled)
 
@@ -101,7 +102,7 @@ def filter_signals(
 
 
 @node("oximetry.beats", version=1, title="Find beats")
-def beats(signals: Signals, *, irregularity: Annotated[float, Range(0, 100)] = 25.0) -> Table:
+def beats(signals: Signals, *, irregularity: Annotated[float, Range(0, 100)] = 15.0) -> Table:
     """Find the beats, measure each, and say what is wrong with those that cannot be used.
 
     Parameters
@@ -136,7 +137,7 @@ def beats(signals: Signals, *, irregularity: Annotated[float, Range(0, 100)] = 2
 
 
 def _upstrokes(signals: Signals) -> Floats:
-    """Return where blood arrives fastest, in fractional samples. That is the steeper of the slopes."""
+    """Return where blood arrives fastest, in samples. That is the steeper of the two slopes."""
     from scipy import ndimage, signal
 
     slope = np.gradient(np.log(signals.smooth[1] / signals.dc[1]))
@@ -197,8 +198,9 @@ def _judged(signals: Signals, starts: Floats, irregularity: float) -> Table:
         "ir_ac": perfusion[1] * dc[1],
         "ir_dc": dc[1],
     }
+    pulsing = np.log(signals.smooth / signals.dc)
     verdicts = {
-        "ratio": sizes[0] / sizes[1],
+        "ratio": np.sqrt(share(pulsing[0] ** 2) / (share(pulsing[1] ** 2) + 1e-300)),
         "scatter": scatter,
         "fault": np.select(list(faults.values()), list(faults), ""),
     }

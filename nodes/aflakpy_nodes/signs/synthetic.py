@@ -68,7 +68,7 @@ def isolated_words() -> Recordings:
 
 @sample("signed_sentences")
 def sentences() -> Recordings:
-    return _sentences(40, 1)
+    return _sentences(120, 1)
 
 
 @sample("unseen_sentences")

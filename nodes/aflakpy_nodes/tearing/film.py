@@ -74,7 +74,7 @@ def film(
         .astype(int)
         .T
     )
-    tones = 90 + 165 * printed[y, x].clip(0) / (printed.max() or 1)
+    tones = 135 + 120 * printed[y, x].clip(0) / (printed.max() or 1)
     shifts = np.linspace(0, _PARTING, _PARTING_FRAMES + 1)[1:] if history.sides.any() else ()
     poses = [
         *history.frames,

@@ -88,8 +88,8 @@ def move_fragments(
 ) -> None:
     """Equations 1 to 3 and 5 to 12, then one damped step.
 
-    A row of `bodies` has the rest length, the inverse mass, and -1, 0 or 1 for the grip that holds
-    it. A plug is a link's number, and its row of `levers` has its sign and that times its place.
+    A row of `bodies` has the rest length, the inverse mass, and its share of `drive`, from -1
+    to 1. A plug is a link's number, and its row of `levers` has its sign and that times its place.
     """
     for n in range(len(ends)):
         fx = fy = mx = my = np.float32(0)

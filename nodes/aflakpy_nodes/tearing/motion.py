@@ -1,7 +1,8 @@
 """A sheet between two grips, relaxing one step at a time.
 
 The paper moves each vertex by its force, which diverges. Here a fragment has a mass in proportion
-to the springs on it, which makes every step stable, and a little damping.
+to the springs on it, which makes every step stable, and a little damping. The damping acts on
+what a fragment does beyond its share of the grips' motion, so a steady pull meets no drag.
 """
 
 import numpy as np
@@ -31,7 +32,9 @@ class Motion:
         )
         inverse_mass = (self.grips == 0) / (_MASS * (stiffness + kernels.FIBRE_STIFFNESS))
         lengths = np.hypot(*(self.ends[:, 2:] - self.ends[:, :2]).T)
-        self.bodies = np.column_stack([lengths, inverse_mass, self.grips]).astype(np.float32)
+        shares = np.clip((heights - sheet.size[1] / 2) / (sheet.size[1] / 2 - GRIP), -1, 1)
+        self.bodies = np.column_stack([lengths, inverse_mass, shares]).astype(np.float32)
+        self._heights = heights
         order = np.argsort(owners, kind="stable").astype(np.int32)
         self._offsets = np.r_[0, np.cumsum(np.bincount(owners, minlength=len(heights)))]
         self._plugs, signs = order // 2, (1 - 2 * (order % 2)).astype(np.float32)
@@ -61,24 +64,25 @@ class Motion:
 
         def move(block: blocks.Block) -> None:
             own = share(block, len(self.ends))
-            kernels.move_fragments(
-                self.ends[own], self.speeds[own], self.forces[own], self.bodies[own], self._offsets[own.start :],
-                self._plugs, self._levers, self._pulls, np.float32(KEEP), np.float32(drive),
-            )  # fmt: skip
+            state = self.ends[own], self.speeds[own], self.forces[own], self.bodies[own]
+            wiring = self._offsets[own.start :], self._plugs, self._levers, self._pulls
+            kernels.move_fragments(*state, *wiring, np.float32(KEEP), np.float32(drive))
 
+        run = blocks.each_block if len(self._tasks) > 1 else map
         for work in (pull, move):
-            list(
-                blocks.each_block(work, self._tasks)
-                if len(self._tasks) > 1
-                else map(work, self._tasks)
-            )
+            list(run(work, self._tasks))
+
+    def share_out(self, travel: float) -> None:
+        """Let each fragment go on as it has so far, while the grips went `travel`."""
+        shares = np.clip((middles(self.ends)[:, 1] - self._heights) / travel, -1, 1)
+        self.bodies[:, 2] = np.where(self.grips, self.grips, shares)
 
     def tension(self) -> float:
         """Return the mean of the forces on the two grips."""
         return float(-self.grips[self._held] @ self.forces[self._held, 1::2].sum(axis=1) / 2)
 
     def pieces(self) -> Numbers | None:
-        """Return -1 or 1 for each fragment that hangs on a grip, or None while the two are joined."""
+        """Return -1 or 1 for each fragment that hangs on a grip, or None if the two are joined."""
         from scipy.sparse import coo_array, csgraph
 
         intact = self.pairs[self.springs[:, 3] > 0]

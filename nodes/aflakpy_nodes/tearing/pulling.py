@@ -10,8 +10,9 @@ from aflakpy_nodes.tearing.sheet import Numbers, Sheet, middles
 
 _STEPS_PER_READING = 50
 _MOST_FRAMES, _MOST_SHOWN = 48, 200_000
-_SLACK = 0.25  # of the peak force, under which the tear is through and the grips speed up
+_SLACK = 0.5  # of the peak force, under which the tear is through and the grips speed up
 _FASTEST = 8  # times the speed
+_STEADY = 0.3  # mm, past which the speed grows with the displacement
 _EDGE_STRIP = 0.1  # mm
 
 
@@ -55,7 +56,8 @@ def tear(
     sheet
         From Paper sheet. Half a mm of each end is gripped.
     speed
-        In mm a step. Slower is closer to a static test. It rises once the force has fallen away.
+        In mm a step. Slower is closer to a static test. It rises past 0.3 mm, and once the force
+        has fallen away.
     steps
         After which to give up.
 
@@ -91,8 +93,12 @@ def tear(
                 int((motion.springs[:, 3] == 0).sum()),
             )
         )
-        if rows[-1][1] < _SLACK * max(force for _, force, _ in rows) and rows[-1][2]:
-            pace, sides = min(1.1 * pace, _FASTEST * speed), motion.pieces()
+        motion.share_out(rows[-1][0] / 2)
+        if rows[-1][2] > rows[-2][2]:
+            sides = motion.pieces()
+        if rows[-1][1] < _SLACK * max(force for _, force, _ in rows):
+            pace = min(1.1 * pace, _FASTEST * speed)
+        pace = max(pace, rows[-1][0] * speed / _STEADY)
         if (len(rows) - 1) % spacing == 0:
             frames.append(motion.ends[shown].copy())
         if len(frames) > _MOST_FRAMES:

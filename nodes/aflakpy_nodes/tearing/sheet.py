@@ -52,7 +52,7 @@ def make_sheet(
     *,
     width: Annotated[float, Range(1, 200)] = 4.0,
     length: Annotated[float, Range(3, 200)] = 6.0,
-    density: Annotated[float, Range(5, 500)] = 50.0,
+    density: Annotated[float, Range(5, 500)] = 80.0,
     grain: Literal["along", "across"] = "along",
     filler: Annotated[float, Range(0, 1)] = 0.2,
     perforation: Annotated[float, Range(0, 0.95)] = 0.0,
