@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint benchmark
+.PHONY: run test lint wheel-check benchmark
 
 run: .venv/installed
 	@if [ "$$(uname)" = Linux ] && [ -z "$$DISPLAY" ]; then \
@@ -21,6 +21,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports --no-cache
+
+wheel-check:
+	PYTHON=$(PYTHON) sh scripts/check-wheel.sh
 
 benchmark: .venv/installed-dev
 	@sh scripts/system-packages.sh

@@ -296,3 +296,12 @@ def test_a_selected_band_is_dragged_in_the_preview_of_a_graph_with_no_spectrum(e
     hands.drag(preview, start, end)
     assert value(hands, "band") == "30:40"
     assert hands.document.root.nodes.keys() == aflakpy.load("moment_maps").graph.nodes.keys()
+
+
+def test_a_stroke_drawn_on_the_pad_is_recognised_and_undone_whole(edit):
+    hands = edit("sketch_recognition").settle()
+    before = len(hands.viewer("shapes").value)
+    hands.drag_in("sketch", (200, -200), (500, -200), (350, -450), (200, -200))
+    assert list(hands.viewer("shapes").value.columns["shape"][before:]) == ["triangle"]
+    hands.key("Ctrl+Z")
+    assert len(hands.settle().viewer("shapes").value) == before

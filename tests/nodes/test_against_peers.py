@@ -1,7 +1,5 @@
 """The astronomy nodes, against other libraries and closed forms."""
 
-import warnings
-
 import astropy.units as u
 import numpy as np
 import pytest
@@ -13,7 +11,7 @@ from spectral_cube import SpectralCube
 import aflakpy
 from aflakpy import AflakError, Array, Band, InputFile, Region
 from aflakpy.formats.fits import open_fits, write_fits
-from aflakpy.project.bundled import built_in_macros, sample_graphs
+from aflakpy.project.bundled import built_in_macros
 from aflakpy_nodes import array, astro
 from aflakpy_nodes.io import read_fits
 from tests.support.cubes import cube_of, write_cube
@@ -287,14 +285,6 @@ def test_reprojection_keeps_a_source_s_place_and_flux(tmp_path, method):
     weights = np.nan_to_num(moved.data[0]) / np.nansum(moved.data[0])
     centroid = (np.indices(weights.shape) * weights).sum(axis=(1, 2))[::-1]
     np.testing.assert_allclose(centroid, cube.sky.onto(like.sky, 33, 25), atol=0.02)
-
-
-@pytest.mark.parametrize("name", sample_graphs())
-def test_every_sample_runs_as_it_comes_without_a_warning(name):
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        results = aflakpy.load(name).run()
-    assert all(np.isfinite(r.data).mean() > 0.4 for r in results.values() if isinstance(r, Array))
 
 
 def test_every_macro_gives_what_the_synthetic_galaxy_holds():

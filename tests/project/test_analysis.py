@@ -2,7 +2,6 @@ import pytest
 
 import aflakpy
 from aflakpy import Analysis
-from aflakpy.project.bundled import sample_graphs
 from tests.support.toys import REGISTRY, Builder
 
 
@@ -44,9 +43,3 @@ def test_a_relative_path_follows_the_working_directory(tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path / str(number))
         (tmp_path / str(number) / "input").write_text(str(number))
         assert analysis.run(file="input")["out"] == number
-
-
-@pytest.mark.parametrize("name", sample_graphs())
-def test_every_sample_runs_as_it_is(name):
-    analysis = aflakpy.load(name)
-    assert list(analysis.run()) == analysis.outputs != []

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from aflakpy import InputFile
+from aflakpy import InputFile, Table
 from aflakpy_nodes import sketch
 from tests.support.outside import shared
 
@@ -22,6 +22,12 @@ def real_strokes(name, held_out=True):
         else np.argsort(np.argsort(about["id"])) % 2 == 1
     )
     return strokes.take(np.flatnonzero(is_held == held_out))
+
+
+def strokes_of(*paths):
+    return sketch.Strokes(
+        tuple(np.array(path, complex) for path in paths), (None,) * len(paths), Table({})
+    )
 
 
 def only(strokes, labels):

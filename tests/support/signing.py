@@ -2,6 +2,9 @@
 
 from functools import cache
 
+import numpy as np
+from hmmlearn.hmm import GaussianHMM
+
 from aflakpy import InputFile
 from aflakpy_nodes import io, signs
 from tests.support.outside import shared
@@ -33,3 +36,16 @@ def continuous_score(training, test, method, *, rests=True, floor=None, **decodi
         signs.train(started, **({"floor": floor} if floor else {})), training
     )
     return signs.accuracy(signs.decode(models, test, **decoding), test)
+
+
+def as_hmmlearn(models):
+    """Each word's model, with a last state that is never left."""
+    peers = []
+    for word in filter(None, models.words):
+        states = models.states(word)
+        stay, peer = np.append(models.stay[states[:-1]], 1), GaussianHMM(len(states))
+        peer.startprob_ = np.eye(len(states))[0]
+        peer.transmat_ = np.diag(stay) + np.diag(1 - stay[:-1], 1)
+        peer.means_, peer.covars_ = models.means[states], models.variances[states]
+        peers.append(peer)
+    return peers

@@ -57,7 +57,10 @@ class Cloud:
         return self.take(np.sort(np.random.default_rng(0).choice(len(self), most, replace=False)))
 
     def require_surface(self) -> None:
-        centred = self.xyz[:: 1 + len(self) // 50_000] - self.xyz[0]
+        sample = self.xyz[:: 1 + len(self) // 10_000]
+        centred = sample - np.median(sample, axis=0)
+        reach = np.abs(centred).max(axis=1, keepdims=True)
+        centred /= np.maximum(reach, np.median(reach) or 1)  # so that a stray point does not rule
         spreads = np.linalg.eigvalsh(centred.T @ centred)
         if spreads[1] <= 1e-12 * spreads[2]:
             raise AflakError("The cloud's points lie on one line, so they describe no surface.")

@@ -74,7 +74,8 @@ def without_means(blocks: Numbers) -> Numbers:
 
 def dense_features(blocks: Numbers) -> Numbers:
     """As in SURF: the sums of the gradients and of their magnitudes, in each quarter of a block."""
-    up, across = np.gradient(blocks.reshape(-1, SIDE, SIDE).astype(np.float32), axis=(1, 2))
+    tiles = blocks.reshape(-1, SIDE, SIDE).astype(np.float32)
+    up, across = np.gradient(tiles, axis=1), np.gradient(tiles, axis=2)
     terms = np.stack([across, np.abs(across), up, np.abs(up)], axis=1).reshape(
         -1, 4, 2, SIDE // 2, 2, SIDE // 2
     )

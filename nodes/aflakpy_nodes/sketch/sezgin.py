@@ -17,9 +17,8 @@ def corners(ink: Ink) -> list[int]:
     curvature = np.abs(bends(ink.points, 3))
     sharp = _peaks(curvature, max(curvature.mean(), limits.COLLINEAR))
     slow = _peaks(-ink.speed, -limits.SLOW)
-    found = [
-        n for n in sharp if any(abs(n - m) <= 2 for m in slow) and curvature[n] > limits.CORNER_TURN
-    ]
+    agreed = [n for n in sharp if not slow or any(abs(n - m) <= 2 for m in slow)]
+    found = [n for n in agreed if curvature[n] > limits.CORNER_TURN]
     queues = [[n for n in queue if all(abs(n - m) > 3 for m in found)] for queue in (sharp, slow)]
 
     def error(*more: int) -> float:

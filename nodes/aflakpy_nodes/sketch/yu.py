@@ -35,7 +35,9 @@ def cuts(ink: Ink) -> list[int]:
     for cut in sorted(found[1:-1], key=lambda n: sharpness[n]):
         place = found.index(cut)
         before, here, after = ink.points[found[place - 1 : place + 2]]
-        strays = fits.cross(after - before, ink.points[found[place - 1] : found[place + 1]] - before)
+        strays = fits.cross(
+            after - before, ink.points[found[place - 1] : found[place + 1]] - before
+        )
         is_straight = abs(np.angle((after - here) * np.conj(here - before))) < limits.COLLINEAR
         is_straight &= np.abs(strays).max() <= limits.COLLINEAR / 2 * abs(after - before) ** 2
         if is_straight or is_one(found[place - 1], found[place + 1]):

@@ -103,7 +103,7 @@ def _lettering(text: str, size: tuple[float, float]) -> Numbers:
     page = Pillow.new("L", (300, min(3000, max(1, round(300 * size[1] / size[0])))), 255)
     font = ImageFont.load_default(min(150, 600 // max(1, len(text))))
     ImageDraw.Draw(page).text((150, page.height / 2), text, 0, font, "mm", stroke_width=3)
-    return np.asarray(page)[::-1] / 255
+    return np.array(page, np.float64)[::-1] / 255
 
 
 def _drawn(ends: Numbers, tones: Numbers, shape: tuple[int, int], scale: float) -> Numbers:

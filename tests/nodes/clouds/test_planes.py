@@ -67,7 +67,7 @@ def test_odd_clouds():
     flat = random.random((300, 3)) * (1, 1, 0)
     strays = np.vstack([random.random((20_000, 3)) * (1, 0, 1), [(1e9, 0, 5)]])
     shapes = {
-        0: (random.random((50_000, 3)), ball / np.linalg.norm(ball, axis=1)[:, None], ball[:3]),
+        0: (ball / np.linalg.norm(ball, axis=1)[:, None], ball[:3]),
         1: (flat, strays),
     }
     for count, each in shapes.items():
@@ -77,6 +77,14 @@ def test_odd_clouds():
     for xyz in (np.outer(np.arange(99), (1.0, 2, 3)), np.ones((5, 3))):
         with pytest.raises(AflakError, match="one line"):
             clouds.sliding_voxel_planes(clouds.Cloud(xyz))
+
+
+def test_a_filled_block_has_no_planes_inside():
+    block = np.random.default_rng(0).random((50_000, 3))
+    planes = rows(clouds.sliding_voxel_planes(clouds.Cloud(block)).planes)
+    from_centre = np.abs(planes @ (0.5, 0.5, 0.5, 1))
+    assert 0 < len(planes) <= 6
+    assert from_centre.min() > 0.45
 
 
 def test_a_match_is_one_to_one_and_needs_both_limits():

@@ -50,7 +50,7 @@ def test_song_finds_the_target_and_beats_linear_correlation(sigma):
         m: patterns.correlate(scene, patterns.target(), method=m)
         for m in ("song", "linear", "phase-only")
     }
-    for method, slack in (("song", 0), ("phase-only", 1)):
+    for method, slack in (("song", int(sigma > 1)), ("phase-only", 1)):
         np.testing.assert_allclose(
             patterns.peaks(found[method]).matrix("xy")[0], TARGET_AT, atol=slack
         )

@@ -1,0 +1,51 @@
+"""Recognition, corners and search on the strokes that no threshold was chosen on."""
+
+import statistics
+import time
+
+import numpy as np
+import psutil
+
+from aflakpy_nodes import sketch
+from aflakpy_nodes.sketch.streaming import Simplifier
+from aflakpy_nodes.sketch.synthetic import PRIMITIVES
+from benchmarks.harness import Figure, seconds
+from tests.support.pen import corner_hits, family_hits, only, real_strokes
+
+
+def share(name, hits, at_least=None):
+    return Figure(name, 100 * hits.mean(), "%", at_least, detail=f"{hits.sum()} of {len(hits)}")
+
+
+def measure():
+    drawn, dollar = real_strokes("drawn_shapes"), real_strokes("dollar1")
+    yield share("Family, drawn shapes", family_hits(drawn), 97)
+    yield share("Family, $1", family_hits(dollar), 95)
+    for method, target in (("kim", 90), ("sezgin", None), ("yu", None)):
+        yield share(f"Corners, {method}", corner_hits(dollar, method=method), target)
+    found = sketch.recognise(only(sketch.random_strokes(count=2400), PRIMITIVES)).shapes.columns
+    yield share("Synthetic primitives", found["shape"] == found["label"], 98)
+    times = [seconds(sketch.recognise, dollar.take([n])) for n in range(0, len(dollar), 7)]
+    yield Figure("A stroke", 1e3 * statistics.median(times), "ms", at_most=10)
+    yield from search(sketch.search_features(real_strokes("dollar1", False)), dollar)
+    yield from stream()
+
+
+def search(known, strokes):
+    queries, labels = sketch.search_features(strokes), known.columns["label"]
+    one_each = known.take(np.unique(labels, return_index=True)[1])
+    for name, examples in (("one example", one_each), ("three writers' examples", known)):
+        found = sketch.search(examples, queries)
+        yield Figure(
+            f"MARQS, {name}", found.mean_rank, "mean rank", detail=f"{found.top:.1%} first"
+        )
+
+
+def stream():
+    simplifier, random, sizes = Simplifier(100, frechet=True), np.random.default_rng(0), []
+    started = time.perf_counter()
+    for part in range(100):
+        simplifier.push(part + np.cumsum(random.normal(0, 0.01, (10_000, 2)) @ (1, 1j)))
+        sizes.append(psutil.Process().memory_info().rss)
+    growth, detail = (max(sizes) - sizes[0]) / 2**20, f"in {time.perf_counter() - started:.1f} s"
+    yield Figure("Growth over a million points", growth, "MiB", at_most=1, detail=detail)

@@ -1,0 +1,64 @@
+import json
+
+import numpy as np
+import pytest
+
+from aflakpy import AflakError, InputFile, Table
+from aflakpy_nodes import signs
+
+POSES = np.random.default_rng(0).uniform(0, 200, (3, 25 + 21 + 21, 2))
+
+
+def write_video(folder, name, poses):
+    for number, pose in enumerate(poses):
+        points = np.column_stack([pose, np.ones(len(pose))])
+        points[4] *= number != 1  # the wrist is lost for a frame
+        keys = (f"{part}_keypoints_2d" for part in ("pose", "hand_left", "hand_right"))
+        person = {
+            k: p.ravel().tolist() for k, p in zip(keys, np.split(points, [25, 46]), strict=True)
+        }
+        people = [{"pose_keypoints_2d": [9, 9, 0.1] * 25}, person]
+        (folder / f"{name}_{number:012}_keypoints.json").write_text(json.dumps({"people": people}))
+
+
+def test_openpose_features_ignore_where_the_signer_sits(tmp_path):
+    write_video(tmp_path, "far", POSES)
+    write_video(tmp_path, "near", 2 * POSES + 30)
+    videos = signs.read(InputFile(str(tmp_path)))
+    assert [item.name for item in videos] == ["far", "near"]
+    first, _, last = POSES[:, 4, 0]
+    wrist = videos.items[0].frames[:, videos.columns.index("body/4_x")]
+    np.testing.assert_allclose(wrist, [first, (first + last) / 2, last])
+    features = signs.keypoint_features(videos)
+    assert set(features.streams) == {"body", "left hand", "right hand"}
+    np.testing.assert_allclose(*(item.frames for item in features), atol=1e-9)
+
+
+def test_a_damaged_frame_is_named(tmp_path):
+    write_video(tmp_path, "clip", POSES)
+    (tmp_path / "clip_000000000001_keypoints.json").write_text('{"people": [')
+    with pytest.raises(AflakError, match="clip_000000000001"):
+        signs.read(InputFile(str(tmp_path)))
+
+
+def test_a_table_in_any_order_with_its_words():
+    rows = {"Video": np.array([7, 7, 7]), "Frame": np.array([2, 0, 1]), "v": np.array([5.0, 3, 4])}
+    words = {"video": np.array([7]), "word": np.array(["go"]), "startframe": np.array([1])}
+    video = signs.from_table(Table(rows))
+    [item] = signs.annotate(video, Table(words | {"endframe": np.array([1])}))
+    assert [(word, frames.item()) for word, frames in item.segments()] == [
+        ("", 3),
+        ("go", 4),
+        ("", 5),
+    ]
+    with pytest.raises(AflakError, match="empty or outside"):
+        signs.annotate(video, Table(words | {"endframe": np.array([0])}))
+
+
+def test_scaling_is_fitted_to_the_training_set_alone():
+    training, other = signs.sentences(), signs.unseen_sentences()
+    scaled = signs.standardise(training, other).second
+    frames = np.concatenate([item.frames for item in training])
+    expected = (other.items[0].frames - frames.mean(axis=0)) / frames.std(axis=0)
+    np.testing.assert_allclose(scaled.items[0].frames, expected, atol=1e-9)
+    assert len(signs.standardise(training, variance=0.8).training.columns) < len(training.columns)
