@@ -1,5 +1,7 @@
 """The codec on the Kodak pictures, having been trained on scikit-image's."""
 
+import warnings
+
 import numpy as np
 from sklearn.linear_model import orthogonal_mp_gram
 
@@ -25,6 +27,7 @@ def measure():
         yield Figure(f"{path.stem}, against zero-run", rates[-1], "%", detail=detail)
     yield Figure("Mean BD-rate", np.mean(rates), "%", at_most=0)
     signals, atoms = without_means(cut(image.data.astype(float))), dct_atoms()
+    warnings.filterwarnings("ignore", "Orthogonal matching pursuit ended")  # on flat blocks
     times = side_by_side(
         lambda _: pursued(signals, atoms, 6),
         lambda _: orthogonal_mp_gram(atoms @ atoms.T, atoms @ signals.T, n_nonzero_coefs=6),

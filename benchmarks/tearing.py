@@ -45,7 +45,7 @@ def costs():
     ours, theirs = side_by_side(lambda _: small.step(0), lambda _: numpy_step(small), rounds=15)
     yield speedup(f"A step of {len(small.pairs):,} links", ours, theirs, at_least=10)
     tracemalloc.start()
-    large = Motion(tearing.make_sheet(width=20, length=40.2, density=122))
+    large = Motion(tearing.make_sheet(width=20, length=31, density=158))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     yield Figure("Arrays for 98,000 fibres, at their peak", peak / 1e9, "GB", at_most=4)

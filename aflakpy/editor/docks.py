@@ -63,7 +63,8 @@ class Docks:
 
     def hold(self, titles: dict[str, str], *, afresh: bool) -> None:
         """Have just these panels, by name. Unless `afresh`, they stay where the user put them."""
-        added = [] if afresh else [name for name in titles if name not in self.titles]
+        known = set(map(_without_shape, titles if afresh else self.titles))
+        added = [name for name in titles if _without_shape(name) not in known]
         is_same, self.titles = titles.keys() == self.titles.keys(), titles
         if is_same and not afresh:
             return
@@ -213,6 +214,10 @@ class Docks:
         self._preferences.panels = dict(
             [*others, (self._key, copy.deepcopy(self._tree))][-_REMEMBERED:]
         )
+
+
+def _without_shape(name: str) -> str:
+    return name.replace(WIDE, MAP, 1)
 
 
 def _current(tabs: Tabs) -> str:

@@ -40,12 +40,14 @@ def statuses(live: LiveEngine, inside: NodePath) -> dict[str, Status]:
         else:
             status = Status("stale")
         id = path[len(inside)]
-        found[id] = _combined(found[id], status) if id in found else status
+        found[id] = _combined(found[id], status, not live.idle) if id in found else status
     return found
 
 
-def _combined(first: Status, second: Status) -> Status:
-    if first.phase == second.phase == "cached":
+def _combined(first: Status, second: Status, is_busy: bool) -> Status:
+    """Once the engine rests, a step that is still stale is one that nothing needed."""
+    phases = {first.phase, second.phase}
+    if phases == {"cached"} or (phases == {"cached", "stale"} and not is_busy):
         messages = tuple(dict.fromkeys(first.messages + second.messages))
         return Status("cached", first.seconds + second.seconds, messages=messages)
     return max(first, second, key=lambda status: _URGENCY.index(status.phase))

@@ -28,6 +28,8 @@ def scene_of(value: object, view: View) -> Scene:
         return Scene((Cells(headings, tuple(value.columns.values())),))
     if isinstance(value, u.Quantity) and value.isscalar:
         return _text(f"{value.value:.8g} {unit_label(value.unit)}")
+    if isinstance(value, float):
+        return _text(f"{value:.8g}")
     if callable(own := getattr(value, "scene", None)):
         scene: Scene = own(view)
         return scene

@@ -93,11 +93,9 @@ class Gallery:
     def _is_wide(self, id: str) -> bool:
         value = self.viewers[id].value
         if value is not None and not isinstance(value, Failure):
-            return (
-                value.ndim < 2
-                if isinstance(value, Array)
-                else isinstance(value, Table) or is_plain(value)
-            )
+            if isinstance(value, Array):
+                return value.ndim < 2
+            return getattr(value, "is_wide", isinstance(value, Table) or is_plain(value))
         if id in self.wide:
             return self.wide[id]
         port = output_port(self._desk.document.root, id, self._desk.registry)

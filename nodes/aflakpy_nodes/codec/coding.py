@@ -36,6 +36,8 @@ _JPEG_QUALITIES = (5, 10, 15, 20, 30, 45, 60, 75)
 @value_type("codec.Curves")
 @dataclass(frozen=True, eq=False)
 class Curves:
+    is_wide = True
+
     points: dict[str, Numbers]  # [rate or PSNR, point], by coder
 
     def scene(self, view: scene.View) -> scene.Scene:

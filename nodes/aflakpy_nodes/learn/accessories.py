@@ -104,14 +104,32 @@ def find_accessories(image: Images, network: Network) -> Image:
     from aflakpy_nodes.learn.training import applied
 
     network.expect("refinenet", "segnet")
-    [[small]] = applied(network, resized(_colours(image)[0], SIDE, SIDE)[None])
+    colours = _colours(image)[0]
+    [[small]] = applied(network, resized(colours, SIDE, SIDE)[None])
     logits = resized(np.clip(small, -2 * _SURE, 2 * _SURE), *image.shape[-2:])
     blobs = ndimage.label(logits > 0, np.ones((3, 3)))[0]
     is_kept = (
         np.bincount(blobs.ravel()) >= descriptions.LEAST_AREA * blobs.size / descriptions.SIDE**2
     )
     is_kept &= np.bincount(blobs.ravel(), logits.ravel() > _SURE) > 0
-    return image.derive(is_kept[blobs], axes=image.axes[-2:], unit=u.dimensionless_unscaled)
+    mask = _sharpened(is_kept[blobs], is_kept[blobs] & (logits > _SURE), colours)
+    return image.derive(mask, axes=image.axes[-2:], unit=u.dimensionless_unscaled)
+
+
+def _sharpened(mask: NDArray[Any], core: NDArray[Any], colours: NDArray[Any]) -> NDArray[Any]:
+    """The network saw coarse pixels. Near its edge, each fine one joins the side it looks like."""
+    from scipy import ndimage
+
+    reach = round(min(mask.shape) / SIDE)
+    clear = ~ndimage.maximum_filter(mask, 1 + 2 * reach)
+    if reach < 2 or not core.any() or not clear.any():
+        return mask
+
+    def unlike(side: NDArray[Any]) -> Any:
+        y, x = ndimage.distance_transform_edt(~side, return_distances=False, return_indices=True)
+        return np.square(colours - colours[:, y, x]).sum(axis=0)
+
+    return np.asarray(~clear & (unlike(core) <= unlike(clear)))
 
 
 @node("learn.fill", version=1, title="Fill masked pixels")

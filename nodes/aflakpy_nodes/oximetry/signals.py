@@ -27,6 +27,8 @@ _SHAPE_POINTS = 24
 class Signals:
     """Each array is [red or infrared, sample]."""
 
+    is_wide = True
+
     rate: float
     raw: Floats
     smooth: Floats

@@ -39,6 +39,8 @@ class Recording:
 @value_type("signs.Recordings")
 @dataclass(frozen=True, eq=False)
 class Recordings:
+    is_wide = True
+
     items: tuple[Recording, ...]
     columns: tuple[str, ...]  # as in "left hand/thumb_x", where what is before "/" is the stream
     about: Table  # anything else that is known of each

@@ -13,6 +13,7 @@ import numpy as np
 from aflakpy import compiled
 
 FIBRE_STIFFNESS = 3.0 * 1.5  # equations 1 to 3
+_AT_ONCE = 512  # links
 
 
 @compiled
@@ -60,17 +61,24 @@ def pull_links(ends: Any, pairs: Any, springs: Any, pulls: Any) -> None:
     A link that is stretched past its limit loses its stiffness for good.
     """
     half = np.float32(0.5)
-    for link in range(len(pairs)):
-        a, b = np.uint32(pairs[link, 0]), np.uint32(pairs[link, 1])
-        s, t = half + half * springs[link, 0], half + half * springs[link, 1]
-        dx = ends[b, 0] - ends[a, 0] + t * (ends[b, 2] - ends[b, 0]) - s * (ends[a, 2] - ends[a, 0])
-        dy = ends[b, 1] - ends[a, 1] + t * (ends[b, 3] - ends[b, 1]) - s * (ends[a, 3] - ends[a, 1])
-        length = np.float32(math.sqrt(dx * dx + dy * dy + np.float32(1e-20)))
-        stretch = length - springs[link, 2]
-        if stretch > springs[link, 4]:
-            springs[link, 3] = 0
-        factor = springs[link, 3] * stretch / length
-        pulls[link, 0], pulls[link, 1] = factor * dx, factor * dy
+    across, up = np.empty(_AT_ONCE, np.float32), np.empty(_AT_ONCE, np.float32)
+    lengths = np.empty(_AT_ONCE, np.float32)
+    for first in range(0, len(pairs), _AT_ONCE):
+        own, joined, out = springs[first:], pairs[first : first + _AT_ONCE], pulls[first:]
+        for n in range(len(joined)):
+            a, b = ends[np.uint32(joined[n, 0])], ends[np.uint32(joined[n, 1])]
+            s, t = half + half * own[n, 0], half + half * own[n, 1]
+            across[n] = b[0] - a[0] + t * (b[2] - b[0]) - s * (a[2] - a[0])
+            up[n] = b[1] - a[1] + t * (b[3] - b[1]) - s * (a[3] - a[1])
+        for n in range(len(joined)):  # on its own, this loop vectorises
+            lengths[n] = math.sqrt(across[n] * across[n] + up[n] * up[n] + np.float32(1e-20))
+            across[n] /= lengths[n]
+            up[n] /= lengths[n]
+        for n in range(len(joined)):
+            stretch = lengths[n] - own[n, 2]
+            if stretch > own[n, 4]:
+                own[n, 3] = 0
+            out[n, 0], out[n, 1] = own[n, 3] * stretch * across[n], own[n, 3] * stretch * up[n]
 
 
 @compiled

@@ -19,6 +19,8 @@ _EDGE_STRIP = 0.1  # mm
 @value_type("tearing.History")
 @dataclass(frozen=True, eq=False)
 class History:
+    is_wide = True
+
     size: tuple[float, float]
     frames: Numbers  # [frame, fragment, 4]
     sides: Numbers  # -1 or 1 for a fragment's piece, and 0 if it is loose or the sheet held
