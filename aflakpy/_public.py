@@ -1,7 +1,7 @@
 """The public names, which `aflakpy` hands out."""
 
 from aflakpy.graph.declare import migration, node, sample
-from aflakpy.graph.ports import Range
+from aflakpy.graph.ports import Range, Seed
 from aflakpy.graph.registry import load_sample
 from aflakpy.project.analysis import Analysis, Results, RunError, load
 from aflakpy.project.notebook import png_of
@@ -54,6 +54,7 @@ __all__ = [
     "Region",
     "Results",
     "RunError",
+    "Seed",
     "Shape",
     "Sky",
     "SkyAxis",

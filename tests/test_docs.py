@@ -1,17 +1,92 @@
 """The manual's examples run."""
 
 import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
+import pytest
+from astropy.io import fits
 
 import aflakpy
+from aflakpy.formats.document import write_graph
+from aflakpy.formats.fits import write_fits
+from aflakpy.graph.registry import installed
+from aflakpy.project.bundled import sample_graphs
 from scripts import reference
-from tests.support.outside import ROOT
+from tests.support import commands
+from tests.support.manual import examples, follow
+from tests.support.outside import ROOT, program, shared
+from tests.support.toys import Builder
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def examples(page, language):
-    text = (ROOT / "docs" / page).read_text()
-    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    """A working directory with the files that the manual speaks of. No window opens."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("aflakpy.gui.app.run_editor", lambda *_: None)
+    monkeypatch.setenv("DISPLAY", ":none")
+    with Path("cube.fits").open("wb") as stream:
+        write_fits(aflakpy.load_sample("galaxy", aflakpy.Array)[:, 40:56, 40:56], stream)
+    fits.setval("cube.fits", "INSTRUME", value="MUSE")
+    Path("survey").mkdir()
+    for name in ("galaxy.fits", "survey/one.fits"):
+        shutil.copy("cube.fits", name)
+    Path("galaxies.csv").write_text("cube,redshift\ngalaxy.fits,0.03\n")
+
+
+@pytest.mark.parametrize(
+    "pages", [("../README.md", "provenance.md"), ("running.md",), ("scale.md",)]
+)
+def test_the_commands(desk, pages):
+    for page in pages:
+        follow(page)
+    assert list(Path("maps").rglob("*.fits"))
+
+
+def test_the_commands_for_aflak_s_files(desk):
+    shutil.copy(shared("data/aflak_files/G9_waveform.ron"), "old.ron")
+    follow("original-aflak.md")
+    assert aflakpy.load("new.aflak").outputs
+
+
+def test_the_commands_for_sharing(desk):
+    subprocess.run([program("git"), "init", "-q", "--bare", "macros.git"], check=True)
+    mine = Builder("Line ratio").value("x", 1.0).output("y", "x").graph
+    write_graph(Builder().node("ratio", mine).graph, Path("work.aflak"))
+    follow("sharing.md", {"git@example.org:group/": ""})
+    assert "Line ratio" in commands.aflakpy("macro", "search", "ratio", "--from", "macros.git").out
+
+
+def test_the_commands_for_c(desk):
+    """In a process of their own, since a plug-in stays loaded."""
+    program("cc")
+    Path("examples").symlink_to(ROOT / "examples")
+    script = examples("writing-nodes.md", "sh")[0].replace(
+        "aflakpy", f"{sys.executable} -m aflakpy"
+    )
+    assert b"ridge" in subprocess.check_output(["sh", "-ec", script])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / (target or page.name)
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_gallery_has_every_sample_and_the_methods_name_real_nodes():
+    shown = re.findall(r"gallery/(\w+)\.webp", (ROOT / "docs/gallery.md").read_text("utf-8"))
+    assert sorted(shown) == sorted(sample_graphs())
+    named = re.findall(r"`([a-z]+\.\w+)`", (ROOT / "docs/methods.md").read_text("utf-8"))
+    assert set() < set(named) <= {node.id for node in installed().all()}
 
 
 def test_the_python_example(capsys):

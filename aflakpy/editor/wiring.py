@@ -4,7 +4,9 @@ import contextlib
 from dataclasses import replace
 from typing import NamedTuple
 
+from aflakpy.editor.canvas.boxes import box_of
 from aflakpy.editor.desk import Desk
+from aflakpy.editor.geometry import Rect
 from aflakpy.editor.viewers.bindings import attach_by_default
 from aflakpy.graph import edits, macros
 from aflakpy.graph.interface import Interface, interface_of
@@ -13,6 +15,8 @@ from aflakpy.graph.model import Graph, Link, Node, Output, Value
 from aflakpy.graph.ports import MISSING, RESULT, Port
 from aflakpy.graph.registry import Registry
 from aflakpy.graph.rules import EditError
+
+_GAP = 16.0
 
 
 class End(NamedTuple):
@@ -90,9 +94,20 @@ def add_node(desk: Desk, node: Node, at: Point, wire: End | None = None) -> None
 def expose_input(desk: Desk, end: End, at: Point | None = None) -> None:
     graph = macros.expose(desk.document.graph, end.node, end.port, desk.registry)
     id = graph.nodes[end.node].links[end.port].node
-    graph = attach_by_default(desk, edits.move(graph, {id: at}) if at else graph, id)
+    graph = edits.move(graph, {id: at or _clear_of_others(graph, id, desk.registry)})
+    graph = attach_by_default(desk, graph, id)
     desk.document.edit("Expose input", lambda _: graph)
     desk.document.select([id])
+
+
+def _clear_of_others(graph: Graph, id: str, registry: Registry) -> Point:
+    """Slide a node down until it hides none."""
+    rects = {other: box_of(graph, other, registry).rect for other in graph.nodes}
+    own = rects.pop(id)
+    for other in sorted(rects.values(), key=lambda rect: rect.top):
+        if own.touches(other):
+            own = Rect.at((own.left, other.bottom + _GAP), (own.width, own.height))
+    return own.left, own.top
 
 
 def _output_name(graph: Graph, source: End, registry: Registry) -> str:

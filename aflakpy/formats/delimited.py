@@ -26,6 +26,7 @@ _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
 _GROUPED = re.compile(
     r"[-+]?\d{1,3}(?:(?:(,)\d{3})+\.\d+|(?:(\.)\d{3})+,\d+|(?:(['\xa0\u202f])\d{3})+(?:[.,]\d+)?)"
 )
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 _TITLE_LINES = 5
 _WITH_UNIT = re.compile(r"(.+?)\s*\[(.+)\]")
 _QUOTED = re.compile(r'"[^"]*"')
@@ -123,6 +124,13 @@ def parse_table(text: str) -> Table:
     columns = {
         name: _typed([row[n] for row in rows], has_commas_free) for n, name in enumerate(names)
     }
+    numeric = {name: n for n, name in enumerate(names) if columns[name].dtype.kind == "f"}
+    if has_commas_free and any("," in row[n] for n in numeric.values() for row in rows):
+        # Beside decimal commas, 131.500 may well be thousands. As text, it cannot be misread.
+        for name, n in numeric.items():
+            dotted = [row[n] for row in rows if "." in row[n]]
+            if dotted and all(map(_MAYBE_THOUSANDS.fullmatch, dotted)):
+                columns[name] = np.array([row[n] for row in rows])
     return Table(columns, {match[1]: parse_unit(match[2]) for match in matches if match})
 
 

@@ -50,6 +50,9 @@ class Range:
         return None if self.min <= value <= self.max else f"must be {self}, not {value:g}"
 
 
+Seed = Annotated[int, Range(0, 2**32 - 1)]
+
+
 @dataclass(frozen=True)
 class Port:
     id: str  # what links and settings refer to

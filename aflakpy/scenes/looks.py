@@ -29,7 +29,7 @@ def scene_of(value: object, view: View) -> Scene:
     if isinstance(value, u.Quantity) and value.isscalar:
         return _text(f"{value.value:.8g} {unit_label(value.unit)}")
     if isinstance(value, float):
-        return _text(f"{value:.8g}")
+        return _text(str(float(f"{value:.8g}")))
     if callable(own := getattr(value, "scene", None)):
         scene: Scene = own(view)
         return scene

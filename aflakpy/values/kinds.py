@@ -71,11 +71,6 @@ def has_text_form(cls: type | None) -> bool:
     return cls in _PARSERS
 
 
-def setting_kinds() -> list[str]:
-    """Return the kinds that a value node can hold."""
-    return [name for name, cls in _CLASSES.items() if has_text_form(cls)]
-
-
 def to_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 

@@ -97,6 +97,17 @@ class User:
         self.type(text)
         self.key("Return")
 
+    def choose_beside(self, label, entry):
+        """Pick from the ▾ menu of a field."""
+        height = self.field(label)[1]
+        menus = (
+            _centre(item)
+            for item in dpg.get_all_items()
+            if dpg.get_item_label(item) == "▾" and dpg.get_item_state(item).get("visible")
+        )
+        self.click(min(menus, key=lambda centre: abs(centre[1] - height)))
+        self.choose(entry)
+
     def labelled(self, label, within=None):
         items = [
             item
@@ -112,8 +123,11 @@ class User:
             self.click(self.labelled(label, within))
             within = None
 
+    def in_panel(self, name, point):
+        return self._on(self.window.panels[name], point)
+
     def on_canvas(self, point):
-        return self._on(self.window.panels["graph"], self.workspace.canvas.camera.to_screen(point))
+        return self.in_panel("graph", self.workspace.canvas.camera.to_screen(point))
 
     def node(self, id):
         rect = self.workspace.canvas.board.boxes[id].rect

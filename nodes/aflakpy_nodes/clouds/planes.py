@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Range, Table, node
+from aflakpy import AflakError, Range, Seed, Table, node
 from aflakpy_nodes.clouds import baselines
 from aflakpy_nodes.clouds.basics import Length
 from aflakpy_nodes.clouds.cloud import Cloud, Floats
@@ -90,7 +90,7 @@ def baseline_planes(
     angle: Degrees = 20.0,
     min_points: Count = 0,
     max_planes: Annotated[int, Range(min=1)] = 20,
-    seed: Count = 0,
+    seed: Seed = 0,
 ) -> Table:
     """Find planes one after another by random sampling.
 

@@ -57,10 +57,13 @@ def _xyz(text: str) -> Columns:
         found = list(np.loadtxt(io.StringIO(text), ndmin=2).T)
     except ValueError:
         table = parse_table(text)
-        named = {name.lower().lstrip("/"): column for name, column in table.columns.items()}
-        if {"x", "y", "z"} <= named.keys():
-            return named
-        found = list(named.values())
+        names = {name.lower().lstrip("/"): name for name in table.columns}
+        if {"x", "y", "z"} <= names.keys():
+            return {
+                key: table.numbers(name) if key in ("x", "y", "z") else table.columns[name]
+                for key, name in names.items()
+            }
+        found = [table.numbers(name) for name in list(table.columns)[:3]]
     if len(found) < 3:
         raise AflakError("it does not have three columns of numbers")
     return dict(zip("xyz", found, strict=False))

@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from aflakpy import Range, Table, node, sample
+from aflakpy import Range, Seed, Table, node, sample
 from aflakpy_nodes.clouds.cloud import Cloud, Floats, Indices
 from aflakpy_nodes.clouds.geometry import dots, rigid, unit
 from aflakpy_nodes.clouds.planes import plane_table
@@ -33,7 +33,7 @@ def simulate_room(
     *,
     noise: Annotated[float, Range(0, 5)] = 1.0,
     width: Annotated[int, Range(80, 4000)] = 640,
-    seed: Annotated[int, Range(min=0)] = 0,
+    seed: Seed = 0,
 ) -> Room:
     """Scan a room, with a wardrobe, a sofa, a table and a ball, through a depth camera.
 

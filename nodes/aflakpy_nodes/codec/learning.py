@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from aflakpy import Pictures, Range, Table, node, progress, quietly
+from aflakpy import Pictures, Range, Seed, Table, node, progress, quietly
 from aflakpy_nodes.codec import syntax
 from aflakpy_nodes.codec.dictionaries import (
     ONE,
@@ -22,7 +22,6 @@ from aflakpy_nodes.codec.syntax import Codebook
 
 Sparsity = Annotated[int, Range(2, 32)]
 Blocks = Annotated[int, Range(100, 10_000_000)]
-Seed = Annotated[int, Range(0, 2**31)]
 
 
 @node("codec.overcomplete_dct", version=1, title="Overcomplete DCT")

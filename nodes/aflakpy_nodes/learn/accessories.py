@@ -6,10 +6,10 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, Image, Images, Pictures, node, resized
+from aflakpy import AflakError, Array, Image, Images, Pictures, Seed, node, resized
 from aflakpy_nodes.learn import descriptions
 from aflakpy_nodes.learn.ears import SIDE
-from aflakpy_nodes.learn.model import Epochs, Network, Seed, need_torch
+from aflakpy_nodes.learn.model import Epochs, Network, need_torch
 
 _BATCH, _RATE = 16, 8e-3
 _SURE = 3.0  # the logit that some pixel of an accessory must reach

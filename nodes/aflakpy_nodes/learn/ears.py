@@ -6,8 +6,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import COLOUR_AXIS, Array, LinearAxis, Pictures, Range, node, progress, sample
-from aflakpy_nodes.learn.model import Seed
+from aflakpy import COLOUR_AXIS, Array, LinearAxis, Pictures, Range, Seed, node, progress, sample
 
 SIDE = 64  # at which the networks see a picture
 _SKINS = np.array([(0.95, 0.78, 0.68), (0.8, 0.58, 0.44), (0.42, 0.27, 0.2)])

@@ -11,6 +11,7 @@ from aflakpy import (
     AflakError,
     Pictures,
     Range,
+    Seed,
     Table,
     node,
     progress,
@@ -18,7 +19,7 @@ from aflakpy import (
     scene,
     value_type,
 )
-from aflakpy_nodes.learn.model import Epochs, Network, Seed, need_torch
+from aflakpy_nodes.learn.model import Epochs, Network, need_torch
 
 _BATCH, _RATE = 128, 3e-3
 

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from aflakpy import AflakError, Range, require, value_type
 
-Seed = Annotated[int, Range(min=0)]
 Epochs = Annotated[int, Range(1, 10_000)]
 
 

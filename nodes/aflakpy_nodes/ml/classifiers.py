@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Range, Table, node, value_type
-from aflakpy_nodes.ml.tables import Components, Seed, feature_names
+from aflakpy import AflakError, Range, Seed, Table, node, value_type
+from aflakpy_nodes.ml.tables import Components, feature_names
 from aflakpy_nodes.ml.validation import CANDIDATES, Candidate, Examples
 
 _SETTINGS = {"forest": "trees", "svm": "C", "knn": "k"}

@@ -4,11 +4,10 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Range, Table, node
+from aflakpy import AflakError, Range, Seed, Table, node
 from aflakpy_nodes.ml import projections
 from aflakpy_nodes.ml.projections import Projection
 
-Seed = Annotated[int, Range(0, 2**31)]
 Components = Annotated[int, Range(1, 1000)]
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from aflakpy import Range, Table, node, sample
+from aflakpy import Range, Seed, Table, node, sample
 from aflakpy_nodes.oximetry.readings import TEXTBOOK
 
 
@@ -16,7 +16,7 @@ def simulate(
     pulse: Annotated[float, Range(30, 220)] = 72.0,
     seconds: Annotated[float, Range(2, 100_000)] = 120.0,
     rate: Annotated[float, Range(10, 1000)] = 100.0,
-    seed: Annotated[int, Range(min=0)] = 0,
+    seed: Seed = 0,
 ) -> Table:
     """Make a recording with breathing and noise, for a device that follows 110 - 25 R.
 

@@ -5,7 +5,18 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Array, Image, Range, Table, node, scene, scene_with, value_type
+from aflakpy import (
+    AflakError,
+    Array,
+    Image,
+    Range,
+    Seed,
+    Table,
+    node,
+    scene,
+    scene_with,
+    value_type,
+)
 from aflakpy_nodes.patterns import inflation as em
 from aflakpy_nodes.patterns.figures import Figure, Numbers
 
@@ -134,7 +145,7 @@ def random_figure(
     *,
     bend: Annotated[float, Range(0, 180)] = 40.0,
     noise: Annotated[float, Range(0, 10)] = 1.0,
-    seed: Annotated[int, Range(min=0)] = 0,
+    seed: Seed = 0,
 ) -> Image:
     """Draw a figure in a random pose, with a ragged edge.
 

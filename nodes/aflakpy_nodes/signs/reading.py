@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from aflakpy import AflakError, InputFile, Range, Table, load_sample, node, progress
+from aflakpy import AflakError, InputFile, Range, Seed, Table, load_sample, node, progress
 from aflakpy.formats.faults import reading
 from aflakpy_nodes.signs.recordings import Floats, Recording, Recordings, without_gaps
 
@@ -226,7 +226,7 @@ def join(
     recordings: Recordings,
     *,
     words: Annotated[int, Range(1, 100)] = 4,
-    seed: Annotated[int, Range(min=0)] = 0,
+    seed: Seed = 0,
 ) -> Recordings:
     """Shuffle annotated recordings and put them end to end, to try continuous recognition.
 

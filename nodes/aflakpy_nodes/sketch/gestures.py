@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Array, LinearAxis, Range, Table, node, value_type
+from aflakpy import AflakError, Array, LinearAxis, Range, Seed, Table, node, value_type
 from aflakpy_nodes.sketch.ink import resampled, travelled
 from aflakpy_nodes.sketch.retrieval import linear_classifier
 from aflakpy_nodes.sketch.strokes import Floats, Path, Strokes
@@ -96,7 +96,7 @@ def simulate_triads(
     *,
     judges: Annotated[int, Range(1, 50)] = 5,
     noise: Annotated[float, Range(0, 10)] = 0.3,
-    seed: Annotated[int, Range(min=0)] = 0,
+    seed: Seed = 0,
 ) -> Table:
     """Invent judgements of which of three gestures is the odd one. They are not people's.
 

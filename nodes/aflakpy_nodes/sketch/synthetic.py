@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from aflakpy import Range, Table, node, sample
+from aflakpy import Range, Seed, Table, node, sample
 from aflakpy_nodes.sketch import fits
 from aflakpy_nodes.sketch.ink import bends, resampled, smoothed, travelled
 from aflakpy_nodes.sketch.strokes import Floats, Path, Strokes
@@ -27,7 +27,7 @@ def random_strokes(
     *,
     count: Annotated[int, Range(1, 100_000)] = 12,
     noise: Annotated[float, Range(0, 5)] = 1.0,
-    seed: Annotated[int, Range(min=0)] = 0,
+    seed: Seed = 0,
 ) -> Strokes:
     """Draw the twelve shapes in turn, on a grid, with random proportions and turns.
 

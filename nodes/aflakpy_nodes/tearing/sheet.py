@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Range, node, scene, value_type
+from aflakpy import AflakError, Range, Seed, node, scene, value_type
 
 Numbers = NDArray[Any]
 
@@ -57,7 +57,7 @@ def make_sheet(
     filler: Annotated[float, Range(0, 1)] = 0.2,
     perforation: Annotated[float, Range(0, 0.95)] = 0.0,
     pitch: Annotated[float, Range(0.2, 50)] = 1.0,
-    seed: Annotated[int, Range(min=0)] = 0,
+    seed: Seed = 0,
 ) -> Sheet:
     """Lay down bent fibres of 10 to 15 fragments, and bond them where they cross.
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from aflakpy import Array, Image, LinearAxis, Range, Region, Shape, node, sample
+from aflakpy import Array, Image, LinearAxis, Range, Region, Seed, Shape, node, sample
 from aflakpy_nodes.tissue.reflectance import WAVELENGTHS, Channels, Columns, camera, photograph
 
 _SIDE = 128
@@ -21,9 +21,7 @@ class Specimens(NamedTuple):
 
 
 @node("tissue.simulate", version=1, title="Simulate specimens")
-def simulate(
-    *, count: Annotated[int, Range(1, 100)] = 8, seed: Annotated[int, Range(min=0)] = 0
-) -> Specimens:
+def simulate(*, count: Annotated[int, Range(1, 100)] = 8, seed: Seed = 0) -> Specimens:
     """Photograph invented specimens, side by side, with the simulated seven-band camera.
 
     Each has four pigmented spots, two of which are more mottled and hold more blood.

@@ -14,6 +14,7 @@ from aflakpy import (
     Axis,
     LinearAxis,
     Range,
+    Seed,
     Spectra,
     SpectralAxis,
     collapse,
@@ -70,7 +71,7 @@ def photograph(
     camera: Columns,
     *,
     noise: Noise = 0.0,
-    seed: Annotated[int, Range(min=0)] = 0,
+    seed: Seed = 0,
 ) -> Array:
     """Simulate what a camera records.
 
