@@ -1,5 +1,6 @@
 """Run every benchmark, or those named. Exits with 1 if a target is missed."""
 
+import subprocess
 import sys
 from importlib import import_module
 
@@ -25,15 +26,22 @@ SUITES = (
 )
 
 
-def main(names):
-    SCRATCH.mkdir(exist_ok=True)
+def run(name):
+    print(f"== {name}", flush=True)
     missed = False
-    for name in names or SUITES:
-        print(f"== {name}", flush=True)
-        for figure in import_module(f"benchmarks.{name}").measure():
-            print(figure, flush=True)
-            missed |= figure.missed
+    for figure in import_module(f"benchmarks.{name}").measure():
+        print(figure, flush=True)
+        missed |= figure.missed
     return int(missed)
 
 
-sys.exit(main(sys.argv[1:]))
+def main(names):
+    SCRATCH.mkdir(exist_ok=True)
+    if len(names) == 1:
+        return run(names[0])
+    # A child inherits its parent's peak of memory, so each suite starts from a small process.
+    statuses = [subprocess.call([sys.executable, "-m", "benchmarks", name]) for name in names]
+    return int(any(statuses))
+
+
+sys.exit(main(sys.argv[1:] or SUITES))
