@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.adam import adam
 
 from aflakpy import AflakError, progress
 from aflakpy_nodes.learn.model import Network
@@ -21,6 +22,9 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _HELD_OUT, _MOST_HELD_OUT = 0.2, 3000
 _PATIENCE = 2  # epochs without improvement that are borne
 _PIXELS_AT_ONCE = 1 << 18
+_ADAM: dict[str, Any] = {
+    "beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0, "amsgrad": False, "maximize": False,
+}  # fmt: skip
 
 Rows = NDArray[np.intp]
 Loss = Callable[[nn.Module, Rows, np.random.Generator | None], Tensor]  # no generator in validation
@@ -34,6 +38,24 @@ class Course:
     rate: float
     seed: tuple[int, ...]
     report: Callable[[float], None] = lambda share: progress(share, 1)
+
+
+class _Adam:
+    """torch's own class imports triton, which crashes a process that has a Mesa window open."""
+
+    def __init__(self, module: nn.Module) -> None:
+        self._weights: list[Tensor] = list(module.parameters())
+        self._means, self._squares = (list(map(torch.zeros_like, self._weights)) for _ in range(2))
+        self._steps = [torch.zeros((), device=DEVICE) for _ in self._weights]
+
+    def step(self, loss: Tensor, rate: float) -> None:
+        for weight in self._weights:
+            weight.grad = None
+        torch.autograd.backward(loss)
+        slopes = [torch.as_tensor(weight.grad) for weight in self._weights]
+        state = self._weights, slopes, self._means, self._squares, list[Tensor](), self._steps
+        with torch.no_grad():
+            adam(*state, fused=True, lr=rate, **_ADAM)
 
 
 def tensor(values: NDArray[Any]) -> Tensor:
@@ -54,19 +76,15 @@ def trained(
         random.permutation(count), [min(_MOST_HELD_OUT, round(_HELD_OUT * count))]
     )
     batches = max(1, len(rows) // course.batch)
-    optimiser = torch.optim.Adam(module.parameters(), fused=True)
+    optimiser = _Adam(module)
     losses, best = list[float](), {}
     for epoch in range(course.epochs):
         module.train()
         for number, batch in enumerate(np.array_split(random.permutation(rows), batches)):
             done = (epoch + number / batches) / course.epochs
             course.report(done)
-            optimiser.param_groups[0]["lr"] = course.rate * min(
-                0.05 + done / 0.05, 1, 2 * (1 - done)
-            )
-            optimiser.zero_grad()
-            torch.autograd.backward(loss(module, batch, random))
-            optimiser.step()
+            rate = course.rate * min(0.05 + done / 0.05, 1, 2 * (1 - done))
+            optimiser.step(loss(module, batch, random), rate)
         module.eval()
         with torch.no_grad():
             losses.append(

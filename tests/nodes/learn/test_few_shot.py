@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
@@ -46,6 +48,12 @@ def test_a_seed_fixes_the_members_and_a_saved_ensemble_is_the_same():
     features = learn.embed(first, pictures).features
     np.testing.assert_array_equal(learn.embed(decode(encode(again)), pictures).features, features)
     assert not np.allclose(*features)
+
+
+def test_training_leaves_torch_s_compiler_unloaded():
+    """It would bring in triton, whose LLVM clashes with that of the window's Mesa."""
+    learn.train_ensemble(glyphs(range(2)), members=1, epochs=1)
+    assert "torch._dynamo" not in sys.modules
 
 
 def test_more_members_train_only_the_new(tmp_path, monkeypatch):
