@@ -22,9 +22,7 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _HELD_OUT, _MOST_HELD_OUT = 0.2, 3000
 _PATIENCE = 2  # epochs without improvement that are borne
 _PIXELS_AT_ONCE = 1 << 18
-_ADAM: dict[str, Any] = {
-    "beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0, "amsgrad": False, "maximize": False,
-}  # fmt: skip
+_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
 
 Rows = NDArray[np.intp]
 Loss = Callable[[nn.Module, Rows, np.random.Generator | None], Tensor]  # no generator in validation
@@ -55,7 +53,7 @@ class _Adam:
         slopes = [torch.as_tensor(weight.grad) for weight in self._weights]
         state = self._weights, slopes, self._means, self._squares, list[Tensor](), self._steps
         with torch.no_grad():
-            adam(*state, fused=True, lr=rate, **_ADAM)
+            adam(*state, fused=True, lr=rate, amsgrad=False, maximize=False, **_ADAM)
 
 
 def tensor(values: NDArray[Any]) -> Tensor:
