@@ -71,4 +71,4 @@ def test_progress_is_reported_and_cancelling_stops_the_work(threads):
         context.cancelled = True
         with pytest.raises(Cancelled):
             next(results)
-    assert len(started) < 10
+    assert len(started) <= 3 * threads + 1  # those queued ahead, and one in place of the first
