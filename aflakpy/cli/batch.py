@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from aflakpy.cli.columns import echo_warnings, printable
+from aflakpy.cli.columns import echo_warnings
 from aflakpy.cli.options import (
     assignments,
     folder_option,
@@ -19,7 +19,7 @@ from aflakpy.project.analysis import load
 from aflakpy.project.batch.jobs import Choices, Job
 from aflakpy.project.batch.running import SUMMARY, run_batch
 from aflakpy.project.batch.worker import Report
-from aflakpy.values.errors import AflakError
+from aflakpy.values.errors import AflakError, printable
 
 _MOST_WARNINGS = 10
 

@@ -1,8 +1,10 @@
 """Plain aligned text, which reads the same on a terminal and in a pipe."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import click
+
+from aflakpy.values.errors import printable
 
 
 def echo_columns(rows: Sequence[Sequence[str]]) -> None:
@@ -17,6 +19,9 @@ def echo_warnings(messages: Iterable[str]) -> None:
         click.echo(f"Warning: {printable(message)}", err=True)
 
 
-def printable(text: str) -> str:
-    """Text from a file must not reach the terminal as control codes."""
-    return "".join(c if c.isprintable() else " " for c in text)
+def echo_sections(sections: Mapping[str, Sequence[Sequence[str]]]) -> None:
+    """Indent each table under its heading, and leave out the empty ones."""
+    for heading, rows in sections.items():
+        if rows:
+            click.echo(heading)
+            echo_columns([("", *row) for row in rows])

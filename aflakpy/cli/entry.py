@@ -8,8 +8,8 @@ from importlib import import_module
 import click
 
 from aflakpy import __version__
-from aflakpy.cli.columns import echo_warnings, printable
-from aflakpy.values.errors import AflakError, UsageError, describe
+from aflakpy.cli.columns import echo_warnings
+from aflakpy.values.errors import AflakError, UsageError, describe, printable
 
 COMMANDS = (
     "edit",

@@ -6,7 +6,7 @@ from typing import get_args
 
 import click
 
-from aflakpy.cli.columns import echo_columns, echo_warnings
+from aflakpy.cli.columns import echo_columns, echo_sections, echo_warnings
 from aflakpy.formats.atomic import write_bytes
 from aflakpy.formats.document import MACRO_SUFFIX
 from aflakpy.graph.differences import differences
@@ -62,16 +62,14 @@ def show(macro: str, graph: str | None) -> None:
         [(key.capitalize(), getattr(about, key)) for key in ("name", "version", "author", "uuid")]
     )
     echo_columns([(line,) for line in about.description.splitlines()])
-    for heading, rows in {
+    sections = {
         "Inputs": [(port.name, port.kind, port.help) for port in parameter_ports(found).values()],
         "Outputs": [(port.name, port.kind, port.help) for port in outputs],
         "Macros inside": [
             (m.about.name, m.about.version, m.about.author) for m in found.macros.values()
         ],
-    }.items():
-        if rows:
-            click.echo(heading)
-            echo_columns([("", *row) for row in rows])
+    }
+    echo_sections(sections)
 
 
 @command.command()

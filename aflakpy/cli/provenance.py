@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from aflakpy.cli.columns import echo_columns, echo_warnings
+from aflakpy.cli.columns import echo_sections, echo_warnings
 from aflakpy.formats.records import read_record
 from aflakpy.project.reproduce import lineage_in
 from aflakpy.provenance.lineage import Lineage
@@ -42,10 +42,7 @@ def show(file: Path, as_json: bool) -> None:
         "Macros": lineage.macros(),
         "Software": list(lineage.libraries.items()),
     }
-    for heading, rows in sections.items():
-        if rows:
-            click.echo(heading)
-            echo_columns([("", *row) for row in rows])
+    echo_sections(sections)
 
 
 def _criteria(function: Callable[..., None]) -> Callable[..., None]:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from aflakpy.editor.canvas.arrange import completed
 from aflakpy.editor.desk import Desk
 from aflakpy.editor.dialogs import Question, Sheet
 from aflakpy.editor.file_picker import FilePicker
+from aflakpy.editor.opening import editable
 from aflakpy.editor.rows import Field, Item, Listing, Note, Row
 from aflakpy.editor.wiring import add_node
 from aflakpy.formats.atomic import write_bytes
@@ -15,7 +15,6 @@ from aflakpy.formats.document import MACRO_SUFFIX
 from aflakpy.graph import macros
 from aflakpy.graph.differences import differences
 from aflakpy.graph.layout import Point
-from aflakpy.graph.migrations import upgraded
 from aflakpy.graph.model import Graph, Instance
 from aflakpy.project import library, sharing
 from aflakpy.project.library import Choice, ConflictError, Entry
@@ -139,9 +138,7 @@ def _keep(
         answers = (
             Item(label, partial(_keep, desk, macro, then, c)) for label, c in choices.items()
         )
-        desk.show(
-            Question("The macro differs", _abridged([conflict.summary, *conflict.lines]), *answers)
-        )
+        _ask_about(desk, conflict, *answers)
     else:
         desk.notify(done)
         then(kept)
@@ -175,11 +172,7 @@ def _choose_collection(desk: Desk, macro: Graph) -> None:
                 desk.notify(outcome)
                 return
             answers = Item("Cancel"), Item("Replace it", partial(publish, location, True))
-            desk.show(
-                Question(
-                    "The macro differs", _abridged([outcome.summary, *outcome.lines]), *answers
-                )
-            )
+            _ask_about(desk, outcome, *answers)
 
         desk.in_background(attempt, report)
 
@@ -191,10 +184,15 @@ def _choose_collection(desk: Desk, macro: Graph) -> None:
 
 
 def ready(desk: Desk, macro: Graph) -> Graph:
-    macro, notes = upgraded(macro, desk.registry)
+    macro, notes = editable(macro, desk.registry)
     for note in notes:
         desk.notify(note, "warning")
-    return macros.map_graphs(macro, lambda each: completed(each, desk.registry))
+    return macro
+
+
+def _ask_about(desk: Desk, conflict: ConflictError, *answers: Item) -> None:
+    text = _abridged([conflict.summary, *conflict.lines])
+    desk.show(Question("The macro differs", text, *answers))
 
 
 def _abridged(lines: list[str]) -> str:

@@ -19,7 +19,6 @@ from aflakpy.graph.ports import RESULT
 from aflakpy.graph.registry import Registry, installed
 from aflakpy.project.bundled import built_in_macros, sample_graphs
 from aflakpy.project.opening import ORIGINAL_SUFFIXES, locate_graph, open_graph
-from aflakpy.project.original.convert import convert_text
 from aflakpy.project.parameters import with_input
 from aflakpy.project.reproduce import lineage_in, restored_graph
 from aflakpy.values.array import Array
@@ -60,18 +59,25 @@ def document_for(
 
 
 def document_from_ron(text: str, folder: Path, data: str | None) -> Document:
+    from aflakpy.project.original.convert import convert_text  # few starts need the converter
+
     return _document(*convert_text(text, folder, installed()), installed(), data)
 
 
 def read_placed(path: Path, registry: Registry) -> Graph:
-    return _document(*open_graph(path, registry), registry, None).root
+    return editable(open_graph(path, registry)[0], registry)[0]
+
+
+def editable(graph: Graph, registry: Registry) -> tuple[Graph, list[str]]:
+    """Bring the nodes up to date and give each a place. Also returns notes on their versions."""
+    graph, notes = upgraded(graph, registry)
+    return map_graphs(graph, lambda each: completed(each, registry)), notes
 
 
 def _document(
     graph: Graph, notes: list[str], registry: Registry, data: str | None, path: Path | None = None
 ) -> Document:
-    graph, changes = upgraded(graph, registry)
-    graph = map_graphs(graph, lambda each: completed(each, registry))
+    graph, changes = editable(graph, registry)
     document = Document(graph, registry, path)
     document.notes = [*notes, *changes]
     if data:

@@ -4,7 +4,7 @@ Value nodes and macro boundaries vanish here, so the same calls are made, and sh
 results, whether or not they sit in a macro.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -63,6 +63,15 @@ class Plan:
         self._aliases: dict[Address, Feed] = {}
         self._registry = registry
         self._expand(graph, Place((), ()), {})
+
+    def behind(self, paths: Iterable[NodePath]) -> Iterator[NodePath]:
+        """Yield these steps and all that they need, each once."""
+        seen, pending = set[NodePath](), list(paths)
+        while pending:
+            if (path := pending.pop()) not in seen:
+                seen.add(path)
+                yield path
+                pending += self.steps[path].upstream()
 
     def resolve(self, address: Address) -> Feed | None:
         """Return the constant or the step's port behind `address`, if there is such a node."""

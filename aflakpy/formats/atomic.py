@@ -43,6 +43,17 @@ def write_bytes(path: Path, content: bytes) -> None:
     write_files({path: lambda stream: stream.write(content)})
 
 
+def write_cached(path: Path, content: bytes) -> None:
+    """For what can be worked out again: private and whole, but with no wait for the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    temporary = path.with_name(f"{secrets.token_hex(8)}.partial")
+    try:
+        temporary.write_bytes(content)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
 def _settle(temporary: Path, target: Path) -> None:
     with temporary.open("r+b") as stream:
         os.fsync(stream.fileno())

@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,7 @@ def parse_rows(text: str) -> tuple[list[list[str]], str]:
         delimiter, start = declared[1], start + 1
     else:
         is_spaced = len(first.split()) > 1 and not _WITH_UNIT.fullmatch(first.strip())
-        delimiter = next((mark for mark in "\t;," if mark in first), " " if is_spaced else ",")
+        delimiter = _delimiter(first, " " if is_spaced else ",")
     body = io.StringIO("\n".join(lines[start:]))
     reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
     rows: list[list[str]] = []
@@ -94,9 +95,13 @@ def _first_line(lines: list[str]) -> int:
     return next(iter(opening), len(lines))
 
 
+def _delimiter(line: str, otherwise: str) -> str:
+    return next((mark for mark in "\t;," if mark in line), otherwise)
+
+
 def _cells(line: str) -> list[str]:
     bare = _QUOTED.sub("x", line)
-    parts = bare.split(next((mark for mark in "\t;," if mark in bare), ","))
+    parts = bare.split(_delimiter(bare, ","))
     return [part.strip() for part in parts if part.strip()]
 
 
@@ -121,17 +126,21 @@ def parse_table(text: str) -> Table:
     ]
     for name in (name for name, count in Counter(names).items() if count > 1):
         raise AflakError(f'Two columns are named "{name}".')
-    columns = {
-        name: _typed([row[n] for row in rows], has_commas_free) for n, name in enumerate(names)
-    }
-    numeric = {name: n for n, name in enumerate(names) if columns[name].dtype.kind == "f"}
-    if has_commas_free and any("," in row[n] for n in numeric.values() for row in rows):
-        # Beside decimal commas, 131.500 may well be thousands. As text, it cannot be misread.
-        for name, n in numeric.items():
-            dotted = [row[n] for row in rows if "." in row[n]]
-            if dotted and all(map(_MAYBE_THOUSANDS.fullmatch, dotted)):
-                columns[name] = np.array([row[n] for row in rows])
+    cells = {name: [row[n] for row in rows] for n, name in enumerate(names)}
+    columns = {name: _typed(column, has_commas_free) for name, column in cells.items()}
+    if has_commas_free:
+        floats = {name: cells[name] for name in names if columns[name].dtype.kind == "f"}
+        columns |= {name: np.array(cells[name]) for name in _ambiguous(floats)}
     return Table(columns, {match[1]: parse_unit(match[2]) for match in matches if match})
+
+
+def _ambiguous(columns: dict[str, list[str]]) -> Iterator[str]:
+    """Beside decimal commas, 131.500 may well be thousands. As text, it cannot be misread."""
+    if any("," in cell for cells in columns.values() for cell in cells):
+        for name, cells in columns.items():
+            dotted = [cell for cell in cells if "." in cell]
+            if dotted and all(map(_MAYBE_THOUSANDS.fullmatch, dotted)):
+                yield name
 
 
 def _typed(cells: list[str], has_commas_free: bool) -> NDArray[Any]:

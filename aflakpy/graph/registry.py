@@ -84,10 +84,7 @@ class Registry:
                 module = load()
                 members = [member for member in vars(module).values() if _belongs(member, pack)]
                 self.add(members, author=getattr(module, "__author__", ""), digest=_digest(module))
-            except (
-                Exception,
-                SystemExit,
-            ) as error:  # one broken pack must not take the others down
+            except (Exception, SystemExit) as error:  # it must not take the other packs down
                 self.broken[pack] = f"{type(error).__name__}: {error}"
             del self._unloaded[pack]
 

@@ -9,7 +9,6 @@ import dataclasses
 import hashlib
 import math
 import os
-import secrets
 import sys
 from functools import cache
 from graphlib import TopologicalSorter
@@ -18,6 +17,7 @@ from typing import Any
 
 from aflakpy.engine.outcome import Outcome, Trace
 from aflakpy.engine.store import size_of
+from aflakpy.formats.atomic import write_cached
 from aflakpy.values.array import Array
 from aflakpy.values.budget import quarter
 from aflakpy.values.codec import decode, encode
@@ -39,7 +39,7 @@ class DiskCache:
         try:
             with open(path, "rb") as stream:  # noqa: PTH123 (a miss must cost little)
                 checksum, packed = stream.read(_CHECKSUM_BYTES), stream.read()
-            if checksum != hashlib.sha256(fingerprint.encode() + packed).digest():
+            if checksum != _checksum(fingerprint, packed):
                 return None
             outcome = _outcome(decode(packed))
         except (OSError, AflakError):
@@ -78,13 +78,7 @@ class DiskCache:
                 excess -= status.st_size
 
     def _write(self, fingerprint: str, packed: bytes) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        temporary = self.folder / f"{secrets.token_hex(8)}.partial"
-        try:
-            temporary.write_bytes(hashlib.sha256(fingerprint.encode() + packed).digest() + packed)
-            temporary.replace(self._path(fingerprint))
-        finally:
-            temporary.unlink(missing_ok=True)
+        write_cached(Path(self._path(fingerprint)), _checksum(fingerprint, packed) + packed)
         self.trim(self.capacity)
 
     def _path(self, fingerprint: str) -> str:
@@ -102,6 +96,10 @@ def software_digest() -> str:
     for source in sorted([*package.glob("values/*.py"), *package.glob("formats/**/*.py")]):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def _checksum(fingerprint: str, packed: bytes) -> bytes:
+    return hashlib.sha256(fingerprint.encode() + packed).digest()
 
 
 def _saved_size(value: object) -> float:

@@ -48,11 +48,11 @@ def export(results: Results, folder: Path, *, png: bool, overwrite: bool) -> lis
     for id, output in run.graph.outputs.items():
         if output.name not in results:
             continue
-        value, address = results[output.name], output_address(id)
+        value = results[output.name]
+        product = Product(output_address(id), value)
         if is_plain(value):
-            plain[output.name] = Product(address, value)
+            plain[output.name] = product
             continue
-        product = Product(address, value)
         files |= data_files(
             folder / f"{output.name}{suffix_of(value)}", records, {output.name: product}
         )

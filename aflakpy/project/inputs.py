@@ -3,9 +3,9 @@
 import contextlib
 import hashlib
 import json
-import secrets
 from pathlib import Path
 
+from aflakpy.formats.atomic import write_cached
 from aflakpy.formats.records import read_record
 from aflakpy.project.settings import cache_folder
 from aflakpy.provenance.document import Json
@@ -75,9 +75,6 @@ def _recalled(memo: Path) -> object:
 
 
 def _remember(memo: Path, fact: object) -> None:
-    """It can be worked out again, so it is not synced, and failing to keep it is no error."""
+    """It can be worked out again, so failing to keep it is no error."""
     with contextlib.suppress(OSError):
-        memo.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        temporary = memo.with_name(f".{secrets.token_hex(8)}")
-        temporary.write_text(json.dumps(fact))
-        temporary.replace(memo)
+        write_cached(memo, json.dumps(fact).encode())

@@ -12,12 +12,12 @@ import astropy.units as u
 
 import aflakpy
 from aflakpy.engine.engine import output_address
-from aflakpy.engine.plan import Address, Constant, Feed, NodePath, Plan, Step
+from aflakpy.engine.plan import Address, Constant, Feed, Plan, Step
 from aflakpy.graph.declare import NodeType
 from aflakpy.graph.model import Graph
 from aflakpy.graph.ports import Port
 from aflakpy.graph.registry import Registry
-from aflakpy.values.errors import AflakError
+from aflakpy.values.errors import AflakError, printable
 from aflakpy.values.kinds import kind_of
 
 _WIDTH = 100
@@ -141,12 +141,7 @@ class _Script:
 
 
 def _needed(plan: Plan, feeds: list[Feed]) -> list[Step]:
-    found: set[NodePath] = set()
-    pending = [feed.path for feed in feeds if isinstance(feed, Address)]
-    while pending:
-        if (path := pending.pop()) not in found:
-            found.add(path)
-            pending += plan.steps[path].upstream()
+    found = set(plan.behind(feed.path for feed in feeds if isinstance(feed, Address)))
     return [step for path, step in plan.steps.items() if path in found]
 
 
@@ -156,4 +151,4 @@ def _is_default(feed: Feed, port: Port) -> bool:
 
 
 def _comment(text: str, gap: str = "") -> str:
-    return f"{gap}# {''.join(c if c.isprintable() else ' ' for c in text)}" if text else ""
+    return f"{gap}# {printable(text)}" if text else ""

@@ -133,12 +133,10 @@ class _Recorder:
         assert feed is not None
         if isinstance(feed, Address):
             self._traces = self._run.traces[address].lineage() | self._traces
-            pending = [feed.path]
-            while pending:
-                if (path := pending.pop()) not in self._recorded:
+            for path in self._run.snapshot.plan.behind([feed.path]):
+                if path not in self._recorded:
                     self._recorded.add(path)
                     self._activity(self._steps[path])
-                    pending += self._steps[path].upstream()
         return self._entity(feed, {})
 
     def _activity(self, step: Step) -> None:

@@ -10,8 +10,6 @@ from aflakpy.values.errors import AflakError
 from aflakpy.values.kinds import value_type
 from aflakpy.values.scene import Scene, Shapes, View, Window
 
-PAD = Window(0, 800, -600, 0)  # a scene's y runs up, and a pen's runs down
-
 
 @value_type("Drawing")
 @dataclass(frozen=True)
@@ -19,6 +17,7 @@ class Drawing:
     """`x,y,t x,y,t` for each stroke, joined by `;`, or `blank`. t is in milliseconds."""
 
     is_paper = True  # any type that says so can be drawn on in its viewer
+    page = Window(0, 800, -600, 0)  # a scene's y runs up, and a pen's runs down
 
     strokes: tuple[tuple[tuple[float, ...], ...], ...] = ()
 
@@ -40,4 +39,4 @@ class Drawing:
 
     def scene(self, view: View) -> Scene:
         paths = tuple(np.array(stroke)[:, :2] * (1, -1) for stroke in self.strokes)
-        return Scene((Shapes(paths),), bounds=PAD, square=True)
+        return Scene((Shapes(paths),), bounds=self.page, square=True)

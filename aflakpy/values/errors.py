@@ -57,3 +57,8 @@ def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def printable(text: str) -> str:
+    """Text from a file must not reach a terminal or a script as control codes."""
+    return "".join(c if c.isprintable() else " " for c in text)

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, suggest
+from aflakpy import AflakError
 from aflakpy.formats.delimited import parse_table, read_text
+from aflakpy.formats.npz import open_npz
 
 Columns = dict[str, NDArray[Any]]
 
@@ -36,9 +37,7 @@ def read_columns(path: Path) -> Columns:
 
 
 def _npz(path: Path) -> Columns:
-    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
-        if "xyz" not in archive:
-            raise AflakError(f'it has no array "xyz". {suggest("xyz", archive.files)}')
+    with open_npz(path, "xyz") as archive:
         columns: Columns = {"label": archive["label"].ravel()} if "label" in archive else {}
         for key, names in {
             "xyz": "x y z",

@@ -36,13 +36,13 @@ class Settings(NamedTuple):
 def detect(xyz: Floats, given: Settings) -> tuple[Floats, Indices, Settings]:
     """Return the planes, their numbers of points, and the settings that were used."""
     grid = _Grid(np.ascontiguousarray(xyz), given.voxel)
-    scores = grid.scores()
+    scores, noise = grid.scores(), grid.noise()
     used = Settings(
         grid.size,
         given.planarity
         or float(np.quantile(scores[grid.valid], _SEED_SHARE) if grid.valid.any() else 1),
-        given.distance or grid.size * float(np.clip(3 * grid.noise(), 0.12, 0.6)),
-        given.cosine_distance or float(np.clip(0.06 + grid.noise(), 0.08, 0.25)),
+        given.distance or grid.size * float(np.clip(3 * noise, 0.12, 0.6)),
+        given.cosine_distance or float(np.clip(0.06 + noise, 0.08, 0.25)),
         given.min_points or max(_USUAL_POINTS, round(_LEAST_SHARE * len(xyz))),
     )
     seeds = np.flatnonzero(grid.valid & (scores <= used.planarity))

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, InputFile, Pictures, load_sample, node, progress, suggest
+from aflakpy import AflakError, InputFile, Pictures, load_sample, node, progress
 from aflakpy.formats.faults import reading
+from aflakpy.formats.npz import open_npz
 from aflakpy_nodes.io.images import PICTURES, check_size
 
 
@@ -72,9 +73,7 @@ def _decoded(names: list[str], read: Callable[[str], bytes]) -> Pictures:
 
 
 def _from_npz(path: Path) -> Pictures:
-    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
-        if "images" not in archive:
-            raise AflakError(f'it has no array "images". {suggest("images", archive.files)}')
+    with open_npz(path, "images") as archive:
         images = archive["images"]
         if images.ndim < 3 or images.shape[3:] not in ((), (1,), (3,)):
             raise AflakError(f'"images" has shape {images.shape}')

@@ -112,7 +112,8 @@ def find_accessories(image: Images, network: Network) -> Image:
         np.bincount(blobs.ravel()) >= descriptions.LEAST_AREA * blobs.size / descriptions.SIDE**2
     )
     is_kept &= np.bincount(blobs.ravel(), logits.ravel() > _SURE) > 0
-    mask = _sharpened(is_kept[blobs], is_kept[blobs] & (logits > _SURE), colours)
+    coarse = is_kept[blobs]
+    mask = _sharpened(coarse, coarse & (logits > _SURE), colours)
     return image.derive(mask, axes=image.axes[-2:], unit=u.dimensionless_unscaled)
 
 

@@ -18,21 +18,19 @@ class Warp(NamedTuple):
 
 def warped(first: Floats, second: Floats) -> tuple[float, Indices]:
     """Return the cost, and the pairs of frames along the best path."""
-    costs, path = _costs(first, second), [(len(first), len(second))]
+    from aflakpy_nodes.signs.kernels import warping_costs
+
+    _check_lengths(len(first), len(second))
+    costs, path = warping_costs(first, second), [(len(first), len(second))]
     while path[-1] != (1, 1):
         i, j = path[-1]
         path.append(min(((i - 1, j - 1), (i - 1, j), (i, j - 1)), key=costs.__getitem__))
     return float(costs[-1, -1]), np.array(path[::-1]) - 1
 
 
-def _costs(first: Floats, second: Floats) -> Floats:
-    from aflakpy_nodes.signs.kernels import warping_costs
-
-    if len(first) * len(second) > _MOST_CELLS:
-        raise AflakError(
-            f"Recordings of {len(first):,} and {len(second):,} frames are too long to warp."
-        )
-    return np.asarray(warping_costs(first, second))
+def _check_lengths(first: int, second: int) -> None:
+    if first * second > _MOST_CELLS:
+        raise AflakError(f"Recordings of {first:,} and {second:,} frames are too long to warp.")
 
 
 @node("signs.dtw", version=1, title="DTW")
@@ -78,7 +76,7 @@ def nearest_by_dtw(known: Recordings, recordings: Recordings) -> Recordings:
     from aflakpy_nodes.signs.kernels import warping_costs
 
     recordings.expect_columns(known.columns)
-    _costs(*(max((item.frames for item in each.items), key=len) for each in (known, recordings)))
+    _check_lengths(*(max(len(item.frames) for item in each.items) for each in (known, recordings)))
     nearest = (
         min(known.items, key=lambda other: warping_costs(other.frames, item.frames)[-1, -1])
         for item in recordings

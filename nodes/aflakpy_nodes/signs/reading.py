@@ -11,6 +11,7 @@ import numpy as np
 
 from aflakpy import AflakError, InputFile, Range, Seed, Table, load_sample, node, progress
 from aflakpy.formats.faults import reading
+from aflakpy.formats.npz import open_npz
 from aflakpy_nodes.signs.recordings import Floats, Recording, Recordings, without_gaps
 
 # OpenPose's keys, with the stream's name and the points taken. Of the body, neck and arms.
@@ -81,7 +82,7 @@ def _frame(path: Path) -> Floats:
 
 
 def _npz(path: Path) -> Recordings:
-    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
+    with open_npz(path) as archive:
         arrays = dict(archive)
     if not {"frames", "offsets"} <= arrays.keys():
         raise AflakError('it has no "frames" and "offsets"')

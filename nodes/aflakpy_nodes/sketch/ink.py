@@ -1,5 +1,7 @@
 """The features of one stroke that all the systems share."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -7,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from aflakpy_nodes.sketch import thresholds as limits
-from aflakpy_nodes.sketch.strokes import Floats, Path
+from aflakpy_nodes.sketch.strokes import Floats, Path, Strokes
 
 _MOST_POINTS = 1500
 
@@ -124,6 +126,10 @@ class Ink:
         """The largest change of direction over the mean change."""
         changes = np.abs(np.diff(self.direction))
         return float(changes.max() / changes.mean()) if changes.any() else 0.0
+
+
+def inks_of(strokes: Strokes) -> Iterator[Ink]:
+    return itertools.starmap(Ink.of, strokes.each())
 
 
 def _hook(points: Path) -> int:

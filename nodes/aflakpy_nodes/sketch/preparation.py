@@ -1,7 +1,6 @@
 """Strokes from a file or the pad, and their features."""
 
 import gzip
-import itertools
 import json
 from dataclasses import replace
 from pathlib import Path as FilePath
@@ -12,7 +11,7 @@ import numpy as np
 from aflakpy import AflakError, Drawing, InputFile, Range, Table, load_sample, node
 from aflakpy.formats.faults import reading
 from aflakpy_nodes.sketch import thresholds as limits
-from aflakpy_nodes.sketch.ink import Ink, resampled
+from aflakpy_nodes.sketch.ink import Ink, inks_of, resampled
 from aflakpy_nodes.sketch.strokes import Floats, Path, Strokes
 
 MAX_CHARACTERS = 256 << 20
@@ -114,7 +113,7 @@ def resample(
     """
     pairs = list(strokes.each())
     if clean:
-        pairs = [(ink.placed(ink.points), ink.times) for ink in itertools.starmap(Ink.of, pairs)]
+        pairs = [(ink.placed(ink.points), ink.times) for ink in inks_of(strokes)]
     times = tuple(None if t is None else resampled(path, points, t).real for path, t in pairs)
     return replace(strokes, paths=tuple(resampled(path, points) for path, _ in pairs), times=times)
 
@@ -142,7 +141,7 @@ def features(strokes: Strokes) -> Table:
             "ndde": ink.ndde,
             "dcr": ink.dcr,
         }
-        for ink in itertools.starmap(Ink.of, strokes.each())
+        for ink in inks_of(strokes)
     ]
     return strokes.table(rows)
 

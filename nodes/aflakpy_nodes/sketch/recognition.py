@@ -13,7 +13,7 @@ from aflakpy import Array, LinearAxis, Range, Table, node
 from aflakpy_nodes.sketch import constraints, kim, paleo, sezgin, yu
 from aflakpy_nodes.sketch import thresholds as limits
 from aflakpy_nodes.sketch.drawn import Piece, Sketch
-from aflakpy_nodes.sketch.ink import Ink
+from aflakpy_nodes.sketch.ink import Ink, inks_of
 from aflakpy_nodes.sketch.preparation import ink_of
 from aflakpy_nodes.sketch.strokes import Strokes
 
@@ -53,7 +53,7 @@ def recognise(strokes: Strokes) -> Recognised:
         The clean shapes.
     """
     rows, pieces = [], list[Piece]()
-    for number, ink in enumerate(itertools.starmap(Ink.of, strokes.each())):
+    for number, ink in enumerate(inks_of(strokes)):
         reading = paleo.recognised(ink)
         rows.append(
             {"shape": reading.shape, "sides": reading.sides, "overtraced": reading.overtraced}
@@ -92,7 +92,7 @@ def corners(
         "sezgin": sezgin.corners,
         "yu": yu.corners,
     }
-    inks = itertools.starmap(Ink.of, strokes.each())
+    inks = inks_of(strokes)
     vertices = [
         ink.placed(ink.points[[0, *(finders[method](ink) if ink.size else ()), -1]]) for ink in inks
     ]
@@ -150,7 +150,7 @@ def segment(strokes: Strokes, *, method: Literal["yu", "sezgin"] = "yu") -> Sket
     """
     split, inks = (
         {"yu": yu.pieces, "sezgin": sezgin.pieces}[method],
-        itertools.starmap(Ink.of, strokes.each()),
+        inks_of(strokes),
     )
     pieces = (
         Piece(f.kind, ink.placed(f.points), n)

@@ -1,13 +1,12 @@
 """Finding which known sketch a new one is: MARQS, and templates."""
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
 
 from aflakpy import AflakError, Table, node
 from aflakpy_nodes.sketch import kim
-from aflakpy_nodes.sketch.ink import Ink, resampled
+from aflakpy_nodes.sketch.ink import Ink, inks_of, resampled
 from aflakpy_nodes.sketch.strokes import Floats, Path, Strokes
 
 FEATURES = ("aspect", "density", "curvature", "corners")
@@ -40,7 +39,7 @@ def search_features(strokes: Strokes, *, group: str = "") -> Table:
     """
     keys = strokes.about.column(group) if group else np.arange(len(strokes))
     sketches: dict[object, list[Ink]] = {}
-    for key, ink in zip(keys, itertools.starmap(Ink.of, strokes.each()), strict=True):
+    for key, ink in zip(keys, inks_of(strokes), strict=True):
         sketches.setdefault(key, []).append(ink)
     firsts = np.sort(np.unique(keys, return_index=True)[1])
     return strokes.take(firsts).table(

@@ -55,8 +55,9 @@ def simplify(
         for start in range(0, len(path), _PART):
             progress(len(paths) + start / len(path), len(strokes))
             simplifier.push(path[start : start + _PART])
-        paths.append(path[simplifier.kept()])
-        times.append(None if when is None else when[simplifier.kept()])
+        kept = simplifier.kept()
+        paths.append(path[kept])
+        times.append(None if when is None else when[kept])
     pieces = tuple(Piece("polyline", path, number) for number, path in enumerate(paths))
     return Simplified(
         replace(strokes, paths=tuple(paths), times=tuple(times)),

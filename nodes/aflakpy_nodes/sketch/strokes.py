@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Table, progress, scene, value_type
+from aflakpy import AflakError, Drawing, Table, progress, scene, value_type
 
 Path = NDArray[Any]  # complex
 Floats = NDArray[np.floating[Any]]
@@ -76,9 +76,7 @@ def lines(paths: Iterable[Path], label: str = "") -> scene.Shapes:
 
 def page(*layers: scene.Layer) -> scene.Scene:
     is_blank = not any(getattr(layer, "paths", ()) for layer in layers)
-    return scene.Scene(
-        layers, bounds=scene.Window(0, 800, -600, 0) if is_blank else None, square=True
-    )
+    return scene.Scene(layers, bounds=Drawing.page if is_blank else None, square=True)
 
 
 def pairs(points: Iterable[complex]) -> str:
