@@ -9,7 +9,8 @@ from aflakpy.cli.columns import echo_warnings
 from aflakpy.formats.document import write_graph
 from aflakpy.graph.registry import installed
 from aflakpy.project.export import refuse_existing
-from aflakpy.project.original.convert import PixelOrder, read_original
+from aflakpy.project.original.convert import read_original
+from aflakpy.project.original.interpreter import PixelOrder
 
 
 @click.command("convert")

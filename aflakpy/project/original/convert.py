@@ -1,17 +1,13 @@
 """Rebuilds an original graph from our nodes. A transform that takes several becomes a macro."""
 
-import inspect
 import math
-import os
 import re
-import typing
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from aflakpy.formats import ron
 from aflakpy.formats.delimited import read_text
@@ -30,33 +26,14 @@ from aflakpy.graph.model import (
 )
 from aflakpy.graph.ports import RESULT
 from aflakpy.graph.registry import Registry
-from aflakpy.graph.rules import MAX_DEPTH, check_structure
-from aflakpy.project.original.recipes import RECIPES, Plan, Wire, Wires, clip_image_before_2020
-from aflakpy.project.original.source import OldFile, OldGraph, OldNode, Slot, read_source
+from aflakpy.graph.rules import check_structure
+from aflakpy.project.original.interpreter import FOLDED, Interpreter, OldPort, PixelOrder, ports_of
+from aflakpy.project.original.recipes import Plan, Wire
+from aflakpy.project.original.source import OldGraph, OldNode, Slot, read_source
 from aflakpy.values.errors import AflakError, describe
-from aflakpy.values.files import InputFile
 from aflakpy.values.kinds import has_text_form, kind_of
-from aflakpy.values.region import Region, Shape
 
-PixelOrder = Literal["row-column", "column-row", "flipped"]
-
-MAX_PORTS, MAX_NODES = 500, 2000
-_USUAL_ORDERS: dict[int, PixelOrder] = {
-    6: "row-column",
-    7: "row-column",
-    8: "flipped",
-    9: "column-row",
-}
-_FOLDED = {  # these only gather values for a recipe, so they leave no node
-    "make_float3": (0.0, 0.0, 0.0),
-    "make_plane3d": ((0, 0, 0), (0, 0, 1), (0, 1, 0), 1, 1),
-}
-
-
-class OldPort(NamedTuple):
-    name: str
-    kind: str  # empty if the value is taken at the import
-    default: Any
+MAX_NODES = 2000
 
 
 class Piece(NamedTuple):
@@ -83,8 +60,8 @@ def convert_text(
 ) -> tuple[Graph, list[str]]:
     try:
         source = read_source(ron.parse(text))
-        converter = _Converter(source, folder, registry, pixels, height)
-        return converter.graph(source.main, ()), list(converter.notes)
+        interpreter = Interpreter(source, folder, pixels, height)
+        return _Converter(interpreter, registry).graph(source.main, ()), list(interpreter.notes)
     except (
         LookupError,
         TypeError,
@@ -99,19 +76,9 @@ def convert_text(
 
 
 class _Converter:
-    def __init__(
-        self,
-        source: OldFile,
-        folder: Path,
-        registry: Registry,
-        pixels: PixelOrder | None,
-        height: int,
-    ) -> None:
-        self.source, self.registry, self.notes = source, registry, dict[str, None]()
-        self._folder, self._pixels, self._height = folder, pixels, height
-        self._ports: dict[str, dict[tuple[int, int], OldPort]] = {}
+    def __init__(self, interpreter: Interpreter, registry: Registry) -> None:
+        self.interpreter, self.registry = interpreter, registry
         self._graphs: dict[tuple[str, tuple[Any, ...]], Graph] = {}
-        self._entered: list[str] = []
         self._made = 0
 
     def graph(self, old: OldGraph, fixed: tuple[Any, ...]) -> Graph:
@@ -123,97 +90,11 @@ class _Converter:
             self._graphs[old.uuid, fixed] = _Builder(self, old, fixed).build()
         return self._graphs[old.uuid, fixed]
 
-    def macro_ports(self, old: OldGraph) -> dict[Slot, OldPort]:
-        """They were never stored: they are its unlinked outputs, and then its unlinked inputs."""
-        if old.uuid not in self._ports:
-            if old.uuid in self._entered or len(self._entered) > MAX_DEPTH:
-                raise AflakError(
-                    f'The macro "{old.name}" contains itself, or nests over {MAX_DEPTH} deep.'
-                )
-            self._entered.append(old.uuid)
-            ports = {
-                (-1, n): OldPort("value", "any", None)
-                for n, (link, _) in old.outputs.items()
-                if not link
-            }
-            for number, node in old.nodes.items():
-                inputs = enumerate(self.inputs(node))
-                ports |= {
-                    (number, slot): port for slot, port in inputs if (number, slot) not in old.links
-                }
-                if len(ports) > MAX_PORTS:
-                    raise AflakError(f'The macro "{old.name}" has more than {MAX_PORTS} inputs.')
-            self._ports[self._entered.pop()] = ports
-        return self._ports[old.uuid]
-
-    def inputs(self, node: OldNode) -> list[OldPort]:
-        """Return a node's inputs as they were in its day, with the values stored for them."""
-        name, ports = str(node.kind.items[0]), []
-        if node.kind.tag == "Macro":
-            ports = list(self.macro_ports(self.macro(node)).values())
-        elif name in _FOLDED:
-            ports = [OldPort("value", "", default) for default in _FOLDED[name]]
-        elif node.kind.tag == "Function":
-            ports = _signature(self.recipe(node))
-            ports = ports[:1] if name == "open_fits" and self.source.generation < 9 else ports
-        stored = (*node.defaults, *[None] * len(ports))
-        return [
-            p if s is None else p._replace(default=self.value(s))
-            for p, s in zip(ports, stored, strict=False)
-        ]
-
-    def macro(self, node: OldNode) -> OldGraph:
-        if (id := str(node.kind.items[0])) not in self.source.macros:
-            raise AflakError(f"It uses the macro {id[:40]}, which it does not carry.")
-        return self.source.macros[id]
-
-    def recipe(self, node: OldNode) -> Callable[..., Wires]:
-        name = str(node.kind.items[0])
-        if name == "clip_image" and len(node.defaults) <= 3 and self.source.generation < 9:
-            return clip_image_before_2020
-        if name not in RECIPES:
-            raise AflakError(f'Its node "{name[:80]}" has no counterpart here.')
-        return RECIPES[name]
-
-    def value(self, stored: Any) -> Any:
-        """Return a stored value, with any list of files as a tuple."""
-        [content] = stored.items
-        match stored.tag:
-            case "Path" | "Paths":
-                names = [content] if stored.tag == "Path" else content.items[0]
-                return tuple(
-                    InputFile(os.path.normpath(self._folder / name)) for name in names if name
-                )
-            case "Roi":
-                return Region() if content.tag == "All" else self._region(content.items[0])
-            case "ToneCurve":
-                return tuple(map(float, content["arr"]))
-            case "Float2" | "Float3" | "Float3x3":
-                return tuple(
-                    tuple(map(float, x)) if isinstance(x, tuple) else float(x) for x in content
-                )
-        return {"Float": float, "Integer": int, "Bool": bool, "Str": str}[stored.tag](content)
-
-    def _region(self, stored: list[tuple[int, int]]) -> Region:
-        order = self._pixels or _USUAL_ORDERS[self.source.generation]
-        if not self._pixels:
-            note = (
-                f"A stored pixel is taken as {order}, but its meaning changed over the years. "
-                'Check the regions, and if they are wrong, use "aflakpy convert --pixels".'
-            )
-            self.notes[note] = None
-        top = self._height - 1
-        points = (
-            {"row-column": (b, a), "column-row": (a, b), "flipped": (a, top - b)}[order]
-            for a, b in stored
-        )
-        return Region((Shape("pixels", tuple(float(n) for point in points for n in point)),))
-
 
 class _Builder:
     def __init__(self, converter: _Converter, old: OldGraph, fixed: tuple[Any, ...]) -> None:
-        self._converter, self._old = converter, old
-        self._ports = converter.macro_ports(old) if old.uuid else {}
+        self._converter, self._interpreter, self._old = converter, converter.interpreter, old
+        self._ports = self._interpreter.macro_ports(old) if old.uuid else {}
         self._fixed = dict(zip(self._ports, fixed, strict=False))
         self._nodes: dict[str, Node] = {}
         self._positions: dict[str, tuple[float, float]] = {}
@@ -259,9 +140,9 @@ class _Builder:
         return graph
 
     def _convert(self, number: int) -> None:
-        converter, old, id = self._converter, self._old.nodes[number], f"node_{number}"
+        old, id = self._old.nodes[number], f"node_{number}"
         if old.kind.tag == "Constant":
-            value = converter.value(old.kind.items[0])
+            value = self._interpreter.value(old.kind.items[0])
             is_file = old.kind.items[0].tag.startswith("Path")
             value = self._fitted(value, "InputFile", number) if is_file else value
             if is_file or has_text_form(type(value)):
@@ -273,9 +154,9 @@ class _Builder:
                 )
                 self._sources[number, 0] = Link(id, RESULT)
             return
-        if old.kind.items[0] in _FOLDED:
+        if old.kind.items[0] in FOLDED:
             return
-        ports = converter.inputs(old)
+        ports = self._interpreter.inputs(old)
         fixed = tuple(
             None if port.kind else self._constant((number, slot)) for slot, port in enumerate(ports)
         )
@@ -306,22 +187,22 @@ class _Builder:
         self._sources |= {(number, slot): Link(id, port) for slot, port in enumerate(piece.outputs)}
 
     def _instance(self, old: OldNode, fixed: tuple[Any, ...]) -> Piece:
-        inner = self._converter.macro(old)
+        inner = self._interpreter.macro(old)
         macro = self._converter.graph(inner, fixed)
-        ports = enumerate(self._converter.macro_ports(inner))
+        ports = enumerate(self._interpreter.macro_ports(inner))
         return Piece(
             Instance(macro), {n: [_port_id(slot)] for n, slot in ports}, list(macro.outputs)
         )
 
     def _expansion(self, old: OldNode, ports: list[OldPort], fixed: tuple[Any, ...]) -> Piece:
-        name, plan = str(old.kind.items[0]), Plan()
+        name, plan, recipe = str(old.kind.items[0]), Plan(), self._interpreter.recipe(old)
         arguments = (
             Wire(p.name) if p.kind else _whole(v) if type(d.default) is int else v
-            for p, d, v in zip(ports, _signature(self._converter.recipe(old)), fixed, strict=False)
+            for p, d, v in zip(ports, ports_of(recipe), fixed, strict=False)
         )
-        made = self._converter.recipe(old)(plan, *arguments)
+        made = recipe(plan, *arguments)
         wires = [made] if isinstance(made, Wire) else list(made)
-        self._converter.notes |= dict.fromkeys(plan.notes)
+        self._interpreter.notes |= dict.fromkeys(plan.notes)
         nodes: dict[str, Node] = {p.name: Value(p.kind, None, p.name) for p in ports if p.kind}
         for id, (type_id, inputs) in plan.steps.items():
             declared = self._converter.registry.find(type_id)
@@ -375,17 +256,17 @@ class _Builder:
         """Return the value of an input that a recipe needs fixed."""
         if slot not in self._old.links:
             return self._fixed.get(
-                slot, self._converter.inputs(self._old.nodes[slot[0]])[slot[1]].default
+                slot, self._interpreter.inputs(self._old.nodes[slot[0]])[slot[1]].default
             )
         number = self._old.links[slot][0]
         kind = self._old.nodes[number].kind
         if kind.tag == "Constant":
-            self._converter.notes[
+            self._interpreter.notes[
                 "Switches, and numbers that shape a node, are now settings inside it, not links."
             ] = None
-            return self._converter.value(kind.items[0])
-        if kind.items[0] in _FOLDED:
-            parts = [self._constant((number, n)) for n in range(len(_FOLDED[kind.items[0]]))]
+            return self._interpreter.value(kind.items[0])
+        if kind.items[0] in FOLDED:
+            parts = [self._constant((number, n)) for n in range(len(FOLDED[kind.items[0]]))]
             return (*parts[:3], *map(_whole, parts[3:]))
         name = self._old.nodes[slot[0]].kind.items[0]
         raise AflakError(
@@ -405,7 +286,7 @@ class _Builder:
                 if n in self._old.nodes and self._old.nodes[n].kind.items[0] == "open_fits"
             ]
             if len(value) > 1:
-                self._converter.notes[
+                self._interpreter.notes[
                     "Of a list of files, only one is kept. For many, use aflakpy batch."
                 ] = None
                 return value[_whole(self._constant((openers[0], 1))) if openers else 0]
@@ -435,20 +316,6 @@ class _Builder:
         name = edits.unused(stem, self._names)
         self._names.add(name.casefold())
         return name
-
-
-@cache
-def _signature(recipe: Callable[..., Wires]) -> list[OldPort]:
-    ports = []
-    for parameter in list(inspect.signature(recipe).parameters.values())[1:]:
-        is_wire = typing.get_origin(parameter.annotation) is typing.Annotated
-        default = None if parameter.default is parameter.empty else parameter.default
-        ports.append(
-            OldPort(
-                parameter.name, parameter.annotation.__metadata__[0] if is_wire else "", default
-            )
-        )
-    return ports
 
 
 def _port_id(slot: Slot) -> str:
