@@ -13,11 +13,12 @@ from aflakpy.values.array import Array
 from aflakpy.values.axes import COLOUR_AXIS, Axis, LinearAxis
 from aflakpy.values.band import Band
 from aflakpy.values.compiling import compiled
-from aflakpy.values.context import cores, progress, quietly, warn
+from aflakpy.values.context import cores, ensure_room, progress, warn
 from aflakpy.values.drawing import Drawing
 from aflakpy.values.errors import AflakError, AflakWarning, require, suggest
 from aflakpy.values.files import InputFile
 from aflakpy.values.kinds import PAINTERS, value_type
+from aflakpy.values.library_warnings import quietly
 from aflakpy.values.lines import LINES, air_to_vacuum, vacuum_to_air
 from aflakpy.values.needs import Axes, Cube, Image, Images, Spectra, Spectrum
 from aflakpy.values.pictures import Pictures, resized
@@ -68,6 +69,7 @@ __all__ = [
     "collapse",
     "compiled",
     "cores",
+    "ensure_room",
     "load",
     "load_plugin",
     "load_sample",

@@ -17,8 +17,10 @@ from aflakpy.cli.options import (
 )
 from aflakpy.project.analysis import load
 from aflakpy.project.batch.jobs import Choices, Job
-from aflakpy.project.batch.running import SUMMARY, run_batch
+from aflakpy.project.batch.running import run_batch
+from aflakpy.project.batch.summary import SUMMARY
 from aflakpy.project.batch.worker import Report
+from aflakpy.project.opening import locate_graph
 from aflakpy.values.errors import AflakError, printable
 
 _MOST_WARNINGS = 10
@@ -58,6 +60,7 @@ _MOST_WARNINGS = 10
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Use the workers of a Dask scheduler.")
 @memory_option
+@click.option("--overwrite", is_flag=True, help="Replace another graph's runs and summary too.")
 def command(
     graph: str,
     each: dict[str, str],
@@ -70,6 +73,7 @@ def command(
     workers: int | None,
     scheduler: str | None,
     budget: int | None,
+    overwrite: bool,
 ) -> None:
     """Run a graph for every combination of files, rows and values, each into its own folder.
 
@@ -92,8 +96,8 @@ def command(
     is_terminal = sys.stderr.isatty()
 
     def note(job: Job, report: Report) -> None:
-        tally["up to date" if report.was_done else "done" if report.receipt else "failed"] += 1
-        warnings.update(report.receipt.warnings if report.receipt else ())
+        tally["up to date" if report.was_done else "failed" if report.error else "done"] += 1
+        warnings.update(report.warnings)
         if report.error:
             line = printable(f"Failed: {job.folder}: {' '.join(report.error.split())}")
             click.echo("\r\033[K" * is_terminal + line, err=True)
@@ -104,11 +108,13 @@ def command(
     ) as bar:
         run_batch(
             analysis,
+            locate_graph(graph),
             jobs,
             settings,
             folder,
             outputs=only,
             png=png,
+            overwrite=overwrite,
             workers=workers,
             scheduler=scheduler,
             budget=budget,

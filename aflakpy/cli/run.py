@@ -15,7 +15,7 @@ from aflakpy.cli.options import (
 )
 from aflakpy.cli.progress import node_progress
 from aflakpy.project.analysis import load
-from aflakpy.project.export import export, foreseen_files, refuse_existing
+from aflakpy.project.export import export, refuse_foreseen
 from aflakpy.project.parameters import output_ids, with_input, with_parameters
 from aflakpy.values.errors import AflakError
 
@@ -50,12 +50,14 @@ def command(
     ids = output_ids(analysis.graph, only)
     if not ids:
         raise AflakError(f"{graph} has no output node, so there is nothing to compute.")
-    if not overwrite:  # say so now, not after a long computation
+    if not overwrite:
         configured = with_parameters(analysis.graph, parameters, analysis.registry)
-        refuse_existing(foreseen_files(configured, ids.values(), folder, analysis.registry))
+        refuse_foreseen(configured, ids.values(), folder, analysis.registry)
     with node_progress() as watcher:
         results = analysis.compute(only, parameters, watcher)
-    written = export(results, folder, png=png, overwrite=overwrite)
-    echo_warnings(results.warnings)
+    written, removed = export(results, folder, png=png, overwrite=overwrite)
+    echo_warnings(dict.fromkeys([*results.warnings, *results.context.warnings]))
     for path in written:
         click.echo(f"Wrote {click.format_filename(path)}")
+    for path in removed:
+        click.echo(f"Removed {click.format_filename(path)}, which an earlier run wrote")

@@ -53,7 +53,7 @@ def document_for(
             *built_in_macros().values(),
         )
         return _document(graph, notes, registry, data, None if is_copy else path)
-    if path.is_file() and read_record(path):
+    if path.is_file() and read_record(path) and not lineage_in(path).is_summary:
         return _document(restored_graph(path, lineage_in(path))[0], [], registry, data)
     return Document(_explorer(InputFile(str(path)), registry), registry)
 

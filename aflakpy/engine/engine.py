@@ -32,12 +32,15 @@ class Engine:
         self.budget = default_budget() if budget is None else budget
         self.store = Store(quarter(self.budget), disk)
         self.stamps = Stamps(registry)
-        self._registry = registry
+        self._registry, self._revision = registry, registry.revision
         self._threads = threads_within(self.budget, threads)
         self._seen: tuple[Mapping[str, Node], Snapshot] | None = None
 
     def snapshot(self, graph: Graph) -> Snapshot:
         """Return `graph` as it stands now. If nothing changed, this costs a stat of each file."""
+        if self._revision != self._registry.revision:
+            self._revision, self._seen = self._registry.revision, None
+            self.stamps = Stamps(self._registry)
         if self._seen and self._seen[0] is graph.nodes:
             if not self._seen[1].files_changed():
                 return self._seen[1]

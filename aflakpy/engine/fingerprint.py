@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from aflakpy.engine.plan import Address, NodePath, Step
 from aflakpy.graph.registry import Registry
 from aflakpy.values.codec import encode
+from aflakpy.values.contents import files_in
 from aflakpy.values.files import Identity, InputFile
-from aflakpy.values.kinds import has_text_form, kind_of
+from aflakpy.values.kinds import has_text_form, kind_of, to_text
 
 
 def fingerprint(
@@ -22,18 +23,19 @@ def fingerprint(
     for name, feed in step.feeds.items():
         if isinstance(feed, Address):
             parts.append((name, "link", upstream[feed.path], feed.port))
-        elif isinstance(file := feed.value, InputFile):
-            version = registry.sample_digest(file.sample) if file.sample else identities[file]
-            parts.append((name, "file", file.location, version))
         else:
-            parts.append((name, "value", _content(feed.value)))
+            versions = [
+                registry.sample_digest(file.sample) if file.sample else identities[file]
+                for file in files_in(feed.value)
+            ]
+            parts.append((name, "value", _content(feed.value), versions))
     return _hash(parts)
 
 
 def _content(value: object) -> str:
     """Return text that two values share only if they are the same in type and content."""
     if value is None or (has_text_form(type(value)) and not getattr(value, "shape", ())):
-        return f"{kind_of(value)} {value}"
+        return f"{kind_of(value)} {to_text(value)}"
     return hashlib.sha256(encode(value)).hexdigest()
 
 

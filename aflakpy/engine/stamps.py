@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from aflakpy.engine.fingerprint import fingerprint
 from aflakpy.engine.plan import Address, Constant, NodePath, Plan, Step
 from aflakpy.graph.registry import Registry
+from aflakpy.values.contents import files_in
 from aflakpy.values.files import Identity, InputFile
 
 
@@ -51,7 +52,7 @@ class Stamps:
 
 def files_of(step: Step) -> list[InputFile]:
     constants = (feed.value for feed in step.feeds.values() if isinstance(feed, Constant))
-    return [value for value in constants if isinstance(value, InputFile)]
+    return [file for value in constants for file in files_in(value)]
 
 
 def _same(old: Step, new: Step) -> bool:

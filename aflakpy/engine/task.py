@@ -5,11 +5,13 @@ import time
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from aflakpy.engine.outcome import Outcome, Trace
 from aflakpy.engine.plan import Step
+from aflakpy.values.contents import files_in, freeze
 from aflakpy.values.context import Context
-from aflakpy.values.errors import FileChangedError, describe
+from aflakpy.values.errors import AflakError, FileChangedError, describe
 from aflakpy.values.files import Identity, InputFile, changed_error
 from aflakpy.values.kinds import has_text_form, to_text
 
@@ -31,6 +33,8 @@ class Task:
         try:
             with context.active():
                 outputs = self.step.type.call(self.arguments)
+            freeze(outputs)
+            self._check_files_given(outputs)
             for file, identity in self.files.items():
                 if file.identity() != identity:
                     raise changed_error(file.path)
@@ -44,6 +48,18 @@ class Task:
         run = os.urandom(8).hex()
         trace = Trace(self.fingerprint, run, when, seconds, warnings, scalars, origin, self.sources)
         return Outcome(outputs, seconds, warnings, self.inherited, trace=trace)
+
+    def _check_files_given(self, outputs: Mapping[str, object]) -> None:
+        """Only a file that the graph names is watched, with all that is in it if it is a folder."""
+        if given := [file for file in files_in(outputs) if file.sample is None]:
+            watched = {os.path.normpath(file.location) for file in files_in(self.arguments)}
+            for file in given:
+                path = Path(os.path.normpath(file.location))
+                if watched.isdisjoint(map(str, (path, *path.parents))):
+                    raise AflakError(
+                        f"This node gives the file {file}, and no change to that would be seen. "
+                        "It must take the file, or its folder, as an InputFile."
+                    )
 
 
 def _is_scalar(value: object) -> bool:

@@ -5,11 +5,12 @@ import json
 from typing import Any, BinaryIO
 
 import numpy as np
+from astropy.units import UnrecognizedUnit
 
-from aflakpy.values.context import quietly
 from aflakpy.values.errors import AflakError
+from aflakpy.values.library_warnings import quietly
 from aflakpy.values.table import Table
-from aflakpy.values.units import parse_unit
+from aflakpy.values.units import parse_standard_unit
 
 RECORD_LINE = "\n# meta:\n#   provenance: "
 
@@ -32,7 +33,8 @@ def parse_ecsv(text: str) -> Table:
             values = values.filled("") if is_text else values.astype(np.float64).filled(np.nan)
         columns[name] = np.asarray(values)
         if (unit := getattr(column, "unit", None)) is not None:
-            units[name] = parse_unit(str(unit))
+            is_known = not isinstance(unit, UnrecognizedUnit)
+            units[name] = unit if is_known else parse_standard_unit(str(unit))
     return Table(columns, units)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from aflakpy.values.context import quietly
 from aflakpy.values.errors import AflakError
+from aflakpy.values.library_warnings import quietly
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from aflakpy.formats.fits.hdus import list_hdus
 from aflakpy.formats.fits.storage import open_storage
 from aflakpy.formats.fits.writer import RECORD_EXTENSION
 from aflakpy.provenance.document import Json
+from aflakpy.provenance.lineage import Lineage
 from aflakpy.values.errors import AflakError
 
 MAX_BYTES = 64 << 20
@@ -40,6 +41,14 @@ def read_record(path: Path) -> Json | None:
             f"The record of provenance in {path} is damaged, or over {MAX_BYTES >> 20} MiB."
         )
     return record
+
+
+def lineage_if_any(path: Path) -> Lineage | None:
+    """Return None also if the file cannot be read, or its record cannot be understood."""
+    with contextlib.suppress(AflakError, OSError):
+        if record := read_record(path):
+            return Lineage(record)
+    return None
 
 
 def _record_text(path: Path) -> str | bytes | None:

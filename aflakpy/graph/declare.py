@@ -27,7 +27,7 @@ class NodeType:
     outputs: Mapping[str, Port]
     function: Callable[..., Any]
     returns_tuple: bool
-    source: str = ""  # a hash of its pack's source, as it was loaded
+    source: str = ""  # a hash of its pack's source and what it imports, as it was loaded
 
     @property
     def pack(self) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Final, Literal, Protocol, Union, runtime_checkable
 
 from aflakpy.values.errors import AflakError
+from aflakpy.values.files import InputFile
 from aflakpy.values.kinds import (
     Unparsed,
     class_named,
@@ -62,6 +63,7 @@ class Port:
     help: str = ""
     choices: tuple[object, ...] = ()
     constraints: tuple[Constraint, ...] = ()
+    element: "Port | None" = None  # what each item must be, if the value is a list
 
     @property
     def kind(self) -> str:
@@ -85,6 +87,8 @@ class Port:
             value = self._converted(value)
         except AflakError as error:
             raise AflakError(f'"{self.name}": {error}') from None
+        if self.element and isinstance(value, list):
+            value = [self.element.coerce(item) for item in value]
         if self.choices and value not in self.choices:
             choices = ", ".join(map(to_text, self.choices))
             raise AflakError(f'"{self.name}" must be one of {choices}, not "{value}".')
@@ -115,6 +119,7 @@ def port_from_annotation(name: str, annotation: Any, default: object, help: str)
     kinds: list[str] = []
     choices: list[object] = []
     constraints: list[Constraint] = []
+    element = None
     pending = [annotation]
     while pending:
         part = pending.pop(0)
@@ -129,4 +134,8 @@ def port_from_annotation(name: str, annotation: Any, default: object, help: str)
             kinds.append(kind_of(arguments[0]))
         elif part not in (types.NoneType, object, Any):
             kinds.append(kind_name(origin or part))
-    return Port(name, name, tuple(kinds), default, help, tuple(choices), tuple(constraints))
+            if origin is list and arguments == (InputFile,):
+                element = port_from_annotation(name, InputFile, MISSING, "")
+    return Port(
+        name, name, tuple(kinds), default, help, tuple(choices), tuple(constraints), element
+    )

@@ -1,6 +1,5 @@
 """Finds node types in packs, importing a pack only when one of its nodes is asked for."""
 
-import hashlib
 import inspect
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -14,6 +13,7 @@ from typing import TypeVar
 from aflakpy.graph.declare import Migration, NodeType, Sample, declaration_of
 from aflakpy.values.errors import AflakError, suggest
 from aflakpy.values.kinds import kind_name, kind_of
+from aflakpy.values.source_code import source_digest, watch, with_imports
 
 T = TypeVar("T")
 
@@ -29,7 +29,8 @@ class Registry:
         self._digests: dict[Sample, str] = {}
         self._lock = threading.RLock()
         self.migrations: dict[tuple[str, int], Migration] = {}  # by id and old version
-        self.plugins: list[Path] = []  # loaded on the user's word
+        self.plugins: dict[Path, list[str]] = {}  # loaded on the user's word, with their nodes' ids
+        self.revision = 0  # raised whenever a node may have come to mean something else
         self.broken: dict[str, str] = {}  # pack: why it failed to load
 
     def add(self, functions: Iterable[object], *, author: str = "", digest: str = "") -> None:
@@ -44,6 +45,27 @@ class Registry:
                 self._types[declared.id] = replace(
                     declared, author=declared.author or author, source=digest
                 )
+
+    def add_plugin(
+        self, path: Path, functions: list[object], author: str, digest: str
+    ) -> list[str]:
+        """Put a plug-in's nodes in the place of those that it had before, and return their ids."""
+        declared = map(declaration_of, functions)
+        ids, before = (
+            [d.id for d in declared if isinstance(d, NodeType)],
+            self.plugins.get(path, []),
+        )
+        if not ids:
+            raise AflakError(f"The plug-in {path} declares no node.")
+        for id in ids:
+            if id not in before and self.find(id):
+                raise AflakError(f'The plug-in {path} is not used: there is already a node "{id}".')
+        self.add(functions, author=author, digest=digest)
+        for id in set(before) - set(ids):
+            del self._types[id]
+        self.plugins[path] = ids
+        self.revision += 1
+        return ids
 
     def find(self, id: str) -> NodeType | None:
         if id not in self._types:
@@ -114,5 +136,6 @@ def _belongs(member: object, pack: str) -> bool:
 
 def _digest(module: ModuleType) -> str:
     file = Path(inspect.getfile(module))
-    sources = sorted(file.parent.rglob("*.py")) if file.stem == "__init__" else [file]
-    return hashlib.sha256(b"\0".join(source.read_bytes() for source in sources)).hexdigest()
+    sources = with_imports(file.parent.rglob("*.py") if file.stem == "__init__" else [file])
+    watch(sources)
+    return source_digest(sources)

@@ -14,6 +14,8 @@ from aflakpy.project.engines import new_engine
 from aflakpy.project.opening import locate_graph, open_graph
 from aflakpy.project.parameters import output_ids, with_parameters
 from aflakpy.provenance.record import Run
+from aflakpy.values.array import Array
+from aflakpy.values.contents import detached
 from aflakpy.values.context import CORES, Context
 from aflakpy.values.errors import AflakError, AflakWarning
 
@@ -66,10 +68,10 @@ class Analysis:
         notes: Sequence[str] = (),
     ) -> None:
         self.registry = registry or installed()
-        self.graph, changes = upgraded(graph, self.registry)
-        self.notes = [*notes, *changes]  # on how the graph was opened
+        self.graph, self.notes = graph, list(notes)  # on how the graph was opened
         self.engine = new_engine(self.registry, budget, threads)
-        self._last: tuple[object, Graph] = None, self.graph
+        self._last: tuple[object, Graph] = None, graph
+        self._upgrade()
 
     @property
     def parameters(self) -> dict[str, object]:
@@ -103,7 +105,7 @@ class Analysis:
         for failure in evaluation.failures:
             raise RunError(failure)
         return Results(
-            {name: evaluation.results[target] for name, target in targets.items()},
+            {name: detached(evaluation.results[target]) for name, target in targets.items()},
             (*self.notes, *evaluation.warnings),
             Run(graph, self.registry, evaluation.snapshot, evaluation.traces),
             self.engine.new_context(),
@@ -111,13 +113,23 @@ class Analysis:
 
     def configured(self, parameters: Mapping[str, object]) -> Graph:
         """Return the graph with `parameters` set: the last run's own, if they are the same."""
+        if self._revision != self.registry.revision:
+            self._upgrade()
         if not all(type(value) in (str, int, float, bool) for value in parameters.values()):
-            return with_parameters(self.graph, parameters, self.registry)
+            # The caller may change a table afterwards. An Array's pixels are read-only.
+            own = {n: v if isinstance(v, Array) else detached(v) for n, v in parameters.items()}
+            return with_parameters(self.graph, own, self.registry)
         # repr tells 1 from True and 0.0 from -0.0. A relative path depends on where we are.
         key = repr(parameters), os.getcwd()  # noqa: PTH109
         if key != self._last[0]:
             self._last = key, with_parameters(self.graph, parameters, self.registry)
         return self._last[1]
+
+    def _upgrade(self) -> None:
+        self.graph, changes = upgraded(self.graph, self.registry)
+        self.notes = list(dict.fromkeys([*self.notes, *changes]))
+        self._revision = self.registry.revision
+        self._last = None, self.graph
 
 
 def load(graph: str | os.PathLike[str], *, budget: int | str | None = None) -> Analysis:

@@ -2,6 +2,8 @@
 
 import ctypes
 import inspect
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64
 from pathlib import Path
@@ -47,8 +49,15 @@ class _Node(ctypes.Structure):
     )
 
 
-def c_nodes(path: Path) -> Iterator[Callable[..., Array]]:
-    library = ctypes.CDLL(str(path))
+_first_loaded: dict[Path, str] = {}  # the digest of each library
+
+
+def c_nodes(path: Path, digest: str) -> Iterator[Callable[..., Array]]:
+    if _first_loaded.setdefault(path, digest) == digest:
+        library = ctypes.CDLL(str(path))
+    else:  # under the same name, the system would hand back the old library
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            library = ctypes.CDLL(str(shutil.copy(path, folder)))
     if not hasattr(library, "aflakpy_abi"):
         raise AflakError("it has no AFLAKPY_NODES(...).")
     if (abi := c_int32.in_dll(library, "aflakpy_abi").value) != ABI:

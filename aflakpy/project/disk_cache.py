@@ -9,8 +9,6 @@ import dataclasses
 import hashlib
 import math
 import os
-import sys
-from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -23,6 +21,7 @@ from aflakpy.values.budget import quarter
 from aflakpy.values.codec import decode, encode
 from aflakpy.values.context import current
 from aflakpy.values.errors import AflakError
+from aflakpy.values.source_code import digests_are_true, software_digest
 
 SLOW_SECONDS = 1.0
 _BYTES_PER_SECOND = 20 << 20  # of computing; past this, saving would be a noticeable part of it
@@ -49,7 +48,7 @@ class DiskCache:
         return outcome
 
     def save(self, fingerprint: str, outcome: Outcome) -> None:
-        if outcome.trace is None or outcome.seconds < SLOW_SECONDS:
+        if outcome.trace is None or outcome.seconds < SLOW_SECONDS or not digests_are_true():
             return
         room = min(outcome.seconds * _BYTES_PER_SECOND, quarter(current().budget) / _COPIES)
         room, kept = min(room, self.capacity), {}
@@ -82,20 +81,7 @@ class DiskCache:
         self.trim(self.capacity)
 
     def _path(self, fingerprint: str) -> str:
-        return f"{self.folder}{os.sep}{fingerprint}-{software_digest()}"
-
-
-@cache
-def software_digest() -> str:
-    """A hash of what a fingerprint leaves out: the installed libraries, and our own shared code."""
-    package, digest = Path(__file__).parents[1], hashlib.sha256(sys.version.encode())
-    for folder in sorted(set(filter(None, sys.path))):
-        with contextlib.suppress(OSError):
-            names = (name for name in os.listdir(folder) if name.endswith("-info"))  # noqa: PTH208
-            digest.update(ascii(sorted(names)).encode().strip(b"[]"))
-    for source in sorted([*package.glob("values/*.py"), *package.glob("formats/**/*.py")]):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
+        return f"{self.folder}{os.sep}{fingerprint}-{software_digest()[:16]}"
 
 
 def _checksum(fingerprint: str, packed: bytes) -> bytes:

@@ -6,12 +6,9 @@ import json
 from pathlib import Path
 
 from aflakpy.formats.atomic import write_cached
-from aflakpy.formats.records import read_record
+from aflakpy.formats.records import lineage_if_any
 from aflakpy.project.settings import cache_folder
-from aflakpy.provenance.document import Json
-from aflakpy.provenance.lineage import Lineage
 from aflakpy.provenance.record import Input
-from aflakpy.values.errors import AflakError
 from aflakpy.values.files import Identity, InputFile, changed_error
 
 
@@ -19,10 +16,10 @@ def describe_input(file: InputFile, name: str, identity: Identity) -> Input:
     """`identity` is the file's when it was read. If it has changed since, its hash would lie."""
     sha256 = sha256_of(file, identity)
     is_plain = _memo("plain", sha256)
-    record = None if is_plain.exists() else _record_in(file.path)
-    if record is None and not is_plain.exists():
+    lineage = None if is_plain.exists() else lineage_if_any(file.path)
+    if lineage is None and not is_plain.exists():
         _remember(is_plain, None)
-    return Input(name, sha256, record)
+    return Input(name, sha256, lineage.record if lineage else None)
 
 
 def sha256_of(file: InputFile, identity: Identity | None = None) -> str:
@@ -52,15 +49,6 @@ def _hashed(path: Path) -> str:
         return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def _record_in(path: Path) -> Json | None:
-    """An input whose record cannot be understood is an input like any other."""
-    with contextlib.suppress(AflakError, OSError):
-        if record := read_record(path):
-            Lineage(record)
-            return record
-    return None
 
 
 def _memo(kind: str, key: str) -> Path:

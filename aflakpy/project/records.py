@@ -1,6 +1,5 @@
 """The records of provenance for the files that one run is exported to."""
 
-import json
 from collections.abc import Mapping
 from functools import cache
 
@@ -8,6 +7,7 @@ from aflakpy.formats.document import dumps
 from aflakpy.graph.macros import without_folders
 from aflakpy.project.inputs import describe_input
 from aflakpy.project.settings import Settings
+from aflakpy.provenance.document import compact
 from aflakpy.provenance.record import Product, Run, build_record
 
 
@@ -17,7 +17,9 @@ class Records:
         identities = run.snapshot.identities
         self._run, self._graph_text = run, dumps(portable, None).decode()
         self._author = Settings.load().author
-        self._describe = cache(lambda file: describe_input(file, names[file], identities[file]))
+        self._describe = cache(
+            lambda file: describe_input(file, names.get(file, file.path.name), identities[file])
+        )
 
     def of(self, file_name: str, products: Mapping[str, Product]) -> str:
         document = build_record(
@@ -28,4 +30,4 @@ class Records:
             author=self._author,
             describe=self._describe,
         )
-        return json.dumps(document, separators=(",", ":"), check_circular=False)
+        return compact(document)

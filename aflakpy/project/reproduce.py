@@ -19,15 +19,18 @@ from aflakpy.graph.model import Graph
 from aflakpy.graph.registry import Registry
 from aflakpy.project.analysis import RunError
 from aflakpy.project.comparison import disagreements
-from aflakpy.project.export import data_writer, digest_of, suffix_of
+from aflakpy.project.engines import budget_in_bytes
 from aflakpy.project.inputs import last_seen, sha256_of
 from aflakpy.project.parameters import with_parameters
 from aflakpy.project.saved_values import load_value
+from aflakpy.project.writers import data_writer, digest_of, suffix_of, variance_digest_of
+from aflakpy.provenance.exports import library_versions
 from aflakpy.provenance.lineage import Lineage
-from aflakpy.provenance.record import library_versions
+from aflakpy.values.array import Array
 from aflakpy.values.context import Context
 from aflakpy.values.errors import AflakError
 from aflakpy.values.files import InputFile
+from aflakpy.values.source_code import software_digest
 
 
 @dataclass
@@ -63,7 +66,32 @@ def reproduce(
     result: Path, settings: Mapping[str, str], registry: Registry, watcher: Watcher | None = None
 ) -> Verdict:
     """`settings` gives parameters, or places for input files by their recorded names."""
-    lineage, verdict = lineage_in(result), Verdict()
+    whole, verdict = lineage_in(result), Verdict()
+    if whole.is_summary:
+        raise AflakError(f"{result} sums up a batch. Reproduce the results in its runs' folders.")
+    runs = whole.by_run()
+    takes = [_settings_of(lineage) for lineage in runs]
+    for lineage, own in zip(runs, takes, strict=True):
+        others = set[str]().union(*takes) - own
+        wanted = {name: value for name, value in settings.items() if name not in others}
+        _check_run(result, lineage, wanted, registry, watcher, verdict)
+    verdict.notes = list(dict.fromkeys(verdict.notes))
+    return verdict
+
+
+def _settings_of(lineage: Lineage) -> set[str]:
+    graph = loads(lineage.graph_text.encode(), Path())
+    return {*lineage.inputs, *(node.name for node in graph.parameters.values())}
+
+
+def _check_run(
+    result: Path,
+    lineage: Lineage,
+    settings: Mapping[str, str],
+    registry: Registry,
+    watcher: Watcher | None,
+    verdict: Verdict,
+) -> None:
     graph, guessed = restored_graph(result, lineage)
     moved = {
         guessed[name]: InputFile.parse(settings[name]) for name in guessed.keys() & settings.keys()
@@ -88,19 +116,23 @@ def reproduce(
                 f"The input {name} differs: {file} does not have the recorded SHA-256."
             )
     addresses = {id: lineage.address(id) for id in lineage.results}
-    evaluation = Engine(registry).evaluate(configured, list(addresses.values()), watcher=watcher)
+    engine = Engine(registry, budget=budget_in_bytes(None))
+    evaluation = engine.evaluate(configured, list(addresses.values()), watcher=watcher)
     for failure in evaluation.failures:
         raise RunError(failure)
     if evaluation.results.keys() != set(addresses.values()):
         raise AflakError(f"The graph in {result} does not have the node that its record names.")
     values = {lineage.results[id]: evaluation.results[address] for id, address in addresses.items()}
-    digest = lineage.get(next(iter(addresses)), "aflakpy:dataSha256")
+    digest, errors = (
+        lineage.get(next(iter(addresses)), f"aflakpy:{part}Sha256") for part in ("data", "variance")
+    )
     if not digest:
         verdict.differences += _compared(result, values)
     elif digest != digest_of(*values.values()):
         verdict.differences.append("The values behind the picture differ.")
+    elif errors and errors != variance_digest_of(*values.values()):
+        verdict.differences.append("The errors behind the picture differ.")
     verdict.notes += _software_changes(lineage, registry)
-    return verdict
 
 
 def _located(name: str, sha256: str, folder: Path) -> InputFile:
@@ -117,11 +149,15 @@ def _handle(graph: Graph, file: InputFile, name: str) -> str:
 
 def _compared(result: Path, values: Mapping[str, object]) -> list[str]:
     """Write the new values as the old were written, so that the two are read back alike."""
-    suffix = suffix_of(next(iter(values.values())))
+    suffix = suffix_of(value := next(iter(values.values())))
     readers: dict[str, Callable[[Path], object]] = {
         ".fits": open_fits,
         ".ecsv": lambda path: parse_ecsv(read_text(path)),
-        ".json": lambda path: json.loads(path.read_bytes()),
+        ".json": lambda path: {
+            key: entry
+            for key, entry in json.loads(path.read_bytes()).items()
+            if key.partition(":")[0] in values
+        },
         ".msgpack": load_value,
     }
     read = readers[suffix]
@@ -129,7 +165,14 @@ def _compared(result: Path, values: Mapping[str, object]) -> list[str]:
         again = Path(folder) / f"again{suffix}"
         with again.open("wb") as stream:
             data_writer(values)(stream)
-        return list(disagreements(read(result), read(again), "The values"))
+        stored = read(result)
+        if (
+            isinstance(value, Array)
+            and value.has_variance
+            and not getattr(stored, "has_variance", 0)
+        ):
+            return ["The result has an uncertainty, which the file lacks."]
+        return list(disagreements(stored, read(again), "The values"))
 
 
 def _software_changes(lineage: Lineage, registry: Registry) -> Iterator[str]:
@@ -145,3 +188,5 @@ def _software_changes(lineage: Lineage, registry: Registry) -> Iterator[str]:
     for name, version in lineage.libraries.items():
         if now.get(name, version) != version:
             yield f"{name} was at {version}, and is now at {now[name]}."
+    if lineage.software not in ("", software_digest()):
+        yield "Python, an installed library or aflakpy's own code has changed."

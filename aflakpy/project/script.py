@@ -19,6 +19,7 @@ from aflakpy.graph.ports import Port
 from aflakpy.graph.registry import Registry
 from aflakpy.values.errors import AflakError, printable
 from aflakpy.values.kinds import kind_of
+from aflakpy.values.units import unambiguous_text
 
 _WIDTH = 100
 _OURS = ("aflakpy", "results", "float", "print", "name", "value")
@@ -108,7 +109,8 @@ class _Script:
         if value is None or isinstance(value, int | float | str):
             return repr(value)
         if isinstance(value, u.Quantity):
-            return f"{self._literal(float(value.value))} * aflakpy.parse_unit({str(value.unit)!r})"
+            unit = unambiguous_text(value.unit)
+            return f"{self._literal(float(value.value))} * aflakpy.parse_unit({unit!r})"
         cls = type(value)
         is_public = getattr(aflakpy, cls.__name__, None) is cls
         return f"{'aflakpy' if is_public else self._home(cls)}.{cls.__name__}.parse({str(value)!r})"

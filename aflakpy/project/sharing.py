@@ -106,7 +106,25 @@ def _checked_out(location: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         clone = "clone", "--quiet", "--depth=1", "--config=core.symlinks=false", "--", location, "."
         _git(Path(folder), *clone)
+        if not _git(Path(folder), "branch").strip() and (
+            branch := _only_branch(Path(folder), location)
+        ):
+            _git(Path(folder), "fetch", "--quiet", "--depth=1", "origin", branch)
+            _git(Path(folder), "symbolic-ref", "HEAD", branch)
+            _git(Path(folder), "reset", "--quiet", "--hard", "FETCH_HEAD")
         yield Path(folder)
+
+
+def _only_branch(clone: Path, location: str) -> str:
+    """Return the branch to use where HEAD names one that was never pushed, unless there is none."""
+    branches = _git(clone, "ls-remote", "--heads", "origin").split()[1::2]
+    usual = [name for name in branches if name in ("refs/heads/main", "refs/heads/master")]
+    if len(choices := usual or branches) > 1:
+        names = ", ".join(name.removeprefix("refs/heads/") for name in choices)
+        raise AflakError(
+            f"The HEAD of {location} names no branch that exists. Set it to one of: {names}."
+        )
+    return next(iter(choices), "")
 
 
 def _identity(folder: Path) -> list[str]:

@@ -1,6 +1,9 @@
 """A PROV-JSON document under construction, in the convention of voprov's W3C export."""
 
 import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Container, Iterable
 from typing import Any
 
 import msgspec
@@ -66,6 +69,10 @@ class Document:
         id = name_for("agent", name, type, attributes)
         return self.add("agent", id, f"prov:{type}", voprov_name=name, **attributes)
 
+    def credit(self, entity: str, name: str, role: str = "author", type: str = "Person") -> None:
+        if name:
+            self.relate("wasAttributedTo", entity, self.agent(name, type), prov_role=role)
+
     def merge(self, other: Json) -> None:
         for key in (*ELEMENTS, *RELATIONS):
             if key in other:
@@ -74,3 +81,37 @@ class Document:
 
 def _named(attributes: dict[str, object]) -> Json:
     return {key.replace("_", ":", 1): value for key, value in attributes.items() if value != ""}
+
+
+def reachable(record: Json, starts: Iterable[str], unused: Container[tuple[str, str]]) -> Json:
+    """Return the part of `record` that tells of `starts`.
+
+    `unused` names the uses, by activity and role, that are not to be followed.
+    """
+    elements = {id: key for key in ELEMENTS for id in record.get(key, {})}
+    links = defaultdict(list)
+    for relation, (subject, target) in RELATIONS.items():
+        for id, link in record.get(relation, {}).items():
+            if relation != "used" or (link[subject], link.get("prov:role")) not in unused:
+                links[link[subject]].append((relation, id, link[target]))
+    kept, pending = set[str](), list(starts)
+    while pending:
+        if (id := pending.pop()) in kept or id not in elements:
+            continue
+        kept.add(id)
+        described = [record[elements[id]][id]]
+        for relation, link_id, target in links[id]:
+            kept.add(link_id)
+            pending.append(target)
+            described.append(record[relation][link_id])
+        values = (value for attributes in described for value in attributes.values())
+        pending += [value["$"] for value in values if isinstance(value, dict) and "$" in value]
+    return {"prefix": dict(PREFIXES)} | {
+        key: {id: entry for id, entry in record[key].items() if id in kept}
+        for key in (*ELEMENTS, *RELATIONS)
+        if key in record
+    }
+
+
+def compact(record: Json) -> str:
+    return json.dumps(record, separators=(",", ":"), check_circular=False)

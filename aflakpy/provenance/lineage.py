@@ -2,11 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 
 from aflakpy.engine.plan import Address
-from aflakpy.provenance.document import ELEMENTS, RELATIONS, Json
+from aflakpy.provenance.document import ELEMENTS, RELATIONS, Json, reachable
 from aflakpy.values.errors import AflakError
 
 _DEEPEST_SHOWN = 24
@@ -14,6 +14,7 @@ _DEEPEST_SHOWN = 24
 
 class Lineage:
     def __init__(self, record: Json) -> None:
+        self.record = record
         try:
             self._things = {
                 id: dict(thing) for key in ELEMENTS for id, thing in record.get(key, {}).items()
@@ -44,6 +45,29 @@ class Lineage:
             id for id in self._things if self.get(id, "aflakpy:output") and id not in earlier
         )
         return {id: self.get(id, "aflakpy:output") for id in outputs}
+
+    @property
+    def is_summary(self) -> bool:
+        """Whether the file is a batch's summary, whose runs have the full records."""
+        return bool(self.get(self._export, "aflakpy:runs"))
+
+    @property
+    def software(self) -> str:
+        """The hash of Python, the libraries and the core. Records of 0.1.0 have none."""
+        return self.get(self._export, "aflakpy:softwareSha256")
+
+    def only(self, outputs: Container[str]) -> Json:
+        """Return the record of just these outputs."""
+        kept = [id for id, name in self.results.items() if name in outputs]
+        unused = {(self._maker(id), name) for id, name in self.results.items() if id not in kept}
+        return reachable(self.record, kept, unused)
+
+    def by_run(self) -> list["Lineage"]:
+        """Return one lineage for each run that wrote to the file, as several may to values.json."""
+        runs = defaultdict(set)
+        for id, name in self.results.items():
+            runs[self._maker(id)].add(name)
+        return [Lineage(self.only(names)) for names in runs.values()] if len(runs) > 1 else [self]
 
     @cached_property
     def graph_text(self) -> str:
@@ -158,7 +182,11 @@ class Lineage:
 
     @cached_property
     def _export(self) -> str:
-        return self._links["wasGeneratedBy", next(iter(self.results), "")][0][0]
+        """The last run that wrote to the file."""
+        return self._maker(next(reversed(self.results), ""))
+
+    def _maker(self, result: str) -> str:
+        return self._links["wasGeneratedBy", result][0][0]
 
     @cached_property
     def _this_run(self) -> list[str]:

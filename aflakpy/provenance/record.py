@@ -2,32 +2,23 @@
 
 import json
 import os
-import platform
-import sys
-import time
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
-from functools import cache
-from importlib import metadata
 from typing import NamedTuple
 
-from aflakpy import __version__
 from aflakpy.engine.evaluation import Snapshot
 from aflakpy.engine.outcome import Trace
 from aflakpy.engine.plan import Address, Constant, Feed, NodePath, Step
 from aflakpy.engine.stamps import files_of
-from aflakpy.graph.declare import NodeType
 from aflakpy.graph.macros import graph_at, without_folders
 from aflakpy.graph.model import Graph
 from aflakpy.graph.ports import Port
 from aflakpy.graph.registry import Registry
 from aflakpy.provenance.document import Document, Json, name_for, qualified
+from aflakpy.provenance.exports import add_export, add_node, add_result, associate, timestamp
 from aflakpy.provenance.lineage import Lineage
+from aflakpy.provenance.privacy import without_paths
 from aflakpy.values.files import InputFile
 from aflakpy.values.kinds import has_text_form, kind_of, to_text
-
-_CORE_LIBRARIES = ("numpy", "scipy", "astropy", "numba")
-_SOMETIMES_USED = ("rawpy", "reproject", "regions", "tifffile", "imagecodecs", "torch", "open3d")
 
 
 class Run(NamedTuple):
@@ -40,18 +31,14 @@ class Run(NamedTuple):
 class Product(NamedTuple):
     address: Address
     value: object
-    sha256: str = ""
+    sha256: str = ""  # of the data, for a file that does not hold them
+    variance_sha256: str = ""
 
 
 class Input(NamedTuple):
     name: str  # as the recorded graph knows it
     sha256: str
     record: Json | None  # if the file is itself a result
-
-
-def library_versions() -> dict[str, str]:
-    names = (*_CORE_LIBRARIES, *filter(sys.modules.__contains__, _SOMETIMES_USED))
-    return {"python": platform.python_version()} | {name: _version_of(name) for name in names}
 
 
 def build_record(
@@ -64,47 +51,20 @@ def build_record(
     describe: Callable[[InputFile], Input],
 ) -> Json:
     recorder = _Recorder(run, describe)
-    document, now = recorder.document, _timestamp(time.time())
-    export = f"aflakpy:export-{os.urandom(8).hex()}"
-    document.add(
-        "activity",
-        export,
-        "voprov:Activity",
-        voprov_name="export",
-        prov_startTime=now,
-        prov_endTime=now,
-    )
-    recorder.associate(export)
-    for name, version in library_versions().items():
-        library = document.agent(name, "SoftwareAgent", aflakpy_version=version)
-        document.relate("wasAssociatedWith", export, library, prov_role="library")
-    graph = name_for("graph", graph_text)
-    title = run.graph.about.name or "graph"
-    document.add(
-        "entity",
-        graph,
-        "voprov:ConfigFile",
-        voprov_name=title,
-        prov_location="aflakpy:content",
-        aflakpy_content=graph_text,
-    )
-    document.configure(export, graph, "ConfigFile")
-    recorder.credit(graph, run.graph.about.author)
+    document = recorder.document
+    export = add_export(document, graph_text, run.graph.about)
     for name, product in products.items():
-        result = name_for("result", export, name)
-        place = [*product.address.path, product.address.port]
-        document.add(
-            "entity",
-            result,
-            "voprov:DatasetEntity",
-            voprov_name=file_name,
-            aflakpy_output=name,
-            aflakpy_address=json.dumps(place),
+        add_result(
+            document,
+            export,
+            file_name,
+            name,
+            author,
+            aflakpy_address=json.dumps([*product.address.path, product.address.port]),
             aflakpy_dataSha256=product.sha256,
+            aflakpy_varianceSha256=product.variance_sha256,
         )
-        document.relate("wasGeneratedBy", result, export)
         document.relate("used", export, recorder.lineage_of(product.address), prov_role=name)
-        recorder.credit(result, author, "creator")
     return document.json
 
 
@@ -116,16 +76,6 @@ class _Recorder:
         self._traces: dict[str, Trace] = {}
         self._recorded: set[NodePath] = set()
         self._macros: dict[tuple[str, str], str] = {}
-
-    def associate(self, activity: str) -> None:
-        software = self.document.agent("aflakpy", "SoftwareAgent", aflakpy_version=__version__)
-        self.document.relate("wasAssociatedWith", activity, software, prov_role="software")
-
-    def credit(self, entity: str, name: str, role: str = "author", type: str = "Person") -> None:
-        if name:
-            self.document.relate(
-                "wasAttributedTo", entity, self.document.agent(name, type), prov_role=role
-            )
 
     def lineage_of(self, address: Address) -> str:
         """Record every step behind `address`, and return the entity that is its value."""
@@ -143,20 +93,19 @@ class _Recorder:
         document, declared, path = self.document, step.type, step.place.path
         assert declared is not None
         trace = self._traces[self._fingerprints[path]]
-        activity, warnings = f"aflakpy:run-{trace.id}", "\n".join(trace.warnings)
-        for file in files_of(step):  # a message may name one in full
-            warnings = warnings.replace(file.location, file.path.name)
+        activity, paths = f"aflakpy:run-{trace.id}", [file.location for file in files_of(step)]
+        warnings = without_paths("\n".join(trace.warnings), paths)
         document.add(
             "activity",
             activity,
             "voprov:Activity",
             voprov_name=" > ".join(step.place.titles),
-            prov_startTime=_timestamp(trace.started),
-            prov_endTime=_timestamp(trace.started + trace.seconds),
+            prov_startTime=timestamp(trace.started),
+            prov_endTime=timestamp(trace.started + trace.seconds),
             voprov_comment=warnings,
         )
-        self.associate(activity)
-        description = self._description(declared)
+        associate(document, activity)
+        description = add_node(document, declared)
         document.describe(activity, description)
         for depth in range(not self._run.graph.about.uuid, len(path)):
             graph = graph_at(self._run.graph, path[:depth])
@@ -181,20 +130,6 @@ class _Recorder:
                 "wasGeneratedBy", entity, activity, prov_role=name, voprov_description=generation
             )
 
-    def _description(self, declared: NodeType) -> str:
-        source = declared.source
-        description = self.document.add(
-            "entity",
-            name_for("node", declared.id, declared.version, source),
-            "voprov:ActivityDescription",
-            voprov_name=declared.id,
-            voprov_version=str(declared.version),
-            voprov_description=declared.summary,
-            aflakpy_sourceSha256=source,
-        )
-        self.credit(description, declared.author)
-        return description
-
     def _macro(self, macro: Graph) -> str:
         about, revision = macro.about, without_folders(macro)[0].revision
         id = name_for("macro", about.uuid, revision)
@@ -207,7 +142,7 @@ class _Recorder:
             aflakpy_uuid=about.uuid,
             aflakpy_revision=revision,
         )
-        self.credit(id, about.author)
+        self.document.credit(id, about.author)
         return id
 
     def _role(self, description: str, use: str, port: Port) -> str:
@@ -292,7 +227,7 @@ class _Recorder:
             aflakpy_sha256=found.sha256,
             **facts,
         )
-        self.credit(id, origin.get("organisation", ""), "provider", "Organization")
+        self.document.credit(id, origin.get("organisation", ""), "provider", "Organization")
         if found.record:
             self.document.merge(found.record)
             for result in Lineage(found.record).results:
@@ -302,12 +237,3 @@ class _Recorder:
 
 def _is_setting(value: object) -> bool:
     return value is None or (has_text_form(type(value)) and not isinstance(value, InputFile))
-
-
-def _timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds")
-
-
-@cache
-def _version_of(name: str) -> str:
-    return str(getattr(sys.modules.get(name), "__version__", "") or metadata.version(name))

@@ -1,5 +1,7 @@
 """The one type for spectra, images and cubes."""
 
+import copy
+import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from aflakpy.values.axes import Axis, LinearAxis
-from aflakpy.values.blocks import assemble, slabs
+from aflakpy.values.blocks import TILE_PIXELS, assemble, slabs
+from aflakpy.values.context import ensure_room
 from aflakpy.values.errors import AflakError
 from aflakpy.values.kinds import value_type
 from aflakpy.values.runs import Box
@@ -222,12 +225,14 @@ class Array:
     def read(self, index: Index = ()) -> Pixels:
         """Return native floats, with NaN where a pixel is blank or flagged."""
         box, kept = self._resolve(index)
+        _ensure_room_for(box, self.dtype.itemsize)
         return self.source.read(box).reshape([len(box[axis]) for axis in kept])
 
     def read_variance(self, index: Index = ()) -> NDArray[np.float64]:
         if not self.has_variance:
             raise AflakError("This array has no uncertainty.")
         box, kept = self._resolve(index)
+        _ensure_room_for(box, 8)
         return self.source.read_variance(box).reshape([len(box[axis]) for axis in kept])
 
     def __getitem__(self, index: Index) -> Self:
@@ -235,6 +240,10 @@ class Array:
 
     def transposed(self, order: tuple[int, ...]) -> Self:
         return self._view(tuple(map(range, self.shape)), order)
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """The pixels are read-only, so a copy shares them."""
+        return replace(self, axes=copy.deepcopy(self.axes, memo))
 
     def __repr__(self) -> str:
         return f"<Array {' x '.join(map(str, self.shape))} {self.unit}".rstrip() + ">"
@@ -268,6 +277,12 @@ class Array:
                 box[axis] = range(position, position + 1)
                 kept.remove(axis)
         return tuple(box), tuple(kept)
+
+
+def _ensure_room_for(box: Box, itemsize: int) -> None:
+    """Reading takes as much again as the pixels, for the bytes as they are stored."""
+    if (pixels := math.prod(map(len, box))) > TILE_PIXELS:
+        ensure_room(2 * pixels * itemsize, f"Reading {pixels:,} pixels at once")
 
 
 def _kept(lazy: ComputedSource) -> HeldSource:

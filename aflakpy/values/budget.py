@@ -7,21 +7,26 @@ on. The last quarter is left to Python and the libraries.
 import re
 from functools import cache
 
-import psutil
-
 from aflakpy.values.errors import UsageError
+from aflakpy.values.limits import memory_limit
 
+_LEAST_ROOM = 64 << 20  # Python itself takes more than this, whatever the budget
 _PER_THREAD = 128 << 20  # a tile with its temporaries
 _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([KMGT])(I?))?B?\s*")
 
 
 @cache
 def default_budget() -> int:
-    return int(psutil.virtual_memory().total) // 2
+    return memory_limit() // 2
 
 
 def quarter(budget: int) -> int:
     return budget // 4
+
+
+def room_within(budget: int) -> int:
+    """Return the most that one piece of work may take, if it cannot be done in blocks."""
+    return max(_LEAST_ROOM, budget - quarter(budget))
 
 
 def threads_within(budget: int, cores: int) -> int:
@@ -36,5 +41,5 @@ def parse_size(text: str) -> int:
     return int(float(match[1]) * (1000 if is_decimal else 1024) ** " KMGT".index(match[2] or " "))
 
 
-def size_text(size: int) -> str:
+def size_text(size: float) -> str:
     return f"{size / 2**30:.2f} GiB" if size >= 2**30 else f"{size / 2**20:.1f} MiB"

@@ -16,7 +16,7 @@ from aflakpy.values.array import Array
 from aflakpy.values.errors import AflakError, describe
 from aflakpy.values.kinds import class_named, kind_of
 from aflakpy.values.sources import HeldSource
-from aflakpy.values.units import parse_unit
+from aflakpy.values.units import parse_standard_unit
 
 FORMAT = "aflakpy-value"
 VERSION = 1
@@ -63,7 +63,7 @@ def _tag(value: Any) -> Any:
     if isinstance(value, u.Quantity):
         return tagged("quantity", [value.value, value.unit])
     if isinstance(value, u.UnitBase):
-        return tagged("unit", [float(value.scale), str(_unscaled(value))])  # str() rounds a scale
+        return tagged("unit", _unit_payload(value))
     if isinstance(value, np.ndarray) and value.dtype.kind in _PLAIN_DTYPES:
         return tagged("ndarray", [value.dtype.str, list(value.shape), value.tobytes()])
     if isinstance(value, np.generic):
@@ -80,8 +80,21 @@ def _tag(value: Any) -> Any:
     raise AflakError(f"A {kind_of(value)} cannot be saved. Register its type with @value_type.")
 
 
-def _unscaled(unit: u.UnitBase) -> u.UnitBase:
-    return u.CompositeUnit(1, unit.bases, unit.powers)
+def _unit_payload(unit: u.UnitBase) -> list[object]:
+    """The scale stands apart, since `str` rounds it. So do bases that text would not bring back."""
+    payload: list[Any] = [float(unit.scale), str(u.CompositeUnit(1, unit.bases, unit.powers))]
+    if _unit_from(*payload) == unit:
+        return payload
+    if any(parse_standard_unit(str(base)) != base for base in unit.bases):
+        unit = unit.decompose()  # a mile, or another that astropy does not know by default
+    bases = zip(unit.bases, unit.powers, strict=True)
+    return [float(unit.scale), [[str(base), float(power)] for base, power in bases]]
+
+
+def _unit_from(scale: float, bases: str | list[tuple[str, float]]) -> u.UnitBase:
+    if isinstance(bases, str):
+        return u.Unit(scale * parse_standard_unit(bases))
+    return u.Unit(scale * math.prod(parse_standard_unit(name) ** power for name, power in bases))
 
 
 def _untag(items: list[Any]) -> Any:
@@ -92,8 +105,7 @@ def _untag(items: list[Any]) -> Any:
         case "quantity":
             return u.Quantity(*payload)
         case "unit":
-            scale, text = payload
-            return u.Unit(scale * parse_unit(text))
+            return _unit_from(*payload)
         case "tuple":
             return tuple(payload)
         case "ndarray":

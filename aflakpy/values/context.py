@@ -1,15 +1,14 @@
 """What a running node may ask of whoever runs it: progress, cancelling, memory and warnings."""
 
 import os
-import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from aflakpy.values.budget import default_budget
-from aflakpy.values.errors import AflakWarning, Cancelled
+from aflakpy.values.budget import default_budget, room_within, size_text
+from aflakpy.values.errors import AflakWarning, Cancelled, TooLargeError
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -36,7 +35,6 @@ class Context:
 
 
 _current: ContextVar[Context | None] = ContextVar("aflakpy_context", default=None)
-_FILTERS = threading.RLock()
 
 
 def current() -> Context:
@@ -66,9 +64,14 @@ def warn(message: str) -> None:
         context.warnings.append(message)
 
 
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Silence a library's warnings. The filters are global, so threads take turns."""
-    with _FILTERS, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        yield
+def ensure_room(size: float, what: str) -> None:
+    """Refuse work that needs `size` bytes at once, if the running node's budget cannot give them.
+
+    `what` starts the message, as in "A table of 5,000 rows".
+    """
+    context = _current.get()
+    if context and size > room_within(context.budget):
+        raise TooLargeError(
+            f"{what} would take about {size_text(size)}, which a memory budget of "
+            f"{size_text(context.budget)} has no room for. Raise it with --memory."
+        )

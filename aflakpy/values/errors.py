@@ -18,6 +18,10 @@ class FileChangedError(AflakError):
     """An input changed after it was opened, so its pixels can no longer be trusted."""
 
 
+class TooLargeError(AflakError):
+    """The work would not fit in the memory budget."""
+
+
 class MissingExtraError(AflakError):
     """An optional library is not installed."""
 
@@ -54,6 +58,9 @@ def describe(error: BaseException) -> str:
     """Return what to tell a user about any exception."""
     if isinstance(error, AflakError):
         return str(error)
+    if isinstance(error, MemoryError):
+        detail = f" ({error})" if str(error) else ""
+        return f"There is not enough memory for this{detail}. Use a smaller input or setting."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return f"{type(error).__name__}: {error}".removesuffix(": ")

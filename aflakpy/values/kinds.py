@@ -16,6 +16,7 @@ T = TypeVar("T", bound=type)
 _CLASSES: dict[str, type] = {}
 _NAMES: dict[type, str] = {}
 _PARSERS: dict[type, Callable[[Any], object]] = {}
+_WRITERS: dict[type, Callable[[Any], str]] = {}
 PAINTERS: list[Callable[[object], bytes]] = []  # for notebooks; drawing is done in a higher layer
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _EXPECTED: dict[type, str] = {int: "a whole number", float: "a number", bool: "true or false"}
@@ -48,7 +49,10 @@ def value_type(name: str) -> Callable[[T], T]:
     return decorate
 
 
-def register(cls: type, name: str, parse: Callable[[str], object] | None) -> None:
+def register(
+    cls: type, name: str, parse: Callable[[str], object] | None, write: Callable[[Any], str] = str
+) -> None:
+    _WRITERS[cls] = write
     _CLASSES[name] = cls
     _NAMES[cls] = name
     if parse:
@@ -72,7 +76,7 @@ def has_text_form(cls: type | None) -> bool:
 
 
 def to_text(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return _WRITERS.get(type(value), str)(value)
 
 
 def convert(value: object, cls: type) -> Any:
@@ -100,5 +104,5 @@ def _parse(text: str, cls: type) -> object:
 
 register(float, "float", float)
 register(int, "int", int)
-register(bool, "bool", lambda text: _TRUTHS[text.strip().lower()])
+register(bool, "bool", lambda text: _TRUTHS[text.strip().lower()], lambda on: str(on).lower())
 register(str, "str", str)

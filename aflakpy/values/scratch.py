@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from aflakpy.values.budget import quarter
-from aflakpy.values.context import current
+from aflakpy.values.context import current, ensure_room
 from aflakpy.values.errors import AflakError
 from aflakpy.values.runs import Box, RawArray
 
@@ -78,11 +78,12 @@ Whole = NDArray[Any] | ScratchArray
 
 def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> Whole:
     """Return an uninitialised array. Images and spectra always stay in memory."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     if len(shape) < 3:
+        ensure_room(size, f"An array of shape {shape}")
         return np.empty(shape, dtype)
     with _ALLOCATING:
         held = sum(array.nbytes for array in list(_in_memory.values()))
-        size = math.prod(shape) * np.dtype(dtype).itemsize
         if size and held + size > quarter(current().budget):
             return ScratchArray(shape, dtype)
         array = np.empty(shape, dtype)

@@ -4,20 +4,19 @@ import re
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from aflakpy.values.context import quietly
 from aflakpy.values.kinds import value_type
+from aflakpy.values.library_warnings import quietly
 
 Cards = Mapping[str, str | float | int]
 Floats = NDArray[np.float64]
 
 _SIP_TERM = re.compile(r"([AB])P?_(\d+)_(\d+)")
-_WCSLIB = threading.Lock()  # a wcsprm is not safe to share between threads
 
 
 @value_type("Sky")
@@ -27,13 +26,14 @@ class Sky:
 
     cards: Cards
 
-    @cached_property
+    @property
     def wcs(self) -> Any:
-        """The same coordinates as an `astropy.wcs.WCS`."""
-        from astropy.wcs import WCS
+        """The same coordinates as an `astropy.wcs.WCS`, which is the caller's to keep or change."""
+        return self._own_wcs.deepcopy()
 
-        with quietly():
-            return WCS(dict(self.cards))
+    @property
+    def _own_wcs(self) -> Any:
+        return _wcs_for_thread(threading.get_ident(), tuple(self.cards.items()))
 
     @property
     def names(self) -> tuple[str, str]:
@@ -52,15 +52,14 @@ class Sky:
 
     def to_world(self, x: ArrayLike, y: ArrayLike) -> Floats:
         """Return the two coordinates in degrees, along the first axis."""
-        with _WCSLIB:
-            return np.array(self.wcs.all_pix2world(x, y, 0))
+        return np.array(self._own_wcs.all_pix2world(x, y, 0))
 
     def onto(self, other: "Sky", x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
         """Return where our pixels lie on another grid, which may be in another frame."""
         if other.cards == self.cards:
             return np.asarray(x, dtype=np.float64), np.asarray(y, dtype=np.float64)
-        with _WCSLIB, quietly():
-            x, y = other.wcs.world_to_pixel(self.wcs.pixel_to_world(x, y))
+        with quietly():
+            x, y = other._own_wcs.world_to_pixel(self._own_wcs.pixel_to_world(x, y))
         return np.asarray(x), np.asarray(y)
 
     def resampled(self, starts: tuple[float, float], steps: tuple[float, float]) -> Self:
@@ -77,6 +76,15 @@ class Sky:
                 scale = steps[0] ** int(term[2]) * steps[1] ** int(term[3])
                 cards[key] = float(value) * scale / steps["AB".index(term[1])]
         return replace(self, cards=cards)
+
+
+@lru_cache(maxsize=64)
+def _wcs_for_thread(_thread: int, cards: tuple[tuple[str, str | float], ...]) -> Any:
+    """wcslib's structures are not safe to share between threads, so each builds its own."""
+    from astropy.wcs import WCS
+
+    with quietly():
+        return WCS(dict(cards))
 
 
 @value_type("SkyAxis")

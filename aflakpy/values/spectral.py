@@ -41,6 +41,8 @@ class SpectralAxis:
 
     def __post_init__(self) -> None:
         self.centres.flags.writeable = self.steps.flags.writeable = False
+        if self.beams is not None:
+            self.beams.flags.writeable = False
 
     @classmethod
     def from_centres(cls, centres: ArrayLike, unit: u.UnitBase, kind: str = "WAVE") -> Self:

@@ -1,13 +1,14 @@
 """Units as surveys spell them, and as FITS wants them written."""
 
 import re
+import threading
 from functools import cache, lru_cache
 
 import astropy.units as u
 
-from aflakpy.values.context import quietly
 from aflakpy.values.errors import AflakError
 from aflakpy.values.kinds import register
+from aflakpy.values.library_warnings import quietly
 
 # Looked up in lower case. "A" is handled apart: in astronomy it is never the ampere.
 _SPELLINGS = {
@@ -26,6 +27,7 @@ _BRIGHTNESS_SCALE = re.compile(r"\bK\s*\(T[\w*]*\)", re.IGNORECASE)
 _QUANTITY = re.compile(r"([-+]?(?:inf|nan|[\d.]+(?:[eE][-+]?\d+)?))(.*)")
 _TIMES_VELOCITY = re.compile(r"(.*/.*[a-z])[ .*]+(k?m/s)", re.IGNORECASE)
 _WORD = re.compile(r"(?<![\d.])[^\W\d]+|(?<=[\d.])(?![eE][-+]?\d)[^\W\d]+")
+_ENABLING = threading.Lock()  # astropy has one stack of enabled units for all threads
 
 
 @cache
@@ -35,30 +37,54 @@ def _named(name: str) -> u.UnitBase:
 
 @lru_cache(maxsize=256)
 def parse_unit(text: str) -> u.UnitBase:
-    """Return the unit that `text` means. What is not understood is kept by name."""
+    """Return the unit that an astronomer means by `text`. An unknown one is kept by name."""
     text = text.strip()
     if flam := _FLAM.fullmatch(text):
         return parse_unit(f"1e-{flam[1] or 0} erg/s/cm2/Angstrom")
     if product := _TIMES_VELOCITY.fullmatch(text):  # astropy reads Jy/beam.km/s as Jy/(beam km s)
         return parse_unit(product[1]) * parse_unit(product[2])
-    unknown: list[u.UnitBase] = []
+    return _parsed(_WORD.sub(_respelled, _BRIGHTNESS_SCALE.sub("K", text)), text)
 
-    def respell(match: re.Match[str]) -> str:
-        word = match[0]
-        word = _CASE_SENSITIVE.get(word) or _SPELLINGS.get(word.lower(), word)
-        if not hasattr(u, word) or not isinstance(getattr(u, word), u.UnitBase):
-            unknown.append(_named(word))
-        return word
 
-    spelled = _WORD.sub(respell, _BRIGHTNESS_SCALE.sub("K", text))
+@lru_cache(maxsize=256)
+def parse_standard_unit(text: str) -> u.UnitBase:
+    """Return the unit of a format that spells them as astropy does, where "A" is the ampere."""
+    spelled = _WORD.sub(lambda word: word[0] if _is_known(word[0]) else _respelled(word), text)
+    return _parsed(spelled.strip(), text.strip())
+
+
+def unambiguous_text(unit: u.UnitBase) -> str:
+    """Return text from which `parse_unit` gets `unit` back, with every digit of its scale."""
+
+    def spelled(match: re.Match[str]) -> str:
+        if not _is_known(word := match[0]) or parse_unit(word) == getattr(u, word):
+            return word
+        return str(max(getattr(u, word).names, key=len))
+
+    if not isinstance(unit, u.UnitBase):  # a magnitude
+        return str(unit)
+    bases = _WORD.sub(spelled, str(u.CompositeUnit(1, unit.bases, unit.powers)))
+    return bases if unit.scale == 1 else f"{float(unit.scale)!r} {bases}".removesuffix(" ")
+
+
+def _respelled(match: re.Match[str]) -> str:
+    return _CASE_SENSITIVE.get(match[0]) or _SPELLINGS.get(match[0].lower(), match[0])
+
+
+def _is_known(word: str) -> bool:
+    return isinstance(getattr(u, word, None), u.UnitBase)
+
+
+def _parsed(spelled: str, as_written: str) -> u.UnitBase:
+    unknown = [_named(word) for word in _WORD.findall(spelled) if not _is_known(word)]
     try:
         with quietly():  # about several slashes
             if not unknown:
                 return u.Unit(spelled)
-            with u.add_enabled_units(unknown):
+            with _ENABLING, u.add_enabled_units(unknown):
                 return u.Unit(spelled)
     except (ValueError, TypeError):
-        return _named(text)
+        return _named(as_written)
 
 
 @lru_cache(maxsize=256)
@@ -71,7 +97,7 @@ def _fits_text(_plain: str, unit: u.UnitBase) -> str:
 
 
 def unit_to_text(unit: u.UnitBase) -> str:
-    """Return `unit` in the FITS syntax where it has one; `parse_unit` reads either form."""
+    """Return `unit` in the FITS syntax where it has one; `parse_standard_unit` reads it."""
     # Equal units can be spelled differently, so the spelling is part of the cache key.
     return _fits_text(str(unit), unit)
 
@@ -88,4 +114,8 @@ def parse_quantity(text: str) -> u.Quantity:
     return u.Quantity(float(match[1]), parse_unit(match[2]))
 
 
-register(u.Quantity, "Quantity", parse_quantity)
+def _quantity_text(quantity: u.Quantity) -> str:
+    return f"{quantity.value} {unambiguous_text(quantity.unit)}".rstrip()
+
+
+register(u.Quantity, "Quantity", parse_quantity, _quantity_text)

@@ -9,7 +9,7 @@ from astropy.io import fits
 from numpy.typing import NDArray
 
 from aflakpy.values.axes import Axis, LinearAxis
-from aflakpy.values.context import quietly
+from aflakpy.values.library_warnings import quietly
 from aflakpy.values.sky import Beam, Sky, SkyAxis
 from aflakpy.values.spectral import SpectralAxis
 from aflakpy.values.units import unit_to_text

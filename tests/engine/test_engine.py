@@ -93,7 +93,8 @@ def test_only_a_failure_of_the_machine_is_tried_again(error, calls):
     registry.add([fail])
     graph = Builder(registry=registry).node("n", "fail").output("out", "n").graph
     engine = Engine(registry)
-    assert [results(engine, graph)["out"].cause for _ in range(2)] == [error.__name__] * 2
+    cause = "not enough memory" if error is MemoryError else error.__name__
+    assert [cause in results(engine, graph)["out"].cause for _ in range(2)] == [True, True]
     assert next(counter) == calls
 
 

@@ -30,9 +30,9 @@ def test_a_failure_is_raised_with_its_place(analysis):
 def test_a_second_run_reuses_the_cache():
     analysis = aflakpy.load("equivalent_width")
     first, moved = analysis.run(), analysis.run(line="110:130")
-    assert moved["spectrum"] is first["spectrum"]
-    assert moved["equivalent_width"] is not first["equivalent_width"]
-    assert analysis.run()["equivalent_width"] is first["equivalent_width"]
+    assert moved["spectrum"].source is first["spectrum"].source
+    assert moved["equivalent_width"].source is not first["equivalent_width"].source
+    assert analysis.run()["equivalent_width"].source is first["equivalent_width"].source
 
 
 def test_a_relative_path_follows_the_working_directory(tmp_path, monkeypatch):

@@ -143,15 +143,15 @@ def held_in_mid_batch(*words):
     return process, int(lines[0].split()[1])
 
 
-@pytest.mark.parametrize("blow", ["Ctrl-C", "SIGKILL"])
+@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_batch_leaves_whole_runs_and_resumes(blow):
     process, worker = held_in_mid_batch("-j1")
     assert "Another batch" in batch(*EACH)[1]
-    os.killpg(process.pid, signal.SIGINT) if blow == "Ctrl-C" else process.kill()
-    assert finish(process)[0] == (130 if blow == "Ctrl-C" else -signal.SIGKILL)
+    os.killpg(process.pid, blow) if blow == signal.SIGINT else process.send_signal(blow)
+    assert finish(process)[0] == (130 if blow == signal.SIGINT else -blow)
     until(lambda: not psutil.pid_exists(worker) or psutil.Process(worker).status() == "zombie")
     assert [len(list(folder.iterdir())) for folder in Path("out").glob("[!.]*")] == [4, 4]
-    Path("out/.aflakpy-partial-0").mkdir(), Path("hold").unlink(), calls()
+    Path("out/.aflakpy-partial-0/run").mkdir(parents=True), Path("hold").unlink(), calls()
     assert (batch(*EACH)[0], calls()) == (0, [2, 3])
     assert_right(4)
 
@@ -187,6 +187,17 @@ def test_a_cluster_gives_the_same_and_outlives_a_killed_worker():
         assert finish(process)[0] == 1
     assert len(assert_right(12)) == 15
     assert "3 failed, 12 up to date" in batch(*EACH, *words[:2])[1]
+
+
+def test_a_run_that_kills_its_worker_takes_no_other_with_it():
+    from distributed import LocalCluster
+
+    write_cube("data/crash.fits", -np.ones((2, 3, 4)))
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 4}
+    with LocalCluster(n_workers=1, silence_logs=50, **options) as cluster:
+        status, text = batch(*EACH, "--scheduler", cluster.scheduler_address)
+    assert (status, "4 done, 1 failed" in text, calls()) == (1, True, [-1, -1, 0, 1, 2, 3])
+    assert "died" in assert_right(4)["error"][0]
 
 
 def rows_of(text, graph="moment_maps"):

@@ -17,6 +17,7 @@ from aflakpy.graph.model import About
 from aflakpy.graph.registry import installed
 from aflakpy.project import library
 from aflakpy.project.bundled import built_in_macros
+from tests.support import commands
 from tests.support.commands import aflakpy, as_user
 from tests.support.outside import program
 from tests.support.toys import Builder
@@ -146,3 +147,21 @@ def test_a_folder_collection_is_updated_only_on_request_and_survives_a_damaged_f
     assert own_widths() == [3]
     assert "The first user" in aflakpy("macro", "list").out
     assert "Equivalent width" in aflakpy("macro", "show", "Soft width").out
+
+
+@pytest.mark.parametrize("branches", [["main"], ["trunk"], ["one", "two"]])
+def test_a_repository_whose_head_names_no_branch_is_not_taken_for_empty(tmp_path, branches):
+    def git(*words):
+        return subprocess.check_output([program("git"), *words], cwd=tmp_path, text=True)
+
+    git("init", "-q", "--bare", "-b", "unborn", "shared.git"), git("init", "-q", "mine")
+    commands.aflakpy("macro", "publish", "Masked moments", tmp_path / "mine")
+    for branch in branches:
+        git("-C", "mine", "push", "-q", "../shared.git", f"HEAD:refs/heads/{branch}")
+    found = commands.aflakpy("macro", "search", "moments", "--from", tmp_path / "shared.git")
+    if len(branches) > 1:
+        assert "Set it to one of: one, two" in found.err
+        return
+    assert "Masked moments" in found.out
+    commands.aflakpy("macro", "publish", "Line map", tmp_path / "shared.git")
+    assert git("-C", "shared.git", "ls-tree", branches[0]).count(".aflakmacro") == 2

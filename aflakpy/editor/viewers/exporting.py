@@ -11,15 +11,15 @@ from aflakpy.engine.outcome import Failure
 from aflakpy.formats.atomic import write_files
 from aflakpy.graph import edits
 from aflakpy.graph.model import Output
-from aflakpy.project.export import (
+from aflakpy.project.export import protect_inputs
+from aflakpy.project.records import Records
+from aflakpy.project.writers import (
     data_files,
     foreign_files,
     formats_of,
     picture_files,
-    protect_inputs,
     suffix_of,
 )
-from aflakpy.project.records import Records
 from aflakpy.provenance.record import Product, Run
 from aflakpy.values.errors import AflakError
 from aflakpy.values.scene import Window

@@ -17,7 +17,7 @@ from aflakpy.graph.interface import interface_of, output_port
 from aflakpy.graph.layout import Point
 from aflakpy.graph.model import OUTPUT_PORT, Link, Transform, Value
 from aflakpy.graph.ports import RESULT
-from aflakpy.project.export import is_plain
+from aflakpy.project.writers import is_plain
 from aflakpy.scenes.compose import shown_unit
 from aflakpy.values.array import Array
 from aflakpy.values.errors import AflakError

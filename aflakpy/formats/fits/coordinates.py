@@ -13,8 +13,9 @@ from aflakpy.formats.fits.pixels import StoredImage
 from aflakpy.formats.fits.roles import WAVELENGTH_NAMES
 from aflakpy.formats.fits.storage import Storage
 from aflakpy.values.axes import Axis, LinearAxis
-from aflakpy.values.context import quietly, warn
+from aflakpy.values.context import warn
 from aflakpy.values.errors import AflakError
+from aflakpy.values.library_warnings import quietly
 from aflakpy.values.sky import Sky, SkyAxis
 from aflakpy.values.spectral import NAMES, SpectralAxis
 from aflakpy.values.units import parse_unit

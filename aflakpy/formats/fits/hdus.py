@@ -9,9 +9,9 @@ from typing import Any
 from astropy.io import fits
 
 from aflakpy.formats.fits.storage import Storage
-from aflakpy.values.context import quietly
 from aflakpy.values.errors import AflakError
 from aflakpy.values.files import Identity
+from aflakpy.values.library_warnings import quietly
 
 BLOCK = 2880
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import astropy.units as u
 from astropy.io import fits
 
 from aflakpy.formats.fits.beams import with_channel_beams
@@ -17,7 +18,7 @@ from aflakpy.values.array import Array, Card
 from aflakpy.values.errors import AflakError, FileChangedError
 from aflakpy.values.sky import Beam, SkyAxis
 from aflakpy.values.spectral import SpectralAxis
-from aflakpy.values.units import parse_unit
+from aflakpy.values.units import parse_standard_unit, parse_unit
 
 _STRUCTURE = re.compile(r"SIMPLE|XTENSION|EXTEND|BITPIX|NAXIS\d*|[PG]COUNT|CHECKSUM|DATASUM|")
 
@@ -54,7 +55,7 @@ def open_fits(
         array = Array(
             FitsSource(storage, science, found and (found[0], uncertainty or found[1]), mask),
             Coordinates(storage, hdus, science, spectral_unit).axes(),
-            parse_unit(unit or science.text("BUNIT") or _primary_unit(hdus, science)),
+            parse_unit(unit) if unit else _stated_unit(hdus, science),
             _beam(science) or _beam(hdus[0]),
             _cards(hdus[0], science),
         )
@@ -64,6 +65,13 @@ def open_fits(
     except AflakError as error:
         raise AflakError(f"Cannot read {path}: {str(error).rstrip('.')}.") from error
     return _in_standard_order(array, keep_channel)
+
+
+def _stated_unit(hdus: list[Hdu], science: Hdu) -> u.UnitBase:
+    """Our own files follow the standard, so their spelling needs no guess."""
+    text = science.text("BUNIT") or _primary_unit(hdus, science)
+    is_ours = any(hdu.text("CREATOR") == "aflakpy" for hdu in hdus)
+    return parse_standard_unit(text) if is_ours else parse_unit(text)
 
 
 def _primary_unit(hdus: list[Hdu], science: Hdu) -> str:

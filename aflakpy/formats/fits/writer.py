@@ -24,7 +24,7 @@ def write_fits(array: Array, stream: BinaryIO, record: str = "") -> None:
     `record` is ASCII text for the extension PROVENANCE.
     """
     if not array.ndim:
-        array = array.derive(array.data.reshape(1), axes=(LinearAxis(),))
+        array = array.derive(array.data.reshape(1), axes=(LinearAxis(),), variance=array.variance)
     wcs, table = wcs_cards(array.axes, array.sky)
     beams = array.spectral.beams if array.spectral else None
     about = described(array.header, array.beam if beams is None else None)

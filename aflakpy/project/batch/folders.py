@@ -3,28 +3,51 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 RECEIPT = ".receipt.json"
-STAGED = ".aflakpy-partial-"
+_CLOCK_SLACK = 2.0  # seconds; some file systems keep no finer time
+
+
+class Scalar(NamedTuple):
+    value: bool | int | float | str | None
+    unit: str = ""
+    error: float | None = None
+
+
+class Owner(NamedTuple):
+    """Two hashes that say which graph made a run. An edit keeps the one, and a move the other."""
+
+    place: str
+    revision: str
+
+
+class StoredOutput(msgspec.Struct):
+    key: str  # a hash of the graph, its settings, its inputs and its code
+    views: str  # a hash of the views, if it was drawn
+    scalar: Scalar | None
+    warnings: list[str]
 
 
 class Receipt(msgspec.Struct):
-    key: str  # a hash of the graph, its settings, its inputs and its code
-    sizes: dict[str, int]  # of the files
-    scalars: dict[str, tuple[bool | int | float | str | None, str]]  # each with its unit
-    warnings: list[str]
+    sizes: dict[str, int]  # of the files; all that is read of a receipt of 0.1.0
+    owner: Owner | None = None
+    outputs: dict[str, StoredOutput] = {}
 
 
 def receipt_in(folder: Path) -> Receipt | None:
     try:
-        return msgspec.json.decode((folder / RECEIPT).read_bytes(), type=Receipt)
+        receipt = msgspec.json.decode((folder / RECEIPT).read_bytes(), type=Receipt)
     except (OSError, msgspec.MsgspecError):
         return None
+    return receipt if all(Path(name).name == name for name in receipt.sizes) else None
+
+
+def write_receipt(receipt: Receipt, folder: Path) -> None:
+    (folder / RECEIPT).write_bytes(msgspec.json.encode(receipt))  # if it is lost, the run is redone
 
 
 def is_complete(folder: Path, receipt: Receipt) -> bool:
@@ -40,30 +63,31 @@ def is_in_a_run(file: Path, batch: Path) -> bool:
     return folder.parent == batch.resolve() and (folder / RECEIPT).exists()
 
 
-@contextmanager
-def staged(batch: Path) -> Iterator[Path]:
-    folder = batch / f"{STAGED}{secrets.token_hex(8)}"
-    folder.mkdir()
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+def carry_over(folder: Path, receipt: Receipt, stage: Path) -> None:
+    """Start the new folder with the old one's results."""
+    for name in receipt.sizes:
+        if (folder / name).is_file():
+            try:
+                (stage / name).hardlink_to(folder / name)
+            except OSError:  # not every file system has links
+                shutil.copy2(folder / name, stage)
 
 
-def publish(stage: Path, receipt: Receipt, folder: Path) -> None:
-    """Move a finished run into place. If the old folder holds anything else, it is set aside."""
-    (stage / RECEIPT).write_bytes(msgspec.json.encode(receipt))  # if it is lost, the run is redone
-    if not os.path.lexists(folder):
-        stage.rename(folder)
-        return
-    old = receipt_in(folder)
-    is_ours = old and {path.name for path in folder.iterdir()} <= {RECEIPT, *old.sizes}
-    with staged(folder.parent) as bin:
+def publish(stage: Path, folder: Path) -> None:
+    """Move a finished run into place. If the old folder holds the user's work, it is set aside."""
+    if os.path.lexists(folder):
         kept = folder.with_name(f"{folder.name}.old-{secrets.token_hex(3)}")
-        folder.rename(bin / "old" if is_ours else kept)
-        stage.rename(folder)
+        folder.rename(stage.with_name("old") if _is_untouched(folder) else kept)
+    stage.rename(folder)
 
 
-def clear_leftovers(batch: Path) -> None:
-    for folder in batch.glob(f"{STAGED}*"):
-        shutil.rmtree(folder, ignore_errors=True)
+def _is_untouched(folder: Path) -> bool:
+    receipt = receipt_in(folder)
+    if receipt is None:
+        return False
+    finished = (folder / RECEIPT).stat().st_mtime + _CLOCK_SLACK
+    statuses = {path.name: path.lstat() for path in folder.iterdir() if path.name != RECEIPT}
+    return all(
+        status.st_size == receipt.sizes.get(name) and status.st_mtime <= finished
+        for name, status in statuses.items()
+    )

@@ -11,12 +11,10 @@ from collections.abc import Generator, Sequence
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-import msgspec
-
-from aflakpy.project.batch.worker import Report, work
+from aflakpy.project.batch.worker import ATTEMPTS, death_report, work
 from aflakpy.values.context import CORES
+from aflakpy.values.termination import SIGNALS
 
-ATTEMPTS = 2
 _LEAST_BUDGET = 512 << 20  # for each worker, unless the user asks for more workers
 
 # Forking saves each worker half a second of imports, and the parent has started no thread.
@@ -77,6 +75,9 @@ def _serve(pipe: Connection, recipe: bytes, budget: int, threads: int) -> None:
     from threadpoolctl import threadpool_limits
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too, and ends us
+    for number in SIGNALS:  # a fork has the parent's handlers
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     os.environ["OMP_NUM_THREADS"] = str(threads)  # for libraries that have yet to load
     with threadpool_limits(threads), contextlib.suppress(EOFError, OSError):
@@ -94,5 +95,4 @@ def _obituary(process: Any) -> bytes:
     process.join()
     code = process.exitcode
     cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-    error = f"The worker died in each of {ATTEMPTS} attempts ({cause}). It may lack memory."
-    return msgspec.msgpack.encode(Report(error=error))
+    return death_report(str(cause))

@@ -90,12 +90,10 @@ def reproject(
     def moved(images: NDArray[Any]) -> NDArray[Any]:
         function = library.reproject_interp if order else library.reproject_exact
         options = {"order": order} if order else {}
-        with quietly():  # which also keeps other threads off wcslib's copies
-            pair = images.astype(np.float64), source.wcs.deepcopy()
+        with quietly():
+            pair = images.astype(np.float64), source.wcs
             wanted = (*images.shape[:-2], *shape[-2:])
-            return np.asarray(
-                function(pair, target.wcs.deepcopy(), wanted, return_footprint=False, **options)
-            )
+            return np.asarray(function(pair, target.wcs, wanted, return_footprint=False, **options))
 
     def work(block: blocks.Block) -> NDArray[Any]:
         values = data.read(block.index[:-2])

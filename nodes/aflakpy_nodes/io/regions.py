@@ -1,13 +1,12 @@
 """DS9 region files."""
 
 import re
-import warnings
 from typing import Any
 
 import astropy.units as u
 import numpy as np
 
-from aflakpy import AflakError, Array, InputFile, Region, Shape, node
+from aflakpy import AflakError, Array, InputFile, Region, Shape, node, quietly
 from aflakpy.formats.delimited import read_text
 from aflakpy.formats.faults import reading
 
@@ -40,11 +39,11 @@ def read_regions(file: InputFile, on: Array | None = None) -> Region:
         text = read_text(file.path)
         if not (on and any(on.card(key) for key in ("LTV1", "LTV2"))) and _is_unbinned(on):
             text = _PHYSICAL.sub("image", text)
-        with warnings.catch_warnings(record=True) as skipped:
-            warnings.simplefilter("always")
-            found = Regions.parse(text, format="ds9")
-        for complaint in (str(w.message) for w in skipped if "skipping" in str(w.message)):
-            raise AflakError(complaint.partition(", skipping")[0])
+        try:
+            with quietly(raising="(?s).*skipping"):
+                found = Regions.parse(text, format="ds9")
+        except Warning as skipped:
+            raise AflakError(str(skipped).partition(", skipping")[0]) from None
         shapes = []
         for region in (region for region in found if "Text" not in type(region).__name__):
             if not region.meta.get("include", True):

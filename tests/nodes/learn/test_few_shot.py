@@ -59,6 +59,7 @@ def test_training_leaves_torch_s_compiler_unloaded():
 def test_more_members_train_only_the_new(tmp_path, monkeypatch):
     file, seeds, train = saved(glyphs(range(3)), tmp_path / "set.npz"), [], training.classifier
     monkeypatch.setattr(disk_cache, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(disk_cache, "_BYTES_PER_SECOND", 1e15)
     monkeypatch.setattr(
         training, "classifier", lambda c, *rest: seeds.append(c.seed) or train(c, *rest)
     )
