@@ -28,8 +28,14 @@ TEMPLATES = {
 @click.option(
     "--ron", metavar="FILE", help="Open a graph of the original aflak; - reads standard input."
 )
+@click.option("--paused", is_flag=True, help="Compute nothing until Ctrl+P is pressed.")
 def command(
-    file: str | None, fits: str | None, template: str | None, ron: str | None, budget: int | None
+    file: str | None,
+    fits: str | None,
+    template: str | None,
+    ron: str | None,
+    budget: int | None,
+    paused: bool,
 ) -> None:
     """Open the editor on a graph, a sample, a data file or a result. This is the default."""
     from aflakpy.editor.document import Document
@@ -49,4 +55,4 @@ def command(
         raise AflakError('The editor needs a display. Without one, use "aflakpy run GRAPH --png".')
     from aflakpy.gui.app import run_editor
 
-    run_editor(document, budget)
+    run_editor(document, budget, paused)

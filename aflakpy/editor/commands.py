@@ -15,7 +15,7 @@ from aflakpy.editor.start import recent_items, sample_items
 from aflakpy.editor.workspace import Workspace
 
 ALIASES = {"Backspace": "Delete", "Ctrl+Y": "Ctrl+Shift+Z", "Space": "Shift+A"}
-WHILE_TYPING = ("Ctrl+S", "Ctrl+Shift+S", "Ctrl+O", "Ctrl+N", "Ctrl+Q")
+WHILE_TYPING = ("Ctrl+S", "Ctrl+Shift+S", "Ctrl+O", "Ctrl+N", "Ctrl+P", "Ctrl+Q")
 GESTURES = {
     "Zoom": "Wheel",
     "Pan": "Right, middle or Alt drag",
@@ -37,6 +37,7 @@ GESTURES = {
 def menu_bar(workspace: Workspace) -> list[Item]:
     on_canvas = not (workspace.at_start or workspace.turnkey)
     macros = macro_items(workspace.desk, workspace.canvas.spot)
+    pause = Item("Pause evaluation", workspace.toggle_pause, "Ctrl+P")
     keys = Sheet("Keyboard shortcuts", lambda: _table(_shortcuts(workspace)), width=400)
     gestures = Sheet("Mouse gestures", partial(_table, GESTURES), width=500)
     about = Sheet("About", lambda: [Note(f"aflakpy {__version__}")], width=300)
@@ -48,6 +49,7 @@ def menu_bar(workspace: Workspace) -> list[Item]:
         submenu("File", _file_items(workspace)),
         submenu("Edit", _edit_items(workspace, on_canvas)),
         submenu("Macro", _only_if(on_canvas, macros)),
+        submenu("Run", [replace(pause, checked=workspace.desk.live.paused)]),
         submenu("View", _view_items(workspace, on_canvas)),
         submenu("Help", help),
     ]

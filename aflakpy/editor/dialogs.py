@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from aflakpy.editor.rows import Buttons, Item, Note, Row
+from aflakpy.graph.layout import Point
 
 
 @dataclass(frozen=True, eq=False)
 class Menu:
-    """Opens at the pointer."""
-
     items: Sequence[Item]
+    at: Point | None = None  # in the window; by default, at the pointer
 
 
 class Dialog:

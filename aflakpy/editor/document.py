@@ -35,6 +35,7 @@ class Document:
         self.saved: Graph | None = root
         self.identity = self._identity_now()
         self.notes: list[str] = []  # on how it was opened
+        self.was_fatal = False  # whether an editor died while it was computing this
         self.trail: tuple[str, ...] = ()  # the instances entered
         self.selection: tuple[str, ...] = ()
         self.frame: int | None = None  # the selected comment frame

@@ -23,10 +23,11 @@ _DISK_CHECK_INTERVAL = 1.0
 class Files:
     def __init__(self, desk: Desk, present: Callable[[Document], None]) -> None:
         self._desk, self._present = desk, present
-        self._recovery = recovery.Recovery()
+        self.recovery = recovery.Recovery()
         self._checked_at = 0.0
         self._declined: Identity | None = None  # a change on disk that the user has been asked of
         self.orphans = recovery.orphans()
+        self.offers_recovery = False  # once no other dialog is in the way
         self.has_quit = False
 
     def new(self) -> None:
@@ -79,14 +80,17 @@ class Files:
 
     def recover(self, orphan: recovery.Orphan) -> None:
         def adopt() -> None:
-            self._present(self._recovery.adopt(orphan, self._desk.registry))
+            self._present(self.recovery.adopt(orphan, self._desk.registry))
             self.orphans = recovery.orphans()
 
         self._after_saving(adopt)
 
     def update(self, *, may_ask: bool) -> None:
         document = self._desk.document
-        if may_ask and time.monotonic() > self._checked_at + _DISK_CHECK_INTERVAL:
+        if may_ask and self.offers_recovery:
+            self.offers_recovery = False
+            self.offer_recovery()
+        elif may_ask and time.monotonic() > self._checked_at + _DISK_CHECK_INTERVAL:
             self._checked_at = time.monotonic()
             if (identity := document.changed_on_disk()) not in (None, self._declined):
                 self._declined = identity
@@ -96,11 +100,11 @@ class Files:
                     Item("Reload", self._reload),
                     Item("Keep this version", lambda: setattr(document, "saved", None)),
                 )
-        self._recovery.update(document)
+        self.recovery.update(document)
 
     def close(self) -> None:
         document = self._desk.document
-        self._recovery.close(document if document.dirty and not self.has_quit else None)
+        self.recovery.close(document if document.dirty and not self.has_quit else None)
 
     def _after_saving(self, proceed: Action) -> None:
         if not self._desk.document.dirty:

@@ -56,7 +56,7 @@ class Palette(Dialog):
         help = self.matches[self.index].help if self.matches else "No node matches."
         return [
             Field("search", "", self.query, self.search, "search", hint="Add a node"),
-            Listing(items, self.index, lines=11),
+            Listing(items, self.index if items else -1, lines=11),
             Note(help.partition("\n")[0], "dim"),
         ]
 

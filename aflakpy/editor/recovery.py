@@ -1,7 +1,7 @@
 """Keeps a copy of unsaved work, and finds the copies that dead editors left behind.
 
 A copy is an ordinary graph file. Its editor holds a lock beside it, which the system releases
-however that editor ends.
+however that editor ends. While the editor computes, a mark lies there too, which names the graph.
 """
 
 import contextlib
@@ -23,6 +23,8 @@ from aflakpy.graph.registry import Registry
 from aflakpy.values.errors import AflakError
 
 INTERVAL = 1.0  # seconds between copies while the graph keeps changing
+_MARK = ".computing"
+_MARK_LINGERS = 0.25  # seconds, so that a drag does not write it in every frame
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ def orphans() -> list[Orphan]:
 def discard(orphan: Orphan) -> None:
     with _lock_of(orphan.file):
         _remove(orphan.file)
+        orphan.file.with_suffix(_MARK).unlink(missing_ok=True)
     orphan.file.with_suffix(".lock").unlink(missing_ok=True)
 
 
@@ -60,6 +63,34 @@ class Recovery:
         self._kept_at = 0.0
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="aflakpy-recovery")
         self._writing: Future[None] | None = None
+        self._marked, self._marked_at = "", 0.0
+
+    def mark_computing(self, document: Document) -> None:
+        """Call this before a node can start, since it may end the process at once."""
+        self._marked_at = time.monotonic()
+        if self._marked != (name := _name_of(document)):
+            self._marked = name
+            with contextlib.suppress(OSError):  # `update` reports a folder that cannot be written
+                self._hold_lock()
+                self._file.with_suffix(_MARK).write_text(name)
+
+    def follow_engine(self, document: Document, *, is_computing: bool) -> None:
+        if is_computing:
+            self.mark_computing(document)
+        elif time.monotonic() > self._marked_at + _MARK_LINGERS:
+            self._unmark()
+
+    def was_fatal(self, document: Document) -> bool:
+        """Return whether an editor died computing this graph. A mark with no copy counts once."""
+        found = document.was_fatal
+        for mark in recovery_folder().glob(f"*{_MARK}"):
+            with contextlib.suppress(OSError), _lock_of(mark):
+                if mark.read_text() == _name_of(document):
+                    found = True
+                    if not mark.with_suffix(GRAPH_SUFFIX).exists():
+                        mark.unlink()
+                        mark.with_suffix(".lock").unlink()
+        return found
 
     def update(self, document: Document) -> None:
         """Call this often. It raises if the last copy could not be written."""
@@ -94,7 +125,8 @@ class Recovery:
         self._file, self._lock, self._kept = orphan.file, lock, graph
         path, identity = origin.get("path"), origin.get("identity")
         document = Document(graph, registry, Path(path) if isinstance(path, str) else None)
-        document.saved = None
+        document.saved, document.was_fatal = None, orphan.file.with_suffix(_MARK).exists()
+        self._marked = _name_of(document) if document.was_fatal else ""
         document.identity = tuple(identity) if isinstance(identity, list) else ()
         return document
 
@@ -109,18 +141,32 @@ class Recovery:
         self._lock.release(force=True)
 
     def _write(self, graph: Graph, origin: object) -> None:
-        self._file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        if not self._lock.is_locked:
-            self._lock.acquire()
+        self._hold_lock()
         write_files({
             self._file.with_suffix(".json"): lambda s: s.write(json.dumps(origin).encode()),
             self._file: lambda stream: stream.write(dumps(graph, None)),
         })  # fmt: skip
 
+    def _hold_lock(self) -> None:
+        self._file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        if not self._lock.is_locked:
+            self._lock.acquire()
+
+    def _unmark(self) -> None:
+        if self._marked:
+            self._marked = ""
+            with contextlib.suppress(OSError):
+                self._file.with_suffix(_MARK).unlink()
+
     def _give_up(self) -> None:
+        self._unmark()
         _remove(self._file)
         self._lock.release(force=True)
         self._file.with_suffix(".lock").unlink(missing_ok=True)
+
+
+def _name_of(document: Document) -> str:
+    return ascii(str(document.path or document.title))
 
 
 def _lock_of(file: Path) -> FileLock:

@@ -16,6 +16,7 @@ from aflakpy.engine.plan import NodePath
 from aflakpy.engine.status import Status, statuses
 from aflakpy.graph.edits import with_node
 from aflakpy.graph.interface import interface_of
+from aflakpy.graph.model import Graph
 from aflakpy.graph.registry import Registry, installed
 
 _MOST_PORT_BUTTONS = 3
@@ -27,6 +28,7 @@ class Workspace:
         document: Document | None = None,
         registry: Registry | None = None,
         budget: int | None = None,
+        paused: bool = False,
     ) -> None:
         """With no document, it begins at the start screen."""
         self.desk = desk = Desk(registry or installed(), budget)
@@ -38,10 +40,13 @@ class Workspace:
         self._docked_for: object = None
         self.at_start = True
         self.turnkey = False
+        self._is_wary = False  # whether the pause is ours, and not the user's
         self._requested: tuple[object, object] = None, None
         if document:
             self.present(document)
-            self.files.offer_recovery()
+            self.files.offers_recovery = True
+        if paused:
+            desk.live.set_paused(True)
 
     @property
     def document(self) -> Document:
@@ -60,6 +65,7 @@ class Workspace:
         self.desk.document, self.at_start = document, False
         # Until the engine catches up, the last document's results would pass for this one's.
         self.desk.live.forget_results()
+        self._follow_fate(document)
         self.gallery.close()
         self.gallery = Gallery(self.desk, self.reveal)
         self.canvas.cameras.clear()
@@ -72,6 +78,12 @@ class Workspace:
     def reveal(self, path: NodePath) -> None:
         self.turnkey = False
         self.canvas.reveal(path)
+
+    def toggle_pause(self) -> None:
+        self._is_wary = False
+        if self.desk.live.paused:
+            self.files.recovery.mark_computing(self.document)
+        self.desk.live.set_paused(not self.desk.live.paused)
 
     def toggle_turnkey(self) -> None:
         self.turnkey = not self.turnkey
@@ -114,15 +126,34 @@ class Workspace:
         root, targets, helper = self.document.root, self.gallery.targets(), self.gallery.helper
         if root.nodes is not self._requested[0] or (targets, helper) != self._requested[1]:
             self._requested = root.nodes, (targets, helper)
+            if not desk.live.paused:
+                self.files.recovery.mark_computing(self.document)
             desk.live.request(with_node(root, HELPER_ID, helper) if helper else root, targets)
         self._follow_panels()
         self.gallery.update(dragging=self.mouse.dragging)
+        self.files.recovery.follow_engine(
+            self.document, is_computing=self.busy and not desk.live.paused
+        )
         self.files.update(may_ask=desk.dialog is None and not self.mouse.dragging)
 
     def close(self) -> None:
         self.files.close()
         self.gallery.close()
         self.desk.close()
+
+    def _follow_fate(self, document: Document) -> None:
+        """What killed the last editor would kill this one, before anything could be changed."""
+        if self.files.recovery.was_fatal(document):
+            self._is_wary = self._is_wary or not self.desk.live.paused
+            self.desk.live.set_paused(True)
+            self.desk.notify(
+                "An editor ended while it was computing this graph, so it is paused. "
+                "Ctrl+P resumes.",
+                "warning",
+            )
+        elif self._is_wary:
+            self.desk.live.request(Graph(), ())  # the fatal graph must not start as the pause ends
+            self.toggle_pause()
 
     def _follow_panels(self) -> None:
         gallery, titles = self.gallery, {}

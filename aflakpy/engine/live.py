@@ -29,6 +29,7 @@ FILE_CHECK_INTERVAL = 0.5
 class Request:
     graph: Graph
     targets: tuple[Address, ...]
+    paused: bool = False  # if so, only what is cached is answered
 
 
 @dataclass(eq=False)
@@ -47,6 +48,7 @@ class LiveEngine:
         self.results: Mapping[Address, object] = {}  # the newest known, which may be stale
         self.evaluation: Evaluation | None = None
         self.running: dict[str, Job] = {}  # by fingerprint
+        self.paused = False
         self._on_change = on_change
         self._newest: Request | None = None
         self._adopted: Request | None = None
@@ -62,8 +64,15 @@ class LiveEngine:
             self._start_worker()
 
     def request(self, graph: Graph, targets: Sequence[Address]) -> None:
-        self._newest = Request(graph, tuple(targets))
+        self._newest = Request(graph, tuple(targets), self.paused)
         self._wake.release()
+
+    def set_paused(self, paused: bool) -> None:
+        """Pausing cancels the nodes that are running, and starts no others."""
+        if paused != self.paused:
+            self.paused = paused
+            if self._newest:
+                self.request(self._newest.graph, self._newest.targets)
 
     def forget_results(self) -> None:
         """Show nothing, rather than stale values, until the next request is answered."""
@@ -72,7 +81,7 @@ class LiveEngine:
 
     @property
     def idle(self) -> bool:
-        """Whether `results` answers the newest request in full."""
+        """Whether `results` answers the newest request, as far as a pause lets it."""
         return self._settled is self._newest
 
     @property
@@ -83,7 +92,7 @@ class LiveEngine:
     def is_current(self, target: Address) -> bool:
         """Whether `results` answers the newest request for this target."""
         request, answered = self._answered
-        return self.idle or (request is self._newest and target in answered)
+        return (self.idle and not self.paused) or (request is self._newest and target in answered)
 
     def close(self) -> None:
         self._closed = True
@@ -133,7 +142,8 @@ class LiveEngine:
 
     def _take(self) -> Job | None:
         # One worker stays free, to take up the next request however long the nodes run.
-        while self.evaluation and len(self.running) < WORKERS - 1:
+        is_held = self.paused or bool(self._adopted and self._adopted.paused)
+        while self.evaluation and not is_held and len(self.running) < WORKERS - 1:
             task = self.evaluation.take()
             if task is None:
                 break
@@ -147,7 +157,7 @@ class LiveEngine:
         now = time.monotonic()
         if self._adopted is not self._newest:
             in_hand = has_work or any(j.started >= self._adopted_at for j in self.running.values())
-            return not in_hand or now - self._adopted_at > self._patience
+            return self.paused or not in_hand or now - self._adopted_at > self._patience
         if self.evaluation is None or now - self._files_checked_at < FILE_CHECK_INTERVAL:
             return False
         self._files_checked_at = now
@@ -166,7 +176,9 @@ class LiveEngine:
             self._settled = request
             self._on_change()
         self._adopted_at = time.monotonic()
-        self._cancel_all_but(self.evaluation.needed() if self.evaluation else set())
+        self._cancel_all_but(
+            self.evaluation.needed() if self.evaluation and not request.paused else set()
+        )
 
     def _cancel_all_but(self, needed: set[str]) -> None:
         unwanted = self.running.keys() - needed
@@ -194,7 +206,7 @@ class LiveEngine:
         known = {**self.results, **evaluation.results}
         self.results = {target: known[target] for target in request.targets if target in known}
         self._answered = request, frozenset(evaluation.results)
-        if evaluation.done:
+        if evaluation.done or request.paused:
             self._settled = request
             if request is self._newest:
                 self._patience = PATIENCE

@@ -5,18 +5,22 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from aflakpy.values.context import ensure_room, progress
 from aflakpy.values.errors import AflakError
 from aflakpy.values.table import Table
 from aflakpy.values.units import parse_unit
 
 MAX_BYTES = 256 << 20
+
+_BYTES_PER_CHARACTER, _BYTES_PER_CELL = 8, 100  # of memory, while a table is parsed
+_ROWS_BETWEEN_CHECKS = 4096
 
 _NUMBER = re.compile(
     r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE | re.ASCII
@@ -36,8 +40,9 @@ _BLANKS = {"", "NA", "N/A", "n/a", "--", "NULL", "null", "#N/A", "#DIV/0!", "#NU
 
 def read_text(path: Path, encoding: str = "utf-8-sig", most: int = MAX_BYTES) -> str:
     try:
-        if path.stat().st_size > most:
+        if (size := path.stat().st_size) > most:
             raise AflakError(f"{path} is over the limit of {most >> 20} MiB for such a file.")
+        ensure_room(_BYTES_PER_CHARACTER * size, f"Reading {path}")
         text = path.read_text(encoding=encoding)
     except OSError as error:
         raise AflakError(f"Cannot read {path}: {error.strerror}.") from error
@@ -51,8 +56,23 @@ def read_text(path: Path, encoding: str = "utf-8-sig", most: int = MAX_BYTES) ->
     return text
 
 
+def ensure_room_for_cells(text: str) -> None:
+    cells = sum(map(text.count, "\n,;\t")) + min(text.count(" "), len(text) // 8)
+    size = _BYTES_PER_CHARACTER * len(text) + _BYTES_PER_CELL * cells
+    ensure_room(size, f"A table of {text.count(chr(10)):,} lines")
+
+
+def text_column(cells: Sequence[str]) -> NDArray[np.str_]:
+    """Return the cells as a column, in which each takes the room of the longest."""
+    longest = max(map(len, cells), default=0)
+    what = f"A column of {len(cells):,} texts, the longest of {longest:,} characters,"
+    ensure_room(4 * longest * len(cells), what)
+    return np.array(cells, dtype=str)
+
+
 def parse_rows(text: str) -> tuple[list[list[str]], str]:
     """Return the rows that are not blank or comments, all of one length, and their delimiter."""
+    ensure_room_for_cells(text)
     lines = text.split("\n")
     start = _first_line(lines)
     first = _QUOTED.sub("x", lines[start]) if start < len(lines) else ""
@@ -66,6 +86,8 @@ def parse_rows(text: str) -> tuple[list[list[str]], str]:
     rows: list[list[str]] = []
     try:
         for row in reader:
+            if not reader.line_num % _ROWS_BETWEEN_CHECKS:
+                progress(reader.line_num, len(lines))
             cells = [cell.strip() for cell in row]
             while cells and not cells[-1] and (not rows or len(cells) > len(rows[0])):
                 cells.pop()
@@ -127,10 +149,14 @@ def parse_table(text: str) -> Table:
     for name in (name for name, count in Counter(names).items() if count > 1):
         raise AflakError(f'Two columns are named "{name}".')
     cells = {name: [row[n] for row in rows] for n, name in enumerate(names)}
-    columns = {name: _typed(column, has_commas_free) for name, column in cells.items()}
+    columns: dict[str, NDArray[Any]] = {}
+    for name, column in cells.items():
+        progress(len(columns), len(cells))
+        columns[name] = _typed(column, has_commas_free)
+        ensure_room(sum(c.nbytes for c in columns.values()), "Its columns")
     if has_commas_free:
         floats = {name: cells[name] for name in names if columns[name].dtype.kind == "f"}
-        columns |= {name: np.array(cells[name]) for name in _ambiguous(floats)}
+        columns |= {name: text_column(cells[name]) for name in _ambiguous(floats)}
     return Table(columns, {match[1]: parse_unit(match[2]) for match in matches if match})
 
 
@@ -151,10 +177,10 @@ def _typed(cells: list[str], has_commas_free: bool) -> NDArray[Any]:
     texts = [plain_number(cell, has_decimal_comma) for cell in cells]
     filled = [text for text in texts if text not in _BLANKS]
     if not all(map(_NUMBER.fullmatch, filled)) or any(map(_IDENTIFIER.fullmatch, filled)):
-        return np.array(cells, dtype=str)
+        return text_column(cells)
     if all(map(_WHOLE.fullmatch, filled)):
         if len(filled) == len(texts):
             return np.array(list(map(int, texts)), dtype=np.int64)
         if any(abs(int(text)) > 2**53 for text in filled):
-            return np.array(cells, dtype=str)
+            return text_column(cells)
     return np.array([np.nan if text in _BLANKS else float(text) for text in texts])

@@ -7,6 +7,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from astropy.units import UnrecognizedUnit
 
+from aflakpy.formats.delimited import ensure_room_for_cells
+from aflakpy.values.context import ensure_room
 from aflakpy.values.errors import AflakError
 from aflakpy.values.library_warnings import quietly
 from aflakpy.values.table import Table
@@ -18,9 +20,16 @@ RECORD_LINE = "\n# meta:\n#   provenance: "
 def parse_ecsv(text: str) -> Table:
     from astropy.io import ascii
 
+    ensure_room_for_cells(text)
+    lines = text.splitlines()
+    longest = max((len(line) for line in lines if not line.startswith("#")), default=0)
+    what = f"A table of {len(lines):,} lines, the longest of {longest:,} characters,"
+    ensure_room(8 * longest * len(lines), what)
     try:
         with quietly():
-            table = ascii.read(text.splitlines(), format="ecsv", guess=False)
+            table = ascii.read(lines, format="ecsv", guess=False)
+    except MemoryError:
+        raise
     except Exception as error:  # astropy raises nearly anything at a damaged header
         raise AflakError(f"It is not valid ECSV: {error}") from None
     columns, units = {}, {}

@@ -1,20 +1,65 @@
 """NumPy's archives of named arrays."""
 
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from aflakpy.values.context import ensure_room
 from aflakpy.values.errors import AflakError, suggest
 
 
+class Archive(Mapping[str, NDArray[Any]]):
+    """Unpacks an array when it is asked for, if the memory budget has room. Pickles are refused."""
+
+    def __init__(self, packed: zipfile.ZipFile) -> None:
+        self._packed = packed
+        names = (name for name in packed.namelist() if name.endswith(".npy"))
+        self._members = {name.removesuffix(".npy"): name for name in names}
+        self._taken = 0
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        with self.open(name) as stream:
+            shape, _, dtype = read_header(stream)
+        # Its reader will make a float64 copy or two.
+        self._taken += int(np.prod(shape, dtype=float)) * (dtype.itemsize + 16)
+        ensure_room(self._taken, f'Unpacking "{name}", of shape {shape},')
+        with self.open(name) as stream:
+            return np.lib.format.read_array(stream, allow_pickle=False)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._members
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def open(self, name: str) -> IO[bytes]:
+        """Return the array's .npy file."""
+        return self._packed.open(self._members[name])
+
+    def size(self, name: str) -> int:
+        return self._packed.getinfo(self._members[name]).file_size
+
+
 @contextmanager
-def open_npz(path: Path, *required: str) -> Iterator[Any]:
-    """Pickles are refused. The file is opened here, since NumPy leaves a damaged one open."""
-    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
+def open_npz(path: Path, *required: str) -> Iterator[Archive]:
+    with zipfile.ZipFile(path) as packed:
+        archive = Archive(packed)
         for name in required:
             if name not in archive:
-                raise AflakError(f'it has no array "{name}". {suggest(name, archive.files)}')
+                raise AflakError(f'it has no array "{name}". {suggest(name, archive)}')
         yield archive
+
+
+def read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """Return a .npy file's shape, whether it is in Fortran's order, and its type."""
+    is_first = np.lib.format.read_magic(stream) == (1, 0)
+    read = np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
+    return read(stream)

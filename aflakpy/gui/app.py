@@ -10,10 +10,10 @@ from aflakpy.editor.rows import Action
 from aflakpy.editor.workspace import Workspace
 from aflakpy.gui.colours import GROUND
 from aflakpy.gui.controls import Controls
-from aflakpy.gui.overlay import viewport_size
 from aflakpy.gui.theme import Theme
-from aflakpy.gui.widgets import Host
+from aflakpy.gui.widgets import Host, viewport_size
 from aflakpy.gui.window import Window
+from aflakpy.values.termination import unwinding_on_termination
 
 _FRAME = 1 / 60
 _RESULTS_PATIENCE = 0.025  # how long a frame waits after an edit, so as to show its results
@@ -114,6 +114,7 @@ class App:
         fields = [field for form in self.window.forms for field in form.fields]
         for field in fields:
             field.poll()
+        self.window.menu_bar.poll()
         self.window.dialogs.poll()
         # Enter and Escape end the typing in the same frame in which they are reported.
         is_typing = any(field.is_typing for field in fields)
@@ -138,9 +139,10 @@ class App:
                 field.finish_typing()
 
 
-def run_editor(document: Document | None, budget: int | None) -> None:
-    app = App(Workspace(document, budget=budget))
-    try:
-        app.run()
-    finally:
-        app.close()
+def run_editor(document: Document | None, budget: int | None, paused: bool = False) -> None:
+    app = App(Workspace(document, budget=budget, paused=paused))
+    with unwinding_on_termination():  # so that the last edits reach the recovery copy
+        try:
+            app.run()
+        finally:
+            app.close()

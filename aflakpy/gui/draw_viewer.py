@@ -121,7 +121,8 @@ class ViewerDrawing:
         if text := self.viewer.pointer and readout(picture, self.viewer.pointer):
             pen.text((6, y), text, room=whole.width - 12)
         elif self.viewer.address and not self.viewer.desk.live.is_current(self.viewer.address):
-            pen.text((area.centre[0], y), "updating…", c.WARNING, align=0.5)
+            state = "out of date, and paused" if self.viewer.desk.live.paused else "updating…"
+            pen.text((area.centre[0], y), state, c.WARNING, align=0.5)
         else:
             hint = "    (drag a lasso to make a region)" * bool(
                 is_scatter(picture) and self.viewer.output

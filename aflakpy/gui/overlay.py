@@ -13,46 +13,49 @@ from aflakpy.editor.rows import Heading
 from aflakpy.graph.layout import Point
 from aflakpy.gui import colours
 from aflakpy.gui.form import Form
-from aflakpy.gui.menus import add_entries, item_at
+from aflakpy.gui.menus import MenuCards
 from aflakpy.gui.panels import bare_window
 from aflakpy.gui.pen import Pen
-from aflakpy.gui.theme import MENU_BAR
+from aflakpy.gui.theme import CARD_PADDING, MENU_BAR
 from aflakpy.gui.typeface import NORMAL, width_of, wrapped
-from aflakpy.gui.widgets import Host
-
-_CARD_PADDING = 12
-
-
-def viewport_size() -> tuple[int, int]:
-    return dpg.get_viewport_client_width(), dpg.get_viewport_client_height()
+from aflakpy.gui.widgets import Host, viewport_size
 
 
 class DialogLayer:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._cover = bare_window(show=False, no_scrollbar=True)
-        self._card = 0
+        self._cover = self.card = 0
         self._shown: Dialog | Menu | None = None
         self._anchor: Point | None = None
+        self._is_buried = False
         self.form: Form | None = None
+        self.menu: MenuCards | None = None
 
     def refresh(self) -> None:
         dialog = self._host.desk.dialog
         if dialog is not self._shown:
-            self._replace(dialog)
+            is_modal = isinstance(dialog, Dialog) and bool(dialog.title)
+            x, y = dpg.get_mouse_pos(local=False)
+            at = dialog.at if isinstance(dialog, Menu) else None
+            self._anchor = None if is_modal else at or (x + 2, y + 2)
+        if dialog is not self._shown or self._is_buried:
+            self._rebuild(dialog)
         if isinstance(dialog, Dialog) and self.form:
             heading = [Heading(dialog.title)] if dialog.title else []
-            self.form.show([*heading, *dialog.rows()], dialog.width - 2 * _CARD_PADDING)
+            self.form.show([*heading, *dialog.rows()], dialog.width - 2 * CARD_PADDING[0])
 
     def keep_on_top(self) -> None:
-        """A new panel would otherwise appear in front."""
-        if self._shown:
-            dpg.focus_item(self._cover)
+        """Call this on making a window. The toolkit draws the newest in front."""
+        self._is_buried = True
+        for field in self.form.fields if self.form else ():
+            field.finish_typing()
 
     def poll(self) -> None:
         if self._shown is None:
             return
         self._position()
+        if self.menu:
+            self.menu.poll()
         buttons = dpg.mvMouseButton_Left, dpg.mvMouseButton_Right
         if (
             self._anchor
@@ -63,36 +66,30 @@ class DialogLayer:
 
     def _position(self) -> None:
         width, height = viewport_size()
-        across, down = dpg.get_item_width(self._card), dpg.get_item_rect_size(self._card)[1]
-        x, y = self._anchor or ((width - across) / 2, height / 6)
         dpg.configure_item(self._cover, pos=(0, 0), width=width, height=height)
-        dpg.set_item_pos(
-            self._card, (max(0, min(x, width - across - 8)), max(0, min(y, height - down - 8)))
-        )
+        if self.form:
+            across, down = dpg.get_item_width(self.card), dpg.get_item_rect_size(self.card)[1]
+            x, y = self._anchor or ((width - across) / 2, height / 6)
+            dpg.set_item_pos(
+                self.card, (max(0, min(x, width - across - 8)), max(0, min(y, height - down - 8)))
+            )
 
-    def _replace(self, dialog: Dialog | Menu | None) -> None:
-        theme, self._shown, self.form = self._host.theme, dialog, None
-        dpg.delete_item(self._cover, children_only=True)
-        dpg.configure_item(self._cover, show=dialog is not None)
+    def _rebuild(self, dialog: Dialog | Menu | None) -> None:
+        theme, self._shown, self._is_buried = self._host.theme, dialog, False
+        if self._cover:
+            dpg.delete_item(self._cover)
+        self._cover, self.form, self.menu = 0, None, None
         if dialog is None:
             return
-        is_modal = isinstance(dialog, Dialog) and bool(dialog.title)
-        x, y = dpg.get_mouse_pos(local=False)
-        self._anchor = None if is_modal else (x + 2, y + 2)
-        width = dialog.width if isinstance(dialog, Dialog) else _menu_width(dialog)
-        self._card = dpg.add_child_window(
-            width=theme.pixels(width), auto_resize_y=True, parent=self._cover
-        )
-        dpg.bind_item_theme(self._cover, theme.veil if is_modal else theme.glass)
-        dpg.bind_item_theme(self._card, theme.card)
+        self._cover = bare_window(no_scrollbar=True, no_scroll_with_mouse=True)
+        dpg.bind_item_theme(self._cover, theme.glass if self._anchor else theme.veil)
         if isinstance(dialog, Menu):
-            add_entries(
-                self._card,
-                dialog.items,
-                lambda route: self._host.choose(item_at(dialog.items, route)),
-            )
+            self.menu = MenuCards(dialog, self._anchor or (0, 0), self._cover, self._host)
         else:
-            self.form = Form(self._card, self._host)
+            width = theme.pixels(dialog.width)
+            self.card = dpg.add_child_window(width=width, auto_resize_y=True, parent=self._cover)
+            dpg.bind_item_theme(self.card, theme.card)
+            self.form = Form(self.card, self._host)
         self._position()
 
 
@@ -123,9 +120,3 @@ class TopLayer:
             )
             for number, line in enumerate(lines):
                 pen.text(((across - width) / 2 + 14, bottom + 17 + 19 * number), line, size=NORMAL)
-
-
-def _menu_width(menu: Menu) -> float:
-    labels = max((width_of(item.label) for item in menu.items), default=0)
-    shortcuts = max((width_of(item.detail) for item in menu.items), default=0)
-    return min(labels, 420) + shortcuts + 2 * _CARD_PADDING + 40

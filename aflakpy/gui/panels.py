@@ -144,6 +144,11 @@ class ViewerPanel(DrawnPanel):
                 return
             pen.rect(whole, colours.PANEL)
             if is_pending:
-                pen.text(whole.centre, "Computing…", colours.DIM, align=0.5)
+                pen.text(
+                    whole.centre,
+                    "Paused" if desk.live.paused else "Computing…",
+                    colours.DIM,
+                    align=0.5,
+                )
 
-        self.pad.draw((is_pending, picture, is_current, handles, pointing), draw)
+        self.pad.draw((is_pending, desk.live.paused, picture, is_current, handles, pointing), draw)

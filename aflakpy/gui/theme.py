@@ -7,13 +7,13 @@ from aflakpy.gui.typeface import FONT_FILE, NORMAL
 
 PADDING, SPACING = 8, 6
 MENU_BAR = 23
-FRAME_PADDING = (7, 4)
+FRAME_PADDING, CARD_PADDING = (7, 4), (12, 10)
 
 _COLOURS: dict[c.Colour, str] = {
     c.PANEL: "WindowBg",
     c.GROUND: "MenuBarBg FrameBg",
     c.RAISED: "Button FrameBgHovered FrameBgActive",
-    (40, 44, 53): "PopupBg",
+    c.CARD: "PopupBg",
     c.HOVERED: "ButtonHovered HeaderHovered ScrollbarGrab",
     c.CHOSEN: "ButtonActive Header HeaderActive TextSelectedBg SliderGrab",
     c.ACCENT: "CheckMark SliderGrabActive",
@@ -53,11 +53,11 @@ class Theme:
         self.checked = self._theme({c.CHOSEN: "Button"}, {})
         self.card = self._theme(
             {
-                (40, 44, 53): "ChildBg",
+                c.CARD: "ChildBg",
                 c.HOVERED: "Button",
                 c.CHOSEN: "ButtonHovered",
             },
-            {"ChildRounding": (6,), "WindowPadding": (12, 10)},
+            {"ChildRounding": (6,), "WindowPadding": CARD_PADDING},
         )
         self.veil = self._theme({c.faded(c.BLACK, 120): "WindowBg"}, {})
         self.glass = self._theme({c.CLEAR: "WindowBg"}, {})

@@ -113,7 +113,7 @@ class ListingWidget(Widget[Listing]):
         self.row = row
 
     def _mark(self, before: int, now: int) -> None:
-        for index in {before, now} - {-1}:
+        for index in {before, now}.intersection(range(len(self._lines))):
             dpg.set_value(self._lines[index], index == now)
         if self.row.lines and now >= 0:
             line, top = self.host.theme.pixels(_LINE), dpg.get_y_scroll(self._holder)
@@ -124,6 +124,10 @@ class ListingWidget(Widget[Listing]):
     def _choose(self, index: int) -> None:
         dpg.set_value(self._lines[index], index == self.row.current)
         self.host.choose(self.row.items[index])
+
+
+def viewport_size() -> tuple[int, int]:
+    return dpg.get_viewport_client_width(), dpg.get_viewport_client_height()
 
 
 def call(action: Action) -> Callable[[object], object]:

@@ -10,13 +10,13 @@ from aflakpy.editor.workspace import Workspace
 from aflakpy.gui import colours
 from aflakpy.gui.form import Form
 from aflakpy.gui.menus import MenuBar
-from aflakpy.gui.overlay import DialogLayer, TopLayer, viewport_size
+from aflakpy.gui.overlay import DialogLayer, TopLayer
 from aflakpy.gui.pad import Pad
 from aflakpy.gui.panels import CanvasPanel, Panel, ViewerPanel, bare_window
 from aflakpy.gui.pen import Pen
 from aflakpy.gui.theme import MENU_BAR
 from aflakpy.gui.typeface import NORMAL, printable
-from aflakpy.gui.widgets import Host
+from aflakpy.gui.widgets import Host, viewport_size
 
 _START_WIDTH = 820
 
@@ -66,7 +66,8 @@ class Window:
         name = (
             "" if workspace.at_start else workspace.document.title + " •" * workspace.document.dirty
         )
-        self.menu_bar.show(menu_bar(workspace), name)
+        paused = "Paused. Ctrl+P resumes." if workspace.desk.live.paused else ""
+        self.menu_bar.show(menu_bar(workspace), name, paused)
         if (title := f"{name} - aflakpy".removeprefix(" - ")) != self._title:
             self._title = title
             dpg.set_viewport_title(printable(title))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from aflakpy.graph.registry import installed
 from aflakpy.values.codec import decode
+from aflakpy.values.context import ensure_room
 from aflakpy.values.errors import AflakError
 
 
@@ -12,6 +13,7 @@ def load_value(path: str | os.PathLike[str]) -> object:
     """Read a .msgpack result. It can hold only the types that installed packs have registered."""
     installed().all()
     try:
+        ensure_room(2 * Path(path).stat().st_size, "It")
         return decode(Path(path).read_bytes())
     except OSError as error:
         raise AflakError(f"Cannot read {path}: {error.strerror}.") from error

@@ -64,9 +64,11 @@ def bricks(shape: tuple[int, ...]) -> list[Block]:
     return _grid(shape, _box(shape, depth, SLAB_PIXELS), 0)
 
 
-def each_block(work: Callable[[Block], T], blocks: Sequence[Block]) -> Iterator[T]:
+def each_block(
+    work: Callable[[Block], T], blocks: Sequence[Block], *, in_turn: bool = False
+) -> Iterator[T]:
     """Yield `work(block)` for every block, in order, computing only a few ahead."""
-    threads = 1 if _in_block_thread.get() else min(current().threads, len(blocks))
+    threads = 1 if in_turn or _in_block_thread.get() else min(current().threads, len(blocks))
     results = map(work, blocks) if threads <= 1 else _in_threads(work, blocks, threads)
     progress(0, len(blocks))
     with _SERIAL_BLAS.held() if len(blocks) > 1 else nullcontext():
@@ -80,13 +82,16 @@ def assemble(
     blocks: Sequence[Block],
     shape: tuple[int, ...],
     dtype: DTypeLike,
+    *,
+    in_turn: bool = False,
 ) -> Whole:
     """Build an array from `work`, which returns an array the shape of a block's `padded`.
 
-    A cube that the budget has no room for is kept on disk. `Array.derive` takes either.
+    A cube that the budget has no room for is kept on disk. `Array.derive` takes either. With
+    `in_turn`, each block is begun only after the one before, as reading from a stream needs.
     """
     whole = allocate(shape, dtype)
-    for block, part in zip(blocks, each_block(work, blocks), strict=True):
+    for block, part in zip(blocks, each_block(work, blocks, in_turn=in_turn), strict=True):
         whole[block.index] = part[block.core]
     return whole
 

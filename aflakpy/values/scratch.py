@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 import tempfile
 import threading
 import weakref
@@ -13,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from aflakpy.values.budget import quarter
+from aflakpy.values.budget import quarter, size_text
 from aflakpy.values.context import current, ensure_room
-from aflakpy.values.errors import AflakError
+from aflakpy.values.errors import AflakError, TooLargeError
 from aflakpy.values.runs import Box, RawArray
 
 SCRATCH_DISCOUNT = 16  # to the cache, scratch disk is cheaper than memory but not free
@@ -35,6 +36,14 @@ class ScratchFile:
         self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
+    def ensure_room(self, size: int) -> None:
+        """Refuse `size` more bytes now, if they would fill the disk."""
+        if size > (free := shutil.disk_usage(self._folder).free):
+            raise TooLargeError(
+                f"This needs {size_text(size)} of scratch space, and {self._folder} has only "
+                f"{size_text(free)}. Set TMPDIR to a folder with more room."
+            )
+
     @contextmanager
     def opened(self) -> Iterator[FileIO]:
         with self._lock:
@@ -53,7 +62,8 @@ class ScratchArray:
     def __init__(self, shape: tuple[int, ...], dtype: DTypeLike) -> None:
         self.shape, self.dtype = shape, np.dtype(dtype)
         self.nbytes = math.prod(shape) * self.dtype.itemsize // SCRATCH_DISCOUNT
-        self._raw = RawArray(ScratchFile().opened, 0, shape, self.dtype)
+        (file := ScratchFile()).ensure_room(math.prod(shape) * self.dtype.itemsize)
+        self._raw = RawArray(file.opened, 0, shape, self.dtype)
 
     def __getitem__(self, index: tuple[slice, ...]) -> NDArray[Any]:
         return self._raw.read(self._box(index)).copy()

@@ -124,7 +124,7 @@ def test_a_raw_file_gives_the_sensor_s_counts_or_linear_colour(tmp_path, monkeyp
 def test_numpy_files_open_but_pickles_do_not(tmp_path):
     np.savez(tmp_path / "a.npz", x=np.arange(3, dtype=">i2"), y=np.array([{}]))
     assert nodes.read_numpy(file(tmp_path / "a.npz"), name="x").data.tolist() == [0, 1, 2]
-    for name, cause in (("", "Choose from: x, y"), ("y", "Object arrays")):
+    for name, cause in (("", "Choose from: x, y"), ("y", "pickled objects")):
         with pytest.raises(AflakError, match=cause):
             nodes.read_numpy(file(tmp_path / "a.npz"), name=name)
 

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import ImageGrab
 
 from aflakpy.editor.wiring import End
+from aflakpy.gui.colours import CARD
 
 
 @contextlib.contextmanager
@@ -17,7 +18,17 @@ def x_server(size=(1280, 800)):
     """Yield the name of a new display."""
     reader, writer = os.pipe()
     screen = f"{size[0]}x{size[1]}x24"
-    command = ["Xvfb", "-displayfd", str(writer), "-screen", "0", screen, "-nolisten", "tcp"]
+    command = [
+        "Xvfb",
+        "-displayfd",
+        str(writer),
+        "-screen",
+        "0",
+        screen,
+        "-nolisten",
+        "tcp",
+        "-noreset",
+    ]
     with subprocess.Popen(command, pass_fds=[writer], stderr=subprocess.DEVNULL) as server:
         os.close(writer)
         try:
@@ -38,18 +49,21 @@ class User:
     def step(self, frames=3):
         for _ in range(frames):
             self.app.step()
+            faults = [n.text for n in self.workspace.desk.notices if "A fault in aflakpy" in n.text]
+            assert not faults, faults
 
     def settle(self):
         """Draw until all is computed and painted."""
         deadline, quiet = time.monotonic() + 60, 0
         while quiet < 4:
             assert time.monotonic() < deadline, "the editor never settled"
-            self.app.step()
+            self.step(1)
             quiet = 0 if self.workspace.busy else quiet + 1
 
     def open(self, document):
         self.workspace.desk.dialog, self.workspace.desk.notices = None, ()
         self.workspace.turnkey = False
+        self.workspace.desk.live.set_paused(False)
         self.workspace.present(document)
         self.move((600, 5))
         self.settle()
@@ -89,7 +103,7 @@ class User:
     def field(self, label, panel=None):
         forms = [panel.form] if panel else self.window.forms
         [field] = [field for form in forms for field in form.fields if field.row.label == label]
-        return _centre(field.input)
+        return centre_of(field.input)
 
     def fill(self, label, text):
         self.click(self.field(label))
@@ -101,7 +115,7 @@ class User:
         """Pick from the ▾ menu of a field."""
         height = self.field(label)[1]
         menus = (
-            _centre(item)
+            centre_of(item)
             for item in dpg.get_all_items()
             if dpg.get_item_label(item) == "▾" and dpg.get_item_state(item).get("visible")
         )
@@ -115,7 +129,7 @@ class User:
             if dpg.get_item_label(item) == label and dpg.get_item_state(item).get("visible", True)
         ]
         assert items, f'nothing in sight is labelled "{label}"'
-        return _centre(max(items))
+        return centre_of(max(items))
 
     def choose(self, *labels, within=None):
         """Click the button, menu entry or line that has each label in turn."""
@@ -156,6 +170,16 @@ class User:
         self.step()
         return ImageGrab.grab(xdisplay=os.environ["DISPLAY"]).convert("RGB")
 
+    def sees_dialog(self):
+        """Whether the screen has the open dialog's card, or the open menu's last."""
+        layer, screen = self.window.dialogs, self.screenshot()
+        card = layer.menu.levels[-1].card if layer.menu else layer.form and layer.card
+        return bool(card) and _is_painted(screen, card)
+
+    def cards_on_screen(self):
+        """Return how many pixels have a card's colour."""
+        return int((np.asarray(self.screenshot()) == CARD).all(axis=2).sum())
+
     def pixels_of(self, output):
         area, panel = self.viewer(output).picture.image_area, self.panel(output)
         corners = (*self._on(panel, area[:2]), *self._on(panel, area[2:]))
@@ -171,12 +195,32 @@ class User:
         self._last_press = at, time.monotonic()
 
 
+def _is_painted(screen, card):
+    """Look at the card's margin, all the way round."""
+    (left, top), (width, height) = dpg.get_item_pos(card), dpg.get_item_rect_size(card)
+    inside = np.asarray(screen.crop((left + 4, top + 4, left + width - 4, top + height - 4)))
+    margin = np.concatenate([inside[0], inside[-1], inside[:, 0], inside[:, -1]])
+    return (margin == CARD).all(axis=1).mean() > 0.9
+
+
+def clickable(holder):
+    """Return each button, entry, line and field in sight within `holder`, with its label."""
+    kinds = "mvButton", "mvMenuItem", "mvSelectable", "mvInputText", "mvCheckbox"
+    return [
+        (item, dpg.get_item_label(item))
+        for item in _descendants(holder)
+        if dpg.get_item_type(item).endswith(kinds)
+        and dpg.is_item_enabled(item)
+        and dpg.get_item_state(item).get("visible", True)
+    ]
+
+
 def _descendants(item):
     children = dpg.get_item_children(item, 1)
     return [*children, *(below for child in children for below in _descendants(child))]
 
 
-def _centre(item):
+def centre_of(item):
     state = dpg.get_item_state(item)
     if "rect_min" in state:
         return np.add(state["rect_min"], np.divide(state["rect_size"], 2))

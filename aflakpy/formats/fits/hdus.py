@@ -1,6 +1,7 @@
 """Lists a file's HDUs, and refuses a file that is not whole."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from aflakpy.values.files import Identity
 from aflakpy.values.library_warnings import quietly
 
 BLOCK = 2880
+_MOST_HEADER_BLOCKS = (16 << 20) // BLOCK
+_END_CARD = re.compile(rb"(?:.{80})*?END(?![A-Z0-9_-])", re.DOTALL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +82,7 @@ def _parsed_hdus(storage: Storage) -> list[Hdu]:
             reason = "it does not begin with SIMPLE" if storage.size else "it is empty"
             raise AflakError(f"{storage.path} is not a FITS file: {reason}.")
     hdus, end = [], 0
+    _check_header_ends(storage)
     with astropy_hdus(storage) as opened:
         for index, hdu in enumerate(opened):
             where = hdu.fileinfo()
@@ -99,6 +103,15 @@ def _parsed_hdus(storage: Storage) -> list[Hdu]:
                 f"{storage.path} is truncated or damaged in the header of HDU {len(hdus)}."
             )
     return hdus
+
+
+def _check_header_ends(storage: Storage) -> None:
+    """astropy would read the whole file into memory in search of the END card."""
+    with storage.opened() as stream:
+        for _ in range(_MOST_HEADER_BLOCKS):
+            if not (block := stream.read(BLOCK)) or _END_CARD.match(block):
+                return
+    raise AflakError(f"{storage.path} is damaged: its header has no END in the first 16 MiB.")
 
 
 def read_column(storage: Storage, table: Hdu, name: str) -> tuple[Any, str]:

@@ -21,6 +21,7 @@ _UNPACKERS: dict[bytes, Callable[[BinaryIO], BufferedIOBase]] = {
     b"\x1f\x8b": lambda stream: gzip.GzipFile(fileobj=stream),
     b"BZ": bz2.BZ2File,
 }
+_SPARE_DISK = 64 << 20
 
 
 class Storage(Protocol):
@@ -72,7 +73,10 @@ class Unpacked:
         self._file = ScratchFile()
         with packed.opened() as stream, unpacker(stream) as content, self._stream("wb") as copy:
             while chunk := self._read(content):
+                self._file.ensure_room(len(chunk) + _SPARE_DISK)
                 copy.write(chunk)
+                if copy.tell() == len(chunk) and not chunk.startswith(b"SIMPLE"):
+                    break  # enough to say that it is not FITS
                 progress(stream.tell(), packed.size)
             self.size = self.scratch = copy.tell()
 

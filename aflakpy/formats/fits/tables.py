@@ -11,7 +11,7 @@ from aflakpy.formats.fits.coordinates import likely_wavelength_unit
 from aflakpy.formats.fits.hdus import Hdu, astropy_hdus, list_hdus
 from aflakpy.formats.fits.storage import Storage, open_storage
 from aflakpy.values.array import Array
-from aflakpy.values.context import warn
+from aflakpy.values.context import ensure_room, warn
 from aflakpy.values.errors import AflakError
 from aflakpy.values.spectral import SpectralAxis
 from aflakpy.values.table import Table
@@ -101,6 +101,9 @@ def _is_named(hdu: Hdu, wanted: str) -> bool:
 def _read(storage: Storage, hdu: Hdu) -> Table:
     columns: dict[str, NDArray[Any]] = {}
     units: dict[str, u.UnitBase] = {}
+    stored = hdu.number("NAXIS1", 0) * hdu.number("NAXIS2", 0) + hdu.number("PCOUNT", 0)
+    has_text = any("A" in hdu.text(f"TFORM{n + 1}") for n in range(int(hdu.number("TFIELDS", 0))))
+    ensure_room(stored * (10 if has_text else 3), f"The table in HDU {hdu}")
     with astropy_hdus(storage) as opened:
         table = opened[hdu.index]
         for column in table.columns:

@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError
+from aflakpy import AflakError, ensure_room
 from aflakpy.formats.delimited import parse_table, read_text
 from aflakpy.formats.npz import open_npz
 
 Columns = dict[str, NDArray[Any]]
 
 _HEADER_BYTES = 1 << 16
+_COPIES = 7  # the file, and its float32 coordinates several times over as float64
 _LZF_RATIO = 100  # more than LZF can compress by
 _PLY_TYPES = {
     "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4",
@@ -31,6 +32,7 @@ def read_columns(path: Path) -> Columns:
         start = stream.read(_HEADER_BYTES)
     if start.startswith(b"PK"):
         return _npz(path)
+    ensure_room(_COPIES * path.stat().st_size, "It")
     if start.startswith(b"ply") or path.suffix.lower() == ".ply":
         return _ply(path.read_bytes())
     return _pcd(path.read_bytes()) if path.suffix.lower() == ".pcd" else _xyz(read_text(path))
@@ -115,6 +117,7 @@ def _unpacked(body: memoryview, dtype: np.dtype[Any], count: int) -> Columns:
     packed, size = struct.unpack_from("<II", body)
     if len(body) - 8 < packed or size != count * dtype.itemsize or size > _LZF_RATIO * packed:
         raise AflakError("it is truncated, or its sizes do not match its header")
+    ensure_room(_COPIES * size, "Unpacking it")
     content = lzf_decode(bytes(body[8 : 8 + packed]), out=size)
     return {
         name: np.frombuffer(content, field[0], count, field[1] * count)

@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from aflakpy import Range, Seed, Table, node, sample
+from aflakpy import Range, Seed, Table, ensure_room, node, sample
 from aflakpy_nodes.clouds.cloud import Cloud, Floats, Indices
 from aflakpy_nodes.clouds.geometry import dots, rigid, unit
 from aflakpy_nodes.clouds.planes import plane_table
@@ -53,6 +53,7 @@ def simulate_room(
     planes
         The flat faces that hold at least 0.4% of the points.
     """
+    ensure_room(300 * width**2, f"A scan {width:,} pixels wide")
     random = np.random.default_rng(seed)
     boxes = np.concatenate([_ROOM[None], _FURNITURE * random.uniform(0.9, 1.1, 3)])
     eye = np.array([3.4, 3.4, 1.6]) + random.uniform(-0.2, 0.2, 3)

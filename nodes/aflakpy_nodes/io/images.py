@@ -7,10 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import COLOUR_AXIS, AflakError, Array, InputFile, LinearAxis, node, progress, require
+from aflakpy import (
+    COLOUR_AXIS,
+    AflakError,
+    Array,
+    InputFile,
+    LinearAxis,
+    ensure_room,
+    node,
+    progress,
+    require,
+)
 from aflakpy.formats.faults import reading
 
 MAX_PIXELS = 1 << 29
+_BYTES_PER_VALUE = 12  # as decoded, as a float, and once more the right way up
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".pgm", ".ppm")
 _RAWS = (".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".rw2")
@@ -66,6 +77,7 @@ def read_raw(file: InputFile, *, demosaic: bool = True) -> Array:
 
     def read(path: Path) -> Array:
         with reading(path, "a RAW file"), path.open("rb") as stream, rawpy.imread(stream) as raw:
+            check_size(3 * raw.sizes.raw_width * raw.sizes.raw_height)
             if not demosaic:
                 return _as_array(raw.raw_image_visible.copy(), False, 1, grey=False)
             linear = {"gamma": (1, 1), "no_auto_bright": True, "no_auto_scale": True}
@@ -105,7 +117,7 @@ def _decode(path: Path) -> Decoded:
         if path.suffix.lower() in (".tif", ".tiff"):
             return _decode_tiff(path)
         with Image.open(path) as picture:
-            check_size(picture.width * picture.height)
+            check_size(picture.width * picture.height * len(picture.getbands()))
             orientation = picture.getexif().get(_ORIENTATION, 1)
             if picture.format == "PNG":
                 import imagecodecs
@@ -154,3 +166,4 @@ def _as_array(pixels: NDArray[Any], has_samples: bool, orientation: int, *, grey
 def check_size(pixels: int) -> None:
     if pixels > MAX_PIXELS:
         raise AflakError(f"{pixels:,} values are over the limit of {MAX_PIXELS:,} for pictures.")
+    ensure_room(_BYTES_PER_VALUE * pixels, f"Decoding {pixels:,} values")

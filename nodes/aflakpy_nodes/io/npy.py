@@ -1,13 +1,14 @@
 """NumPy's own files."""
 
 import math
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, InputFile, blocks, node, suggest
+from aflakpy import AflakError, Array, InputFile, blocks, ensure_room, node, suggest
 from aflakpy.formats.faults import reading
+from aflakpy.formats.npz import open_npz, read_header
 
 
 @node("io.read_numpy", version=1, title="Read NumPy")
@@ -29,39 +30,40 @@ def read_numpy(file: InputFile, *, name: str = "", unit: str = "") -> Array:
         The array, with NaN in place of infinities.
     """
     with reading(file.path, "a NumPy file"), file.path.open("rb") as stream:
-        if not stream.read(6).startswith((b"\x93NUMPY", b"PK")):
+        start = stream.peek(6)
+        if start.startswith(b"\x93NUMPY"):
+            return _read_npy(stream, file.path.stat().st_size, unit)
+        if not start.startswith(b"PK"):
             raise AflakError("it does not begin like one")
-        # Mapped only for its header. Pixels are read by offset, like those of any file.
-        loaded = np.load(file.path, mmap_mode="r", allow_pickle=False)
-        if not isinstance(loaded, np.ndarray):
-            with loaded as archive:
-                name = name or (archive.files[0] if len(archive.files) == 1 else "")
-                if name not in archive.files:
-                    choices = suggest(name, archive.files)
-                    raise AflakError(f'set "name" to one of its arrays. {choices}')
-                loaded = archive[name]
-        if loaded.dtype.kind not in "biuf":
-            raise AflakError(f"it holds {loaded.dtype}, not real numbers")
-        if not isinstance(loaded, np.memmap):
-            return Array.of(_finite(loaded), unit=unit)
-        if loaded.flags.c_contiguous:
-            return Array.of(_copied(file, loaded), unit=unit)
-        return Array.of(_copied(file, loaded.T), unit=unit).transposed(
-            tuple(range(loaded.ndim))[::-1]
+        with open_npz(file.path) as archive:
+            name = name or (next(iter(archive)) if len(archive) == 1 else "")
+            if name not in archive:
+                raise AflakError(f'set "name" to one of its arrays. {suggest(name, archive)}')
+            with archive.open(name) as member:
+                return _read_npy(member, archive.size(name), unit)
+
+
+def _read_npy(stream: IO[bytes], size: int, unit: str) -> Array:
+    """Read a slab at a time, so that a cube with no room in memory goes to scratch space."""
+    shape, is_fortran, stored = read_header(stream)
+    if stored.kind not in "biuf":
+        raise AflakError(
+            f"it holds {'pickled objects' if stored.hasobject else stored}, not real numbers"
         )
+    if math.prod(shape) * stored.itemsize > size - stream.tell():
+        raise AflakError(f"it is truncated: its header promises an array of shape {shape}")
 
-
-def _copied(file: InputFile, mapped: np.memmap[Any, Any]) -> ArrayLike:
     def work(block: blocks.Block) -> NDArray[Any]:
-        start = block.index[0].start * mapped.strides[0] if block.index else 0
-        shape = [part.stop - part.start for part in block.index]
-        values = np.fromfile(
-            file.path, mapped.dtype, math.prod(shape), offset=mapped.offset + start
-        )
-        return _finite(values.reshape(shape))
+        lengths = [part.stop - part.start for part in block.index]
+        ensure_room(math.prod(lengths) * (stored.itemsize + 8), f"A plane of shape {lengths[1:]}")
+        content = stream.read(math.prod(lengths) * stored.itemsize)
+        return _finite(np.frombuffer(content, stored).reshape(lengths))
 
-    dtype = np.result_type(mapped.dtype, np.float32)
-    return blocks.assemble(work, blocks.slabs(mapped.shape), mapped.shape, dtype)
+    shape = shape[::-1] if is_fortran else shape
+    dtype = np.result_type(stored, np.float32)
+    pixels = blocks.assemble(work, blocks.slabs(shape), shape, dtype, in_turn=True)
+    array = Array.of(pixels, unit=unit)
+    return array.transposed(tuple(range(array.ndim))[::-1]) if is_fortran else array
 
 
 def _finite(values: NDArray[Any]) -> NDArray[Any]:

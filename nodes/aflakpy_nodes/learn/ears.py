@@ -6,7 +6,18 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import COLOUR_AXIS, Array, LinearAxis, Pictures, Range, Seed, node, progress, sample
+from aflakpy import (
+    COLOUR_AXIS,
+    Array,
+    LinearAxis,
+    Pictures,
+    Range,
+    Seed,
+    ensure_room,
+    node,
+    progress,
+    sample,
+)
 
 SIDE = 64  # at which the networks see a picture
 _SKINS = np.array([(0.95, 0.78, 0.68), (0.8, 0.58, 0.44), (0.42, 0.27, 0.2)])
@@ -41,6 +52,7 @@ def random_ears(
     result
         The pictures.
     """
+    ensure_room((12 * count + 200) * side**2, f"{count:,} ears of {side} pixels")
     random, images = np.random.default_rng([seed, 0]), []
     for done in range(count):
         progress(done, count)

@@ -13,6 +13,7 @@ from aflakpy import (
     Range,
     Seed,
     Table,
+    ensure_room,
     node,
     progress,
     remembered,
@@ -111,6 +112,8 @@ def train_ensemble(
     names, classes = np.unique(pictures.labels, return_inverse=True)
     if len(names) < 2:
         raise AflakError("Training needs at least two classes: a subfolder for each.")
+    # For each pixel of a batch, the first block keeps its features several times over.
+    ensure_room((1000 * _BATCH + 24 * len(pictures)) * side**2, f"Training at {side} pixels")
     stack, found = (
         pictures.stacked(side, 3 if any(image.ndim == 3 for image in pictures.images) else 1),
         [],

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from aflakpy import Range, Seed, Table, node, sample
+from aflakpy import Range, Seed, Table, ensure_room, node, sample
 from aflakpy_nodes.oximetry.readings import TEXTBOOK
 
 
@@ -40,6 +40,7 @@ def simulate(
     result
         red and ir.
     """
+    ensure_room(100 * seconds * rate, f"{seconds * rate:,.0f} samples")
     t, random = np.arange(round(seconds * rate)) / rate, np.random.default_rng(seed)
     breath = np.sin(2 * np.pi * (0.25 * t + random.random()))
     phase = np.cumsum(pulse / 60 * (1 + 0.03 * breath)) / rate % 1

@@ -95,7 +95,8 @@ def polished(figure: Figure, shape: Numbers, rounds: int) -> Figure:
     points, truth, count = x + 1j * y, shape[y, x], len(figure.names)
     near = figure.radii_squared(figure.local(points)).min(axis=0) < 4
     points, truth = points[near], truth[near]
-    for softness in np.sqrt(shape.sum()) * np.geomspace(0.03, 0.012, rounds):
+    for done, softness in enumerate(np.sqrt(shape.sum()) * np.geomspace(0.03, 0.012, rounds)):
+        progress(done, rounds)
         local, (a, b) = figure.local(points), figure.sizes.T[:, :, None]
         radii, normals = (
             np.sqrt(figure.radii_squared(local)) + 1e-9,

@@ -163,7 +163,9 @@ def peaks(
     from skimage.feature import peak_local_max
 
     values = np.nan_to_num(image.data, nan=float(np.nanmin(image.data, initial=0)))
-    y, x = peak_local_max(values, radius, exclude_border=False, num_peaks=count).T
+    # A window that reaches past the image finds nothing more, and as a view it takes no memory.
+    window = np.broadcast_to(True, [2 * min(radius, length) + 1 for length in values.shape])
+    y, x = peak_local_max(values, radius, exclude_border=False, num_peaks=count, footprint=window).T
     return Table({"x": x, "y": y, "value": values[y, x]})
 
 

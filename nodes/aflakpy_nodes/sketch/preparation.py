@@ -8,13 +8,24 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from aflakpy import AflakError, Drawing, InputFile, Range, Table, load_sample, node
+from aflakpy import (
+    AflakError,
+    Drawing,
+    InputFile,
+    Range,
+    Table,
+    ensure_room,
+    load_sample,
+    node,
+    progress,
+)
 from aflakpy.formats.faults import reading
 from aflakpy_nodes.sketch import thresholds as limits
 from aflakpy_nodes.sketch.ink import Ink, inks_of, resampled
 from aflakpy_nodes.sketch.strokes import Floats, Path, Strokes
 
 MAX_CHARACTERS = 256 << 20
+_BYTES_PER_CHARACTER = 24  # of memory, once the numbers are parsed
 _FARTHEST = 1e100
 
 Stroke = tuple[Path, Floats | None, dict[str, Any]]
@@ -51,18 +62,24 @@ def read(file: InputFile | None = None, drawing: Drawing | None = None) -> Strok
         for p in map(np.array, drawing.strokes if drawing else ())
     ]
     names = dict.fromkeys(name for *_, about in found for name in about)
+    longest = max((len(str(field)) for *_, about in found for field in about.values()), default=0)
+    ensure_room(4 * longest * len(names) * len(found), f"Fields of up to {longest:,} characters")
     table = Table({name: np.array([about.get(name, "") for *_, about in found]) for name in names})
     return Strokes(tuple(each[0] for each in found), tuple(each[1] for each in found), table)
 
 
 def _lines(path: FilePath) -> list[Stroke]:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    parts, size = [], 0
     with opener(path, "rt", encoding="utf-8-sig") as stream:
-        text = stream.read(MAX_CHARACTERS + 1)
-    if len(text) > MAX_CHARACTERS:
-        raise AflakError(f"it is over the limit of {MAX_CHARACTERS >> 20} MiB")
-    strokes = []
-    for number, line in enumerate(text.split("\n"), 1):
+        while part := stream.read(1 << 20):
+            parts.append(part)
+            if (size := size + len(part)) > MAX_CHARACTERS:
+                raise AflakError(f"it is over the limit of {MAX_CHARACTERS >> 20} MiB")
+            ensure_room(_BYTES_PER_CHARACTER * size, f"Its first {size:,} characters")
+    strokes, lines = [], "".join(parts).split("\n")
+    for number, line in enumerate(lines, 1):
+        progress(number, len(lines))
         try:
             strokes += [_stroke(json.loads(line))] if line.strip() else []
         except (ValueError, TypeError, RecursionError, OverflowError) as error:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from aflakpy import Range, Seed, Table, node, sample
+from aflakpy import Range, Seed, Table, ensure_room, node, progress, sample
 from aflakpy_nodes.sketch import fits
 from aflakpy_nodes.sketch.ink import bends, resampled, smoothed, travelled
 from aflakpy_nodes.sketch.strokes import Floats, Path, Strokes
@@ -46,8 +46,12 @@ def random_strokes(
         Labelled strokes.
     """
     random = np.random.default_rng(seed)
+    ensure_room(8000 * count, f"{count:,} strokes")
     labels = [SHAPES[n % len(SHAPES)] for n in range(count)]
-    ideals = [_ideal(label, random) * np.exp(2j * np.pi * random.random()) for label in labels]
+    ideals: list[Path] = []
+    for label in labels:
+        progress(len(ideals), count)
+        ideals.append(_ideal(label, random) * np.exp(2j * np.pi * random.random()))
     return _by_hand(
         [path.conj() if random.random() < 0.5 else path for path in ideals], labels, noise, random
     )
@@ -88,6 +92,7 @@ def _by_hand(
 ) -> Strokes:
     paths, times = list[Path](), list[Floats | None]()
     for number, ideal in enumerate(ideals):
+        progress(number, len(ideals))
         even = resampled(ideal, 400)
         even = (even - even.mean()) / (2 * np.abs(even - even.mean()).max())
         wobble = smoothed(random.normal(size=(500, 2)) @ (1, 1j), 15)[50:-50]

@@ -17,16 +17,18 @@ _AT_ONCE = 512  # links
 
 
 @compiled
-def crossings(ends: Any, fibres: Any, cells: Any, firsts: Any, columns: int) -> tuple[Any, Any]:
+def crossings(
+    ends: Any, fibres: Any, cells: Any, firsts: Any, columns: int, begin: int, end: int
+) -> tuple[Any, Any]:
     """Return the pairs of fragments of different fibres that cross, and where on each.
 
     Fragments are sorted by the cell of their middle, and none is longer than a cell is wide.
-    `firsts` has each cell's first.
+    `firsts` has each cell's first. The first of each pair lies from `begin` to `end`.
     """
     pairs, places, count = np.empty((0, 2), np.int32), np.empty((0, 2), np.float32), 0
     for is_counting in (True, False):
         pairs, places, count = np.empty((count, 2), np.int32), np.empty((count, 2), np.float32), 0
-        for a in range(len(ends)):
+        for a in range(begin, end):
             ax, ay = np.float64(ends[a, 2]) - ends[a, 0], np.float64(ends[a, 3]) - ends[a, 1]
             above = cells[a] + columns
             for start, stop in (

@@ -1,12 +1,13 @@
 """A sheet of bent fibres, and the springs that hold them together. Lengths are in mm."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Range, Seed, node, scene, value_type
+from aflakpy import AflakError, Range, Seed, ensure_room, node, progress, scene, value_type
 
 Numbers = NDArray[Any]
 
@@ -18,6 +19,7 @@ _FRAGMENT_LENGTHS = 0.06, 0.10
 _FRAGMENTS = 10, 15
 _GRAIN_SPREAD, _BEND = np.radians(22.5), np.radians(20)
 _MOST_FIBRES, _MOST_CROSSINGS = 250_000, 12e6
+_FRAGMENTS_AT_ONCE, _LINKS_AT_ONCE = 1 << 12, 1 << 18  # between checks for cancelling
 
 
 @value_type("tearing.Sheet")
@@ -84,11 +86,14 @@ def make_sheet(
         The sheet.
     """
     count, random = round(density * width * length), np.random.default_rng(seed)
-    if count > _MOST_FIBRES or 0.3 * density * count > _MOST_CROSSINGS:
+    crossings = 0.3 * density * count
+    if count > _MOST_FIBRES or crossings > _MOST_CROSSINGS:
         raise AflakError(
             f"{count:,} fibres at that density would not fit in memory. Make the sheet smaller."
         )
+    ensure_room(1500 * count + 200 * crossings, f"{count:,} fibres at that density")
     ends, fibres, follows = _fibres(random, count, width, length, np.pi / 2 * (grain == "along"))
+    progress(0, 1)
     x, y = middles(ends).T
     holes = np.hypot((x - width / 2) % pitch - pitch / 2, y - length / 2) < perforation * pitch / 2
     kept = np.flatnonzero((x >= 0) & (x <= width) & (y >= 0) & (y <= length) & ~holes)
@@ -135,7 +140,12 @@ def crossed(ends: Numbers, fibres: Numbers) -> tuple[Numbers, Numbers, Numbers]:
     columns = int(column.max()) + 2
     order = np.argsort(cells := row * columns + column, kind="stable")
     firsts = np.searchsorted(cells[order], np.arange((row.max() + 2) * columns + 1))
-    return order, *crossings(ends[order], fibres[order], cells[order], firsts, columns)
+    grid, found = (ends[order], fibres[order], cells[order], firsts, columns), []
+    for first in range(0, len(ends), _FRAGMENTS_AT_ONCE):
+        progress(first, 2 * len(ends))
+        found.append(crossings(*grid, first, min(first + _FRAGMENTS_AT_ONCE, len(ends))))
+    pairs, places = map(np.concatenate, zip(*found, strict=True))
+    return order, pairs, places
 
 
 def _links(
@@ -148,8 +158,11 @@ def _links(
 ) -> tuple[Numbers, Numbers]:
     starts, stops = ends.view(np.complex64).T
     spans = stops - starts
-    arms = np.float32(2 * _HINGE_ARM) / np.abs(spans)[pairs]
-    arms[:, 1] *= np.where((spans[pairs[:, 0]] * spans[pairs[:, 1]].conj()).real < 0, -1, 1)
+    arms = np.empty(pairs.shape, np.float32)
+    for part in _runs(len(pairs)):
+        first, second = spans[pairs[part]].T
+        arms[part] = np.float32(2 * _HINGE_ARM) / np.abs(spans[pairs[part]])
+        arms[part, 1] *= np.where((first * second.conj()).real < 0, -1, 1)
     is_filled = random.random(len(pairs)) < filler
     kinds = (
         (pairs, places + arms, HINGE),
@@ -158,14 +171,23 @@ def _links(
         (joints, np.tile((1, -1), (len(joints), 1)), CONNECTION),
     )
     tables = []
-    for joined, where, (stiffness, limit) in kinds:
-        table = np.empty((len(joined), 5), np.float32)
-        table[:, :2], table[:, 3], table[:, 4] = where, stiffness, limit * LIMIT_UNIT
-        gaps = np.diff(
-            starts[joined] - starts[joined[:, :1]] + (table[:, :2] + 1) / 2 * spans[joined]
-        )
-        table[:, 2] = np.abs(gaps[:, 0]) * np.isfinite(limit)
-        tables.append(table)
-    every = np.concatenate([joined for joined, _, _ in kinds])
+    for links, where, (stiffness, limit) in kinds:
+        for part in _runs(len(links)):
+            joined = links[part]
+            table = np.empty((len(joined), 5), np.float32)
+            table[:, :2], table[:, 3], table[:, 4] = where[part], stiffness, limit * LIMIT_UNIT
+            gaps = np.diff(
+                starts[joined] - starts[joined[:, :1]] + (table[:, :2] + 1) / 2 * spans[joined]
+            )
+            table[:, 2] = np.abs(gaps[:, 0]) * np.isfinite(limit)
+            tables.append(table)
+    every, springs = np.concatenate([links for links, _, _ in kinds]), np.concatenate(tables)
     order = np.argsort(every[:, 0], kind="stable")  # so that memory is read nearly in order
-    return every[order], np.concatenate(tables)[order]
+    progress(9, 10)
+    return every[order], springs[order]
+
+
+def _runs(count: int) -> Iterator[slice]:
+    for first in range(0, count, _LINKS_AT_ONCE):
+        progress(1, 2)
+        yield slice(first, first + _LINKS_AT_ONCE)

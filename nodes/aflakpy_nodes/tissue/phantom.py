@@ -4,7 +4,19 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from aflakpy import Array, Image, LinearAxis, Range, Region, Seed, Shape, node, sample
+from aflakpy import (
+    Array,
+    Image,
+    LinearAxis,
+    Range,
+    Region,
+    Seed,
+    Shape,
+    ensure_room,
+    node,
+    progress,
+    sample,
+)
 from aflakpy_nodes.tissue.reflectance import WAVELENGTHS, Channels, Columns, camera, photograph
 
 _SIDE = 128
@@ -46,8 +58,13 @@ def simulate(*, count: Annotated[int, Range(1, 100)] = 8, seed: Seed = 0) -> Spe
     spectra
         The true reflectance at 200 places.
     """
+    ensure_room(600 * count * _SIDE**2, f"{count} specimens")
     random, lens = np.random.default_rng(seed), camera()
-    truth = np.concatenate([_reflectance(random) for _ in range(count)], axis=2)
+    specimens = []
+    for done in range(count):
+        progress(done, count)
+        specimens.append(_reflectance(random))
+    truth = np.concatenate(specimens, axis=2)
     image = photograph(
         Array.of(truth, axes=(lens.axes[0], LinearAxis(), LinearAxis())),
         lens,

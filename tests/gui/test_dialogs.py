@@ -1,0 +1,116 @@
+"""Dialogs and menus, judged by what is on the screen."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from PIL import ImageGrab
+
+from aflakpy.editor import recovery
+from aflakpy.editor.dialogs import Menu
+from aflakpy.editor.document import Document
+from aflakpy.editor.opening import document_for
+from aflakpy.graph.model import Graph
+from aflakpy.gui.colours import CARD
+from tests.support.desktop import x_server
+from tests.support.exhibits import REGISTRY, exhibition
+from tests.support.toys import Builder, until
+from tests.support.window_monkey import WindowMonkey
+
+
+def abandon(graph):
+    document = Document(graph, REGISTRY)
+    document.saved = None
+    recovery.Recovery().close(document)
+
+
+def test_notes_and_then_the_offer_of_recovery_lie_in_front_of_new_panels(user):
+    user.open(Document(Graph(), REGISTRY))
+    abandon(lost := Builder().node("a", "add").graph)
+    files, document = user.workspace.files, document_for("equivalent_width", REGISTRY)
+    files.orphans, files.offers_recovery, document.notes = recovery.orphans(), True, ["Converted."]
+    user.workspace.present(document)
+    user.settle()
+    assert (user.workspace.desk.dialog.title, user.sees_dialog()) == ("About this graph", True)
+    user.choose("Close")
+    user.workspace.toggle_turnkey()  # which makes another panel
+    assert (user.workspace.desk.dialog.title, user.sees_dialog()) == ("Recover unsaved work?", True)
+    user.choose("Recover")
+    assert (user.graph.nodes, user.workspace.desk.dialog) == (lost.nodes, None)
+
+
+def test_the_program_shows_the_offer_when_it_starts_on_a_file():
+    abandon(Builder().node("a", "add").graph)
+    command = [sys.executable, "-m", "aflakpy", "equivalent_width"]
+    with (
+        x_server() as display,
+        subprocess.Popen(command, env=os.environ | {"DISPLAY": display}) as app,
+    ):
+
+        def colours():
+            screen = ImageGrab.grab(xdisplay=display).convert("RGB")
+            return {colour: count for count, colour in screen.getcolors(1 << 20)}
+
+        try:
+            until(lambda: len(colours()) > 3000, 60)  # the maps have been drawn
+            until(lambda: colours().get(CARD, 0) > 20_000, 5)
+        finally:
+            app.terminate()
+    assert app.returncode == -signal.SIGTERM
+
+
+def test_a_search_with_no_match_says_so_and_goes_on(user):
+    user.open(Document(Graph(), REGISTRY))
+    user.key("shift+a")
+    user.type("metallicity")
+    user.key("Down")
+    assert (user.workspace.desk.dialog.matches, user.sees_dialog()) == ([], True)
+    user.key(*["BackSpace"] * 11)
+    user.type("shout")
+    user.key("Return")
+    assert list(user.graph.nodes) == ["shout"]
+
+
+def test_a_submenu_s_entries_work_after_a_click_on_its_parent(user):
+    user.open(Document(exhibition("spectrum", "model"), REGISTRY))
+    user.choose("View", "Overlay", "Overlay", within=user.panel("spectrum").window)
+    assert (len(user.window.dialogs.menu.levels), user.sees_dialog()) == (2, True)
+    user.choose("model")
+    assert user.viewer("spectrum").display.overlays == ("model",)
+
+
+@pytest.mark.parametrize("labels", [("File",), ("File", "Samples"), ("Colours",)])
+def test_escape_closes_a_menu(user, labels):
+    user.open(Document(exhibition("map"), REGISTRY))
+    before = user.cards_on_screen()
+    user.choose(*labels)
+    assert user.cards_on_screen() > before + 10_000
+    user.key("Escape")
+    assert user.cards_on_screen() < before + 100
+
+
+def test_menus_follow_the_pointer_and_a_click_elsewhere_closes_them(user):
+    user.open(Document(Graph(), REGISTRY))
+    run = user.labelled("Run")
+    user.choose("File")
+    user.move(user.labelled("Samples"))
+    assert (len(user.window.dialogs.menu.levels), user.sees_dialog()) == (2, True)
+    user.move(run)
+    assert isinstance(user.workspace.desk.dialog, Menu)
+    user.choose("Pause evaluation")
+    assert user.workspace.desk.live.paused
+    user.choose("Edit")
+    user.click((900, 500))
+    assert (user.workspace.desk.dialog, user.cards_on_screen() < 100) == (None, True)
+
+
+def test_random_input_meets_no_fault_and_no_hidden_dialog(user, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    user.open(Document(original := exhibition("map", "spectrum", "table"), REGISTRY))
+    monkey = WindowMonkey(user, seed=3)
+    for _ in range(120):
+        monkey.act()
+    assert user.workspace.document.root is not original
+    assert {"Menu", "Palette"} <= monkey.met
