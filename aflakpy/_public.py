@@ -1,40 +1,50 @@
 """The public names, which `aflakpy` hands out."""
 
-from aflakpy.graph.declare import migration, node, sample
-from aflakpy.graph.ports import Range, Seed
-from aflakpy.graph.registry import load_sample
-from aflakpy.project.analysis import Analysis, Results, RunError, load
-from aflakpy.project.notebook import png_of
-from aflakpy.project.plugins import load_plugin, node_function
-from aflakpy.project.saved_values import load_value
-from aflakpy.scenes.looks import scene_with
-from aflakpy.values import blocks, scene
-from aflakpy.values.array import Array
-from aflakpy.values.axes import COLOUR_AXIS, Axis, LinearAxis
-from aflakpy.values.band import Band
-from aflakpy.values.compiling import compiled
-from aflakpy.values.context import cores, ensure_room, progress, warn
-from aflakpy.values.drawing import Drawing
-from aflakpy.values.errors import AflakError, AflakWarning, require, suggest
-from aflakpy.values.files import InputFile
-from aflakpy.values.kinds import PAINTERS, value_type
-from aflakpy.values.library_warnings import quietly
-from aflakpy.values.lines import LINES, air_to_vacuum, vacuum_to_air
-from aflakpy.values.needs import Axes, Cube, Image, Images, Spectra, Spectrum
-from aflakpy.values.pictures import Pictures, resized
-from aflakpy.values.pixelwise import aligned, pixelwise
-from aflakpy.values.reduce import collapse, median_along, weighted_sums
-from aflakpy.values.region import Region, Shape
-from aflakpy.values.remembering import remembered
-from aflakpy.values.sky import Beam, Sky, SkyAxis
-from aflakpy.values.spectral import SpectralAxis
-from aflakpy.values.table import Table
-from aflakpy.values.units import parse_unit, unit_label
+from aflakpy.builtin_types.drawing import Drawing
+from aflakpy.builtin_types.pictures import Pictures, resized
+from aflakpy.data.array import Array
+from aflakpy.data.astro.band import Band
+from aflakpy.data.astro.beam import Beam
+from aflakpy.data.astro.lines import LINES, air_to_vacuum, vacuum_to_air
+from aflakpy.data.astro.sky import Sky, SkyAxis
+from aflakpy.data.astro.spectral import SpectralAxis
+from aflakpy.data.axes import COLOUR_AXIS, Axis, LinearAxis
+from aflakpy.data.constraints import Axes, Cube, Image, Images, Spectra, Spectrum
+from aflakpy.data.pixelwise import aligned, pixelwise
+from aflakpy.data.reductions import collapse, median_along, weighted_sums
+from aflakpy.data.region import Region, Shape
+from aflakpy.data.table import Table
+from aflakpy.data.units import parse_unit, unit_label
+from aflakpy.formats.delimited import parse_table, read_text
+from aflakpy.formats.ecsv import parse_ecsv
+from aflakpy.formats.faults import reading
+from aflakpy.formats.fits import FITS_SUFFIXES, open_fits, read_fits_table
+from aflakpy.formats.npz import open_npz, read_npy_header
+from aflakpy.packs.declare import migration, node, sample
+from aflakpy.packs.plugins import load_plugin, node_function
+from aflakpy.packs.ports import Range, Seed
+from aflakpy.packs.registry import load_sample
+from aflakpy.run.analysis import Analysis, Results, RunError, load
+from aflakpy.run.notebook import png_of
+from aflakpy.run.saved_values import load_value
+from aflakpy.runtime import blocks
+from aflakpy.runtime.compiling import compiled
+from aflakpy.runtime.context import cores, ensure_room, progress, warn
+from aflakpy.runtime.errors import AflakError, AflakWarning, require, suggest
+from aflakpy.runtime.library_warnings import quietly
+from aflakpy.runtime.memoising import memoised
+from aflakpy.scenes import scene
+from aflakpy.scenes.values import scene_with
+from aflakpy.types.aliases import Floats, Indices, Numbers
+from aflakpy.types.inputs import InputFile
+from aflakpy.types.registry import PAINTERS, value_type
 
 PAINTERS.append(png_of)
+remembered = memoised
 
 __all__ = [
     "COLOUR_AXIS",
+    "FITS_SUFFIXES",
     "LINES",
     "AflakError",
     "AflakWarning",
@@ -46,10 +56,13 @@ __all__ = [
     "Beam",
     "Cube",
     "Drawing",
+    "Floats",
     "Image",
     "Images",
+    "Indices",
     "InputFile",
     "LinearAxis",
+    "Numbers",
     "Pictures",
     "Range",
     "Region",
@@ -75,13 +88,22 @@ __all__ = [
     "load_sample",
     "load_value",
     "median_along",
+    "memoised",
     "migration",
     "node",
     "node_function",
+    "open_fits",
+    "open_npz",
+    "parse_ecsv",
+    "parse_table",
     "parse_unit",
     "pixelwise",
     "progress",
     "quietly",
+    "read_fits_table",
+    "read_npy_header",
+    "read_text",
+    "reading",
     "remembered",
     "require",
     "resized",

@@ -10,7 +10,7 @@ from regions import CirclePixelRegion, PixCoord
 from spectral_cube import SpectralCube
 
 from aflakpy import Analysis
-from aflakpy.graph.registry import installed
+from aflakpy.packs.registry import installed
 from benchmarks.harness import Figure, big_cube, side_by_side, speedup
 from tests.support.line_peer import fit_with_scipy
 from tests.support.toys import Builder

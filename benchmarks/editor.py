@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from astropy.io import fits
 
-from aflakpy.editor.document import Document
-from aflakpy.editor.mouse import Pointer
-from aflakpy.editor.opening import document_for
+from aflakpy.editor.controls.mouse import Pointer
+from aflakpy.editor.session.document import Document
+from aflakpy.editor.session.opening import document_for
 from aflakpy.editor.workspace import Workspace
 from aflakpy.graph import edits
 from aflakpy.graph.model import Graph
@@ -97,7 +97,7 @@ def frame_times(user):
     def on_image(gesture):
         user.open(document_for(image, REGISTRY))
         user.workspace.docks.maximised = "map:data"
-        user.workspace.desk.changed.set()
+        user.workspace.session.changed.set()
         user.settle()
         return gesture(user, user.viewer("data"))
 
@@ -143,7 +143,7 @@ def dragging_a_node(user, canvas):
 def zooming(user, canvas):
     """A notch of the wheel in every frame, in and out by turns."""
     turn = partial(canvas.scroll, Pointer(canvas.rect.centre))
-    return frame_time(user, lambda n: user.workspace.desk.attempt(lambda: turn((-1) ** n)))
+    return frame_time(user, lambda n: user.workspace.session.attempt(lambda: turn((-1) ** n)))
 
 
 def frame_time(user, act):
@@ -151,7 +151,7 @@ def frame_time(user, act):
 
 
 def memory_growth(user):
-    viewer, store = user.viewer("spectrum"), user.workspace.desk.live.engine.store
+    viewer, store = user.viewer("spectrum"), user.workspace.session.live.engine.store
 
     def update(channels):
         for channel in channels:

@@ -4,7 +4,7 @@ import statistics
 
 import aflakpy
 from aflakpy.graph.model import Graph, Link, Output, Transform, Value
-from aflakpy.graph.registry import Registry
+from aflakpy.packs.registry import Registry
 from benchmarks.harness import Figure, seconds
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 import msgpack
 
 from aflakpy import AflakError
-from aflakpy.formats import document, ron
-from aflakpy.graph.registry import installed
-from aflakpy.project.original.convert import convert_text
-from aflakpy.values import codec
+from aflakpy.formats import document
+from aflakpy.original import ron
+from aflakpy.original.convert import convert_text
+from aflakpy.packs.registry import installed
+from aflakpy.types import codec
 from benchmarks.harness import Figure, seconds
 
 

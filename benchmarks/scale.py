@@ -12,7 +12,7 @@ import numpy as np
 from astropy.io import fits
 
 from aflakpy.formats.document import write_graph
-from aflakpy.graph.registry import installed
+from aflakpy.packs.registry import installed
 from benchmarks.harness import PROGRAM, SCRATCH, Figure, big_cube
 from tests.support.toys import Builder
 

@@ -4,10 +4,10 @@ import itertools
 from pathlib import Path
 
 from aflakpy.formats.document import read_graph
-from aflakpy.graph.ports import MISSING
-from aflakpy.graph.registry import installed
-from aflakpy.project.bundled import built_in_macros, sample_graphs
-from aflakpy.values.kinds import to_text
+from aflakpy.library.bundled import built_in_macros, sample_graphs
+from aflakpy.packs.ports import MISSING
+from aflakpy.packs.registry import installed
+from aflakpy.types.registry import to_text
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "nodes.md"
 

@@ -16,16 +16,16 @@ import numpy as np
 import aflakpy
 from aflakpy import Array, Band, Beam, Drawing, InputFile, Pictures, Region, Table, node_function
 from aflakpy.cli import main
-from aflakpy.editor.document import Document
-from aflakpy.editor.recovery import Recovery, recovery_folder
+from aflakpy.editor.session.document import Document
+from aflakpy.editor.session.recovery import Recovery, recovery_folder
 from aflakpy.formats.document import write_graph
 from aflakpy.formats.fits import write_fits
 from aflakpy.graph import edits
+from aflakpy.graph.display import Display
 from aflakpy.graph.layout import Frame, Handle
-from aflakpy.graph.registry import installed
-from aflakpy.values.codec import encode
-from aflakpy.values.display import Display
-from aflakpy.values.kinds import class_named, kind_of
+from aflakpy.packs.registry import installed
+from aflakpy.types.codec import encode
+from aflakpy.types.registry import class_named, kind_of
 from tests.support.clusters import clusters
 from tests.support.toys import Builder
 

@@ -9,10 +9,10 @@ import tempfile
 from pathlib import Path
 
 import aflakpy
-from aflakpy.editor.opening import document_for
+from aflakpy.editor.session.opening import document_for
 from aflakpy.editor.workspace import Workspace
 from aflakpy.gui.app import App
-from aflakpy.project.bundled import sample_graphs
+from aflakpy.library.bundled import sample_graphs
 from tests.support.desktop import User, x_server
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"

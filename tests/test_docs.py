@@ -13,8 +13,8 @@ from astropy.io import fits
 import aflakpy
 from aflakpy.formats.document import write_graph
 from aflakpy.formats.fits import write_fits
-from aflakpy.graph.registry import installed
-from aflakpy.project.bundled import sample_graphs
+from aflakpy.library.bundled import sample_graphs
+from aflakpy.packs.registry import installed
 from scripts import reference
 from tests.support import commands
 from tests.support.manual import examples, follow
@@ -25,7 +25,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch):
+def workplace(tmp_path, monkeypatch):
     """A working directory with the files that the manual speaks of. No window opens."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("aflakpy.gui.app.run_editor", lambda *_: None)
@@ -42,19 +42,19 @@ def desk(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "pages", [("../README.md", "provenance.md"), ("running.md",), ("scale.md",)]
 )
-def test_the_commands(desk, pages):
+def test_the_commands(workplace, pages):
     for page in pages:
         follow(page)
     assert list(Path("maps").rglob("*.fits"))
 
 
-def test_the_commands_for_aflak_s_files(desk):
+def test_the_commands_for_aflak_s_files(workplace):
     shutil.copy(shared("data/aflak_files/G9_waveform.ron"), "old.ron")
     follow("original-aflak.md")
     assert aflakpy.load("new.aflak").outputs
 
 
-def test_the_commands_for_sharing(desk):
+def test_the_commands_for_sharing(workplace):
     subprocess.run([program("git"), "init", "-q", "--bare", "macros.git"], check=True)
     mine = Builder("Line ratio").value("x", 1.0).output("y", "x").graph
     write_graph(Builder().node("ratio", mine).graph, Path("work.aflak"))
@@ -62,7 +62,7 @@ def test_the_commands_for_sharing(desk):
     assert "Line ratio" in commands.aflakpy("macro", "search", "ratio", "--from", "macros.git").out
 
 
-def test_the_commands_for_c(desk):
+def test_the_commands_for_c(workplace):
     """In a process of their own, since a plug-in stays loaded."""
     program("cc")
     Path("examples").symlink_to(ROOT / "examples")

@@ -8,8 +8,8 @@ import pytest
 from aflakpy.editor.canvas.board import Board
 from aflakpy.formats.document import read_graph
 from aflakpy.formats.fits import open_fits
-from aflakpy.graph.registry import installed
-from aflakpy.project.bundled import sample_graphs
+from aflakpy.library.bundled import sample_graphs
+from aflakpy.packs.registry import installed
 from aflakpy_nodes import learn
 from aflakpy_nodes.learn.glyphs import glyphs
 from tests.support import commands

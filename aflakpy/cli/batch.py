@@ -15,13 +15,13 @@ from aflakpy.cli.options import (
     png_option,
     set_option,
 )
-from aflakpy.project.analysis import load
-from aflakpy.project.batch.jobs import Choices, Job
-from aflakpy.project.batch.running import run_batch
-from aflakpy.project.batch.summary import SUMMARY
-from aflakpy.project.batch.worker import Report
-from aflakpy.project.opening import locate_graph
-from aflakpy.values.errors import AflakError, printable
+from aflakpy.run.analysis import load
+from aflakpy.run.batch.jobs import Choices, Job
+from aflakpy.run.batch.running import run_batch
+from aflakpy.run.batch.summary import SUMMARY
+from aflakpy.run.batch.worker import Report
+from aflakpy.run.opening import locate_graph
+from aflakpy.runtime.errors import AflakError, printable
 
 _MOST_WARNINGS = 10
 

@@ -3,8 +3,8 @@
 import click
 
 from aflakpy.cli.columns import echo_columns
-from aflakpy.project.engines import users_cache
-from aflakpy.values.budget import size_text
+from aflakpy.run.engines import users_cache
+from aflakpy.runtime.budget import size_text
 
 
 @click.group("cache")

@@ -6,10 +6,10 @@ from aflakpy.cli.columns import echo_columns, echo_warnings
 from aflakpy.cli.options import set_option
 from aflakpy.engine.faults import find_faults
 from aflakpy.graph.interface import output_port
-from aflakpy.project.analysis import load
-from aflakpy.project.parameters import with_parameters
-from aflakpy.values.errors import AflakError
-from aflakpy.values.kinds import to_text
+from aflakpy.run.analysis import load
+from aflakpy.run.parameters import with_parameters
+from aflakpy.runtime.errors import AflakError
+from aflakpy.types.registry import to_text
 
 
 @click.command("check")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import click
 
-from aflakpy.values.errors import printable
+from aflakpy.runtime.errors import printable
 
 
 def echo_columns(rows: Sequence[Sequence[str]]) -> None:

@@ -7,10 +7,10 @@ import click
 
 from aflakpy.cli.columns import echo_warnings
 from aflakpy.formats.document import write_graph
-from aflakpy.graph.registry import installed
-from aflakpy.project.export import refuse_existing
-from aflakpy.project.original.convert import read_original
-from aflakpy.project.original.interpreter import PixelOrder
+from aflakpy.original.convert import read_original
+from aflakpy.original.interpreter import PixelOrder
+from aflakpy.packs.registry import installed
+from aflakpy.run.export.folder import refuse_existing
 
 
 @click.command("convert")

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from aflakpy.cli.options import fits_option, memory_option
-from aflakpy.values.errors import AflakError, UsageError
+from aflakpy.runtime.errors import AflakError, UsageError
 
 # The original aflak's templates, and the samples that take their place.
 TEMPLATES = {
@@ -38,8 +38,8 @@ def command(
     paused: bool,
 ) -> None:
     """Open the editor on a graph, a sample, a data file or a result. This is the default."""
-    from aflakpy.editor.document import Document
-    from aflakpy.editor.opening import document_for, document_from_ron
+    from aflakpy.editor.session.document import Document
+    from aflakpy.editor.session.opening import document_for, document_from_ron
 
     if len(named := [name for name in (file, template and TEMPLATES[template], ron) if name]) > 1:
         raise UsageError("Give only one of FILE, --template and --ron.")

@@ -9,7 +9,7 @@ import click
 
 from aflakpy import __version__
 from aflakpy.cli.columns import echo_warnings
-from aflakpy.values.errors import AflakError, UsageError, describe, printable
+from aflakpy.runtime.errors import AflakError, UsageError, describe, printable
 
 COMMANDS = (
     "edit",
@@ -86,7 +86,7 @@ def _after_plugins(arguments: list[str]) -> list[str]:
             continue
         if not (path := path if equals else next(words, "")):
             raise UsageError("--plugin takes the name of a file.")
-        from aflakpy.project.plugins import load_plugin
+        from aflakpy.packs.plugins import load_plugin
 
         try:
             load_plugin(path)

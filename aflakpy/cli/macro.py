@@ -12,13 +12,13 @@ from aflakpy.formats.document import MACRO_SUFFIX
 from aflakpy.graph.differences import differences
 from aflakpy.graph.interface import output_port, parameter_ports
 from aflakpy.graph.model import Graph
-from aflakpy.graph.registry import installed
-from aflakpy.project import library, sharing
-from aflakpy.project.export import refuse_existing
-from aflakpy.project.library import Choice, ConflictError, Entry
-from aflakpy.project.opening import locate_graph, open_graph
-from aflakpy.project.settings import Settings
-from aflakpy.values.errors import AflakError, UsageError
+from aflakpy.library import macro_library, sharing
+from aflakpy.library.macro_library import Choice, ConflictError, Entry
+from aflakpy.packs.registry import installed
+from aflakpy.run.export.folder import refuse_existing
+from aflakpy.run.opening import locate_graph, open_graph
+from aflakpy.runtime.errors import AflakError, UsageError
+from aflakpy.user.settings import Settings
 
 _within = click.option("--in", "graph", metavar="GRAPH", help="Take the macro from this graph.")
 _collections = click.option(
@@ -48,7 +48,7 @@ def command() -> None:
 @command.command("list")
 def list_macros() -> None:
     """List the library: the macros that are built in, and your own."""
-    _echo_entries(library.entries())
+    _echo_entries(macro_library.entries())
 
 
 @command.command()
@@ -80,10 +80,10 @@ def show(macro: str, graph: str | None) -> None:
 def export(macro: str, graph: str | None, output: Path | None, overwrite: bool) -> None:
     """Write a macro, with all those inside it, to one file."""
     found = _resolved(macro, graph)
-    output = output or Path(library.slug(found.about.name) + MACRO_SUFFIX)
+    output = output or Path(macro_library.slug(found.about.name) + MACRO_SUFFIX)
     if not overwrite:
         refuse_existing([output])
-    write_bytes(output, library.exported(found))
+    write_bytes(output, macro_library.exported(found))
     click.echo(f"Wrote {click.format_filename(output)}")
 
 
@@ -105,7 +105,7 @@ def diff(macro: str, other: str | None, graph: str | None) -> None:
     first = _resolved(macro, graph)
     if other:
         lines = differences(first, _resolved(other, None))
-    elif own := library.with_uuid(first.about.uuid, library.entries()):
+    elif own := macro_library.with_uuid(first.about.uuid, macro_library.entries()):
         lines = differences(own.macro, first)
     else:
         raise AflakError(f'The library has no macro with the UUID of "{first.about.name}".')
@@ -131,7 +131,9 @@ def publish(macro: str, collection: str, graph: str | None, update: bool) -> Non
 def search(words: tuple[str, ...], locations: tuple[str, ...]) -> None:
     """Find macros in the library and the collections by name, description, author or node."""
     shared = sharing.offered(locations or Settings.load().collections)
-    _echo_entries(sharing.search(words, shared if locations else [*library.entries(), *shared]))
+    _echo_entries(
+        sharing.search(words, shared if locations else [*macro_library.entries(), *shared])
+    )
 
 
 @command.command()
@@ -144,7 +146,7 @@ def install(name: str, locations: tuple[str, ...], choice: Choice | None) -> Non
     if not places:
         raise UsageError('Name a collection with --from, or run "aflakpy macro subscribe" first.')
     offered = sharing.offered(places)
-    _add(library.only_one(name, library.matching(name, offered), offered).macro, choice)
+    _add(macro_library.only_one(name, macro_library.matching(name, offered), offered).macro, choice)
 
 
 @command.command()
@@ -164,20 +166,20 @@ def subscribe(collection: str | None, remove: bool) -> None:
 
 def _resolved(macro: str, graph: str | None) -> Graph:
     if graph is None and not Path(macro).is_file():
-        known = library.entries()
-        return library.only_one(macro, library.matching(macro, known), known).macro
+        known = macro_library.entries()
+        return macro_library.only_one(macro, macro_library.matching(macro, known), known).macro
     path = locate_graph(graph or macro)
     opened, notes = open_graph(path, installed())
     echo_warnings(notes)
     if graph is None:
-        return library.as_macro(opened, path.stem)
+        return macro_library.as_macro(opened, path.stem)
     inside = [Entry(each, Path(), f"revision {each.revision}") for each in opened.macros.values()]
-    return library.only_one(macro, library.matching(macro, inside), inside).macro
+    return macro_library.only_one(macro, macro_library.matching(macro, inside), inside).macro
 
 
 def _add(macro: Graph, choice: Choice | None) -> None:
     try:
-        echo_columns([(library.add(macro, choice)[1],)])
+        echo_columns([(macro_library.add(macro, choice)[1],)])
     except ConflictError as conflict:
         if not sys.stdin.isatty():
             raise AflakError(

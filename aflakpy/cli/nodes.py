@@ -5,10 +5,10 @@ import json
 import click
 
 from aflakpy.cli.columns import echo_columns
-from aflakpy.graph.declare import NodeType
-from aflakpy.graph.ports import MISSING, Port
-from aflakpy.graph.registry import installed
-from aflakpy.values.kinds import to_text
+from aflakpy.packs.declare import NodeType
+from aflakpy.packs.ports import MISSING, Port
+from aflakpy.packs.registry import installed
+from aflakpy.types.registry import to_text
 
 
 @click.command("nodes")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from aflakpy.values.budget import parse_size
-from aflakpy.values.errors import UsageError
+from aflakpy.runtime.budget import parse_size
+from aflakpy.runtime.errors import UsageError
 
 
 def assignments(

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from aflakpy.engine.engine import Watcher
 from aflakpy.engine.plan import Step
-from aflakpy.values.context import Context
+from aflakpy.runtime.context import Context
 
 
 @contextmanager

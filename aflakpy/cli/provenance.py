@@ -9,9 +9,9 @@ import click
 
 from aflakpy.cli.columns import echo_sections, echo_warnings
 from aflakpy.formats.records import read_record
-from aflakpy.project.reproduce import lineage_in
 from aflakpy.provenance.lineage import Lineage
-from aflakpy.values.errors import AflakError, describe
+from aflakpy.run.reproduce import lineage_in
+from aflakpy.runtime.errors import AflakError, describe
 
 _SEARCHES = {
     "node": "A node's id.",

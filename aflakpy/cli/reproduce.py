@@ -7,9 +7,9 @@ import click
 from aflakpy.cli.columns import echo_columns
 from aflakpy.cli.options import set_option
 from aflakpy.cli.progress import node_progress
-from aflakpy.graph.registry import installed
-from aflakpy.project.reproduce import reproduce
-from aflakpy.values.errors import AflakError
+from aflakpy.packs.registry import installed
+from aflakpy.run.reproduce import reproduce
+from aflakpy.runtime.errors import AflakError
 
 
 @click.command("reproduce")

@@ -14,10 +14,10 @@ from aflakpy.cli.options import (
     set_option,
 )
 from aflakpy.cli.progress import node_progress
-from aflakpy.project.analysis import load
-from aflakpy.project.export import export, refuse_foreseen
-from aflakpy.project.parameters import output_ids, with_input, with_parameters
-from aflakpy.values.errors import AflakError
+from aflakpy.run.analysis import load
+from aflakpy.run.export.folder import export, refuse_foreseen
+from aflakpy.run.parameters import output_ids, with_input, with_parameters
+from aflakpy.runtime.errors import AflakError
 
 
 @click.command("run")

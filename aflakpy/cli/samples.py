@@ -4,7 +4,7 @@ import click
 
 from aflakpy.cli.columns import echo_columns
 from aflakpy.formats.document import read_graph
-from aflakpy.project.bundled import sample_graphs
+from aflakpy.library.bundled import sample_graphs
 
 
 @click.command("samples")

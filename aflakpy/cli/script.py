@@ -4,9 +4,9 @@ import click
 
 from aflakpy.cli.columns import echo_warnings
 from aflakpy.cli.options import set_option
-from aflakpy.project.analysis import load
-from aflakpy.project.parameters import with_parameters
-from aflakpy.project.script import script_of
+from aflakpy.run.analysis import load
+from aflakpy.run.parameters import with_parameters
+from aflakpy.run.script import script_of
 
 
 @click.command("script")

@@ -3,21 +3,21 @@
 from functools import partial
 
 from aflakpy.editor.canvas.surface import Canvas
-from aflakpy.editor.desk import Desk
-from aflakpy.editor.dialogs import Sheet
-from aflakpy.editor.docks import MAP, WIDE, Docks
-from aflakpy.editor.document import Document
-from aflakpy.editor.files import Files
-from aflakpy.editor.inspector import parameter_rows
-from aflakpy.editor.mouse import Mouse
-from aflakpy.editor.rows import Buttons, Item, Note, Row, submenu
+from aflakpy.editor.controls.dialogs import Sheet
+from aflakpy.editor.controls.mouse import Mouse
+from aflakpy.editor.controls.rows import Buttons, Item, Note, Row, submenu
+from aflakpy.editor.panels.docks import MAP, WIDE, Docks
+from aflakpy.editor.panels.inspector import parameter_rows
+from aflakpy.editor.session.document import Document
+from aflakpy.editor.session.files import Files
+from aflakpy.editor.session.session import Session
 from aflakpy.editor.viewers.gallery import HELPER_ID, Gallery
 from aflakpy.engine.plan import NodePath
 from aflakpy.engine.status import Status, statuses
 from aflakpy.graph.edits import with_node
 from aflakpy.graph.interface import interface_of
 from aflakpy.graph.model import Graph
-from aflakpy.graph.registry import Registry, installed
+from aflakpy.packs.registry import Registry, installed
 
 _MOST_PORT_BUTTONS = 3
 
@@ -31,12 +31,12 @@ class Workspace:
         paused: bool = False,
     ) -> None:
         """With no document, it begins at the start screen."""
-        self.desk = desk = Desk(registry or installed(), budget)
-        self.mouse = Mouse(desk)
-        self.canvas = Canvas(desk)
-        self.gallery = Gallery(desk, self.reveal)
-        self.files = Files(desk, self.present)
-        self.docks = Docks(desk.preferences)
+        self.session = session = Session(registry or installed(), budget)
+        self.mouse = Mouse(session)
+        self.canvas = Canvas(session)
+        self.gallery = Gallery(session, self.reveal)
+        self.files = Files(session, self.present)
+        self.docks = Docks(session.preferences)
         self._docked_for: object = None
         self.at_start = True
         self.turnkey = False
@@ -46,31 +46,31 @@ class Workspace:
             self.present(document)
             self.files.offers_recovery = True
         if paused:
-            desk.live.set_paused(True)
+            session.live.set_paused(True)
 
     @property
     def document(self) -> Document:
-        return self.desk.document
+        return self.session.document
 
     @property
     def busy(self) -> bool:
-        return self.desk.busy or any(viewer.painter.busy for viewer in self.gallery.all)
+        return self.session.busy or any(viewer.painter.busy for viewer in self.gallery.all)
 
     @property
     def statuses(self) -> dict[str, Status]:
-        return statuses(self.desk.live, self.document.trail)
+        return statuses(self.session.live, self.document.trail)
 
     def present(self, document: Document) -> None:
         self.mouse.cancel()
-        self.desk.document, self.at_start = document, False
+        self.session.document, self.at_start = document, False
         # Until the engine catches up, the last document's results would pass for this one's.
-        self.desk.live.forget_results()
+        self.session.live.forget_results()
         self._follow_fate(document)
         self.gallery.close()
-        self.gallery = Gallery(self.desk, self.reveal)
+        self.gallery = Gallery(self.session, self.reveal)
         self.canvas.cameras.clear()
         if document.notes:
-            self.desk.show(
+            self.session.show(
                 Sheet("About this graph", lambda: [Note(text) for text in document.notes], 620)
             )
         self._requested = None, None
@@ -81,9 +81,9 @@ class Workspace:
 
     def toggle_pause(self) -> None:
         self._is_wary = False
-        if self.desk.live.paused:
+        if self.session.live.paused:
             self.files.recovery.mark_computing(self.document)
-        self.desk.live.set_paused(not self.desk.live.paused)
+        self.session.live.set_paused(not self.session.live.paused)
 
     def toggle_turnkey(self) -> None:
         self.turnkey = not self.turnkey
@@ -92,7 +92,7 @@ class Workspace:
     def turnkey_rows(self) -> list[Row]:
         back = Buttons((Item("Show the graph", self.toggle_turnkey),))
         text = self.document.root.about.description
-        return [*parameter_rows(self.desk), *([Note(text, "dim")] if text else []), back]
+        return [*parameter_rows(self.session), *([Note(text, "dim")] if text else []), back]
 
     def preview_rows(self) -> list[Row]:
         gallery, document = self.gallery, self.document
@@ -103,7 +103,9 @@ class Workspace:
             return [Note("Select a node to see its output.", "dim")]
         if gallery.preview.selected_value or address.path[-1] not in document.graph.nodes:
             return rows
-        ports = interface_of(document.graph, address.path[-1], self.desk.registry).outputs.values()
+        ports = interface_of(
+            document.graph, address.path[-1], self.session.registry
+        ).outputs.values()
         items = [
             Item(
                 port.name,
@@ -120,39 +122,41 @@ class Workspace:
 
     def update(self) -> None:
         """Pass on whatever has changed. The window calls this once a frame, after the input."""
-        desk = self.desk
-        desk.update()
+        session = self.session
+        session.update()
         self.gallery.follow_document()
         root, targets, helper = self.document.root, self.gallery.targets(), self.gallery.helper
         if root.nodes is not self._requested[0] or (targets, helper) != self._requested[1]:
             self._requested = root.nodes, (targets, helper)
-            if not desk.live.paused:
+            if not session.live.paused:
                 self.files.recovery.mark_computing(self.document)
-            desk.live.request(with_node(root, HELPER_ID, helper) if helper else root, targets)
+            session.live.request(with_node(root, HELPER_ID, helper) if helper else root, targets)
         self._follow_panels()
         self.gallery.update(dragging=self.mouse.dragging)
         self.files.recovery.follow_engine(
-            self.document, is_computing=self.busy and not desk.live.paused
+            self.document, is_computing=self.busy and not session.live.paused
         )
-        self.files.update(may_ask=desk.dialog is None and not self.mouse.dragging)
+        self.files.update(may_ask=session.dialog is None and not self.mouse.dragging)
 
     def close(self) -> None:
         self.files.close()
         self.gallery.close()
-        self.desk.close()
+        self.session.close()
 
     def _follow_fate(self, document: Document) -> None:
         """What killed the last editor would kill this one, before anything could be changed."""
         if self.files.recovery.was_fatal(document):
-            self._is_wary = self._is_wary or not self.desk.live.paused
-            self.desk.live.set_paused(True)
-            self.desk.notify(
+            self._is_wary = self._is_wary or not self.session.live.paused
+            self.session.live.set_paused(True)
+            self.session.notify(
                 "An editor ended while it was computing this graph, so it is paused. "
                 "Ctrl+P resumes.",
                 "warning",
             )
         elif self._is_wary:
-            self.desk.live.request(Graph(), ())  # the fatal graph must not start as the pause ends
+            self.session.live.request(
+                Graph(), ()
+            )  # the fatal graph must not start as the pause ends
             self.toggle_pause()
 
     def _follow_panels(self) -> None:
@@ -173,5 +177,5 @@ class Workspace:
         is_new = view != self._docked_for
         if titles != self.docks.titles or is_new:
             self.docks.hold(titles, afresh=is_new)
-            self.desk.changed.set()
+            self.session.changed.set()
         self._docked_for = view

@@ -7,9 +7,9 @@ from aflakpy.engine.plan import Address, Plan, Step
 from aflakpy.engine.stamps import Stamps, files_of
 from aflakpy.engine.store import Disk, Store
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Node
-from aflakpy.graph.registry import Registry
-from aflakpy.values.budget import default_budget, quarter, threads_within
-from aflakpy.values.context import CORES, Context
+from aflakpy.packs.registry import Registry
+from aflakpy.runtime.budget import default_budget, quarter, threads_within
+from aflakpy.runtime.context import CORES, Context
 
 Watcher = Callable[[Step, Context], None]
 
@@ -60,7 +60,7 @@ class Engine:
         return Evaluation(self.snapshot(graph), targets, self.store)
 
     def new_context(self) -> Context:
-        return Context(self.budget, self._threads, self.store.recall)
+        return Context(self.budget, self._threads, self.store.memoise)
 
     def evaluate(
         self,

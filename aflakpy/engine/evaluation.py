@@ -13,7 +13,7 @@ from aflakpy.engine.plan import Address, Constant, NodePath, Plan
 from aflakpy.engine.stamps import files_of
 from aflakpy.engine.store import Store
 from aflakpy.engine.task import Task
-from aflakpy.values.files import Identity, InputFile
+from aflakpy.types.inputs import Identity, InputFile
 
 
 @dataclass(frozen=True)

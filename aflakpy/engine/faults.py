@@ -3,8 +3,8 @@
 from aflakpy.engine.plan import Address, Plan, Step
 from aflakpy.engine.stamps import files_of
 from aflakpy.graph.model import Graph
-from aflakpy.graph.registry import Registry
-from aflakpy.values.errors import AflakError
+from aflakpy.packs.registry import Registry
+from aflakpy.runtime.errors import AflakError
 
 
 def find_faults(graph: Graph, registry: Registry) -> list[str]:

@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Mapping
 
 from aflakpy.engine.plan import Address, NodePath, Step
-from aflakpy.graph.registry import Registry
-from aflakpy.values.codec import encode
-from aflakpy.values.contents import files_in
-from aflakpy.values.files import Identity, InputFile
-from aflakpy.values.kinds import has_text_form, kind_of, to_text
+from aflakpy.packs.registry import Registry
+from aflakpy.types.codec import encode
+from aflakpy.types.contents import files_in
+from aflakpy.types.inputs import Identity, InputFile
+from aflakpy.types.registry import has_text_form, kind_of, to_text
 
 
 def fingerprint(

@@ -15,8 +15,8 @@ from aflakpy.engine.outcome import Failure, Outcome
 from aflakpy.engine.plan import Address, Place
 from aflakpy.engine.task import Task
 from aflakpy.graph.model import Graph
-from aflakpy.values.context import Context
-from aflakpy.values.errors import Cancelled, describe
+from aflakpy.runtime.context import Context
+from aflakpy.runtime.errors import Cancelled, describe
 
 WORKERS = 4
 MAX_ABANDONED = 16  # cancelled nodes that have yet to notice, each holding a thread
@@ -33,7 +33,7 @@ class Request:
 
 
 @dataclass(eq=False)
-class Job:
+class RunningTask:
     task: Task
     context: Context
     started: float
@@ -47,7 +47,7 @@ class LiveEngine:
         self.engine = engine
         self.results: Mapping[Address, object] = {}  # the newest known, which may be stale
         self.evaluation: Evaluation | None = None
-        self.running: dict[str, Job] = {}  # by fingerprint
+        self.running: dict[str, RunningTask] = {}  # by fingerprint
         self.paused = False
         self._on_change = on_change
         self._newest: Request | None = None
@@ -126,7 +126,7 @@ class LiveEngine:
                 self._wake.release()
                 self.engine.store.persist(job.task.fingerprint, outcome, self.engine.new_context())
 
-    def _next_job(self) -> Job | None:
+    def _next_job(self) -> RunningTask | None:
         job = self._take()
         if self._should_move_on(has_work=job is not None):
             if job:
@@ -140,7 +140,7 @@ class LiveEngine:
             self._on_change()
         return job
 
-    def _take(self) -> Job | None:
+    def _take(self) -> RunningTask | None:
         # One worker stays free, to take up the next request however long the nodes run.
         is_held = self.paused or bool(self._adopted and self._adopted.paused)
         while self.evaluation and not is_held and len(self.running) < WORKERS - 1:
@@ -148,7 +148,7 @@ class LiveEngine:
             if task is None:
                 break
             if task.fingerprint not in self.running:  # else an earlier request started it
-                job = Job(task, self.engine.new_context(), time.monotonic())
+                job = RunningTask(task, self.engine.new_context(), time.monotonic())
                 self.running[task.fingerprint] = job
                 return job
         return None
@@ -189,7 +189,7 @@ class LiveEngine:
         if unwanted:
             self._patience = min(2 * self._patience, MAX_PATIENCE)
 
-    def _finish(self, job: Job, outcome: Outcome) -> None:
+    def _finish(self, job: RunningTask, outcome: Outcome) -> None:
         if job.context.cancelled:
             if outcome.repeatable:  # it finished before it noticed, so an undo can still use it
                 self.engine.store.put(job.task.fingerprint, outcome)

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from aflakpy.graph.declare import NodeType
 from aflakpy.graph.interface import title_of
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Output, Transform, Value
-from aflakpy.graph.ports import MISSING, RESULT
-from aflakpy.graph.registry import Registry
 from aflakpy.graph.rules import in_order
-from aflakpy.values.errors import AflakError
+from aflakpy.packs.declare import NodeType
+from aflakpy.packs.ports import MISSING, RESULT
+from aflakpy.packs.registry import Registry
+from aflakpy.runtime.errors import AflakError
 
 NodePath = tuple[str, ...]  # the ids of the instances entered, then the node's own
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 from aflakpy.engine.fingerprint import fingerprint
 from aflakpy.engine.plan import Address, Constant, NodePath, Plan, Step
-from aflakpy.graph.registry import Registry
-from aflakpy.values.contents import files_in
-from aflakpy.values.files import Identity, InputFile
+from aflakpy.packs.registry import Registry
+from aflakpy.types.contents import files_in
+from aflakpy.types.inputs import Identity, InputFile
 
 
 @dataclass(slots=True)

@@ -1,6 +1,7 @@
 """The one store of computed values, keyed by fingerprint and kept within a byte budget."""
 
 import dataclasses
+import hashlib
 import heapq
 import sys
 import time
@@ -9,8 +10,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from aflakpy.engine.outcome import Outcome, Trace
-from aflakpy.graph.ports import RESULT
-from aflakpy.values.context import Context
+from aflakpy.packs.ports import RESULT
+from aflakpy.runtime.context import Context
+from aflakpy.types.codec import encode
 
 _ENTRY_BYTES = 1024  # bookkeeping, which also bounds the number of tiny entries
 
@@ -82,8 +84,9 @@ class Store:
             with context.active():
                 self._disk.save(fingerprint, outcome)
 
-    def recall(self, key: str, compute: Callable[[], object]) -> object:
+    def memoise(self, inputs: object, compute: Callable[[], object]) -> object:
         """Keep a part of a node's work on the disk. This too is safe from any thread."""
+        key = hashlib.sha256(encode(inputs)).hexdigest()
         if self._disk and (known := self._disk.load(key)):
             return known.outputs[RESULT]
         started, value = time.time(), compute()

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from aflakpy.engine.outcome import Outcome, Trace
 from aflakpy.engine.plan import Step
-from aflakpy.values.contents import files_in, freeze
-from aflakpy.values.context import Context
-from aflakpy.values.errors import AflakError, FileChangedError, describe
-from aflakpy.values.files import Identity, InputFile, changed_error
-from aflakpy.values.kinds import has_text_form, to_text
+from aflakpy.runtime.context import Context
+from aflakpy.runtime.errors import AflakError, FileChangedError, describe
+from aflakpy.types.contents import files_in, freeze
+from aflakpy.types.inputs import Identity, InputFile, changed_error
+from aflakpy.types.registry import has_text_form, to_text
 
 
 @dataclass(slots=True)

@@ -1,1 +1,1 @@
-"""Bytes to objects and back: graph documents, FITS, tables and pictures."""
+"""Bytes to objects and back: graph files, FITS and tables."""

@@ -11,8 +11,8 @@ from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
-from aflakpy.values.errors import AflakError
-from aflakpy.values.termination import unwinding_on_termination
+from aflakpy.runtime.errors import AflakError
+from aflakpy.runtime.termination import unwinding_on_termination
 
 Writer = Callable[[BinaryIO], object]
 

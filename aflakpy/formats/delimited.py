@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy.values.context import ensure_room, progress
-from aflakpy.values.errors import AflakError
-from aflakpy.values.table import Table
-from aflakpy.values.units import parse_unit
+from aflakpy.data.table import Table
+from aflakpy.data.units import parse_unit
+from aflakpy.runtime.context import ensure_room, progress
+from aflakpy.runtime.errors import AflakError
 
 MAX_BYTES = 256 << 20
 

@@ -25,9 +25,9 @@ from aflakpy.graph.model import (
     Value,
 )
 from aflakpy.graph.rules import check_structure
-from aflakpy.values.errors import AflakError
-from aflakpy.values.files import InputFile
-from aflakpy.values.kinds import Unparsed, class_named, convert, has_text_form, kind_of, to_text
+from aflakpy.runtime.errors import AflakError
+from aflakpy.types.inputs import InputFile
+from aflakpy.types.registry import Unparsed, class_named, convert, has_text_form, kind_of, to_text
 
 GRAPH_SUFFIX = ".aflak"
 MACRO_SUFFIX = ".aflakmacro"
@@ -70,7 +70,7 @@ def loads(content: bytes, folder: Path) -> Graph:
             raise ValueError(f'its format is "{preamble.format}"')
         if preamble.format_version > schema.VERSION:
             raise AflakError("It was saved by a newer aflakpy. Upgrade to open it.")
-        document = msgspec.convert(plain, schema.Document)
+        document = msgspec.convert(plain, schema.GraphFile)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise AflakError(f"It is damaged, or it is not an aflakpy graph ({error}).") from error
     macros: dict[tuple[str, str], Graph] = {}
@@ -84,7 +84,7 @@ def dumps(graph: Graph, folder: Path | None, sha256: Mapping[str, str] = {}) -> 
     """Return `graph` with all its macros, with paths relative to `folder` if one is given."""
     if folder is not None:
         graph = map_files(graph, lambda file: _relative(file, folder))
-    document = schema.Document(
+    document = schema.GraphFile(
         format=schema.FORMAT,
         format_version=schema.VERSION,
         graph=_record(graph),

@@ -7,12 +7,12 @@ from typing import Any, BinaryIO
 import numpy as np
 from astropy.units import UnrecognizedUnit
 
+from aflakpy.data.table import Table
+from aflakpy.data.units import parse_standard_unit
 from aflakpy.formats.delimited import ensure_room_for_cells
-from aflakpy.values.context import ensure_room
-from aflakpy.values.errors import AflakError
-from aflakpy.values.library_warnings import quietly
-from aflakpy.values.table import Table
-from aflakpy.values.units import parse_standard_unit
+from aflakpy.runtime.context import ensure_room
+from aflakpy.runtime.errors import AflakError
+from aflakpy.runtime.library_warnings import quietly
 
 RECORD_LINE = "\n# meta:\n#   provenance: "
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from aflakpy.values.errors import AflakError
-from aflakpy.values.library_warnings import quietly
+from aflakpy.runtime.errors import AflakError
+from aflakpy.runtime.library_warnings import quietly
 
 
 @contextmanager

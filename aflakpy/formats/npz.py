@@ -9,8 +9,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy.values.context import ensure_room
-from aflakpy.values.errors import AflakError, suggest
+from aflakpy.runtime.context import ensure_room
+from aflakpy.runtime.errors import AflakError, suggest
 
 
 class Archive(Mapping[str, NDArray[Any]]):
@@ -24,7 +24,7 @@ class Archive(Mapping[str, NDArray[Any]]):
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         with self.open(name) as stream:
-            shape, _, dtype = read_header(stream)
+            shape, _, dtype = read_npy_header(stream)
         # Its reader will make a float64 copy or two.
         self._taken += int(np.prod(shape, dtype=float)) * (dtype.itemsize + 16)
         ensure_room(self._taken, f'Unpacking "{name}", of shape {shape},')
@@ -58,7 +58,7 @@ def open_npz(path: Path, *required: str) -> Iterator[Archive]:
         yield archive
 
 
-def read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+def read_npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     """Return a .npy file's shape, whether it is in Fortran's order, and its type."""
     is_first = np.lib.format.read_magic(stream) == (1, 0)
     read = np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0

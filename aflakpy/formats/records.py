@@ -7,15 +7,15 @@ from pathlib import Path
 import msgpack
 
 from aflakpy.formats.ecsv import RECORD_LINE
+from aflakpy.formats.fits import FITS_SUFFIXES
 from aflakpy.formats.fits.hdus import list_hdus
 from aflakpy.formats.fits.storage import open_storage
 from aflakpy.formats.fits.writer import RECORD_EXTENSION
 from aflakpy.provenance.document import Json
 from aflakpy.provenance.lineage import Lineage
-from aflakpy.values.errors import AflakError
+from aflakpy.runtime.errors import AflakError
 
 MAX_BYTES = 64 << 20
-FITS_SUFFIXES = (".fits", ".fit", ".fts", ".fits.gz", ".fits.bz2")
 
 _WITH_ROOM = (*FITS_SUFFIXES, ".ecsv", ".msgpack", ".png")
 _SIDECAR = ".prov.json"

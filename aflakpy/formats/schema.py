@@ -66,7 +66,7 @@ class Preamble(Struct):
     format_version: int
 
 
-class Document(Record, kw_only=True):
+class GraphFile(Record, kw_only=True):
     format: str
     format_version: int
     graph: GraphRecord

@@ -1,1 +1,1 @@
-"""Node declarations, the registry, graphs, macros and the edits that change them."""
+"""Graphs and macros, the edits that change them, and questions about them."""

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from aflakpy.graph.macros import without_folders
 from aflakpy.graph.model import Graph, Instance, Node, Output, Value
-from aflakpy.values.kinds import to_text
+from aflakpy.types.registry import to_text
 
 
 def differences(old: Graph, new: Graph) -> list[str]:

@@ -9,7 +9,6 @@ from typing import Any
 from aflakpy.graph.interface import interface_of, value_port
 from aflakpy.graph.layout import Point
 from aflakpy.graph.model import Graph, Instance, Link, Node, Output, Transform, Value
-from aflakpy.graph.registry import Registry
 from aflakpy.graph.rules import (
     EditError,
     WrongTypeError,
@@ -18,7 +17,8 @@ from aflakpy.graph.rules import (
     in_order,
     link_fault,
 )
-from aflakpy.values.errors import AflakError
+from aflakpy.packs.registry import Registry
+from aflakpy.runtime.errors import AflakError
 
 
 def new_transform(type_id: str, registry: Registry) -> Transform:

@@ -8,9 +8,9 @@ from aflakpy.graph import edits, fragments
 from aflakpy.graph.interface import interface_of
 from aflakpy.graph.macros import expose_missing
 from aflakpy.graph.model import OUTPUT_PORT, About, Graph, Instance, Link, Node, Output, Value
-from aflakpy.graph.ports import RESULT
-from aflakpy.graph.registry import Registry
 from aflakpy.graph.rules import CycleError, EditError, check_macros, in_order
+from aflakpy.packs.ports import RESULT
+from aflakpy.packs.registry import Registry
 
 _COLUMN, _ROW = 240.0, 70.0
 

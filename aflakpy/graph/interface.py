@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Node, Output, Transform, Value
-from aflakpy.graph.ports import MISSING, RESULT, Port
-from aflakpy.graph.registry import Registry
+from aflakpy.packs.ports import MISSING, RESULT, Port
+from aflakpy.packs.registry import Registry
 
 
 @dataclass(frozen=True)

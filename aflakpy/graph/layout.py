@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
-from aflakpy.values.display import Display
+from aflakpy.graph.display import Display
 
 Point = tuple[float, float]
 Role = Literal["", "x", "y", "low", "high", "channel"]

@@ -6,11 +6,11 @@ from dataclasses import replace
 from aflakpy.graph import edits
 from aflakpy.graph.interface import interface_of
 from aflakpy.graph.model import Graph, Instance, Link, Node, Transform, Value
-from aflakpy.graph.ports import MISSING, RESULT
-from aflakpy.graph.registry import Registry
 from aflakpy.graph.rules import EditError, WrongTypeError, check_macros, link_fault
-from aflakpy.values.files import InputFile
-from aflakpy.values.kinds import kind_of
+from aflakpy.packs.ports import MISSING, RESULT
+from aflakpy.packs.registry import Registry
+from aflakpy.types.inputs import InputFile
+from aflakpy.types.registry import kind_of
 
 
 def graph_at(root: Graph, path: Sequence[str]) -> Graph:

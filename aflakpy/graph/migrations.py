@@ -5,7 +5,7 @@ from dataclasses import replace
 from aflakpy.graph import edits
 from aflakpy.graph.macros import map_graphs
 from aflakpy.graph.model import Graph, Link, Transform
-from aflakpy.graph.registry import Registry
+from aflakpy.packs.registry import Registry
 
 
 def upgraded(root: Graph, registry: Registry) -> tuple[Graph, list[str]]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from aflakpy.graph.layout import Layout
-from aflakpy.values.kinds import kind_of, to_text
+from aflakpy.types.registry import kind_of, to_text
 
 OUTPUT_PORT = "value"  # the one input of an output node
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from aflakpy.graph.interface import interface_of
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Link, Output, Transform, Value
-from aflakpy.graph.ports import RESULT
-from aflakpy.graph.registry import Registry
-from aflakpy.values.errors import AflakError
+from aflakpy.packs.ports import RESULT
+from aflakpy.packs.registry import Registry
+from aflakpy.runtime.errors import AflakError
 
 MAX_DEPTH = 32
 MAX_NODES = 100_000

@@ -5,15 +5,15 @@ import time
 
 import dearpygui.dearpygui as dpg
 
-from aflakpy.editor.document import Document
-from aflakpy.editor.rows import Action
+from aflakpy.editor.controls.rows import Action
+from aflakpy.editor.session.document import Document
 from aflakpy.editor.workspace import Workspace
 from aflakpy.gui.colours import GROUND
 from aflakpy.gui.controls import Controls
 from aflakpy.gui.theme import Theme
-from aflakpy.gui.widgets import Host, viewport_size
-from aflakpy.gui.window import Window
-from aflakpy.values.termination import unwinding_on_termination
+from aflakpy.gui.widgets.rows import Host, viewport_size
+from aflakpy.gui.window import MainWindow
+from aflakpy.runtime.termination import unwinding_on_termination
 
 _FRAME = 1 / 60
 _RESULTS_PATIENCE = 0.025  # how long a frame waits after an edit, so as to show its results
@@ -35,18 +35,18 @@ class App:
     """The toolkit allows one of these in a process."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace, desk = workspace, workspace.desk
+        self.workspace, session = workspace, workspace.session
         # Python's default lets a node hold the interpreter for a third of a frame at a time.
         sys.setswitchinterval(0.0005)
         dpg.create_context()
         self._theme = Theme()
-        self._theme.set_scale(desk.preferences.scale)
-        self.window = Window(workspace, Host(desk, self._theme, self._perform))
+        self._theme.set_scale(session.preferences.scale)
+        self.window = MainWindow(workspace, Host(session, self._theme, self._perform))
         self._controls = Controls(workspace, self._finish_typing)
         self._sizes: object = None
         self._was_typing = False
         self._alert_until = self._refreshed_at = 0.0
-        desk.clipboard = SystemClipboard()
+        session.clipboard = SystemClipboard()
         self._open_viewport()
 
     def run(self) -> None:
@@ -59,35 +59,35 @@ class App:
                 # Only a frame can notice input, so an idle window draws as often as is cheap.
                 cost = min(time.process_time() - used, 2 * (time.monotonic() - started))
                 nap = _PROGRESS_INTERVAL if self.workspace.busy else cost / _IDLE_SHARE
-                self.workspace.desk.changed.wait(min(_LONGEST_NAP, max(_FRAME, nap)))
+                self.workspace.session.changed.wait(min(_LONGEST_NAP, max(_FRAME, nap)))
 
     def step(self) -> None:
         """Act on the last frame's input, and draw the next."""
-        desk = self.workspace.desk
-        before = desk.document.root
-        desk.guarded(self._take_input)
-        desk.guarded(self.workspace.update)
-        deadline = time.monotonic() + _RESULTS_PATIENCE * (desk.document.root is not before)
+        session = self.workspace.session
+        before = session.document.root
+        session.guarded(self._take_input)
+        session.guarded(self.workspace.update)
+        deadline = time.monotonic() + _RESULTS_PATIENCE * (session.document.root is not before)
         while time.monotonic() < deadline and self.workspace.busy:
             time.sleep(0.001)
         is_due = self.workspace.busy and time.monotonic() > self._refreshed_at + _PROGRESS_INTERVAL
-        if desk.changed.is_set() or is_due:
-            desk.changed.clear()
+        if session.changed.is_set() or is_due:
+            session.changed.clear()
             self._refreshed_at = time.monotonic()
-            desk.guarded(self._refresh)
+            session.guarded(self._refresh)
         dpg.render_dearpygui_frame()
 
     def close(self) -> None:
         try:
             self._finish_typing()
-            self.workspace.desk.preferences.size = viewport_size()
-            self.workspace.desk.preferences.save()
+            self.workspace.session.preferences.size = viewport_size()
+            self.workspace.session.preferences.save()
         finally:
             self.workspace.close()
             dpg.destroy_context()
 
     def _open_viewport(self) -> None:
-        preferences = self.workspace.desk.preferences
+        preferences = self.workspace.session.preferences
         width, height = preferences.size
         dpg.create_viewport(
             title="aflakpy",
@@ -104,7 +104,7 @@ class App:
         dpg.configure_app(manual_callback_management=True)
         dpg.setup_dearpygui()
         dpg.show_viewport()
-        self.workspace.desk.changed.set()
+        self.workspace.session.changed.set()
 
     def _take_input(self) -> None:
         callbacks = dpg.get_callback_queue() or ()
@@ -122,16 +122,16 @@ class App:
         sizes, self._was_typing = self.window.measure(), is_typing
         if acted or callbacks or sizes != self._sizes:
             self._sizes, self._alert_until = sizes, time.monotonic() + _ALERT_FOR
-            self.workspace.desk.changed.set()
+            self.workspace.session.changed.set()
 
     def _refresh(self) -> None:
-        if (scale := self.workspace.desk.preferences.scale) != self._theme.scale:
+        if (scale := self.workspace.session.preferences.scale) != self._theme.scale:
             self._theme.set_scale(scale)
         self.window.refresh()
 
     def _perform(self, action: Action) -> None:
         self._finish_typing()
-        self.workspace.desk.answer(action)
+        self.workspace.session.answer(action)
 
     def _finish_typing(self) -> None:
         for form in self.window.forms:

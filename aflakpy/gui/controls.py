@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 import dearpygui.dearpygui as dpg
 
-from aflakpy.editor.commands import press_key
-from aflakpy.editor.mouse import Button, Pointer
+from aflakpy.editor.commands.menu_bar import press_key
+from aflakpy.editor.controls.mouse import Button, Pointer
 from aflakpy.editor.workspace import Workspace
-from aflakpy.gui.pad import Pad
+from aflakpy.gui.widgets.pad import Pad
 
 _BUTTONS: dict[Button, int] = {
     "left": dpg.mvMouseButton_Left,
@@ -47,7 +47,7 @@ class Controls:
             if has_moved:
                 self._drag(*self._held, down)
         else:
-            is_free = self._workspace.desk.dialog is None
+            is_free = self._workspace.session.dialog is None
             for pad in pads:
                 if pad.surface:
                     self._point(pad, is_free and pad.is_hovered, notches)
@@ -76,7 +76,7 @@ class Controls:
         if pointer is None:
             return
         if notches:
-            self._workspace.desk.attempt(lambda: surface.scroll(pointer, notches))
+            self._workspace.session.attempt(lambda: surface.scroll(pointer, notches))
         for button, code in _BUTTONS.items():
             if dpg.is_mouse_button_clicked(code) and not self._held:
                 self._finish_typing()
@@ -86,7 +86,7 @@ class Controls:
 
     def _pointer(self, pad: Pad, button: Button | None, double: bool = False) -> Pointer:
         (x, y), (left, top) = dpg.get_mouse_pos(local=False), pad.origin
-        scale, (ctrl, shift, alt) = self._workspace.desk.preferences.scale, _modifiers()
+        scale, (ctrl, shift, alt) = self._workspace.session.preferences.scale, _modifiers()
         return Pointer(((x - left) / scale, (y - top) / scale), button, double, shift, ctrl, alt)
 
     def _on_wheel(self, notches: float) -> None:

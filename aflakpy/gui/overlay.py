@@ -6,19 +6,19 @@ window that covers the rest.
 
 import dearpygui.dearpygui as dpg
 
-from aflakpy.editor.desk import Notice
-from aflakpy.editor.dialogs import Dialog, Menu
-from aflakpy.editor.geometry import Rect
-from aflakpy.editor.rows import Heading
+from aflakpy.editor.controls.dialogs import Dialog, Menu
+from aflakpy.editor.controls.geometry import Rect
+from aflakpy.editor.controls.rows import Heading
+from aflakpy.editor.session.session import Notice
 from aflakpy.graph.layout import Point
 from aflakpy.gui import colours
-from aflakpy.gui.form import Form
-from aflakpy.gui.menus import MenuCards
+from aflakpy.gui.drawing.pen import Pen
 from aflakpy.gui.panels import bare_window
-from aflakpy.gui.pen import Pen
 from aflakpy.gui.theme import CARD_PADDING, MENU_BAR
 from aflakpy.gui.typeface import NORMAL, width_of, wrapped
-from aflakpy.gui.widgets import Host, viewport_size
+from aflakpy.gui.widgets.form import Form
+from aflakpy.gui.widgets.menus import MenuCards
+from aflakpy.gui.widgets.rows import Host, viewport_size
 
 
 class DialogLayer:
@@ -32,7 +32,7 @@ class DialogLayer:
         self.menu: MenuCards | None = None
 
     def refresh(self) -> None:
-        dialog = self._host.desk.dialog
+        dialog = self._host.session.dialog
         if dialog is not self._shown:
             is_modal = isinstance(dialog, Dialog) and bool(dialog.title)
             x, y = dpg.get_mouse_pos(local=False)

@@ -5,18 +5,24 @@ from collections.abc import Sequence
 import dearpygui.dearpygui as dpg
 
 from aflakpy.editor.canvas.surface import Canvas
-from aflakpy.editor.geometry import Rect
-from aflakpy.editor.rows import Buttons, Row
+from aflakpy.editor.controls.geometry import Rect
+from aflakpy.editor.controls.rows import Buttons, Row
 from aflakpy.editor.viewers.surface import Viewer
 from aflakpy.engine.status import Status
 from aflakpy.gui import colours
-from aflakpy.gui.draw_canvas import draw_grid, draw_overlays, graph_sprites, minimap_sprites, tip_of
-from aflakpy.gui.draw_viewer import ViewerDrawing
-from aflakpy.gui.form import Form
-from aflakpy.gui.pad import Pad
-from aflakpy.gui.pen import Pen, Sprites, Texture
+from aflakpy.gui.drawing.canvas import (
+    draw_grid,
+    draw_overlays,
+    graph_sprites,
+    minimap_sprites,
+    tip_of,
+)
+from aflakpy.gui.drawing.pen import Pen, Sprites, Texture
+from aflakpy.gui.drawing.viewer import ViewerDrawing
 from aflakpy.gui.theme import MENU_BAR, PADDING
-from aflakpy.gui.widgets import Host
+from aflakpy.gui.widgets.form import Form
+from aflakpy.gui.widgets.pad import Pad
+from aflakpy.gui.widgets.rows import Host
 
 _SCROLL_BAR = 11
 
@@ -102,7 +108,7 @@ class CanvasPanel(DrawnPanel):
         self._graph, self._minimap = Sprites(self.pad.backdrop), Sprites(self.pad.backdrop)
 
     def show(self, canvas: Canvas, statuses: dict[str, Status]) -> None:
-        document, scale = canvas.desk.document, self._host.theme.scale
+        document, scale = canvas.session.document, self._host.theme.scale
         self.pad.surface = canvas
         self.show_rows([Buttons(tuple(canvas.breadcrumb()))] if document.trail else [])
 
@@ -131,8 +137,8 @@ class ViewerPanel(DrawnPanel):
     def show(self, viewer: Viewer, rows: Sequence[Row]) -> None:
         self.pad.surface = viewer
         self.show_rows(rows)
-        desk, picture = viewer.desk, viewer.picture
-        is_current = viewer.address is None or desk.live.is_current(viewer.address)
+        session, picture = viewer.session, viewer.picture
+        is_current = viewer.address is None or session.live.is_current(viewer.address)
         is_pending = viewer.shown is None and viewer.address is not None
         handles = [(handle, viewer.value_node(handle.value)) for handle in viewer.handles]
         pointing = viewer.pointer, viewer.echo, viewer.tool, id(viewer.sketch), viewer.scrolled
@@ -146,9 +152,11 @@ class ViewerPanel(DrawnPanel):
             if is_pending:
                 pen.text(
                     whole.centre,
-                    "Paused" if desk.live.paused else "Computing…",
+                    "Paused" if session.live.paused else "Computing…",
                     colours.DIM,
                     align=0.5,
                 )
 
-        self.pad.draw((is_pending, desk.live.paused, picture, is_current, handles, pointing), draw)
+        self.pad.draw(
+            (is_pending, session.live.paused, picture, is_current, handles, pointing), draw
+        )

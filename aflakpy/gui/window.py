@@ -2,26 +2,26 @@
 
 import dearpygui.dearpygui as dpg
 
-from aflakpy.editor.commands import menu_bar
-from aflakpy.editor.docks import MAP, WIDE
-from aflakpy.editor.inspector import inspector_rows, node_list_rows
-from aflakpy.editor.start import start_rows
+from aflakpy.editor.commands.menu_bar import menu_bar
+from aflakpy.editor.panels.docks import MAP, WIDE
+from aflakpy.editor.panels.inspector import inspector_rows, node_list_rows
+from aflakpy.editor.panels.start import start_rows
 from aflakpy.editor.workspace import Workspace
 from aflakpy.gui import colours
-from aflakpy.gui.form import Form
-from aflakpy.gui.menus import MenuBar
+from aflakpy.gui.drawing.pen import Pen
 from aflakpy.gui.overlay import DialogLayer, TopLayer
-from aflakpy.gui.pad import Pad
 from aflakpy.gui.panels import CanvasPanel, Panel, ViewerPanel, bare_window
-from aflakpy.gui.pen import Pen
 from aflakpy.gui.theme import MENU_BAR
 from aflakpy.gui.typeface import NORMAL, printable
-from aflakpy.gui.widgets import Host, viewport_size
+from aflakpy.gui.widgets.form import Form
+from aflakpy.gui.widgets.menus import MenuBar
+from aflakpy.gui.widgets.pad import Pad
+from aflakpy.gui.widgets.rows import Host, viewport_size
 
 _START_WIDTH = 820
 
 
-class Window:
+class MainWindow:
     def __init__(self, workspace: Workspace, host: Host) -> None:
         self._workspace, self._host = workspace, host
         self._textures = dpg.add_texture_registry()
@@ -66,7 +66,7 @@ class Window:
         name = (
             "" if workspace.at_start else workspace.document.title + " •" * workspace.document.dirty
         )
-        paused = "Paused. Ctrl+P resumes." if workspace.desk.live.paused else ""
+        paused = "Paused. Ctrl+P resumes." if workspace.session.live.paused else ""
         self.menu_bar.show(menu_bar(workspace), name, paused)
         if (title := f"{name} - aflakpy".removeprefix(" - ")) != self._title:
             self._title = title
@@ -78,7 +78,7 @@ class Window:
         self.chrome.draw((docks.tabs, docks.titles, docks.seam), self._draw_tabs)
         self._show_panels()
         self.dialogs.refresh()
-        self._top.show(workspace.desk.notices, docks.drop, theme.scale)
+        self._top.show(workspace.session.notices, docks.drop, theme.scale)
 
     def _show_start(self) -> None:
         workspace, theme, (width, height) = self._workspace, self._host.theme, viewport_size()
@@ -86,7 +86,7 @@ class Window:
         dpg.configure_item(self._start_window, show=workspace.at_start)
         dpg.set_item_pos(self._start_column, ((width - theme.pixels(column)) // 2, height // 12))
         self.start.show(
-            start_rows(workspace.desk, workspace.files) if workspace.at_start else [], column
+            start_rows(workspace.session, workspace.files) if workspace.at_start else [], column
         )
 
     def _draw_tabs(self, pen: Pen) -> None:
@@ -102,7 +102,11 @@ class Window:
             )
 
     def _show_panels(self) -> None:
-        workspace, desk, rects = self._workspace, self._workspace.desk, self._workspace.docks.panels
+        workspace, session, rects = (
+            self._workspace,
+            self._workspace.session,
+            self._workspace.docks.panels,
+        )
         for name in self.panels.keys() - rects.keys():
             self.panels.pop(name).remove()
         statuses = workspace.statuses
@@ -117,9 +121,9 @@ class Window:
                 viewer = workspace.gallery.viewers[name.partition(":")[2]]
                 panel.show(viewer, viewer.rows())
             elif name == "inspector":
-                panel.show_rows(inspector_rows(desk, statuses))
+                panel.show_rows(inspector_rows(session, statuses))
             elif name == "nodes":
-                panel.show_rows(node_list_rows(desk, workspace.reveal))
+                panel.show_rows(node_list_rows(session, workspace.reveal))
             else:
                 panel.show_rows(workspace.turnkey_rows())
 

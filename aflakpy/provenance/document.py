@@ -34,7 +34,7 @@ def qualified(name: str) -> Json:
     return {"$": name, "type": "prov:QUALIFIED_NAME"}
 
 
-class Document:
+class ProvDocument:
     def __init__(self) -> None:
         self.json: Json = {"prefix": dict(PREFIXES)}
 

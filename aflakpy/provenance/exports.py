@@ -10,10 +10,10 @@ from functools import cache
 from importlib import metadata
 
 from aflakpy import __version__
-from aflakpy.graph.declare import NodeType
 from aflakpy.graph.model import About
-from aflakpy.provenance.document import Document, Json, name_for
-from aflakpy.values.source_code import software_digest
+from aflakpy.packs.declare import NodeType
+from aflakpy.packs.identity import software_digest
+from aflakpy.provenance.document import Json, ProvDocument, name_for
 
 _CORE_LIBRARIES = ("numpy", "scipy", "astropy", "numba")
 _SOMETIMES_USED = ("rawpy", "reproject", "regions", "tifffile", "imagecodecs", "torch", "open3d")
@@ -36,7 +36,7 @@ def summary_record(
     inputs: Iterable[tuple[str, str]],
 ) -> Json:
     """Describe a batch's summary. `inputs` are names with their SHA-256."""
-    document = Document()
+    document = ProvDocument()
     export = add_export(document, graph_text, about, aflakpy_runs=runs)
     add_result(document, export, file_name, "summary", author)
     for declared in nodes:
@@ -50,7 +50,7 @@ def summary_record(
     return document.json
 
 
-def add_export(document: Document, graph_text: str, about: About, **attributes: object) -> str:
+def add_export(document: ProvDocument, graph_text: str, about: About, **attributes: object) -> str:
     now = timestamp(time.time())
     export = document.add(
         "activity",
@@ -80,7 +80,12 @@ def add_export(document: Document, graph_text: str, about: About, **attributes: 
 
 
 def add_result(
-    document: Document, export: str, file_name: str, output: str, author: str, **attributes: object
+    document: ProvDocument,
+    export: str,
+    file_name: str,
+    output: str,
+    author: str,
+    **attributes: object,
 ) -> None:
     result = document.add(
         "entity",
@@ -94,7 +99,7 @@ def add_result(
     document.credit(result, author, "creator")
 
 
-def add_node(document: Document, declared: NodeType) -> str:
+def add_node(document: ProvDocument, declared: NodeType) -> str:
     description = document.add(
         "entity",
         name_for("node", declared.id, declared.version, declared.source),
@@ -108,7 +113,7 @@ def add_node(document: Document, declared: NodeType) -> str:
     return description
 
 
-def associate(document: Document, activity: str) -> None:
+def associate(document: ProvDocument, activity: str) -> None:
     software = document.agent("aflakpy", "SoftwareAgent", aflakpy_version=__version__)
     document.relate("wasAssociatedWith", activity, software, prov_role="software")
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from aflakpy.engine.plan import Address
 from aflakpy.provenance.document import ELEMENTS, RELATIONS, Json, reachable
-from aflakpy.values.errors import AflakError
+from aflakpy.runtime.errors import AflakError
 
 _DEEPEST_SHOWN = 24
 

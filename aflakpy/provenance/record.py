@@ -11,14 +11,14 @@ from aflakpy.engine.plan import Address, Constant, Feed, NodePath, Step
 from aflakpy.engine.stamps import files_of
 from aflakpy.graph.macros import graph_at, without_folders
 from aflakpy.graph.model import Graph
-from aflakpy.graph.ports import Port
-from aflakpy.graph.registry import Registry
-from aflakpy.provenance.document import Document, Json, name_for, qualified
+from aflakpy.packs.ports import Port
+from aflakpy.packs.registry import Registry
+from aflakpy.provenance.document import Json, ProvDocument, name_for, qualified
 from aflakpy.provenance.exports import add_export, add_node, add_result, associate, timestamp
 from aflakpy.provenance.lineage import Lineage
 from aflakpy.provenance.privacy import without_paths
-from aflakpy.values.files import InputFile
-from aflakpy.values.kinds import has_text_form, kind_of, to_text
+from aflakpy.types.inputs import InputFile
+from aflakpy.types.registry import has_text_form, kind_of, to_text
 
 
 class Run(NamedTuple):
@@ -70,7 +70,7 @@ def build_record(
 
 class _Recorder:
     def __init__(self, run: Run, describe: Callable[[InputFile], Input]) -> None:
-        self.document = Document()
+        self.document = ProvDocument()
         self._run, self._describe = run, describe
         self._steps, self._fingerprints = run.snapshot.plan.steps, run.snapshot.fingerprints
         self._traces: dict[str, Trace] = {}

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy.values.scene import Cells
+from aflakpy.scenes.scene import Cells
 
 
 def row_text(cells: Cells, row: int) -> list[str]:

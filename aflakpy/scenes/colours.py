@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from aflakpy.values.display import Display, Stretch
-from aflakpy.values.scene import Floats
+from aflakpy.graph.display import Display, Stretch
+from aflakpy.types.aliases import Floats
 
 LEVELS = 255  # one more index stands for NaN
 NAN_COLOUR = (66, 62, 58, 255)  # a warm grey that is in none of the colour maps

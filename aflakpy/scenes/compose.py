@@ -7,27 +7,27 @@ from dataclasses import replace
 import astropy.units as u
 import numpy as np
 
-from aflakpy.scenes.looks import scene_of
-from aflakpy.values.array import Array
-from aflakpy.values.display import Display
-from aflakpy.values.errors import AflakError
-from aflakpy.values.lines import LINES, vacuum_to_air
-from aflakpy.values.region import Shape
-from aflakpy.values.scene import (
+from aflakpy.data.array import Array
+from aflakpy.data.astro.lines import LINES, vacuum_to_air
+from aflakpy.data.astro.spectral import SpectralAxis
+from aflakpy.data.region import Shape
+from aflakpy.data.units import parse_unit, unit_label
+from aflakpy.graph.display import Display
+from aflakpy.runtime.errors import AflakError
+from aflakpy.scenes.scene import (
     Curve,
-    Floats,
     Layer,
     Marks,
     Points,
     Raster,
-    Ruler,
     Scene,
+    SceneAxis,
     Shapes,
     View,
     Window,
 )
-from aflakpy.values.spectral import SpectralAxis
-from aflakpy.values.units import parse_unit, unit_label
+from aflakpy.scenes.values import scene_of
+from aflakpy.types.aliases import Floats
 
 CONTOUR_LEVELS = (0.15, 0.3, 0.5, 0.7, 0.9)  # of the range of the overlay's values
 _CONTOUR_RESOLUTION = (256, 256)
@@ -127,7 +127,7 @@ def _spectrum(
     if display.redshift is not None:
         layers.append(_line_marks(axis, unit, display.redshift))
     name = axis.name if unit.is_equivalent(axis.unit) else _name_of(unit, axis)
-    return replace(scene, layers=tuple(layers), x=Ruler(name, unit_label(unit)))
+    return replace(scene, layers=tuple(layers), x=SceneAxis(name, unit_label(unit)))
 
 
 def _name_of(unit: u.UnitBase, axis: SpectralAxis) -> str:
@@ -149,7 +149,7 @@ def _beside(array: Array, other: Array, name: str) -> Curve | None:
             return None
     if other.unit.is_equivalent(array.unit):
         return Curve(x, y * other.unit.to(array.unit), label=name)
-    return Curve(x, y, label=Ruler(name, unit_label(other.unit) or "no unit").label)
+    return Curve(x, y, label=SceneAxis(name, unit_label(other.unit) or "no unit").label)
 
 
 def _line_marks(axis: SpectralAxis, unit: u.UnitBase, redshift: float) -> Marks:

@@ -5,9 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from aflakpy.graph.display import Display
 from aflakpy.scenes.colours import ColourScale, colour_scale
-from aflakpy.values.display import Display
-from aflakpy.values.scene import Floats, Points3D, Window
+from aflakpy.scenes.scene import Points3D, Window
+from aflakpy.types.aliases import Floats
 
 WHOLE = Window(-1.05, 1.05, -1.05, 1.05)  # the points are scaled to fit the unit sphere
 _DEPTH_LEVELS = 1 << 22

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aflakpy.data.astro.sky import Sky
 from aflakpy.scenes.colours import ColourScale
-from aflakpy.values.scene import Floats, Ruler, Scene, Window
-from aflakpy.values.sky import Sky
+from aflakpy.scenes.scene import Scene, SceneAxis, Window
+from aflakpy.types.aliases import Floats
 
 _NAMES = {"RA": "Right ascension", "DEC": "Declination", "GLON": "Galactic longitude",
           "GLAT": "Galactic latitude"}  # fmt: skip
@@ -85,15 +86,15 @@ def _round_step(least: float) -> float:
     return next(factor * decade for factor in (1, 2, 5, 10, 20) if factor * decade >= least)
 
 
-def _ruler_ticks(ruler: Ruler, low: float, high: float, most: int) -> Ticks:
-    if ruler.values is None or len(ruler.values) < 2:
-        return Ticks(ruler.label, linear_ticks(low, high, most))
-    positions = np.arange(len(ruler.values), dtype=np.float64)
-    ends = np.interp([low, high], positions, ruler.values)
-    locate = _inverse(ruler.values, positions)
+def _ruler_ticks(scene_axis: SceneAxis, low: float, high: float, most: int) -> Ticks:
+    if scene_axis.values is None or len(scene_axis.values) < 2:
+        return Ticks(scene_axis.label, linear_ticks(low, high, most))
+    positions = np.arange(len(scene_axis.values), dtype=np.float64)
+    ends = np.interp([low, high], positions, scene_axis.values)
+    locate = _inverse(scene_axis.values, positions)
     share = (min(high, positions[-1]) - max(low, 0)) / (high - low)
     marks = linear_ticks(ends[0], ends[1], max(2, round(most * share)))
-    return Ticks(ruler.label, [(locate(value), label) for value, label in marks])
+    return Ticks(scene_axis.label, [(locate(value), label) for value, label in marks])
 
 
 def _inverse(values: Floats, positions: Floats) -> Callable[[float], float]:

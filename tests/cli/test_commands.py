@@ -11,7 +11,7 @@ from astropy.io import fits
 
 import aflakpy
 from aflakpy.cli import main
-from aflakpy.project.bundled import built_in_macros, sample_graphs
+from aflakpy.library.bundled import built_in_macros, sample_graphs
 
 BANDS = ["--set", "blue=3098:3118", "--set", "line=3133:3153", "--set", "red=3173:3193"]
 

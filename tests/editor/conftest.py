@@ -1,7 +1,7 @@
 import pytest
 
-from aflakpy.editor.document import Document
-from aflakpy.editor.opening import document_for
+from aflakpy.editor.session.document import Document
+from aflakpy.editor.session.opening import document_for
 from aflakpy.editor.workspace import Workspace
 from aflakpy.graph.model import Graph
 from tests.support.hands import Hands

@@ -3,9 +3,9 @@ import itertools
 import numpy as np
 import pytest
 
-from aflakpy.editor.fuzzy import score
-from aflakpy.editor.mouse import Pointer
-from aflakpy.editor.rows import Field, Note
+from aflakpy.editor.canvas.fuzzy import score
+from aflakpy.editor.controls.mouse import Pointer
+from aflakpy.editor.controls.rows import Field, Note
 from aflakpy.engine.engine import output_address
 from aflakpy.graph import edits
 from aflakpy.graph.model import Graph, Link, Transform
@@ -18,7 +18,7 @@ def chain():
 
 
 def result(hands, output="y"):
-    return hands.settle().desk.live.results[output_address(output)]
+    return hands.settle().session.live.results[output_address(output)]
 
 
 def test_zooming_keeps_the_point_under_the_pointer(edit):
@@ -78,7 +78,7 @@ def test_a_wire_picked_up_is_removed_or_moved_or_put_back(edit):
     hands.wire(hands.inlet("plus", "a"), hands.inlet("plus", "b"))
     assert hands.graph.nodes["plus"].links == {"b": Link("twice", "result")}
     hands.wire(hands.inlet("plus", "b"), hands.on_canvas(600, 400))
-    assert (hands.graph.nodes["plus"].links, hands.desk.dialog) == ({}, None)
+    assert (hands.graph.nodes["plus"].links, hands.session.dialog) == ({}, None)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_a_refused_link_says_why_before_and_after_the_drop(edit, source, target,
 def test_a_wire_dropped_on_nothing_offers_only_what_fits_and_links_it(edit):
     hands = edit(chain())
     hands.wire(hands.outlet("words"), hands.on_canvas(600, 400))
-    assert [entry.title for entry in hands.desk.dialog.matches if entry.group != "macro"] == [
+    assert [entry.title for entry in hands.session.dialog.matches if entry.group != "macro"] == [
         "Output",
         "Shout",
     ]
@@ -126,7 +126,7 @@ def test_nodes_are_pasted_into_another_window_with_their_macros(edit):
     source = edit(Builder().value("x", 3).node("m", doubler(), x="@x").output("y", "m.y").graph)
     source.key("Ctrl+A", "Ctrl+C")
     target = edit(chain())
-    target.desk.clipboard = source.desk.clipboard
+    target.session.clipboard = source.session.clipboard
     target.key("Ctrl+V")
     assert [node.name for node in target.graph.outputs.values()] == ["y", "y_2"]
     assert (result(target), result(target, "y_2")) == (6, 7)
@@ -134,7 +134,7 @@ def test_nodes_are_pasted_into_another_window_with_their_macros(edit):
 
 def test_pasting_other_text_changes_nothing(edit):
     hands = edit(original := chain())
-    hands.desk.clipboard.write("hello")
+    hands.session.clipboard.write("hello")
     hands.key("Ctrl+V")
     assert "holds no nodes" in hands.notice
     assert hands.graph is original
@@ -200,7 +200,7 @@ def test_an_unknown_node_is_drawn_and_explained(edit):
 def test_a_slow_node_blocks_neither_edits_nor_other_results(edit):
     built = Builder().node("slow", "wait", heeds_cancel=False).output("late", "slow")
     hands = edit(built.node("sum", "add", a=1).output("y", "sum").graph)
-    until(lambda: "slow" in hands.workspace.statuses and hands.desk.live.running)
+    until(lambda: "slow" in hands.workspace.statuses and hands.session.live.running)
     hands.select("sum")
     hands.fill("b", 4)
     until(lambda: hands.update() or hands.viewer("y").value == 5)

@@ -27,7 +27,7 @@ def test_a_tab_dragged_to_an_edge_docks_there_and_is_remembered(edit):
     hands.drag(docks, tab(hands, "map:continuum"), (graph.left + 9, graph.centre[1]))
     assert docks.panels["map:continuum"][:2] == graph[:2]
     assert docks.panels["map:equivalent_width"].bottom == docks.size[1]
-    hands.desk.preferences.save()
+    hands.session.preferences.save()
     later = edit("equivalent_width").settle()
     assert later.workspace.docks.panels == docks.panels
     later.choose("View", "Reset the panels")

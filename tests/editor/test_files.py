@@ -7,9 +7,9 @@ import time
 import numpy as np
 import pytest
 
-from aflakpy.editor import recovery
-from aflakpy.editor.document import Document
-from aflakpy.editor.start import start_rows
+from aflakpy.editor.panels.start import start_rows
+from aflakpy.editor.session import recovery
+from aflakpy.editor.session.document import Document
 from aflakpy.editor.workspace import Workspace
 from aflakpy.engine.outcome import Failure
 from aflakpy.formats.document import read_graph, write_graph
@@ -50,7 +50,7 @@ def test_a_save_that_fails_does_not_go_on_to_quit(edit, tmp_path):
     hands.key("Ctrl+Q", "Enter")
     hands.enter(tmp_path / "absent" / "mine")
     assert "does not exist" in hands.notice
-    assert hands.desk.dialog
+    assert hands.session.dialog
     assert not hands.workspace.files.has_quit
 
 
@@ -69,13 +69,13 @@ def test_saving_never_silently_replaces_what_another_program_wrote(saved):
     saved.fill("x", 2)
     write_graph(number(9), saved.document.path)
     saved.key("Ctrl+S")
-    assert (saved.desk.dialog.title, on_disk(saved.document.path)) == ("The file has changed", 9)
+    assert (saved.session.dialog.title, on_disk(saved.document.path)) == ("The file has changed", 9)
 
 
 def test_a_change_on_disk_offers_a_reload_that_can_be_undone(saved):
     saved.fill("x", 2)
     write_graph(number(9), saved.document.path)
-    until(lambda: saved.update() or saved.desk.dialog)
+    until(lambda: saved.update() or saved.session.dialog)
     saved.choose("Reload")
     assert (saved.graph.nodes["x"].value, saved.document.dirty) == (9, False)
     saved.key("Ctrl+Z")
@@ -93,11 +93,11 @@ def test_a_file_that_cannot_be_opened_leaves_the_document(saved, tmp_path):
 
 def test_the_start_screen_opens_samples_as_copies_and_lists_recent_files(edit, tmp_path):
     hands = edit(None)
-    hands.choose("Equivalent width", among=start_rows(hands.desk, hands.workspace.files))
+    hands.choose("Equivalent width", among=start_rows(hands.session, hands.workspace.files))
     hands.settle().key("Ctrl+S")
     hands.enter(tmp_path / "mine")
     later = edit(None)
-    later.choose("mine.aflak", among=start_rows(later.desk, later.workspace.files))
+    later.choose("mine.aflak", among=start_rows(later.session, later.workspace.files))
     assert later.settle().document.path == tmp_path / "mine.aflak"
 
 
@@ -153,7 +153,7 @@ def test_a_cube_overwritten_or_truncated_while_open_shows_only_whole_states(edit
 EDITS_FOREVER = """
 import itertools, sys, time
 from pathlib import Path
-from aflakpy.editor.opening import document_for
+from aflakpy.editor.session.opening import document_for
 from aflakpy.editor.workspace import Workspace
 from aflakpy.graph import edits
 

@@ -1,9 +1,9 @@
-from aflakpy.editor.rows import Listing
+from aflakpy.editor.controls.rows import Listing
 from aflakpy.engine.engine import output_address
 from aflakpy.formats.document import write_graph
 from aflakpy.graph import edits
 from aflakpy.graph.model import Graph
-from aflakpy.project import library
+from aflakpy.library import macro_library
 from tests.support.toys import REGISTRY, Builder, doubler
 
 
@@ -13,7 +13,7 @@ def two_instances():
 
 
 def result(hands, output="y"):
-    return hands.settle().desk.live.results[output_address(output)]
+    return hands.settle().session.live.results[output_address(output)]
 
 
 def open_macro(hands, id):
@@ -106,12 +106,12 @@ def test_a_trace_leads_down_into_the_macro_that_failed(edit):
 
 
 def test_a_differing_import_asks_and_a_graph_keeps_its_version_until_updated(edit, tmp_path):
-    library.add(doubler())
+    macro_library.add(doubler())
     write_graph(edits.set_input(doubler(), "plus", "b", 0, REGISTRY), tmp_path / "new.aflakmacro")
     hands = edit(two_instances())
     hands.choose("Macro", "Import macro…")
     hands.enter(tmp_path / "new.aflakmacro")
-    assert "~ plus: b: 1.0 -> 0.0" in hands.desk.dialog.text
+    assert "~ plus: b: 1.0 -> 0.0" in hands.session.dialog.text
     hands.choose("Update mine")
     assert result(hands) == 15
     hands.select("first")

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from aflakpy.editor import recovery
-from aflakpy.editor.document import Document
+from aflakpy.editor.session import recovery
+from aflakpy.editor.session.document import Document
 from aflakpy.engine.engine import output_address
 from aflakpy.formats.document import read_graph, write_graph
 from aflakpy.graph import edits
@@ -17,10 +17,10 @@ DYING = """
 import os, sys, time
 from pathlib import Path
 from aflakpy import node
-from aflakpy.editor.document import Document
+from aflakpy.editor.session.document import Document
 from aflakpy.editor.workspace import Workspace
 from aflakpy.formats.document import read_graph
-from aflakpy.graph.registry import Registry
+from aflakpy.packs.registry import Registry
 
 @node("toy.wait", version=1)
 def wait(x: float = 0.0) -> float:
@@ -43,7 +43,7 @@ os._exit(1)
 def test_a_pause_cancels_starts_nothing_and_passes_nothing_old_for_new(edit):
     built = Builder().node("slow", "wait", x=1.0, seconds=0.0).output("out", "slow")
     hands = edit(built.graph).settle()
-    live = hands.desk.live
+    live = hands.session.live
     hands.document.edit("Set", lambda _: built.set("slow", x=2.0, seconds=60.0).graph)
     [job] = until(lambda: hands.update() or list(live.running.values()))
     hands.key("Ctrl+P")
@@ -70,17 +70,21 @@ def test_work_is_recovered_paused_if_it_was_being_computed(edit, tmp_path, doing
     after_death(tmp_path / "g.aflak", "unsaved", doing)
     hands = edit(Builder().node("a", "add").graph)
     hands.choose("Recover")
-    assert hands.settle().desk.live.paused == (doing == "computing")
-    assert hands.desk.live.results.get(OUT) == (None if doing == "computing" else 7)
+    assert hands.settle().session.live.paused == (doing == "computing")
+    assert hands.session.live.results.get(OUT) == (None if doing == "computing" else 7)
 
 
 def test_a_saved_graph_that_killed_the_editor_opens_paused_once(edit, tmp_path):
     document = after_death(tmp_path / "g.aflak", "saved", "computing")
     hands = edit(document).settle()
-    assert (hands.desk.live.paused, hands.desk.live.results, hands.desk.dialog) == (True, {}, None)
+    assert (hands.session.live.paused, hands.session.live.results, hands.session.dialog) == (
+        True,
+        {},
+        None,
+    )
     assert "paused" in hands.notice
     other = edits.set_input(document.root, "slow", "x", 8.0, REGISTRY)
     hands.workspace.present(Document(other, REGISTRY))
     assert hands.settle().viewer("out").value == 8
-    assert not edit(document).desk.live.paused
+    assert not edit(document).session.live.paused
     assert not recovery.orphans()

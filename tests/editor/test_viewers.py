@@ -6,12 +6,12 @@ from astropy.wcs import WCS
 from PIL import Image
 
 import aflakpy
-from aflakpy.editor.mouse import Pointer
-from aflakpy.editor.rows import Field
+from aflakpy.editor.controls.mouse import Pointer
+from aflakpy.editor.controls.rows import Field
 from aflakpy.editor.viewers.readout import readout
-from aflakpy.editor.viewers.table import Sheet
-from aflakpy.project.export import export
-from aflakpy.values.scene import Marks, Shapes
+from aflakpy.editor.viewers.table import TableLayout
+from aflakpy.run.export.folder import export
+from aflakpy.scenes.scene import Marks, Shapes
 from tests.support.exhibits import REGISTRY, exhibition
 from tests.support.outside import real_fits
 from tests.support.toys import Builder
@@ -245,10 +245,10 @@ def test_tables_and_headers_are_searched_and_scrolled(show):
     hands = show("table", "cube")
     table = hands.viewer("table")
     table.scroll(Pointer((50, 50)), -1e6)
-    assert Sheet(table.picture, table.scrolled).rows()[-1][0] == "source 4999"
+    assert TableLayout(table.picture, table.scrolled).rows()[-1][0] == "source 4999"
     hands.in_viewer("cube", "View", "Header")
     hands.viewer("cube").rows()[1].commit("REDSH")
-    assert Sheet(hands.settle().viewer("cube").picture, (0, 0)).rows() == [
+    assert TableLayout(hands.settle().viewer("cube").picture, (0, 0)).rows() == [
         ["Z", "0.03", "redshift"]
     ]
 

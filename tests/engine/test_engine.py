@@ -14,7 +14,7 @@ from aflakpy.engine.outcome import Failure, Outcome
 from aflakpy.engine.store import Store
 from aflakpy.graph import edits
 from aflakpy.graph.model import Graph, Link, Output, Transform
-from aflakpy.graph.registry import Registry
+from aflakpy.packs.registry import Registry
 from tests.support.random_edits import FAILED, by_recursion, random_edit, starting_graph
 from tests.support.toys import REGISTRY, Builder, add, zeros
 

@@ -11,7 +11,7 @@ import pytest
 from aflakpy import parse_unit, quietly
 from aflakpy.engine.engine import Engine, output_address
 from aflakpy.graph import edits
-from aflakpy.graph.registry import installed
+from aflakpy.packs.registry import installed
 from tests.support.cubes import SKY_CARDS, write_cube
 from tests.support.toys import Builder
 

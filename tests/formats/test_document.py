@@ -16,7 +16,7 @@ from aflakpy.formats.atomic import write_files
 from aflakpy.formats.document import dumps, loads, read_graph, write_graph
 from aflakpy.graph import edits
 from aflakpy.graph.model import Graph, Transform
-from aflakpy.project.bundled import built_in_macros, sample_graphs
+from aflakpy.library.bundled import built_in_macros, sample_graphs
 from tests.support.random_edits import random_edit, starting_graph
 from tests.support.toys import REGISTRY, Builder, doubler
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from aflakpy import AflakError, AflakWarning
 from aflakpy.formats.fits import open_fits
 from aflakpy.formats.fits.pixels import StoredImage
-from aflakpy.values.errors import FileChangedError
+from aflakpy.runtime.errors import FileChangedError
 from tests.support.cubes import write_cube
 from tests.support.outside import facts_about, real_fits
 

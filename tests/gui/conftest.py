@@ -28,6 +28,6 @@ def the_window(tmp_path_factory):
 @pytest.fixture
 def user(the_window, no_faults):
     gate.clear()
-    the_window.workspace.desk.preferences.panels = {}
+    the_window.workspace.session.preferences.panels = {}
     yield the_window
     gate.set()

@@ -8,10 +8,10 @@ import sys
 import pytest
 from PIL import ImageGrab
 
-from aflakpy.editor import recovery
-from aflakpy.editor.dialogs import Menu
-from aflakpy.editor.document import Document
-from aflakpy.editor.opening import document_for
+from aflakpy.editor.controls.dialogs import Menu
+from aflakpy.editor.session import recovery
+from aflakpy.editor.session.document import Document
+from aflakpy.editor.session.opening import document_for
 from aflakpy.graph.model import Graph
 from aflakpy.gui.colours import CARD
 from tests.support.desktop import x_server
@@ -33,12 +33,15 @@ def test_notes_and_then_the_offer_of_recovery_lie_in_front_of_new_panels(user):
     files.orphans, files.offers_recovery, document.notes = recovery.orphans(), True, ["Converted."]
     user.workspace.present(document)
     user.settle()
-    assert (user.workspace.desk.dialog.title, user.sees_dialog()) == ("About this graph", True)
+    assert (user.workspace.session.dialog.title, user.sees_dialog()) == ("About this graph", True)
     user.choose("Close")
     user.workspace.toggle_turnkey()  # which makes another panel
-    assert (user.workspace.desk.dialog.title, user.sees_dialog()) == ("Recover unsaved work?", True)
+    assert (user.workspace.session.dialog.title, user.sees_dialog()) == (
+        "Recover unsaved work?",
+        True,
+    )
     user.choose("Recover")
-    assert (user.graph.nodes, user.workspace.desk.dialog) == (lost.nodes, None)
+    assert (user.graph.nodes, user.workspace.session.dialog) == (lost.nodes, None)
 
 
 def test_the_program_shows_the_offer_when_it_starts_on_a_file():
@@ -66,7 +69,7 @@ def test_a_search_with_no_match_says_so_and_goes_on(user):
     user.key("shift+a")
     user.type("metallicity")
     user.key("Down")
-    assert (user.workspace.desk.dialog.matches, user.sees_dialog()) == ([], True)
+    assert (user.workspace.session.dialog.matches, user.sees_dialog()) == ([], True)
     user.key(*["BackSpace"] * 11)
     user.type("shout")
     user.key("Return")
@@ -98,12 +101,12 @@ def test_menus_follow_the_pointer_and_a_click_elsewhere_closes_them(user):
     user.move(user.labelled("Samples"))
     assert (len(user.window.dialogs.menu.levels), user.sees_dialog()) == (2, True)
     user.move(run)
-    assert isinstance(user.workspace.desk.dialog, Menu)
+    assert isinstance(user.workspace.session.dialog, Menu)
     user.choose("Pause evaluation")
-    assert user.workspace.desk.live.paused
+    assert user.workspace.session.live.paused
     user.choose("Edit")
     user.click((900, 500))
-    assert (user.workspace.desk.dialog, user.cards_on_screen() < 100) == (None, True)
+    assert (user.workspace.session.dialog, user.cards_on_screen() < 100) == (None, True)
 
 
 def test_random_input_meets_no_fault_and_no_hidden_dialog(user, tmp_path, monkeypatch):

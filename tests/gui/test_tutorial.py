@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 from astropy.io import fits
 
-from aflakpy.editor.document import Document
+from aflakpy.editor.session.document import Document
 from aflakpy.graph.model import Graph
 from tests.support.exhibits import REGISTRY
 from tests.support.manual import follow

@@ -3,9 +3,9 @@
 import numpy as np
 
 import aflakpy
-from aflakpy.editor.document import Document
-from aflakpy.editor.opening import document_for
-from aflakpy.editor.rows import Note
+from aflakpy.editor.controls.rows import Note
+from aflakpy.editor.session.document import Document
+from aflakpy.editor.session.opening import document_for
 from aflakpy.formats.document import dumps
 from aflakpy.graph.model import Graph
 from tests.support.exhibits import REGISTRY, exhibition
@@ -113,7 +113,7 @@ def test_typed_text_counts_when_the_user_clicks_elsewhere_and_is_no_shortcut(use
     user.key("BackSpace")
     user.click(user.node("b"))
     assert user.graph.nodes["a"].settings == {"text": "f A"}
-    assert (user.workspace.document.selection, user.workspace.desk.dialog) == (("b",), None)
+    assert (user.workspace.document.selection, user.workspace.session.dialog) == (("b",), None)
 
 
 def test_a_scrub_and_a_slider_drag_are_one_undo_step_each(user):

@@ -11,7 +11,7 @@ from spectral_cube import SpectralCube
 import aflakpy
 from aflakpy import AflakError, Array, Band, InputFile, Region
 from aflakpy.formats.fits import open_fits, write_fits
-from aflakpy.project.bundled import built_in_macros
+from aflakpy.library.bundled import built_in_macros
 from aflakpy_nodes import array, astro
 from aflakpy_nodes.io import read_fits
 from tests.support.cubes import cube_of, write_cube

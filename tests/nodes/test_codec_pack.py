@@ -6,7 +6,7 @@ from skimage.metrics import peak_signal_noise_ratio
 from sklearn.linear_model import orthogonal_mp_gram
 
 from aflakpy import AflakError, Array, InputFile
-from aflakpy.values.codec import decode, encode
+from aflakpy.types.codec import decode, encode
 from aflakpy_nodes import codec, io
 from aflakpy_nodes.codec.coding import Curves
 from aflakpy_nodes.codec.dictionaries import dct_atoms

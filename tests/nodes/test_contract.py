@@ -10,13 +10,13 @@ from astropy.io import fits
 
 from aflakpy import Array, Beam, LinearAxis
 from aflakpy.formats.fits import open_fits, write_fits
-from aflakpy.graph.registry import installed
+from aflakpy.graph.display import Display
+from aflakpy.packs.registry import installed
+from aflakpy.runtime import blocks
+from aflakpy.runtime.context import Context
 from aflakpy.scenes.compose import compose
-from aflakpy.values import blocks
-from aflakpy.values.codec import decode, encode
-from aflakpy.values.context import Context
-from aflakpy.values.display import Display
-from aflakpy.values.scene import View
+from aflakpy.scenes.scene import View
+from aflakpy.types.codec import decode, encode
 from tests.support.cubes import write_cube
 from tests.support.node_calls import call
 

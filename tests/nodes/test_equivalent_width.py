@@ -8,8 +8,8 @@ from astropy.io import fits
 
 import aflakpy
 from aflakpy import AflakWarning, Analysis, RunError
-from aflakpy.graph.registry import installed
-from aflakpy.project.bundled import built_in_macros
+from aflakpy.library.bundled import built_in_macros
+from aflakpy.packs.registry import installed
 from tests.support.cubes import cube_of
 from tests.support.outside import facts_about, program, real_fits, shared
 from tests.support.toys import Builder

@@ -9,7 +9,7 @@ import pytest
 import aflakpy
 from aflakpy import AflakError, AflakWarning, Array, Band, Beam, InputFile, Region
 from aflakpy.formats.fits import open_fits, write_fits
-from aflakpy.project.export import export
+from aflakpy.run.export.folder import export
 from aflakpy_nodes import array, astro
 from aflakpy_nodes.io import read_fits
 from tests.support.cubes import cube_of, write_cube

@@ -13,9 +13,9 @@ from astropy.table import Table
 from PIL import Image
 
 from aflakpy import AflakError, Array, InputFile, node_function
-from aflakpy.values import limits
-from aflakpy.values.context import Context
-from aflakpy.values.errors import Cancelled
+from aflakpy.runtime import limits
+from aflakpy.runtime.context import Context
+from aflakpy.runtime.errors import Cancelled
 
 BUDGET = 64 << 20
 
@@ -189,6 +189,6 @@ def test_the_memory_of_a_slurm_job_counts(monkeypatch, job):
 
 @pytest.mark.parametrize("flag", ["-v", "-d"])
 def test_the_default_budget_is_within_ulimit(flag):
-    show = "from aflakpy.values.budget import default_budget; print(default_budget())"
+    show = "from aflakpy.runtime.budget import default_budget; print(default_budget())"
     script = f"ulimit {flag} {3 << 20}; {sys.executable} -c '{show}'"
     assert 0 < int(subprocess.check_output(["sh", "-c", script])) < (3 << 30) / 2

@@ -10,15 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import aflakpy
+from aflakpy.data import sources
 from aflakpy.formats.fits import open_fits, storage, write_fits
-from aflakpy.graph.registry import installed
+from aflakpy.graph.display import Display
+from aflakpy.packs.registry import installed
+from aflakpy.runtime import blocks, raw_arrays
+from aflakpy.runtime.budget import parse_size
+from aflakpy.runtime.context import Context
+from aflakpy.runtime.scratch import ScratchArray, allocate
 from aflakpy.scenes.compose import compose
-from aflakpy.values import blocks, runs, sources
-from aflakpy.values.budget import parse_size
-from aflakpy.values.context import Context
-from aflakpy.values.display import Display
-from aflakpy.values.scene import View
-from aflakpy.values.scratch import ScratchArray, allocate
+from aflakpy.scenes.scene import View
 from aflakpy_nodes.io import read_numpy
 from tests.nodes.test_contract import CARDS, ON_ARRAYS, assert_same, counts, inputs
 from tests.support.cubes import write_cube
@@ -46,7 +47,7 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(blocks, "SLAB_PIXELS", 1 << 15)
     monkeypatch.setattr(sources, "SLAB_PIXELS", 1 << 15)
     monkeypatch.setattr(blocks, "TILE_PIXELS", 1 << 16)
-    monkeypatch.setattr(runs, "_LARGEST_REUSED", 1 << 20)
+    monkeypatch.setattr(raw_arrays, "_LARGEST_REUSED", 1 << 20)
 
 
 def peak_bytes(job):

@@ -13,12 +13,12 @@ from astropy.table import Table
 from prov.model import ProvDocument
 
 from aflakpy import load
-from aflakpy.editor.opening import document_for
+from aflakpy.editor.session.opening import document_for
 from aflakpy.formats.document import write_graph
 from aflakpy.formats.records import read_record
-from aflakpy.graph.registry import installed
-from aflakpy.project import inputs
-from aflakpy.project.export import export
+from aflakpy.packs.registry import installed
+from aflakpy.run.export.folder import export
+from aflakpy.user import file_hashes
 from tests.support.commands import aflakpy
 from tests.support.outside import program, real_fits
 from tests.support.toys import Builder
@@ -230,7 +230,7 @@ def test_a_moved_input_is_asked_for_and_one_saved_another_way_is_accepted(result
 
 
 def test_an_input_is_hashed_once(result, tmp_path, monkeypatch):
-    monkeypatch.setattr(inputs, "_hashed", None)
+    monkeypatch.setattr(file_hashes, "_hashed", None)
     assert aflakpy("reproduce", result).status == 0
 
 

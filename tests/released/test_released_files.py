@@ -12,14 +12,14 @@ from astropy.io import fits
 
 import aflakpy
 from aflakpy import InputFile, node_function
-from aflakpy.editor import recovery
+from aflakpy.editor.session import recovery
 from aflakpy.formats.document import dumps, read_graph
-from aflakpy.graph.registry import installed
+from aflakpy.graph.display import Display
+from aflakpy.packs.registry import installed
 from aflakpy.scenes.compose import compose
-from aflakpy.values.codec import encode
-from aflakpy.values.display import Display
-from aflakpy.values.kinds import kind_of
-from aflakpy.values.scene import View
+from aflakpy.scenes.scene import View
+from aflakpy.types.codec import encode
+from aflakpy.types.registry import kind_of
 from tests.support import commands
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from aflakpy import Array
 from aflakpy.formats.fits import open_fits
+from aflakpy.graph.display import Display
 from aflakpy.scenes.colours import NAN_COLOUR, ColourScale, colour_scale
-from aflakpy.scenes.looks import scene_of
+from aflakpy.scenes.scene import Points3D, View, Window
 from aflakpy.scenes.splat import WHOLE, splat
 from aflakpy.scenes.ticks import linear_ticks, scene_ticks
-from aflakpy.values.display import Display
-from aflakpy.values.scene import Points3D, View, Window
+from aflakpy.scenes.values import scene_of
 from tests.support.outside import real_fits
 
 

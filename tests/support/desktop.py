@@ -9,7 +9,7 @@ import dearpygui.dearpygui as dpg
 import numpy as np
 from PIL import ImageGrab
 
-from aflakpy.editor.wiring import End
+from aflakpy.editor.canvas.wiring import End
 from aflakpy.gui.colours import CARD
 
 
@@ -49,7 +49,9 @@ class User:
     def step(self, frames=3):
         for _ in range(frames):
             self.app.step()
-            faults = [n.text for n in self.workspace.desk.notices if "A fault in aflakpy" in n.text]
+            faults = [
+                n.text for n in self.workspace.session.notices if "A fault in aflakpy" in n.text
+            ]
             assert not faults, faults
 
     def settle(self):
@@ -61,9 +63,9 @@ class User:
             quiet = 0 if self.workspace.busy else quiet + 1
 
     def open(self, document):
-        self.workspace.desk.dialog, self.workspace.desk.notices = None, ()
+        self.workspace.session.dialog, self.workspace.session.notices = None, ()
         self.workspace.turnkey = False
-        self.workspace.desk.live.set_paused(False)
+        self.workspace.session.live.set_paused(False)
         self.workspace.present(document)
         self.move((600, 5))
         self.settle()
@@ -186,7 +188,9 @@ class User:
         return np.asarray(self.screenshot().crop(tuple(map(round, corners))), dtype=int)
 
     def _on(self, panel, point):
-        return np.add(panel.pad.origin, np.multiply(point, self.workspace.desk.preferences.scale))
+        return np.add(
+            panel.pad.origin, np.multiply(point, self.workspace.session.preferences.scale)
+        )
 
     def _wait_out_double_click(self, at):
         where, when = getattr(self, "_last_press", ((-99, -99), 0))

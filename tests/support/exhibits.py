@@ -7,7 +7,7 @@ import numpy as np
 
 from aflakpy import COLOUR_AXIS, Array, Beam, Cube, Image, Spectrum, Table, node, scene
 from aflakpy.editor.canvas.arrange import arranged
-from aflakpy.graph.registry import Registry, installed
+from aflakpy.packs.registry import Registry, installed
 from tests.support.toys import TOYS, Builder
 
 

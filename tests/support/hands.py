@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from aflakpy.editor.commands import menu_bar, press_key
-from aflakpy.editor.dialogs import Menu
-from aflakpy.editor.inspector import inspector_rows
-from aflakpy.editor.mouse import Pointer
-from aflakpy.editor.rows import Buttons, Field, Listing
-from aflakpy.editor.wiring import End
+from aflakpy.editor.canvas.wiring import End
+from aflakpy.editor.commands.menu_bar import menu_bar, press_key
+from aflakpy.editor.controls.dialogs import Menu
+from aflakpy.editor.controls.mouse import Pointer
+from aflakpy.editor.controls.rows import Buttons, Field, Listing
+from aflakpy.editor.panels.inspector import inspector_rows
 from tests.support.toys import until
 
 VIEWER_SIZE = (520.0, 420.0)
@@ -15,7 +15,7 @@ VIEWER_SIZE = (520.0, 420.0)
 
 class Hands:
     def __init__(self, workspace):
-        self.workspace, self.desk, self.canvas = workspace, workspace.desk, workspace.canvas
+        self.workspace, self.session, self.canvas = workspace, workspace.session, workspace.canvas
         self.canvas.resize((1400.0, 900.0))
 
     @property
@@ -28,7 +28,7 @@ class Hands:
 
     @property
     def notice(self):
-        return self.desk.notices[-1].text
+        return self.session.notices[-1].text
 
     def viewer(self, output):
         return self.workspace.gallery.viewers[output]
@@ -93,7 +93,7 @@ class Hands:
 
     def choose(self, *labels, among=None):
         """Follow `labels` through the rows given, or else the dialog, or else the menu bar."""
-        dialog = self.desk.dialog
+        dialog = self.session.dialog
         if among is not None:
             items = items_of(among)
         elif dialog:
@@ -104,7 +104,7 @@ class Hands:
             item = next(item for item in items if item.label == label)
             items = item.children
         assert item.enabled
-        self.desk.answer(item.action)
+        self.session.answer(item.action)
         self.update()
 
     def in_viewer(self, output, *labels):
@@ -112,12 +112,12 @@ class Hands:
         self.settle()
 
     def inspector(self):
-        return inspector_rows(self.desk, self.workspace.statuses)
+        return inspector_rows(self.session, self.workspace.statuses)
 
     def fill(self, label, text):
-        rows = self.desk.dialog.rows() if self.desk.dialog else self.inspector()
+        rows = self.session.dialog.rows() if self.session.dialog else self.inspector()
         [field] = [row for row in rows if isinstance(row, Field) and row.label == label]
-        self.desk.attempt(lambda: field.commit(str(text)))
+        self.session.attempt(lambda: field.commit(str(text)))
         self.update()
 
     def enter(self, text):

@@ -2,13 +2,13 @@
 
 import random
 
-from aflakpy.editor.commands import menu_bar
-from aflakpy.editor.dialogs import Menu
-from aflakpy.editor.file_picker import FilePicker
-from aflakpy.editor.inspector import node_list_rows
-from aflakpy.editor.mouse import Pointer
-from aflakpy.editor.palette import Palette
-from aflakpy.editor.rows import Field
+from aflakpy.editor.canvas.palette import Palette
+from aflakpy.editor.commands.menu_bar import menu_bar
+from aflakpy.editor.controls.dialogs import Menu
+from aflakpy.editor.controls.file_picker import FilePicker
+from aflakpy.editor.controls.mouse import Pointer
+from aflakpy.editor.controls.rows import Field
+from aflakpy.editor.panels.inspector import node_list_rows
 from tests.support.hands import items_of
 
 KEYS = (
@@ -29,14 +29,14 @@ class Monkey:
         self.hands, self.random = hands, random.Random(seed)
 
     def act(self):
-        if self.hands.desk.dialog:
+        if self.hands.session.dialog:
             self.in_dialog()
             return
         gestures = [self.on_canvas, self.in_viewer, self.key, self.in_rows, self.menu, self.dock]
         self.random.choices(gestures, (8, 5, 4, 5, 1, 1))[0]()
 
     def in_dialog(self):
-        dialog = self.hands.desk.dialog
+        dialog = self.hands.session.dialog
         if isinstance(dialog, Menu):
             self.pick(dialog.items)
         elif isinstance(dialog, Palette) and dialog.matches:
@@ -44,7 +44,7 @@ class Monkey:
             self.hands.key("Enter")
         elif not isinstance(dialog, FilePicker):
             self.use(dialog.rows())
-        self.hands.key(*["Escape"] * bool(self.hands.desk.dialog))
+        self.hands.key(*["Escape"] * bool(self.hands.session.dialog))
 
     def on_canvas(self):
         canvas = self.hands.canvas
@@ -76,7 +76,7 @@ class Monkey:
     def in_rows(self):
         workspace = self.hands.workspace
         viewer = self.random.choice(workspace.gallery.all)
-        nodes = node_list_rows(workspace.desk, workspace.reveal)
+        nodes = node_list_rows(workspace.session, workspace.reveal)
         choices = [self.hands.inspector(), viewer.rows(), workspace.preview_rows(), nodes]
         self.use(self.random.choices(choices, (4, 5, 1, 1))[0])
 
@@ -87,7 +87,7 @@ class Monkey:
             texts = (
                 [str(self.random.randrange(field.count))] if field.count else field.choices or TEXTS
             )
-            self.hands.desk.attempt(lambda: field.commit(self.random.choice(texts)))
+            self.hands.session.attempt(lambda: field.commit(self.random.choice(texts)))
             self.hands.update()
         else:
             self.pick(items_of(rows))
@@ -97,7 +97,7 @@ class Monkey:
             if item.children:
                 self.pick(item.children)
             else:
-                self.hands.desk.answer(item.action)
+                self.hands.session.answer(item.action)
                 self.hands.update()
 
     def gesture(self, surface, points):
@@ -106,7 +106,7 @@ class Monkey:
         surface.hover(Pointer(path[0]))
         if self.random.random() < 0.1:
             notches = self.random.choice((-9, -1, 1, 9))
-            self.hands.desk.attempt(lambda: surface.scroll(Pointer(path[0], **keys), notches))
+            self.hands.session.attempt(lambda: surface.scroll(Pointer(path[0], **keys), notches))
         button = self.random.choices(("left", "right", "middle"), (10, 1, 1))[0]
         is_abandoned = self.random.random() < 0.05
         self.hands.drag(surface, *path, button=button, release=not is_abandoned, **keys)

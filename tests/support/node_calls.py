@@ -4,7 +4,7 @@ import astropy.units as u
 import numpy as np
 
 from aflakpy import Band, Region
-from aflakpy.graph.registry import installed
+from aflakpy.packs.registry import installed
 
 LINE, CIRCLE = Band(25, 45), Region.parse("circle(5, 4, 3)")
 ARCSEC = u.arcsec

@@ -9,7 +9,7 @@ import numpy as np
 from aflakpy import AflakError, InputFile, Range, node, progress, warn
 from aflakpy.graph import edits
 from aflakpy.graph.model import About, Graph, Instance, Link, Output, Value
-from aflakpy.graph.registry import Registry
+from aflakpy.packs.registry import Registry
 
 gate = threading.Event()
 

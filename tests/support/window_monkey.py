@@ -2,8 +2,8 @@
 
 import random
 
-from aflakpy.editor.dialogs import Menu
-from aflakpy.editor.file_picker import FilePicker
+from aflakpy.editor.controls.dialogs import Menu
+from aflakpy.editor.controls.file_picker import FilePicker
 from tests.support.desktop import centre_of, clickable
 
 KEYS = (
@@ -21,7 +21,7 @@ class WindowMonkey:
         self.met = set()  # the kinds of dialog
 
     def act(self):
-        user, dialog = self.user, self.user.workspace.desk.dialog
+        user, dialog = self.user, self.user.workspace.session.dialog
         if dialog is None:
             gestures = self.press_widget, self.drag, self.key, self.open_menu, self.right_click
             self.random.choices(gestures, (4, 3, 4, 3, 1))[0]()
@@ -30,7 +30,7 @@ class WindowMonkey:
         assert user.sees_dialog(), f"{dialog} is open, but not on the screen"
         if isinstance(dialog, FilePicker) or self.random.random() < 0.15:
             user.key("Escape")
-            assert user.workspace.desk.dialog is not dialog
+            assert user.workspace.session.dialog is not dialog
         elif isinstance(dialog, Menu):
             self.press_one(clickable(user.window.dialogs.menu.levels[-1].card))
         elif user.window.dialogs.form.fields:
@@ -50,7 +50,7 @@ class WindowMonkey:
         allowed = [item for item, label in items if label not in AVOIDED]
         if allowed:
             self.user.click(centre_of(self.random.choice(allowed)))
-        elif self.user.workspace.desk.dialog:
+        elif self.user.workspace.session.dialog:
             self.user.key("Escape")
 
     def open_menu(self):

@@ -4,12 +4,12 @@ import statistics
 from collections import defaultdict
 
 from aflakpy.editor.canvas.boxes import Box, box_of, frame_rect
-from aflakpy.editor.geometry import Rect
+from aflakpy.editor.controls.geometry import Rect
 from aflakpy.graph import edits
 from aflakpy.graph.layout import Frame, Point
 from aflakpy.graph.model import Graph
-from aflakpy.graph.registry import Registry
 from aflakpy.graph.rules import in_order
+from aflakpy.packs.registry import Registry
 
 _COLUMN_GAP, _ROW_GAP = 44.0, 18.0
 _SWEEPS = 4

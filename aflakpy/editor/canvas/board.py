@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from aflakpy.editor.canvas.boxes import FRAME_GRIP, TITLE, Box, Socket, Wire, box_of, frame_rect
-from aflakpy.editor.geometry import Rect, distance_to
-from aflakpy.editor.wiring import End
+from aflakpy.editor.canvas.wiring import End
+from aflakpy.editor.controls.geometry import Rect, distance_to
 from aflakpy.graph.layout import Point
 from aflakpy.graph.model import Graph, Transform
-from aflakpy.graph.registry import Registry
+from aflakpy.packs.registry import Registry
 
 
 class Board:

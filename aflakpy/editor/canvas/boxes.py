@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from aflakpy.editor.geometry import Path, Rect
+from aflakpy.editor.controls.geometry import Path, Rect
 from aflakpy.graph.interface import interface_of
 from aflakpy.graph.layout import Frame, Point
 from aflakpy.graph.model import Graph, Instance, Node, Output, Transform, Value
-from aflakpy.graph.ports import MISSING, Port
-from aflakpy.graph.registry import Registry
-from aflakpy.values.files import InputFile
-from aflakpy.values.kinds import to_text
+from aflakpy.packs.ports import MISSING, Port
+from aflakpy.packs.registry import Registry
+from aflakpy.types.inputs import InputFile
+from aflakpy.types.registry import to_text
 
 TITLE, ROW, FOOTER = 24.0, 18.0, 20.0
 WIDE, NARROW = 164.0, 140.0

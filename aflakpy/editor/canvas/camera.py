@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from aflakpy.editor.geometry import Rect
+from aflakpy.editor.controls.geometry import Rect
 from aflakpy.graph.layout import Point
 
 MIN_ZOOM, MAX_ZOOM = 0.03, 3.0

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 
 from aflakpy.editor.canvas.boxes import NARROW, ROW, Wire, frame_rect
 from aflakpy.editor.canvas.camera import Camera
+from aflakpy.editor.canvas.palette import Palette
 from aflakpy.editor.canvas.state import CanvasState, Overlay
-from aflakpy.editor.geometry import Rect
-from aflakpy.editor.mouse import Drag, Pointer
-from aflakpy.editor.palette import Palette
-from aflakpy.editor.selection import with_frame
-from aflakpy.editor.wiring import End, best_end, joined, spliced
+from aflakpy.editor.canvas.wiring import End, best_end, joined, spliced
+from aflakpy.editor.commands.selection import with_frame
+from aflakpy.editor.controls.geometry import Rect
+from aflakpy.editor.controls.mouse import Drag, Pointer
 from aflakpy.graph import edits
 from aflakpy.graph.layout import Point
 from aflakpy.graph.model import Graph
@@ -37,7 +37,7 @@ def steer(canvas: CanvasState, start: Pointer, minimap: Camera) -> Drag:
 
 
 def select_box(canvas: CanvasState, start: Pointer) -> Drag:
-    document = canvas.desk.document
+    document = canvas.session.document
     kept = document.selection if start.shift or start.ctrl else ()
     corner = canvas.camera.to_graph(start.at)
     document.select(kept)
@@ -52,7 +52,7 @@ def select_box(canvas: CanvasState, start: Pointer) -> Drag:
 
 
 def move_nodes(canvas: CanvasState, start: Pointer, id: str) -> Drag:
-    document = canvas.desk.document
+    document = canvas.session.document
     if start.shift or start.ctrl:
         others = [other for other in document.selection if other != id]
         document.select(others if id in document.selection else [*others, id])
@@ -75,7 +75,7 @@ def move_nodes(canvas: CanvasState, start: Pointer, id: str) -> Drag:
 
 
 def move_frame(canvas: CanvasState, start: Pointer, index: int) -> Drag:
-    document = canvas.desk.document
+    document = canvas.session.document
     rect = frame_rect(document.graph.layout.frames[index])
     held = [id for id, box in canvas.board.boxes.items() if rect.encloses(box.rect)]
     shift = _shifter(canvas, start, held)
@@ -86,7 +86,7 @@ def move_frame(canvas: CanvasState, start: Pointer, index: int) -> Drag:
 
 
 def resize_frame(canvas: CanvasState, start: Pointer, index: int) -> Drag:
-    document = canvas.desk.document
+    document = canvas.session.document
     width, height = document.graph.layout.frames[index].size
     held = canvas.camera.to_graph(start.at)
     while (pointer := (yield)).button:
@@ -97,7 +97,7 @@ def resize_frame(canvas: CanvasState, start: Pointer, index: int) -> Drag:
 
 def draw_wire(canvas: CanvasState, start: Pointer, end: End) -> Drag:
     """From a linked input, this picks the wire up; dropping that on nothing removes it."""
-    desk, document = canvas.desk, canvas.desk.document
+    session, document = canvas.session, canvas.session.document
     while not (pointer := (yield)).left(start):
         if not pointer.button:
             document.select([end.node])
@@ -115,18 +115,18 @@ def draw_wire(canvas: CanvasState, start: Pointer, end: End) -> Drag:
     finally:
         canvas.overlay = Overlay()
     if target := _target(canvas, end, pointer):
-        _set(canvas, "Link", joined(document.graph, end, target, desk.registry))
+        _set(canvas, "Link", joined(document.graph, end, target, session.registry))
     elif not link and canvas.rect.contains(pointer.at):
         x, y = canvas.camera.to_graph(pointer.at)
         if canvas.board.node_at((x, y)) is None:
-            desk.show(Palette(desk, (round(x) - NARROW * end.is_input, round(y) - 12), end))
+            session.show(Palette(session, (round(x) - NARROW * end.is_input, round(y) - 12), end))
 
 
 def _dangling(canvas: CanvasState, end: End, pointer: Pointer) -> Overlay:
     fixed, free, refusal = canvas.board.socket(end), canvas.camera.to_graph(pointer.at), ""
     try:
         if target := _target(canvas, end, pointer):
-            joined(canvas.board.graph, end, target, canvas.desk.registry)
+            joined(canvas.board.graph, end, target, canvas.session.registry)
             free = canvas.board.socket(target).at
     except EditError as error:
         refusal = str(error)
@@ -141,7 +141,7 @@ def _target(canvas: CanvasState, end: End, pointer: Pointer) -> End | None:
     id = target.node if target else board.node_at(point)
     if id is None or id == end.node:
         return None
-    if target := target or best_end(board.graph, id, end, canvas.desk.registry):
+    if target := target or best_end(board.graph, id, end, canvas.session.registry):
         return target
     verb, kind = "gives" if end.is_input else "takes", board.socket(end).port.kind
     raise EditError(f'Nothing on "{board.boxes[id].title}" {verb} {kind}.')
@@ -157,7 +157,7 @@ def _splice_under(canvas: CanvasState, id: str) -> tuple[End, Graph] | None:
         return None
     rect = board.boxes[id].rect
     end = board.wire_at(rect.centre, rect.height / 2)
-    graph = end and spliced(board.graph, id, end, canvas.desk.registry)
+    graph = end and spliced(board.graph, id, end, canvas.session.registry)
     return (end, graph) if end and graph else None
 
 
@@ -171,7 +171,7 @@ def _shifter(
     def shift(label: str, pointer: Pointer) -> Point:
         dx, dy = _offset(canvas, held, pointer)
         positions = {id: (x + dx, y + dy) for id, (x, y) in corners.items()}
-        _set(canvas, label, edits.move(canvas.desk.document.graph, positions))
+        _set(canvas, label, edits.move(canvas.session.document.graph, positions))
         return dx, dy
 
     return shift
@@ -183,4 +183,4 @@ def _offset(canvas: CanvasState, held: Point, pointer: Pointer) -> Point:
 
 
 def _set(canvas: CanvasState, label: str, graph: Graph) -> None:
-    canvas.desk.document.edit(label, lambda _: graph)
+    canvas.session.document.edit(label, lambda _: graph)

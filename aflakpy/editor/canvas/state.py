@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from aflakpy.editor.canvas.board import Board
 from aflakpy.editor.canvas.boxes import Wire, short_text
 from aflakpy.editor.canvas.camera import Camera
-from aflakpy.editor.desk import Desk
-from aflakpy.editor.geometry import Rect
-from aflakpy.editor.wiring import End
+from aflakpy.editor.canvas.wiring import End
+from aflakpy.editor.controls.geometry import Rect
+from aflakpy.editor.session.session import Session
 from aflakpy.engine.plan import Address, Constant, NodePath
 from aflakpy.graph.layout import Point
-from aflakpy.graph.ports import RESULT
+from aflakpy.packs.ports import RESULT
 
 _MARGIN = 16.0
 _MINIMAP = (132.0, 88.0)
@@ -29,20 +29,20 @@ class Overlay:
 
 
 class CanvasState:
-    def __init__(self, desk: Desk) -> None:
-        self.desk = desk
+    def __init__(self, session: Session) -> None:
+        self.session = session
         self.size: Point = (800.0, 500.0)
         self.pointer: Point | None = None
         self.overlay = Overlay()
-        self._board = Board(desk.document.graph, desk.registry)
+        self._board = Board(session.document.graph, session.registry)
         # A graph with no camera of its own is shown whole, whatever the size of the canvas.
         self.cameras: dict[NodePath, Camera] = {}
 
     @property
     def board(self) -> Board:
-        graph = self.desk.document.graph
+        graph = self.session.document.graph
         if graph is not self._board.graph:
-            self._board = Board(graph, self.desk.registry, self._board)
+            self._board = Board(graph, self.session.registry, self._board)
         return self._board
 
     @property
@@ -51,14 +51,14 @@ class CanvasState:
 
     @property
     def camera(self) -> Camera:
-        if camera := self.cameras.get(self.desk.document.trail):
+        if camera := self.cameras.get(self.session.document.trail):
             return camera
         bounds = self.board.bounds
         return Camera.showing(bounds, self.rect.grown(-_MARGIN)) if bounds else Camera()
 
     @camera.setter
     def camera(self, camera: Camera) -> None:
-        self.cameras[self.desk.document.trail] = camera
+        self.cameras[self.session.document.trail] = camera
 
     @property
     def spot(self) -> Point:
@@ -80,10 +80,10 @@ class CanvasState:
         self.camera = self.camera
 
     def frame_all(self) -> None:
-        self.cameras.pop(self.desk.document.trail, None)
+        self.cameras.pop(self.session.document.trail, None)
 
     def frame_selection(self) -> None:
-        rects = [self.board.boxes[id].rect for id in self.desk.document.selection]
+        rects = [self.board.boxes[id].rect for id in self.session.document.selection]
         if rects:
             self.camera = Camera.showing(Rect.around(rects), self.rect.grown(-_MARGIN))
         else:
@@ -91,14 +91,14 @@ class CanvasState:
 
     def reveal(self, path: NodePath) -> None:
         """Select a node at any depth, and bring it to the middle."""
-        self.desk.document.go_to(path[:-1], path[-1:])
-        for id in self.desk.document.selection:
+        self.session.document.go_to(path[:-1], path[-1:])
+        for id in self.session.document.selection:
             camera = Camera(max(self.camera.zoom, _LEGIBLE_ZOOM))
             self.camera = camera.pinning(self.board.boxes[id].rect.centre, self.rect.centre)
 
     def passed_in(self) -> dict[str, str]:
         """Inside a macro, return what each parameter is being given from outside."""
-        document, evaluation = self.desk.document, self.desk.live.evaluation
+        document, evaluation = self.session.document, self.session.live.evaluation
         if not document.trail or evaluation is None:
             return {}
         plan, texts = evaluation.snapshot.plan, {}

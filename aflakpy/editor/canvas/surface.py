@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from aflakpy.editor import macro_commands
 from aflakpy.editor.canvas import drags
+from aflakpy.editor.canvas.palette import Palette
 from aflakpy.editor.canvas.state import CanvasState
-from aflakpy.editor.dialogs import Menu
-from aflakpy.editor.mouse import Drag, Pointer
-from aflakpy.editor.palette import Palette
-from aflakpy.editor.rows import SEPARATOR, Item, submenu
-from aflakpy.editor.selection import selection_items
-from aflakpy.editor.wiring import End
+from aflakpy.editor.canvas.wiring import End
+from aflakpy.editor.commands import macro_commands
+from aflakpy.editor.commands.selection import selection_items
+from aflakpy.editor.controls.dialogs import Menu
+from aflakpy.editor.controls.mouse import Drag, Pointer
+from aflakpy.editor.controls.rows import SEPARATOR, Item, submenu
 from aflakpy.graph import edits
 from aflakpy.graph.layout import Point
 from aflakpy.graph.macros import graph_at
@@ -32,7 +32,7 @@ class Canvas(CanvasState):
     def press(self, pointer: Pointer) -> Drag | None:
         self.hold_still()
         self.pointer = pointer.at
-        document, point = self.desk.document, self.camera.to_graph(pointer.at)
+        document, point = self.session.document, self.camera.to_graph(pointer.at)
         if pointer.button != "left" or pointer.alt:
             menu = partial(self._open_menu, point) if pointer.button == "right" else None
             return drags.pan(self, pointer, menu)
@@ -56,7 +56,7 @@ class Canvas(CanvasState):
 
     def open_palette(self, at: Point | None = None) -> None:
         self.hold_still()
-        self.desk.show(Palette(self.desk, at or self.spot))
+        self.session.show(Palette(self.session, at or self.spot))
 
     def hovered_end(self) -> End | None:
         if self.pointer is None:
@@ -66,16 +66,20 @@ class Canvas(CanvasState):
         return self.board.end_at(self.camera.to_graph(self.pointer), reach)
 
     def breadcrumb(self) -> list[Item]:
-        document = self.desk.document
+        document = self.session.document
         depths = range(len(document.trail) + 1)
         names = [graph_at(document.root, document.trail[:depth]).about.name for depth in depths]
         return [
-            Item(name, partial(macro_commands.leave, self.desk, depth), checked=depth == depths[-1])
+            Item(
+                name,
+                partial(macro_commands.leave, self.session, depth),
+                checked=depth == depths[-1],
+            )
             for depth, name in enumerate([document.title, *names[1:]])
         ]
 
     def _open_menu(self, point: Point) -> None:
-        document, items = self.desk.document, []
+        document, items = self.session.document, []
         id = self.board.node_at(point)
         if id and id not in document.selection:
             document.select([id])
@@ -84,8 +88,8 @@ class Canvas(CanvasState):
             items += [Item("Remove link", partial(document.edit, "Unlink", unlink)), SEPARATOR]
         items += [
             Item("Add node…", partial(self.open_palette, self.spot), "Shift+A"),
-            submenu("Macro", macro_commands.macro_items(self.desk, self.spot)),
+            submenu("Macro", macro_commands.macro_items(self.session, self.spot)),
             SEPARATOR,
-            *selection_items(self.desk, self.spot),
+            *selection_items(self.session, self.spot),
         ]
-        self.desk.show(Menu(items))
+        self.session.show(Menu(items))

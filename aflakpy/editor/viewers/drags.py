@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from aflakpy.editor.mouse import Drag, Pointer
-from aflakpy.editor.viewers.handles import Mover, digits_for
+from aflakpy.editor.controls.mouse import Drag, Pointer
+from aflakpy.editor.viewers.handles.placed import Mover, digits_for
 from aflakpy.editor.viewers.picture import Picture
 from aflakpy.editor.viewers.state import ViewerState
 from aflakpy.graph.layout import Point
-from aflakpy.values.scene import Curve, Window
+from aflakpy.scenes.scene import Curve, Window
 
 _DEGREES_PER_PIXEL = 0.4
 

@@ -4,25 +4,25 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from aflakpy.editor.file_picker import FilePicker
-from aflakpy.editor.rows import Item
+from aflakpy.editor.controls.file_picker import FilePicker
+from aflakpy.editor.controls.rows import Item
 from aflakpy.editor.viewers.state import ViewerState
 from aflakpy.engine.outcome import Failure
 from aflakpy.formats.atomic import write_files
 from aflakpy.graph import edits
 from aflakpy.graph.model import Output
-from aflakpy.project.export import protect_inputs
-from aflakpy.project.records import Records
-from aflakpy.project.writers import (
+from aflakpy.provenance.record import Product, Run
+from aflakpy.run.export.folder import protect_inputs
+from aflakpy.run.export.records import Records
+from aflakpy.run.export.writers import (
     data_files,
     foreign_files,
     formats_of,
     picture_files,
     suffix_of,
 )
-from aflakpy.provenance.record import Product, Run
-from aflakpy.values.errors import AflakError
-from aflakpy.values.scene import Window
+from aflakpy.runtime.errors import AflakError
+from aflakpy.scenes.scene import Window
 
 
 def export_items(viewer: ViewerState) -> list[Item]:
@@ -33,7 +33,7 @@ def export_items(viewer: ViewerState) -> list[Item]:
 
 
 def export(viewer: ViewerState, path: Path) -> None:
-    desk, live, name = viewer.desk, viewer.desk.live, viewer.name
+    session, live, name = viewer.session, viewer.session.live, viewer.name
     addresses = [viewer.address, *viewer.overlays.values()]
     if (
         not all(address and live.is_current(address) for address in addresses)
@@ -45,8 +45,8 @@ def export(viewer: ViewerState, path: Path) -> None:
         raise AflakError(f'"{name}" has no value to export. {value.cause}')
     assert viewer.address is not None
     evaluation, product = live.evaluation, Product(viewer.address, value)
-    graph = replace(live.graph, layout=desk.document.whole.layout)
-    run = Run(graph, desk.registry, evaluation.snapshot, evaluation.traces)
+    graph = replace(live.graph, layout=session.document.whole.layout)
+    run = Run(graph, session.registry, evaluation.snapshot, evaluation.traces)
     protect_inputs([path], run.snapshot.identities)
     records = Records(run)
     files = partial(data_files, path, records, {name: product})
@@ -63,12 +63,12 @@ def export(viewer: ViewerState, path: Path) -> None:
             write_files(files())
 
     # The record needs the inputs hashed, which must not hold up the window.
-    desk.in_background(write, lambda _: desk.notify(f"Exported {path}"))
+    session.in_background(write, lambda _: session.notify(f"Exported {path}"))
 
 
 def _choose(viewer: ViewerState, suffix: str) -> None:
     name = edits.fresh_id(Output(viewer.name), ()) + suffix
-    viewer.desk.show(FilePicker(viewer.desk, "Export", partial(export, viewer), save_as=name))
+    viewer.session.show(FilePicker(viewer.session, "Export", partial(export, viewer), save_as=name))
 
 
 def _window(viewer: ViewerState) -> Window | None:

@@ -5,8 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from aflakpy.editor.desk import Desk
-from aflakpy.editor.viewers.bindings import cube_behind, receiver_of
+from aflakpy.data.array import Array
+from aflakpy.data.astro.sky import Sky
+from aflakpy.data.constraints import Axes
+from aflakpy.data.table import Table
+from aflakpy.editor.session.session import Session
+from aflakpy.editor.viewers.handles.bindings import cube_behind, receiver_of
 from aflakpy.editor.viewers.painter import Spaxel
 from aflakpy.editor.viewers.picture import Picture, is_map
 from aflakpy.editor.viewers.plot import PixelMap, pixel_map
@@ -16,24 +20,20 @@ from aflakpy.engine.plan import Address, NodePath
 from aflakpy.graph.interface import interface_of, output_port
 from aflakpy.graph.layout import Point
 from aflakpy.graph.model import OUTPUT_PORT, Link, Transform, Value
-from aflakpy.graph.ports import RESULT
-from aflakpy.project.writers import is_plain
+from aflakpy.packs.ports import RESULT
+from aflakpy.run.export.writers import is_plain
+from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.compose import shown_unit
-from aflakpy.values.array import Array
-from aflakpy.values.errors import AflakError
-from aflakpy.values.needs import Axes
-from aflakpy.values.scene import Curve, Scene, Window
-from aflakpy.values.sky import Sky
-from aflakpy.values.table import Table
+from aflakpy.scenes.scene import Curve, Scene, Window
 
 HELPER_ID = "(preview)"  # the editor makes no such id for a user's node
 
 
 class Gallery:
-    def __init__(self, desk: Desk, reveal: Callable[[NodePath], None]) -> None:
-        self._desk, self._reveal = desk, reveal
+    def __init__(self, session: Session, reveal: Callable[[NodePath], None]) -> None:
+        self._session, self._reveal = session, reveal
         self.viewers: dict[str, Viewer] = {}
-        self.preview = Viewer(desk, None, reveal)
+        self.preview = Viewer(session, None, reveal)
         self.preview_port = ""
         self.helper: Transform | None = None  # a node that only the preview needs
         self.wide: dict[str, bool] = {}  # whether each output suits a wide panel, not a square one
@@ -45,20 +45,21 @@ class Gallery:
 
     def targets(self) -> list[Address]:
         """Return all that the viewers need computed."""
-        root, registry = self._desk.document.root, self._desk.registry
+        root, registry = self._session.document.root, self._session.registry
         values = dict.fromkeys(h.value for h in (*root.layout.handles, *self.preview.handles))
         receivers = (receiver_of(root, value, registry) for value in values)
         wanted = (self.preview.address, *receivers, *(v.address for v in self.viewers.values()))
         return list(dict.fromkeys(address for address in wanted if address))
 
     def follow_document(self) -> None:
-        outputs = self._desk.document.root.outputs
+        outputs = self._session.document.root.outputs
         if list(outputs) != list(self.viewers):
             for id in self.viewers.keys() - outputs.keys():
                 self.viewers[id].painter.close()
                 self.wide.pop(id, None)
             self.viewers = {
-                id: self.viewers.get(id) or Viewer(self._desk, id, self._reveal) for id in outputs
+                id: self.viewers.get(id) or Viewer(self._session, id, self._reveal)
+                for id in outputs
             }
             self._listen()
         for id, viewer in self.viewers.items():
@@ -70,7 +71,7 @@ class Gallery:
             viewer.echo, viewer.spaxels = None, {}
         for viewer in self.viewers.values():
             picture = viewer.picture
-            if viewer.has_zoomed and picture and self._desk.preferences.link_zoom:
+            if viewer.has_zoomed and picture and self._session.preferences.link_zoom:
                 self._share_zoom(viewer, picture)
             viewer.has_zoomed = False
             if picture and viewer.pointer and picture.plot.area.contains(viewer.pointer):
@@ -81,14 +82,14 @@ class Gallery:
                 ):
                     self._show_spaxel(viewer, picture.scene, at)
         for viewer in self.all:
-            viewer.painter.ask(viewer.order())
+            viewer.painter.ask(viewer.request())
 
     def close(self) -> None:
         for viewer in self.all:
             viewer.painter.close()
 
     def _listen(self) -> None:
-        self._desk.on_results = tuple(viewer.painter.wake for viewer in self.all)
+        self._session.on_results = tuple(viewer.painter.wake for viewer in self.all)
 
     def _is_wide(self, id: str) -> bool:
         value = self.viewers[id].value
@@ -98,18 +99,18 @@ class Gallery:
             return getattr(value, "is_wide", isinstance(value, Table) or is_plain(value))
         if id in self.wide:
             return self.wide[id]
-        port = output_port(self._desk.document.root, id, self._desk.registry)
+        port = output_port(self._session.document.root, id, self._session.registry)
         return port.settable or any(
             isinstance(c, Axes) and c.count == 1 and not c.most for c in port.constraints
         )
 
     def _aim_preview(self) -> None:
         """A band or a region is shown on the data that it applies to, to be dragged there."""
-        document, preview, address, name = self._desk.document, self.preview, None, ""
+        document, preview, address, name = self._session.document, self.preview, None, ""
         preview.selected_value, self.helper = None, None
         for id in document.selection[-1:]:
             node = document.graph.nodes[id]
-            interface = interface_of(document.graph, id, self._desk.registry)
+            interface = interface_of(document.graph, id, self._session.registry)
             ports = [OUTPUT_PORT] if id in document.graph.outputs else list(interface.outputs)
             for port in [self.preview_port] if self.preview_port in ports else ports[:1]:
                 address, name = Address((*document.trail, id), port), interface.title
@@ -124,9 +125,9 @@ class Gallery:
         preview.address, preview.name = address, name
 
     def _backdrop(self, id: str) -> Address | None:
-        root, registry = self._desk.document.root, self._desk.registry
+        root, registry = self._session.document.root, self._session.registry
         address = receiver_of(root, id, registry)
-        data = address and self._desk.live.results.get(address)
+        data = address and self._session.live.results.get(address)
         self.preview.selected_value = id if address else None
         is_cube = isinstance(data, Array) and data.ndim == 3
         if address and is_cube and self.preview.value_node(id).kind == "Band":
@@ -161,7 +162,7 @@ class Gallery:
         """Every spectrum gives way to that of the spaxel. If none is in sight, the preview does."""
 
         def spaxel(address: Address | None) -> Spaxel | None:
-            cube = address and cube_behind(self._desk.live, address)
+            cube = address and cube_behind(self._session.live, address)
             if not cube or not (onto := _onto(scene, cube.sky, _bounds(cube))):
                 return None
             x, y = (int(n) for n in np.floor(onto(at) + 0.5))

@@ -5,25 +5,25 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import get_args
 
-from aflakpy.editor.dialogs import Sheet
-from aflakpy.editor.rows import SEPARATOR, Field, Item, Row, submenu
-from aflakpy.editor.viewers import drawing
-from aflakpy.editor.viewers.bindings import band_in, roles_for, toggled, with_new_handle
+from aflakpy.builtin_types.drawing import Drawing
+from aflakpy.data.array import Array
+from aflakpy.data.region import Region
+from aflakpy.editor.controls.dialogs import Sheet
+from aflakpy.editor.controls.rows import SEPARATOR, Field, Item, Row, submenu
 from aflakpy.editor.viewers.exporting import export_items
-from aflakpy.editor.viewers.handles import Channels, digits_for
+from aflakpy.editor.viewers.handles import drawing
+from aflakpy.editor.viewers.handles.bindings import band_in, roles_for, toggled, with_new_handle
+from aflakpy.editor.viewers.handles.placed import Channels, digits_for
 from aflakpy.editor.viewers.picture import Picture, is_map
 from aflakpy.editor.viewers.state import ViewerState
 from aflakpy.engine.engine import output_address
+from aflakpy.graph.display import Colormap, Interval, Stretch
 from aflakpy.graph.layout import Handle, Role
 from aflakpy.graph.model import Value
+from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.compose import shown_unit, unit_choices
-from aflakpy.values.array import Array
-from aflakpy.values.display import Colormap, Interval, Stretch
-from aflakpy.values.drawing import Drawing
-from aflakpy.values.errors import AflakError
-from aflakpy.values.kinds import convert
-from aflakpy.values.region import Region
-from aflakpy.values.scene import Curve
+from aflakpy.scenes.scene import Curve
+from aflakpy.types.registry import convert
 
 ROLE_NAMES: dict[Role, str] = {
     "": "",
@@ -113,8 +113,8 @@ def _then_show_all(viewer: ViewerState, item: Item) -> Item:
 
 def _overlay_items(viewer: ViewerState, fits: Callable[[int], bool]) -> list[Item]:
     overlays, items = viewer.display.overlays, []
-    for id, output in viewer.desk.document.root.outputs.items() if viewer.output else ():
-        other = viewer.desk.live.results.get(output_address(id))
+    for id, output in viewer.session.document.root.outputs.items() if viewer.output else ():
+        other = viewer.session.live.results.get(output_address(id))
         if (
             isinstance(other, Array)
             and fits(other.ndim)
@@ -162,7 +162,7 @@ def _ask_limits(viewer: ViewerState, picture: Picture) -> None:
             Field(name, name, f"{v:.6g}", partial(commit, name)) for name, v in limits().items()
         ]
 
-    viewer.desk.show(Sheet("Colour limits", rows, width=300))
+    viewer.session.show(Sheet("Colour limits", rows, width=300))
 
 
 def _ask_redshift(viewer: ViewerState) -> None:
@@ -174,7 +174,7 @@ def _ask_redshift(viewer: ViewerState) -> None:
         text = "" if redshift is None else str(redshift)
         return [Field("redshift", "Redshift", text, commit, hint="empty for no labels")]
 
-    viewer.desk.show(Sheet("Line labels", rows, width=300))
+    viewer.session.show(Sheet("Line labels", rows, width=300))
 
 
 def _tool_items(viewer: ViewerState, picture: Picture) -> list[Item]:
@@ -209,7 +209,7 @@ def _tool_items(viewer: ViewerState, picture: Picture) -> list[Item]:
 
 
 def _handle_items(viewer: ViewerState, picture: Picture) -> list[Item]:
-    document, output = viewer.desk.document, viewer.output
+    document, output = viewer.session.document, viewer.output
     if output is None or not isinstance(viewer.value, Array) or viewer.header:
         return []
     existing = [
@@ -264,7 +264,7 @@ def _new_handles(viewer: ViewerState, picture: Picture) -> dict[str, dict[Role, 
 
 
 def _add(viewer: ViewerState, values: dict[Role, Value]) -> None:
-    document = viewer.desk.document
+    document = viewer.session.document
     graph, ids = document.root, []
     for role, value in values.items():
         assert viewer.output is not None

@@ -6,18 +6,18 @@ import traceback
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from aflakpy.editor.desk import Desk
-from aflakpy.editor.viewers.picture import Look, Picture, image_area, picture_of
+from aflakpy.data.array import Array
+from aflakpy.editor.session.session import Session
+from aflakpy.editor.viewers.picture import Appearance, Picture, image_area, picture_of
 from aflakpy.editor.viewers.plot import squared
 from aflakpy.editor.viewers.rasters import size_of
 from aflakpy.engine.outcome import Failure
 from aflakpy.engine.plan import Address, Place
+from aflakpy.runtime.context import Context
+from aflakpy.runtime.errors import Cancelled, describe
 from aflakpy.scenes.compose import compose
-from aflakpy.scenes.looks import header_scene
-from aflakpy.values.array import Array
-from aflakpy.values.context import Context
-from aflakpy.values.errors import Cancelled, describe
-from aflakpy.values.scene import View
+from aflakpy.scenes.scene import View
+from aflakpy.scenes.values import header_scene
 
 _ERRORS_PATIENCE = 0.03  # seconds; a slower error band is added in a second pass
 _PENDING = object()
@@ -33,25 +33,25 @@ Source = Address | Spaxel
 
 
 @dataclass(frozen=True)
-class Order:
+class PaintRequest:
     source: Source
-    look: Look
+    appearance: Appearance
     overlays: tuple[tuple[str, Source], ...] = ()
     header: bool = False
 
 
 class Painting(NamedTuple):
-    order: Order
+    request: PaintRequest
     value: object
     result: Picture | Failure
 
 
 class Painter:
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, session: Session) -> None:
         self.painting: Painting | None = None
-        self._desk = desk
-        self._order: Order | None = None
-        self._painted: tuple[Order, list[object]] | None = None
+        self._session = session
+        self._request: PaintRequest | None = None
+        self._painted: tuple[PaintRequest, list[object]] | None = None
         self._errors: _ErrorBand | None = None
         self._wake = threading.Event()
         self._working = self._closed = False
@@ -62,9 +62,9 @@ class Painter:
         errors = self._errors
         return self._wake.is_set() or self._working or bool(errors and errors.is_alive())
 
-    def ask(self, order: Order | None) -> None:
-        if order != self._order:
-            self._order = order
+    def ask(self, request: PaintRequest | None) -> None:
+        if request != self._request:
+            self._request = request
             self.wake()
 
     def wake(self) -> None:
@@ -78,44 +78,44 @@ class Painter:
         while self._wake.wait() and not self._closed:
             self._working = True
             self._wake.clear()
-            if order := self._order:
-                self._paint_if_new(order)
+            if request := self._request:
+                self._paint_if_new(request)
             self._working = False
         if self._errors:
             self._errors.context.cancelled = True
 
-    def _paint_if_new(self, order: Order) -> None:
-        results = self._desk.live.results
-        sources = [order.source, *(source for _, source in order.overlays)]
+    def _paint_if_new(self, request: PaintRequest) -> None:
+        results = self._session.live.results
+        sources = [request.source, *(source for _, source in request.overlays)]
         values = [s if isinstance(s, Spaxel) else results.get(s, _PENDING) for s in sources]
-        before, self._painted = self._painted, (order, values)
-        is_same = before and before[0] == order and all(map(_same, before[1], values))
+        before, self._painted = self._painted, (request, values)
+        is_same = before and before[0] == request and all(map(_same, before[1], values))
         if values[0] is _PENDING or is_same:
             return
         try:
-            result = values[0] if isinstance(values[0], Failure) else self._picture(order, values)
+            result = values[0] if isinstance(values[0], Failure) else self._picture(request, values)
         except Exception as error:  # a lazy read, or a pack's own scene
-            path = order.source.path if isinstance(order.source, Address) else ("viewer",)
+            path = request.source.path if isinstance(request.source, Address) else ("viewer",)
             result = Failure(describe(error), (Place(path, ("Drawing",)),), traceback.format_exc())
-        self.painting = Painting(order, values[0], result)
-        self._desk.changed.set()
+        self.painting = Painting(request, values[0], result)
+        self._session.changed.set()
 
-    def _picture(self, order: Order, values: list[object]) -> Picture:
+    def _picture(self, request: PaintRequest, values: list[object]) -> Picture:
         value, *others = (v.cube[:, v.y, v.x] if isinstance(v, Spaxel) else v for v in values)
-        look, area = order.look, image_area(order.look.size)
-        if order.header and isinstance(value, Array):
-            return picture_of(header_scene(value), look)
-        names = (name for name, _ in order.overlays)
+        appearance, area = request.appearance, image_area(request.appearance.size)
+        if request.header and isinstance(value, Array):
+            return picture_of(header_scene(value), appearance)
+        names = (name for name, _ in request.overlays)
         overlays = {
             name: other
             for name, other in zip(names, others, strict=True)
             if other is not _PENDING and not isinstance(other, Failure)
         }
-        has_errors = look.display.errors and self._errors_are_ready(values[0])
-        window = squared(look.window, area) if look.window else None
-        view = View(look.display.channel, window, size_of(area, look.density))
-        display = replace(look.display, errors=has_errors)
-        return picture_of(compose(value, view, display, overlays), look)
+        has_errors = appearance.display.errors and self._errors_are_ready(values[0])
+        window = squared(appearance.window, area) if appearance.window else None
+        view = View(appearance.display.channel, window, size_of(area, appearance.density))
+        display = replace(appearance.display, errors=has_errors)
+        return picture_of(compose(value, view, display, overlays), appearance)
 
     def _errors_are_ready(self, value: object) -> bool:
         if not (isinstance(value, Array) and value.ndim == 1 and value.has_variance):
@@ -123,7 +123,7 @@ class Painter:
         if self._errors is None or self._errors.spectrum is not value:
             if self._errors:
                 self._errors.context.cancelled = True
-            self._errors = _ErrorBand(value, self, self._desk.live.engine.new_context())
+            self._errors = _ErrorBand(value, self, self._session.live.engine.new_context())
             self._errors.start()
             self._errors.join(_ERRORS_PATIENCE)
         return self._errors.is_ready

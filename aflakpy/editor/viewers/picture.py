@@ -6,18 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy.editor.geometry import Path, Rect
+from aflakpy.data.region import Region
+from aflakpy.editor.controls.geometry import Path, Rect
 from aflakpy.editor.viewers import rasters
 from aflakpy.editor.viewers.plot import Plot, squared
+from aflakpy.graph.display import Display
 from aflakpy.graph.layout import Point
 from aflakpy.scenes import splat
 from aflakpy.scenes.cells import matching_rows
 from aflakpy.scenes.colours import ColourScale, colour_scale
 from aflakpy.scenes.compose import beam_outline, natural_window
-from aflakpy.scenes.ticks import Ticks, scene_ticks
-from aflakpy.values.display import Display
-from aflakpy.values.region import Region
-from aflakpy.values.scene import (
+from aflakpy.scenes.scene import (
     Cells,
     Curve,
     Layer,
@@ -29,6 +28,7 @@ from aflakpy.values.scene import (
     Text,
     Window,
 )
+from aflakpy.scenes.ticks import Ticks, scene_ticks
 
 COMPACT_WIDTH = 330  # below this, an image gives up its ticks and histogram
 HISTOGRAM_BINS = 48
@@ -36,7 +36,7 @@ _MOST_STROKES = 3000
 
 
 @dataclass(frozen=True)
-class Look:
+class Appearance:
     """All but the value that decides a picture."""
 
     display: Display
@@ -113,17 +113,19 @@ def _colour_bar(area: Rect, size: Point) -> ColourBar:
     return ColourBar(Rect(area.left, top, area.right, top + 10), Rect(0, top - 20, *size))
 
 
-def picture_of(scene: Scene, look: Look) -> Picture:
+def picture_of(scene: Scene, appearance: Appearance) -> Picture:
     match scene.layers[0]:
         case Raster() as raster:
-            return _image(scene, raster, look)
+            return _image(scene, raster, appearance)
         case Points3D() as points:
-            return _cloud(scene, points, look)
+            return _cloud(scene, points, appearance)
         case Cells() as cells:
-            return Picture(scene, _page(look.size), rows=matching_rows(cells, look.query))
+            return Picture(
+                scene, _page(appearance.size), rows=matching_rows(cells, appearance.query)
+            )
         case Text():
-            return Picture(scene, _page(look.size))
-    return _chart(scene, look)
+            return Picture(scene, _page(appearance.size))
+    return _chart(scene, appearance)
 
 
 def _inset(size: Point, left: float, right: float, bottom: float) -> Rect:
@@ -135,12 +137,12 @@ def _page(size: Point) -> Plot:
     return Plot(Rect(0, 0, *size), Window(0, 1, 0, 1))
 
 
-def _image(scene: Scene, raster: Raster, look: Look) -> Picture:
-    area = image_area(look.size)
-    window = _window(scene, look.window)
+def _image(scene: Scene, raster: Raster, appearance: Appearance) -> Picture:
+    area = image_area(appearance.size)
+    window = _window(scene, appearance.window)
     plot = Plot(area, squared(window, area) if scene.square else window)
-    scale = colour_scale(raster.sample, look.display, diverging=raster.diverging)
-    image, covered = rasters.resampled(raster, scale, plot, look.density)
+    scale = colour_scale(raster.sample, appearance.display, diverging=raster.diverging)
+    image, covered = rasters.resampled(raster, scale, plot, appearance.density)
     beam = beam_outline(scene, plot.window)
     return Picture(
         scene,
@@ -148,29 +150,34 @@ def _image(scene: Scene, raster: Raster, look: Look) -> Picture:
         image,
         covered,
         _strokes(scene, plot),
-        _ticks(scene, plot, 72) if look.size[0] >= COMPACT_WIDTH else None,
+        _ticks(scene, plot, 72) if appearance.size[0] >= COMPACT_WIDTH else None,
         scale,
-        _colour_bar(area, look.size),
+        _colour_bar(area, appearance.size),
         _histogram(raster, scale),
         None if beam is None else plot.to_screen(beam),
     )
 
 
-def _chart(scene: Scene, look: Look) -> Picture:
-    area, window = _inset(look.size, 62, 14, 38), _window(scene, look.window)
+def _chart(scene: Scene, appearance: Appearance) -> Picture:
+    area, window = _inset(appearance.size, 62, 14, 38), _window(scene, appearance.window)
     plot = Plot(area, squared(window, area) if scene.square else window)
-    image = rasters.marks(scene, plot, look.density, look.highlight)
+    image = rasters.marks(scene, plot, appearance.density, appearance.highlight)
     return Picture(scene, plot, image, area, _strokes(scene, plot), _ticks(scene, plot, 64))
 
 
-def _cloud(scene: Scene, points: Points3D, look: Look) -> Picture:
-    area = image_area(look.size)._replace(left=6)
-    plot = Plot(area, squared(look.window or splat.WHOLE, area))
+def _cloud(scene: Scene, points: Points3D, appearance: Appearance) -> Picture:
+    area = image_area(appearance.size)._replace(left=6)
+    plot = Plot(area, squared(appearance.window or splat.WHOLE, area))
     image, scale = splat.splat(
-        points, look.display, plot.window, rasters.size_of(area, look.density)
+        points, appearance.display, plot.window, rasters.size_of(area, appearance.density)
     )
     return Picture(
-        scene, plot, image / np.float32(255), area, scale=scale, bar=_colour_bar(area, look.size)
+        scene,
+        plot,
+        image / np.float32(255),
+        area,
+        scale=scale,
+        bar=_colour_bar(area, appearance.size),
     )
 
 

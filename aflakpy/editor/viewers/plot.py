@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aflakpy.editor.geometry import Path, Rect
+from aflakpy.data.astro.sky import Sky
+from aflakpy.editor.controls.geometry import Path, Rect
 from aflakpy.graph.layout import Point
-from aflakpy.values.scene import Window
-from aflakpy.values.sky import Sky
+from aflakpy.scenes.scene import Window
 
 _FAR = 20_000.0  # off any screen, yet near enough for the rasteriser to be exact
 

@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from numpy.typing import NDArray
 
-from aflakpy.editor.geometry import Rect
+from aflakpy.data.region import Region
+from aflakpy.editor.controls.geometry import Rect
 from aflakpy.editor.viewers.plot import Plot
 from aflakpy.scenes.colours import SERIES, ColourScale
-from aflakpy.values.region import Region
-from aflakpy.values.scene import Curve, Points, Raster, Scene
+from aflakpy.scenes.scene import Curve, Points, Raster, Scene
 
 Image = NDArray[np.floating]  # [row, column, RGBA], from 0 to 1, with the top row first
 
@@ -70,9 +70,9 @@ def _in_pixels(
 
 def _error_band(curve: Curve, plot: Plot, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     assert curve.error is not None
-    order = np.argsort(curve.x)
-    x, top = _in_pixels(curve.x[order], (curve.y + curve.error)[order], plot, shape)
-    _, bottom = _in_pixels(curve.x[order], (curve.y - curve.error)[order], plot, shape)
+    request = np.argsort(curve.x)
+    x, top = _in_pixels(curve.x[request], (curve.y + curve.error)[request], plot, shape)
+    _, bottom = _in_pixels(curve.x[request], (curve.y - curve.error)[request], plot, shape)
     middles, rows = np.arange(shape[1]) + 0.5, np.arange(shape[0])[:, None] + 0.5
     highest, lowest = (np.interp(middles, x, edge, np.nan, np.nan) for edge in (top, bottom))
     seen = (x >= 0) & (x < shape[1])

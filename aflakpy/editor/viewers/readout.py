@@ -6,8 +6,8 @@ import numpy as np
 
 from aflakpy.editor.viewers.picture import Picture
 from aflakpy.graph.layout import Point
+from aflakpy.scenes.scene import Curve, Points, Raster, Scene, SceneAxis
 from aflakpy.scenes.ticks import sky_position
-from aflakpy.values.scene import Curve, Points, Raster, Ruler, Scene
 
 _NEAR = 8.0
 
@@ -50,8 +50,10 @@ def _of_raster(scene: Scene, raster: Raster, x: float, y: float) -> str:
     return f"({x}, {y})    {value}    {world.strip()}".rstrip()
 
 
-def _on(ruler: Ruler, pixel: int) -> str:
-    has_value = ruler.values is not None and 0 <= pixel < len(ruler.values)
+def _on(scene_axis: SceneAxis, pixel: int) -> str:
+    has_value = scene_axis.values is not None and 0 <= pixel < len(scene_axis.values)
     return (
-        f"{ruler.values[pixel]:.7g} {ruler.unit}" if has_value and ruler.values is not None else ""
+        f"{scene_axis.values[pixel]:.7g} {scene_axis.unit}"
+        if has_value and scene_axis.values is not None
+        else ""
     )

@@ -3,29 +3,29 @@
 from dataclasses import replace
 from typing import Any
 
-from aflakpy.editor.desk import Desk
-from aflakpy.editor.geometry import Path
-from aflakpy.editor.viewers.bindings import receiver_of, roles_for
-from aflakpy.editor.viewers.handles import Outline, Placed, place
-from aflakpy.editor.viewers.painter import Order, Painter, Source, Spaxel
-from aflakpy.editor.viewers.picture import Look, Picture
+from aflakpy.data.array import Array
+from aflakpy.data.region import Region
+from aflakpy.editor.controls.geometry import Path
+from aflakpy.editor.session.session import Session
+from aflakpy.editor.viewers.handles.bindings import receiver_of, roles_for
+from aflakpy.editor.viewers.handles.placed import Outline, Placed, place
+from aflakpy.editor.viewers.painter import Painter, PaintRequest, Source, Spaxel
+from aflakpy.editor.viewers.picture import Appearance, Picture
 from aflakpy.engine.engine import output_address
 from aflakpy.engine.outcome import Failure
 from aflakpy.engine.plan import Address
 from aflakpy.graph import edits
+from aflakpy.graph.display import Display
 from aflakpy.graph.layout import Handle, Point
 from aflakpy.graph.model import Value
-from aflakpy.project.displays import bound_display
-from aflakpy.values.array import Array
-from aflakpy.values.display import Display
-from aflakpy.values.region import Region
-from aflakpy.values.scene import Window
+from aflakpy.run.displays import bound_display
+from aflakpy.scenes.scene import Window
 
 
 class ViewerState:
-    def __init__(self, desk: Desk, output: str | None) -> None:
+    def __init__(self, session: Session, output: str | None) -> None:
         """With no `output` this is the preview, whose `address` follows the selection."""
-        self.desk, self.output = desk, output
+        self.session, self.output = session, output
         self.address = None if output is None else output_address(output)
         self.name = ""
         self.selected_value: str | None = None  # the preview's one handle
@@ -42,18 +42,18 @@ class ViewerState:
         self.query = ""
         self.scrolled: Point = (0.0, 0.0)  # a table's or a text's
         self.has_zoomed = False  # for the other viewers to follow
-        self.painter = Painter(desk)
+        self.painter = Painter(session)
         self._own_display = Display()
         self._own_window: Window | None = None
 
     @property
     def value(self) -> object:
-        return self.desk.live.results.get(self.address) if self.address else None
+        return self.session.live.results.get(self.address) if self.address else None
 
     @property
     def shown(self) -> Picture | Failure | None:
         painting = self.painter.painting
-        if painting is None or not (self.spaxels or self.address in self.desk.live.results):
+        if painting is None or not (self.spaxels or self.address in self.session.live.results):
             return None
         return painting.result
 
@@ -70,12 +70,12 @@ class ViewerState:
 
     @property
     def display(self) -> Display:
-        root = self.desk.document.root
+        root = self.session.document.root
         return self._own_display if self.output is None else bound_display(root, self.output)
 
     @property
     def window(self) -> Window | None:
-        windows = self.desk.document.windows
+        windows = self.session.document.windows
         return self._own_window if self.output is None else windows.get(self.output)
 
     @window.setter
@@ -83,13 +83,13 @@ class ViewerState:
         if self.output is None:
             self._own_window = window
         elif window is None:
-            self.desk.document.windows.pop(self.output, None)
+            self.session.document.windows.pop(self.output, None)
         else:
-            self.desk.document.windows[self.output] = window
+            self.session.document.windows[self.output] = window
 
     @property
     def handles(self) -> list[Handle]:
-        root = self.desk.document.root
+        root = self.session.document.root
         if self.selected_value and self.selected_value in root.nodes:
             return [Handle("", self.selected_value)]
         ours = (handle for handle in root.layout.handles if handle.output == self.output)
@@ -97,7 +97,7 @@ class ViewerState:
 
     @property
     def overlays(self) -> dict[str, Address]:
-        outputs = self.desk.document.root.outputs
+        outputs = self.session.document.root.outputs
         return {
             outputs[id].name: output_address(id) for id in self.display.overlays if id in outputs
         }
@@ -110,35 +110,35 @@ class ViewerState:
         if self.output is None:
             self._own_display = replace(self._own_display, **changes)
             return
-        root, display = self.desk.document.root, replace(self.display, **changes)
+        root, display = self.session.document.root, replace(self.display, **changes)
         if display == self.display:
             return
         for handle in self.handles:
             if handle.role in changes:
                 root = edits.set_value(root, handle.value, changes[handle.role])
         root = edits.with_layout(root, displays={**root.layout.displays, self.output: display})
-        self.desk.document.edit_root("Change view", lambda _: root)
+        self.session.document.edit_root("Change view", lambda _: root)
 
     def set_value(self, id: str, value: object) -> None:
         node = self.value_node(id)
         if node.value is None or node.value != value:
             label = f"Drag {node.name or node.kind}"
-            self.desk.document.edit_root(label, lambda root: edits.set_value(root, id, value))
+            self.session.document.edit_root(label, lambda root: edits.set_value(root, id, value))
 
     def value_node(self, id: str) -> Value:
-        node = self.desk.document.root.nodes[id]
+        node = self.session.document.root.nodes[id]
         assert isinstance(node, Value)
         return node
 
     def placed(self) -> list[Placed]:
-        picture, desk = self.picture, self.desk
+        picture, session = self.picture, self.session
         found = []
         for handle in self.handles if picture else ():
-            address = receiver_of(desk.document.root, handle.value, desk.registry)
-            receiver = desk.live.results.get(address) if address else None
+            address = receiver_of(session.document.root, handle.value, session.registry)
+            receiver = session.live.results.get(address) if address else None
             assert picture is not None
             painted = self.painter.painting
-            display = painted.order.look.display if painted else self.display
+            display = painted.request.appearance.display if painted else self.display
             found.append(place(handle, self.value_node(handle.value), picture, display, receiver))
         return [placed for placed in found if placed]
 
@@ -155,7 +155,7 @@ class ViewerState:
     def outline(self, id: str) -> Outline | None:
         return next((p for p in self.placed() if isinstance(p, Outline) and p.id == id), None)
 
-    def order(self) -> Order | None:
+    def request(self) -> PaintRequest | None:
         source: Source | None = self.spaxels.get(self.address) or self.address
         if source is None or self.size is None:
             return None
@@ -167,7 +167,9 @@ class ViewerState:
         elif not isinstance(self.value, Array):
             regions = (self.value_node(id).value for id in self.regions())
             highlight = next((region for region in regions if isinstance(region, Region)), None)
-        look = Look(
-            self.display, self.size, window, self.desk.preferences.scale, self.query, highlight
+        appearance = Appearance(
+            self.display, self.size, window, self.session.preferences.scale, self.query, highlight
         )
-        return Order(source, look, tuple(overlays.items()), self.header and not self.spaxels)
+        return PaintRequest(
+            source, appearance, tuple(overlays.items()), self.header and not self.spaxels
+        )

@@ -3,34 +3,37 @@
 from collections.abc import Callable
 from functools import partial
 
-from aflakpy.editor.desk import Desk
-from aflakpy.editor.dialogs import Menu
-from aflakpy.editor.mouse import Drag, Pointer
-from aflakpy.editor.rows import Buttons, Field, Row
-from aflakpy.editor.troubles import failure_rows
-from aflakpy.editor.viewers import drags, drawing
-from aflakpy.editor.viewers.handles import Mover
+from aflakpy.editor.controls.dialogs import Menu
+from aflakpy.editor.controls.mouse import Drag, Pointer
+from aflakpy.editor.controls.rows import Buttons, Field, Row
+from aflakpy.editor.panels.failures import failure_rows
+from aflakpy.editor.session.session import Session
+from aflakpy.editor.viewers import drags
+from aflakpy.editor.viewers.handles import drawing
+from aflakpy.editor.viewers.handles.placed import Mover
 from aflakpy.editor.viewers.menus import viewer_menus
 from aflakpy.editor.viewers.picture import Picture, is_map, is_scatter
 from aflakpy.editor.viewers.state import ViewerState
-from aflakpy.editor.viewers.table import LINE, SCROLL_BAR, Sheet
+from aflakpy.editor.viewers.table import LINE, SCROLL_BAR, TableLayout
 from aflakpy.engine.outcome import Failure
 from aflakpy.engine.plan import NodePath
 from aflakpy.graph.layout import Point
-from aflakpy.values.scene import Cells, Curve, Points3D, Text, Window
+from aflakpy.scenes.scene import Cells, Curve, Points3D, Text, Window
 
 _ZOOM_PER_NOTCH = 1.25
 
 
 class Viewer(ViewerState):
-    def __init__(self, desk: Desk, output: str | None, reveal: Callable[[NodePath], None]) -> None:
-        super().__init__(desk, output)
+    def __init__(
+        self, session: Session, output: str | None, reveal: Callable[[NodePath], None]
+    ) -> None:
+        super().__init__(session, output)
         self._reveal = reveal
 
     def rows(self) -> list[Row]:
         shown = self.shown
         if isinstance(shown, Failure):
-            return failure_rows(self.desk, shown, self._reveal)
+            return failure_rows(self.session, shown, self._reveal)
         if shown is None:
             return []
         rows: list[Row] = [Buttons(tuple(viewer_menus(self, shown)))]
@@ -52,7 +55,7 @@ class Viewer(ViewerState):
         if picture is None:
             return
         if isinstance(picture.main, Cells):
-            x, y = Sheet(picture, self.scrolled).origin
+            x, y = TableLayout(picture, self.scrolled).origin
             self.scrolled = (x - 60 * notches, y) if pointer.shift else (x, y - 3 * notches)
         elif isinstance(picture.main, Text):
             last = picture.main.text.count("\n") + len(picture.main.text) // 40
@@ -69,9 +72,9 @@ class Viewer(ViewerState):
         if picture is None or isinstance(picture.main, Text):
             return None
         if isinstance(picture.main, Cells):
-            return self._scroll_by_hand(Sheet(picture, self.scrolled), pointer)
+            return self._scroll_by_hand(TableLayout(picture, self.scrolled), pointer)
         if pointer.button != "left" or pointer.alt:
-            menu = partial(self.desk.show, Menu(viewer_menus(self, picture)))
+            menu = partial(self.session.show, Menu(viewer_menus(self, picture)))
             return drags.pan(self, picture, pointer, menu if pointer.button == "right" else None)
         if picture.bar and picture.bar.reach.contains(pointer.at):
             if pointer.double:
@@ -105,7 +108,7 @@ class Viewer(ViewerState):
     def _zoom(self, picture: Picture, pointer: Pointer, factor: float) -> None:
         plot, window = picture.plot, picture.plot.window
         painted = self.painter.painting
-        if self.window and painted and painted.order.look.window != self.window:
+        if self.window and painted and painted.request.appearance.window != self.window:
             window = self.window  # the wheel is ahead of the painter
         factors = factor, factor
         if isinstance(picture.main, Curve):
@@ -117,7 +120,7 @@ class Viewer(ViewerState):
         if zoomed := drags.zoomed(window, factors, plot.to_scene(pointer.at)):
             self.zoom_to(zoomed if window.height else Window(zoomed.left, zoomed.right, 0, 0))
 
-    def _scroll_by_hand(self, sheet: Sheet, start: Pointer) -> Drag:
+    def _scroll_by_hand(self, sheet: TableLayout, start: Pointer) -> Drag:
         (x, y), area = sheet.origin, sheet.picture.plot.area
         on_bar = start.at[0] > area.right - SCROLL_BAR
         while (pointer := (yield)).button:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from aflakpy.editor.geometry import Rect
+from aflakpy.editor.controls.geometry import Rect
 from aflakpy.editor.viewers.picture import Picture
 from aflakpy.graph.layout import Point
 from aflakpy.scenes.cells import row_text
-from aflakpy.values.scene import Cells
+from aflakpy.scenes.scene import Cells
 
 LINE = 19.0
 SCROLL_BAR = 12.0
@@ -17,7 +17,7 @@ _MEASURED_ROWS = 200
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TableLayout:
     picture: Picture
     scrolled: Point
 

@@ -4,4 +4,8 @@ from aflakpy.formats.fits.reader import open_fits
 from aflakpy.formats.fits.tables import read_fits_table
 from aflakpy.formats.fits.writer import write_fits
 
-__all__ = ["open_fits", "read_fits_table", "write_fits"]
+FITS_SUFFIXES = tuple(
+    plain + packing for plain in (".fits", ".fit", ".fts") for packing in ("", ".gz", ".bz2", ".fz")
+)
+
+__all__ = ["FITS_SUFFIXES", "open_fits", "read_fits_table", "write_fits"]

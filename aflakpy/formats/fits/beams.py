@@ -5,12 +5,12 @@ from dataclasses import replace
 import astropy.units as u
 import numpy as np
 
+from aflakpy.data.array import Array
+from aflakpy.data.astro.beam import Beam
+from aflakpy.data.units import parse_unit
 from aflakpy.formats.fits.hdus import Hdu, read_column
 from aflakpy.formats.fits.storage import Storage
-from aflakpy.values.array import Array
-from aflakpy.values.context import warn
-from aflakpy.values.sky import Beam
-from aflakpy.values.units import parse_unit
+from aflakpy.runtime.context import warn
 
 _USUAL_UNITS = {"BMAJ": "arcsec", "BMIN": "arcsec", "BPA": "deg"}
 

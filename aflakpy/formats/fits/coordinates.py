@@ -6,21 +6,19 @@ from dataclasses import dataclass
 
 import astropy.units as u
 import numpy as np
-from numpy.typing import NDArray
 
+from aflakpy.data.astro.sky import Sky, SkyAxis
+from aflakpy.data.astro.spectral import NAMES, SpectralAxis
+from aflakpy.data.axes import Axis, LinearAxis
+from aflakpy.data.units import parse_unit
 from aflakpy.formats.fits.hdus import Hdu, read_column
 from aflakpy.formats.fits.pixels import StoredImage
 from aflakpy.formats.fits.roles import WAVELENGTH_NAMES
 from aflakpy.formats.fits.storage import Storage
-from aflakpy.values.axes import Axis, LinearAxis
-from aflakpy.values.context import warn
-from aflakpy.values.errors import AflakError
-from aflakpy.values.library_warnings import quietly
-from aflakpy.values.sky import Sky, SkyAxis
-from aflakpy.values.spectral import NAMES, SpectralAxis
-from aflakpy.values.units import parse_unit
-
-Floats = NDArray[np.float64]
+from aflakpy.runtime.context import warn
+from aflakpy.runtime.errors import AflakError
+from aflakpy.runtime.library_warnings import quietly
+from aflakpy.types.aliases import Floats
 
 _CELESTIAL = re.compile(r"(RA--|DEC-|[A-Z]LON|[A-Z]LAT|[A-Z]{2}L[NT])-[A-Z]{3}(-SIP)?")
 _SKY_EXTRAS = re.compile(r"LONPOLE|LATPOLE|[AB]P?_(ORDER|\d+_\d+)")

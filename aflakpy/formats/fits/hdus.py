@@ -10,9 +10,9 @@ from typing import Any
 from astropy.io import fits
 
 from aflakpy.formats.fits.storage import Storage
-from aflakpy.values.errors import AflakError
-from aflakpy.values.files import Identity
-from aflakpy.values.library_warnings import quietly
+from aflakpy.runtime.errors import AflakError
+from aflakpy.runtime.library_warnings import quietly
+from aflakpy.types.inputs import Identity
 
 BLOCK = 2880
 _MOST_HEADER_BLOCKS = (16 << 20) // BLOCK

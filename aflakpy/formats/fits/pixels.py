@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from aflakpy.data.sources import box_index, float_type
 from aflakpy.formats.fits.hdus import Hdu, astropy_hdus
 from aflakpy.formats.fits.roles import Uncertainty
 from aflakpy.formats.fits.storage import Storage
-from aflakpy.values.errors import AflakError
-from aflakpy.values.runs import Box, RawArray
-from aflakpy.values.scratch import SCRATCH_DISCOUNT
-from aflakpy.values.sources import Pixels, box_index, float_type
+from aflakpy.runtime.errors import AflakError
+from aflakpy.runtime.raw_arrays import Box, RawArray
+from aflakpy.runtime.scratch import SCRATCH_DISCOUNT
+from aflakpy.types.aliases import Floats
 
 _STORED = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 _last_flags = threading.local()
@@ -53,7 +54,7 @@ class StoredImage:
             values = np.array(opened[self.hdu.index].section[box_index(forward)])
         return values[tuple(slice(None, None, np.sign(picks.step)) for picks in box)]
 
-    def values(self, box: Box) -> Pixels:
+    def values(self, box: Box) -> Floats:
         """Return physical values in a new native array, with NaN for BLANK."""
         raw = self._raw(box)
         if (self.scale, self.zero) == (1, 0):
@@ -108,7 +109,7 @@ class FitsSource:
         self.has_variance = uncertainty is not None
         self.nbytes = storage.scratch // SCRATCH_DISCOUNT
 
-    def read(self, box: Box) -> Pixels:
+    def read(self, box: Box) -> Floats:
         values = self._science.values(box)
         # Whoever reads a box's variance usually reads its values too, and the flags are dear.
         known, invalid = vars(_last_flags).pop("found", (None, None))
@@ -129,7 +130,7 @@ class FitsSource:
             return stated.astype(np.float64)
         return (np.square if self._kind == "sigma" else np.reciprocal)(stated, dtype=np.float64)
 
-    def _invalid(self, values: Pixels, box: Box, stated: Pixels | None = None) -> NDArray[np.bool_]:
+    def _invalid(self, values: Floats, box: Box, stated: Floats | None = None) -> NDArray[np.bool_]:
         invalid = np.isinf(values)
         if self._mask:
             invalid |= self._mask.flagged(box[-len(self._mask.hdu.shape) :], self._bits)

@@ -7,6 +7,11 @@ from pathlib import Path
 import astropy.units as u
 from astropy.io import fits
 
+from aflakpy.data.array import Array, Card
+from aflakpy.data.astro.beam import Beam
+from aflakpy.data.astro.sky import SkyAxis
+from aflakpy.data.astro.spectral import SpectralAxis
+from aflakpy.data.units import parse_standard_unit, parse_unit
 from aflakpy.formats.fits.beams import with_channel_beams
 from aflakpy.formats.fits.coordinates import Coordinates
 from aflakpy.formats.fits.hdus import Hdu, list_hdus
@@ -14,11 +19,7 @@ from aflakpy.formats.fits.pixels import FitsSource
 from aflakpy.formats.fits.roles import Uncertainty, find_mask, find_science, find_uncertainty
 from aflakpy.formats.fits.storage import open_storage
 from aflakpy.formats.fits.tables import find_spectrum_table, read_spectrum_table
-from aflakpy.values.array import Array, Card
-from aflakpy.values.errors import AflakError, FileChangedError
-from aflakpy.values.sky import Beam, SkyAxis
-from aflakpy.values.spectral import SpectralAxis
-from aflakpy.values.units import parse_standard_unit, parse_unit
+from aflakpy.runtime.errors import AflakError, FileChangedError
 
 _STRUCTURE = re.compile(r"SIMPLE|XTENSION|EXTEND|BITPIX|NAXIS\d*|[PG]COUNT|CHECKSUM|DATASUM|")
 

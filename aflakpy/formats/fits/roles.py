@@ -4,8 +4,8 @@ import re
 from typing import Literal
 
 from aflakpy.formats.fits.hdus import Hdu
-from aflakpy.values.context import warn
-from aflakpy.values.errors import AflakError
+from aflakpy.runtime.context import warn
+from aflakpy.runtime.errors import AflakError
 
 Uncertainty = Literal["variance", "sigma", "inverse variance"]
 

@@ -12,10 +12,10 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import BinaryIO, Literal, Protocol
 
-from aflakpy.values.context import progress
-from aflakpy.values.errors import AflakError
-from aflakpy.values.files import Identity, changed_error, identity_of, settled_status
-from aflakpy.values.scratch import ScratchFile
+from aflakpy.runtime.context import progress
+from aflakpy.runtime.errors import AflakError
+from aflakpy.runtime.scratch import ScratchFile
+from aflakpy.types.inputs import Identity, changed_error, identity_of, settled_status
 
 _UNPACKERS: dict[bytes, Callable[[BinaryIO], BufferedIOBase]] = {
     b"\x1f\x8b": lambda stream: gzip.GzipFile(fileobj=stream),

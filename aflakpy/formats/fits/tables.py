@@ -7,15 +7,15 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
+from aflakpy.data.array import Array
+from aflakpy.data.astro.spectral import SpectralAxis
+from aflakpy.data.table import Table
+from aflakpy.data.units import parse_unit
 from aflakpy.formats.fits.coordinates import likely_wavelength_unit
 from aflakpy.formats.fits.hdus import Hdu, astropy_hdus, list_hdus
 from aflakpy.formats.fits.storage import Storage, open_storage
-from aflakpy.values.array import Array
-from aflakpy.values.context import ensure_room, warn
-from aflakpy.values.errors import AflakError
-from aflakpy.values.spectral import SpectralAxis
-from aflakpy.values.table import Table
-from aflakpy.values.units import parse_unit
+from aflakpy.runtime.context import ensure_room, warn
+from aflakpy.runtime.errors import AflakError
 
 _POSITIONS = {
     "WAVE": "WAVE", "WAVELENGTH": "WAVE", "LAMBDA": "WAVE", "LOGLAM": "WAVE", "AWAV": "AWAV",

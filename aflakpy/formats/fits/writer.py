@@ -7,13 +7,14 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from aflakpy.data.array import Array
+from aflakpy.data.astro.spectral import SpectralAxis
+from aflakpy.data.astro.wcs import WCS_TABLE, Cards, as_ascii, described, header_of, wcs_cards
+from aflakpy.data.axes import LinearAxis
+from aflakpy.data.units import unit_to_text
 from aflakpy.formats.fits.hdus import BLOCK
-from aflakpy.values.array import Array
-from aflakpy.values.axes import LinearAxis
-from aflakpy.values.blocks import Slices, each_block, slabs
-from aflakpy.values.spectral import SpectralAxis
-from aflakpy.values.units import unit_to_text
-from aflakpy.values.wcs import WCS_TABLE, Cards, as_ascii, described, header_of, wcs_cards
+from aflakpy.runtime.blocks import Slices, each_block, slabs
+from aflakpy.types.aliases import Floats
 
 RECORD_EXTENSION = "PROVENANCE"
 
@@ -94,7 +95,7 @@ def _write_record(stream: BinaryIO, record: bytes) -> None:
     stream.write(record + bytes(-len(record) % BLOCK))
 
 
-def _write_beams(stream: BinaryIO, beams: NDArray[np.float64]) -> None:
+def _write_beams(stream: BinaryIO, beams: Floats) -> None:
     """As CASA does."""
     columns = {"BMAJ": "arcsec", "BMIN": "arcsec", "BPA": "deg", "CHAN": "", "POL": ""}
     rows = np.zeros(

@@ -6,9 +6,7 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, Images, Range, Region, blocks, node, pixelwise
-
-Floats = NDArray[np.float64]
+from aflakpy import AflakError, Array, Floats, Images, Range, Region, blocks, node, pixelwise
 
 _WHOLE_FIELD = Region()
 _MOST_SAMPLES = 250_000

@@ -21,7 +21,7 @@ class Pairs:
     units: tuple[str, str]
 
     def scene(self, view: scene.View) -> scene.Scene:
-        x, y = map(scene.Ruler, self.names, self.units)
+        x, y = map(scene.SceneAxis, self.names, self.units)
         return scene.Scene((scene.Points(self.x, self.y, self.pixels),), x, y)
 
 

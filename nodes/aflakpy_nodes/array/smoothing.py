@@ -11,9 +11,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from aflakpy import AflakError, Array, Range, blocks, node
+from aflakpy import AflakError, Array, Floats, Range, blocks, node
 
-Floats = NDArray[np.floating[Any]]
 Taps = tuple[float, ...]
 
 _TRUNCATE = 4.0  # standard deviations

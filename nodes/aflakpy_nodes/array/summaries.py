@@ -93,7 +93,7 @@ def histogram(
     parts = _over_valid(array, lambda v: np.histogram(v.astype(np.float64), bins, (low, high))[0])
     step = (high - low) / bins
     axis = LinearAxis(array.quantity or "Value", str(array.unit), low + step / 2, step)
-    return Array.of(sum(parts, np.zeros(bins)), axes=(axis,)).labelled("Pixels")
+    return Array.of(sum(parts, np.zeros(bins)), axes=(axis,)).labelled("Numbers")
 
 
 def _over_valid(array: Array, work: Callable[[NDArray[Any]], T]) -> Iterator[T]:

@@ -1,20 +1,27 @@
 """Nodes for spectra and spectral cubes."""
 
-from aflakpy_nodes.astro.apertures import aperture_flux, region_spectrum
-from aflakpy_nodes.astro.bands import band_mean, equivalent_width, interpolate_continuum
-from aflakpy_nodes.astro.beams import convert_brightness, set_beam, smooth_to_beam
-from aflakpy_nodes.astro.binning import adaptive_bins, apply_bins
-from aflakpy_nodes.astro.continuum import fit_continuum
-from aflakpy_nodes.astro.diagnostics import bpt, line_ratio
-from aflakpy_nodes.astro.dust import balmer_extinction, deredden
-from aflakpy_nodes.astro.fitting import fit_gaussians, fit_lines
-from aflakpy_nodes.astro.grids import crop_sky, reproject
-from aflakpy_nodes.astro.line_maps import integrated_width, line_flux, moments, noise, peak, window
+from aflakpy_nodes.astro.fitting.nodes import fit_gaussians, fit_lines
+from aflakpy_nodes.astro.lines.bands import band_mean, equivalent_width, interpolate_continuum
+from aflakpy_nodes.astro.lines.diagnostics import bpt, line_ratio
+from aflakpy_nodes.astro.lines.dust import balmer_extinction, deredden
+from aflakpy_nodes.astro.lines.line_maps import (
+    integrated_width,
+    line_flux,
+    moments,
+    noise,
+    peak,
+    window,
+)
 from aflakpy_nodes.astro.polarimetry import polarisation, stokes
-from aflakpy_nodes.astro.profiles import position_velocity, radial_profile
-from aflakpy_nodes.astro.resampling import resample
 from aflakpy_nodes.astro.samples import galaxy, radio_disc, wide_galaxy
-from aflakpy_nodes.astro.spectral_axes import (
+from aflakpy_nodes.astro.spatial.apertures import aperture_flux, region_spectrum
+from aflakpy_nodes.astro.spatial.beams import convert_brightness, set_beam, smooth_to_beam
+from aflakpy_nodes.astro.spatial.binning import adaptive_bins, apply_bins
+from aflakpy_nodes.astro.spatial.grids import crop_sky, reproject
+from aflakpy_nodes.astro.spatial.profiles import position_velocity, radial_profile
+from aflakpy_nodes.astro.spectra.continuum import fit_continuum
+from aflakpy_nodes.astro.spectra.resampling import resample
+from aflakpy_nodes.astro.spectra.spectral_axes import (
     air_vacuum,
     convert_axis,
     crop_band,

@@ -5,8 +5,8 @@ from dataclasses import replace
 import astropy.units as u
 import numpy as np
 
-from aflakpy import LINES, Array, Beam, Sky, SkyAxis, SpectralAxis, sample
-from aflakpy_nodes.astro.channels import C_KMS, Floats
+from aflakpy import LINES, Array, Beam, Floats, Sky, SkyAxis, SpectralAxis, sample
+from aflakpy_nodes.astro.spectra.channels import C_KMS
 
 REDSHIFT = 0.03
 _INCLINATION, _POSITION_ANGLE = np.radians(48), np.radians(32)
@@ -101,7 +101,7 @@ def _optical(size: int, wavelengths: Floats) -> Array:
 
 
 def _winding(radius: Floats) -> Floats:
-    return 2.6 * np.log(radius + 0.05)
+    return np.asarray(2.6 * np.log(radius + 0.05))
 
 
 def _knots(rng: np.random.Generator, major: Floats, minor: Floats) -> Floats:

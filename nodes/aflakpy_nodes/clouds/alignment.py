@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aflakpy_nodes.clouds.cloud import Cloud, Floats, Indices
+from aflakpy import Floats, Indices
+from aflakpy_nodes.clouds.cloud import Cloud
 from aflakpy_nodes.clouds.geometry import Neighbours, applied, dots, poses_from, rigid
 
 Matcher = Callable[[Floats], tuple[Floats, Indices]]

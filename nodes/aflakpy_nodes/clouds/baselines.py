@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import progress
-from aflakpy_nodes.clouds.cloud import Floats, Indices
+from aflakpy import Floats, Indices, progress
 from aflakpy_nodes.clouds.geometry import Neighbours, components, dots, fitted_plane, unit
 
 _TRIALS = 500

@@ -8,11 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, scene, value_type
+from aflakpy import AflakError, Floats, Indices, scene, value_type
 from aflakpy_nodes.clouds.writers import WRITERS
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 
 PER_POINT = ("xyz", "normals", "colours", "labels", "features")
 _SHOWN = 500_000

@@ -5,8 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from aflakpy import AflakError, InputFile, load_sample, node
-from aflakpy.formats.faults import reading
+from aflakpy import AflakError, InputFile, load_sample, node, reading
 from aflakpy_nodes.clouds.cloud import Cloud
 from aflakpy_nodes.clouds.readers import read_columns
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from aflakpy import AflakError, Array, cores, require
-from aflakpy_nodes.clouds.cloud import Cloud, Floats, Indices
+from aflakpy import AflakError, Array, Floats, Indices, cores, require
+from aflakpy_nodes.clouds.cloud import Cloud
 
 _SPACING_SAMPLE = 20_000
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aflakpy import Floats, Indices
 from aflakpy_nodes.clouds.alignment import levenberg_marquardt
-from aflakpy_nodes.clouds.cloud import Cloud, Floats, Indices
+from aflakpy_nodes.clouds.cloud import Cloud
 from aflakpy_nodes.clouds.geometry import Neighbours, cell_keys, dots, means_by, poses_from, unit
 
 _ADJACENT = 9

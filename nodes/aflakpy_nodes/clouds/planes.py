@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Range, Seed, Table, node
+from aflakpy import AflakError, Floats, Range, Seed, Table, node
 from aflakpy_nodes.clouds import baselines
 from aflakpy_nodes.clouds.basics import Length
-from aflakpy_nodes.clouds.cloud import Cloud, Floats
+from aflakpy_nodes.clouds.cloud import Cloud
 from aflakpy_nodes.clouds.geometry import cell_keys, normals_of
 
 Count = Annotated[int, Range(min=0)]

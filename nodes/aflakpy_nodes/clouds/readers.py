@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, ensure_room
-from aflakpy.formats.delimited import parse_table, read_text
-from aflakpy.formats.npz import open_npz
+from aflakpy import AflakError, ensure_room, open_npz, parse_table, read_text
 
 Columns = dict[str, NDArray[Any]]
 

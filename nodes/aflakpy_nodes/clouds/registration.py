@@ -5,10 +5,10 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Array, Image, Range, node, progress, warn
+from aflakpy import AflakError, Array, Floats, Image, Range, node, progress, warn
 from aflakpy_nodes.clouds import alignment, geometry, patches
 from aflakpy_nodes.clouds.basics import Length, downsample
-from aflakpy_nodes.clouds.cloud import Cloud, Floats
+from aflakpy_nodes.clouds.cloud import Cloud
 
 Positive = Annotated[float, Range(min=1e-12)]
 Weight = Annotated[float, Range(min=0)]
@@ -156,7 +156,7 @@ def search_supervoxels(
     surface, sample, found = (
         alignment.Surface(target, voxel),
         source.sampled(3000),
-        [np.eye(4)[None]],
+        list[Floats]([np.eye(4)[None]]),
     )
     # Which side of a scan is its outside is a guess, so the other is tried if that fails.
     for side in (source, _inside_out(source)):

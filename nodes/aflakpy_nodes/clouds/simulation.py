@@ -4,8 +4,8 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from aflakpy import Range, Seed, Table, ensure_room, node, sample
-from aflakpy_nodes.clouds.cloud import Cloud, Floats, Indices
+from aflakpy import Floats, Indices, Range, Seed, Table, ensure_room, node, sample
+from aflakpy_nodes.clouds.cloud import Cloud
 from aflakpy_nodes.clouds.geometry import dots, rigid, unit
 from aflakpy_nodes.clouds.planes import plane_table
 

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aflakpy import progress
+from aflakpy import Floats, Indices, progress
 from aflakpy_nodes.clouds import voxels
-from aflakpy_nodes.clouds.cloud import Floats, Indices
 
 _VOXELS_ACROSS = 50
 _LEAST_POINTS = 5  # for a voxel to have a tangent plane

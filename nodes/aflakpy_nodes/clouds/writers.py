@@ -1,31 +1,41 @@
 """Clouds as PLY, PCD, XYZ and NPZ. Coordinates keep their double precision."""
 
-from __future__ import annotations
-
 import io
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from aflakpy_nodes.clouds.cloud import Cloud
+from aflakpy import Floats, Numbers
 
 _PLY_TYPES = {"<f8": "double", "<f4": "float", "|u1": "uchar", "<i4": "int"}
 
 
-def _ply(cloud: Cloud) -> bytes:
+class Points(Protocol):
+    """What is written of a cloud."""
+
+    @property
+    def xyz(self) -> Floats: ...
+    @property
+    def normals(self) -> Floats | None: ...
+    @property
+    def colours(self) -> Numbers | None: ...
+    @property
+    def labels(self) -> Numbers | None: ...
+
+
+def _ply(cloud: Points) -> bytes:
     colours = (
         {}
         if cloud.colours is None
         else dict(zip(("red", "green", "blue"), cloud.colours.T, strict=True))
     )
     records = _records(cloud, "n", colours)
-    lines = ["ply", "format binary_little_endian 1.0", f"element vertex {len(cloud)}"]
+    lines = ["ply", "format binary_little_endian 1.0", f"element vertex {len(cloud.xyz)}"]
     lines += [f"property {_PLY_TYPES[type]} {name}" for name, type in records.dtype.descr]
     return "\n".join([*lines, "end_header\n"]).encode() + bytes(records)
 
 
-def _pcd(cloud: Cloud) -> bytes:
+def _pcd(cloud: Points) -> bytes:
     packed = (
         {}
         if cloud.colours is None
@@ -39,10 +49,10 @@ def _pcd(cloud: Cloud) -> bytes:
         "SIZE": [type[2] for type in types],
         "TYPE": [type[1].upper() for type in types],
         "COUNT": ["1"] * len(names),
-        "WIDTH": [str(len(cloud))],
+        "WIDTH": [str(len(cloud.xyz))],
         "HEIGHT": ["1"],
         "VIEWPOINT": ["0 0 0 1 0 0 0"],
-        "POINTS": [str(len(cloud))],
+        "POINTS": [str(len(cloud.xyz))],
         "DATA": ["binary"],
     }
     return "".join(f"{key} {' '.join(words)}\n" for key, words in header.items()).encode() + bytes(
@@ -50,11 +60,11 @@ def _pcd(cloud: Cloud) -> bytes:
     )
 
 
-def _xyz(cloud: Cloud) -> bytes:
+def _xyz(cloud: Points) -> bytes:
     return "".join(f"{x!r} {y!r} {z!r}\n" for x, y, z in cloud.xyz.tolist()).encode()
 
 
-def _npz(cloud: Cloud) -> bytes:
+def _npz(cloud: Points) -> bytes:
     known: dict[str, Any] = {
         "xyz": cloud.xyz,
         "normals": cloud.normals,
@@ -65,7 +75,7 @@ def _npz(cloud: Cloud) -> bytes:
     return stream.getvalue()
 
 
-def _records(cloud: Cloud, normal_prefix: str, colours: dict[str, Any]) -> Any:
+def _records(cloud: Points, normal_prefix: str, colours: dict[str, Any]) -> Any:
     columns = dict(zip("xyz", cloud.xyz.astype("<f8").T, strict=True))
     if cloud.normals is not None:
         columns |= {

@@ -13,17 +13,17 @@ from aflakpy import (
     Images,
     InputFile,
     LinearAxis,
+    Numbers,
     Range,
     Table,
     node,
     progress,
+    reading,
     scene,
     value_type,
 )
-from aflakpy.formats.faults import reading
 from aflakpy_nodes.codec import stream as bitstream
 from aflakpy_nodes.codec import syntax
-from aflakpy_nodes.codec.dictionaries import Numbers
 from aflakpy_nodes.codec.stream import Stream
 from aflakpy_nodes.codec.syntax import SCHEMES, Codebook
 
@@ -45,7 +45,9 @@ class Curves:
             scene.Curve(rates, qualities, label=name)
             for name, (rates, qualities) in self.points.items()
         )
-        return scene.Scene(curves, scene.Ruler("Rate", "bits per pixel"), scene.Ruler("PSNR", "dB"))
+        return scene.Scene(
+            curves, scene.SceneAxis("Rate", "bits per pixel"), scene.SceneAxis("PSNR", "dB")
+        )
 
 
 class Encoded(NamedTuple):

@@ -1,14 +1,10 @@
 """Blocks, their classes, and the dictionary of each class."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from aflakpy import Array, progress, scene, scene_with, value_type
-
-Numbers = NDArray[Any]
+from aflakpy import Array, Numbers, progress, scene, scene_with, value_type
 
 SIDE = 8
 ATOMS = 255  # besides the DC atom, which is the same in every dictionary and never learned

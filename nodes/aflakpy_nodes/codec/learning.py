@@ -4,12 +4,11 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from aflakpy import Pictures, Range, Seed, Table, node, progress, quietly
+from aflakpy import Numbers, Pictures, Range, Seed, Table, node, progress, quietly
 from aflakpy_nodes.codec import syntax
 from aflakpy_nodes.codec.dictionaries import (
     ONE,
     Dictionaries,
-    Numbers,
     cut,
     dct_atoms,
     dense_features,

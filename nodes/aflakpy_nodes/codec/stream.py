@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from aflakpy import AflakError, value_type
+from aflakpy import AflakError, Numbers, value_type
 from aflakpy_nodes.codec import syntax
-from aflakpy_nodes.codec.dictionaries import SIDE, Numbers, cut, joined
+from aflakpy_nodes.codec.dictionaries import SIDE, cut, joined
 from aflakpy_nodes.codec.syntax import SCHEMES, Codebook, Quantised
 
 MAX_PIXELS = 1 << 25

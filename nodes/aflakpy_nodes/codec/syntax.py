@@ -10,8 +10,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from aflakpy import AflakError, value_type
-from aflakpy_nodes.codec.dictionaries import ATOMS, ONE, SIDE, Dictionaries, Numbers
+from aflakpy import AflakError, Numbers, value_type
+from aflakpy_nodes.codec.dictionaries import ATOMS, ONE, SIDE, Dictionaries
 
 SCHEMES = ("direct", "zero-run", "adaptive")
 QPS = (3, 6, 11, 16, 24, 32, 40, 64, 110)  # that tables are trained for; the nearest is used

@@ -63,7 +63,7 @@ class ToneCurve:
         x, y = np.transpose(self.points)
         fine = np.linspace(x[0], x[-1], 256)
         layers = scene.Curve(fine, self(fine)), scene.Points(x, y)
-        return scene.Scene(layers, scene.Ruler("Input"), scene.Ruler("Output"))
+        return scene.Scene(layers, scene.SceneAxis("Input"), scene.SceneAxis("Output"))
 
 
 _UNCHANGED = ToneCurve()

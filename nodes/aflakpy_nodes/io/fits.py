@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from aflakpy import Array, InputFile, load_sample, node, warn
-from aflakpy.formats.fits import open_fits
+from aflakpy import Array, InputFile, load_sample, node, open_fits, warn
 from aflakpy_nodes.io.noise import scatter_to_error
 
 # Smoothed or structured data are off by a few times; a mislabelled variance, by far more.

@@ -16,9 +16,9 @@ from aflakpy import (
     ensure_room,
     node,
     progress,
+    reading,
     require,
 )
-from aflakpy.formats.faults import reading
 
 MAX_PIXELS = 1 << 29
 _BYTES_PER_VALUE = 12  # as decoded, as a float, and once more the right way up

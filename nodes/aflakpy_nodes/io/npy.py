@@ -6,9 +6,18 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, InputFile, blocks, ensure_room, node, suggest
-from aflakpy.formats.faults import reading
-from aflakpy.formats.npz import open_npz, read_header
+from aflakpy import (
+    AflakError,
+    Array,
+    InputFile,
+    blocks,
+    ensure_room,
+    node,
+    open_npz,
+    read_npy_header,
+    reading,
+    suggest,
+)
 
 
 @node("io.read_numpy", version=1, title="Read NumPy")
@@ -45,7 +54,7 @@ def read_numpy(file: InputFile, *, name: str = "", unit: str = "") -> Array:
 
 def _read_npy(stream: IO[bytes], size: int, unit: str) -> Array:
     """Read a slab at a time, so that a cube with no room in memory goes to scratch space."""
-    shape, is_fortran, stored = read_header(stream)
+    shape, is_fortran, stored = read_npy_header(stream)
     if stored.kind not in "biuf":
         raise AflakError(
             f"it holds {'pickled objects' if stored.hasobject else stored}, not real numbers"

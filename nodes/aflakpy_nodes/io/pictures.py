@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, InputFile, Pictures, load_sample, node, progress
-from aflakpy.formats.faults import reading
-from aflakpy.formats.npz import open_npz
+from aflakpy import AflakError, InputFile, Pictures, load_sample, node, open_npz, progress, reading
 from aflakpy_nodes.io.images import PICTURES, check_size
 
 

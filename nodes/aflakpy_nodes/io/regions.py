@@ -6,9 +6,7 @@ from typing import Any
 import astropy.units as u
 import numpy as np
 
-from aflakpy import AflakError, Array, InputFile, Region, Shape, node, quietly
-from aflakpy.formats.delimited import read_text
-from aflakpy.formats.faults import reading
+from aflakpy import AflakError, Array, InputFile, Region, Shape, node, quietly, read_text, reading
 
 # Pixels of the detector, which are those of the image unless it was cut out or binned.
 _PHYSICAL = re.compile(r"^\s*physical\b", re.MULTILINE | re.IGNORECASE)

@@ -1,12 +1,17 @@
 """Tables."""
 
-from aflakpy import InputFile, Table, load_sample, node
-from aflakpy.formats.delimited import parse_table, read_text
-from aflakpy.formats.ecsv import parse_ecsv
-from aflakpy.formats.faults import reading
-from aflakpy.formats.fits import read_fits_table
-
-_FITS_SUFFIXES = {".fits", ".fit", ".fts"}
+from aflakpy import (
+    FITS_SUFFIXES,
+    InputFile,
+    Table,
+    load_sample,
+    node,
+    parse_ecsv,
+    parse_table,
+    read_fits_table,
+    read_text,
+    reading,
+)
 
 
 @node("io.read_table", version=1)
@@ -33,7 +38,7 @@ def read_table(file: InputFile, *, hdu: str = "", encoding: str = "utf-8-sig") -
     if file.sample:
         return load_sample(file.sample, Table)
     with reading(file.path, "a table"):
-        if _FITS_SUFFIXES & {suffix.lower() for suffix in file.path.suffixes}:
+        if file.path.name.lower().endswith(FITS_SUFFIXES):
             return read_fits_table(file.path, hdu)
         text = read_text(file.path, encoding)
         return parse_ecsv(text) if text.lstrip().startswith("# %ECSV") else parse_table(text)

@@ -14,9 +14,9 @@ from aflakpy import (
     Seed,
     Table,
     ensure_room,
+    memoised,
     node,
     progress,
-    remembered,
     scene,
     value_type,
 )
@@ -34,7 +34,9 @@ class Ensemble:
         curves = (
             scene.Curve(np.arange(1.0, len(m.losses) + 1), np.array(m.losses)) for m in self.members
         )
-        return scene.Scene(tuple(curves), scene.Ruler("Epoch"), scene.Ruler("Held-out loss"))
+        return scene.Scene(
+            tuple(curves), scene.SceneAxis("Epoch"), scene.SceneAxis("Held-out loss")
+        )
 
 
 @value_type("learn.Embedding")
@@ -60,7 +62,7 @@ class Accuracies:
             scene.Curve(members, self.together, self.intervals, "together"),
             scene.Points(members, self.alone, label="each alone"),
         )
-        return scene.Scene(layers, scene.Ruler("Members"), scene.Ruler("Accuracy"))
+        return scene.Scene(layers, scene.SceneAxis("Members"), scene.SceneAxis("Accuracy"))
 
 
 class Episodes(NamedTuple):
@@ -123,7 +125,7 @@ def train_ensemble(
             "four-block", epochs, _BATCH, _RATE, (seed, number), partial(_report, number, members)
         )
         train = partial(training.classifier, course, stack, classes, turn, shift)
-        found.append(remembered((stack, classes, epochs, turn, shift, seed, number), train))
+        found.append(memoised((stack, classes, epochs, turn, shift, seed, number), train))
     return Ensemble(tuple(found))
 
 

@@ -3,11 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from aflakpy import quietly, value_type
-
-Floats = NDArray[np.float64]
+from aflakpy import Floats, quietly, value_type
 
 
 @value_type("ml.Projection")

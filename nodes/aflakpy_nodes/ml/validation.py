@@ -7,9 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, progress, quietly, value_type
+from aflakpy import AflakError, Floats, progress, quietly, value_type
 from aflakpy_nodes.ml import projections
-from aflakpy_nodes.ml.projections import Floats
 
 Candidate = tuple[str, float]  # a family, and its one setting
 

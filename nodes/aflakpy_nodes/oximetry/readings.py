@@ -5,8 +5,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Array, LinearAxis, Range, Table, node, warn
-from aflakpy_nodes.oximetry.signals import Floats
+from aflakpy import AflakError, Array, Floats, LinearAxis, Range, Table, node, warn
 
 TEXTBOOK = 110.0, -25.0
 _LEAST_BEATS, _LEAST_SHARE = 2, 0.5  # of the time

@@ -5,11 +5,8 @@ from typing import Annotated, Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
-from aflakpy import AflakError, Range, Table, node, scene, value_type
-
-Floats = NDArray[np.float64]
+from aflakpy import AflakError, Floats, Range, Table, node, scene, value_type
 
 SLOWEST, FASTEST = 30, 220  # beats a minute
 _LEAST_SECONDS = 2.0
@@ -44,7 +41,7 @@ class Signals:
             scene.Curve(self.time, infrared, label="infrared"),
             scene.Curve(self.time, red, label="red"),
         )
-        return scene.Scene(curves, scene.Ruler("Time", "s"), scene.Ruler("AC / DC", "%"))
+        return scene.Scene(curves, scene.SceneAxis("Time", "s"), scene.SceneAxis("AC / DC", "%"))
 
 
 @node("oximetry.filter", version=1, title="Filter light")

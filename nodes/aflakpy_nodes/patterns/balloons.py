@@ -9,6 +9,7 @@ from aflakpy import (
     AflakError,
     Array,
     Image,
+    Numbers,
     Range,
     Seed,
     Table,
@@ -18,7 +19,7 @@ from aflakpy import (
     value_type,
 )
 from aflakpy_nodes.patterns import inflation as em
-from aflakpy_nodes.patterns.figures import Figure, Numbers
+from aflakpy_nodes.patterns.figures import Figure
 
 _TRIAL_PIXELS, _TRIAL_ROUNDS = 700, 40  # for choosing among the starts
 _FINAL_PIXELS = 200_000

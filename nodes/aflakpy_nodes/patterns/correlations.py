@@ -1,26 +1,23 @@
 """Correlations of the scene's shape. A value belongs to the pixel under the target's centre."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
-from aflakpy import cores
-
-Pixels = NDArray[Any]
+from aflakpy import Numbers, cores
 
 _EXACT_IN_SINGLE = 1 << 18  # counts up to this still round to the right whole number
 
 
 def summed(
-    pairs: Iterable[tuple[Pixels, Pixels]],
-    scene: Pixels,
-    target: Pixels,
+    pairs: Iterable[tuple[Numbers, Numbers]],
+    scene: Numbers,
+    target: Numbers,
     dtype: DTypeLike,
     *,
     phase_only: bool = False,
-) -> Pixels:
+) -> Numbers:
     """Add up the correlations of all the pairs in the frequency domain, and transform back once."""
     from scipy import fft
 
@@ -48,14 +45,14 @@ def summed(
     return np.asarray(whole)
 
 
-def song(scene: Pixels, target: Pixels) -> Pixels:
+def song(scene: Numbers, target: Numbers) -> Numbers:
     """Equation 8: the number of pixels that are equal and not 0."""
     pairs = ((scene == level, target == level) for level in np.unique(target) if level)
     dtype = np.float32 if target.size <= _EXACT_IN_SINGLE else np.float64
     return np.asarray(np.abs(np.rint(summed(pairs, scene, target, dtype))))
 
 
-def weighted(scene: Pixels, target: Pixels, weights: Pixels) -> Pixels:
+def weighted(scene: Numbers, target: Numbers, weights: Numbers) -> Numbers:
     """Equation 6. `weights[q, k]` is for the scene's level q on the target's level k."""
     pairs = ((weights[:, level][scene], target == level) for level in np.unique(target) if level)
     return summed(pairs, scene, target, np.float64)

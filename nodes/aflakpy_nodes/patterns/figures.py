@@ -8,11 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from aflakpy import AflakError, Table
-
-Numbers = NDArray[Any]
+from aflakpy import AflakError, Numbers, Table
 
 # name, parent, the joint along and across the parent in its semi-axes, degrees, and two semi-axes
 _Part = tuple[str, str, float, float, float, float, float]

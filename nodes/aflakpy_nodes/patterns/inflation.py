@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from aflakpy import progress
-from aflakpy_nodes.patterns.figures import Figure, Numbers
+from aflakpy import Numbers, progress
+from aflakpy_nodes.patterns.figures import Figure
 
 _LONGEST_STEP = 0.4  # in radians and in log size
 _SETTLING = 0.6  # the share of the rounds by which the spread has reached 1

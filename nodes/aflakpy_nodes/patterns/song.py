@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 import astropy.units as u
 import numpy as np
 
-from aflakpy import AflakError, Array, Image, LinearAxis, Range, Table, node
+from aflakpy import AflakError, Array, Image, LinearAxis, Numbers, Range, Table, node
 from aflakpy_nodes.patterns import correlations
-from aflakpy_nodes.patterns.correlations import Pixels
 
 Radius = Annotated[int, Range(min=1)]
 
@@ -200,7 +199,7 @@ def discrimination(
     return float(1 - values[~own].max(initial=0) / peak) if peak > 0 else np.nan
 
 
-def _levels(image: Image, name: str) -> Pixels:
+def _levels(image: Image, name: str) -> Numbers:
     values = image.data
     with np.errstate(invalid="ignore"):
         levels = values.astype(np.uint8)
@@ -209,5 +208,5 @@ def _levels(image: Image, name: str) -> Pixels:
     return levels
 
 
-def _plain(like: Image, values: Pixels, name: str) -> Image:
+def _plain(like: Image, values: Numbers, name: str) -> Image:
     return like.derive(values, unit=u.dimensionless_unscaled).labelled(name)

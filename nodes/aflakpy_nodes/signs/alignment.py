@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Table, node
-from aflakpy_nodes.signs.recordings import Floats, Indices, Recording, Recordings
+from aflakpy import AflakError, Floats, Indices, Table, node
+from aflakpy_nodes.signs.recordings import Recording, Recordings
 
 _MOST_CELLS = 1 << 27
 

@@ -5,8 +5,8 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Range, node, suggest
-from aflakpy_nodes.signs.recordings import Floats, Recordings
+from aflakpy import AflakError, Floats, Range, node, suggest
+from aflakpy_nodes.signs.recordings import Recordings
 
 _POINT = re.compile(r"(.+)[-_ .]x", re.IGNORECASE)
 # OpenPose's skeleton: each point's parent.

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from aflakpy import AflakError, value_type
-from aflakpy_nodes.signs.recordings import STATIC, Floats, Indices
+from aflakpy import AflakError, Floats, Indices, value_type
+from aflakpy_nodes.signs.recordings import STATIC
 
 _LEAST_CHANCE = 0.02  # of staying and of leaving
 

@@ -9,10 +9,20 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from aflakpy import AflakError, InputFile, Range, Seed, Table, load_sample, node, progress
-from aflakpy.formats.faults import reading
-from aflakpy.formats.npz import open_npz
-from aflakpy_nodes.signs.recordings import Floats, Recording, Recordings, without_gaps
+from aflakpy import (
+    AflakError,
+    Floats,
+    InputFile,
+    Range,
+    Seed,
+    Table,
+    load_sample,
+    node,
+    open_npz,
+    progress,
+    reading,
+)
+from aflakpy_nodes.signs.recordings import Recording, Recordings, without_gaps
 
 # OpenPose's keys, with the stream's name and the points taken. Of the body, neck and arms.
 PARTS = {

@@ -6,9 +6,9 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Array, LinearAxis, Range, Table, node, progress, suggest
+from aflakpy import AflakError, Array, Floats, LinearAxis, Range, Table, node, progress, suggest
 from aflakpy_nodes.signs.hmm import Models
-from aflakpy_nodes.signs.recordings import STATIC, Floats, Recordings
+from aflakpy_nodes.signs.recordings import STATIC, Recordings
 
 Rounds = Annotated[int, Range(0, 1000)]
 

@@ -7,10 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Table, progress, scene, value_type
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from aflakpy import AflakError, Floats, Indices, Table, progress, scene, value_type
 
 STATIC = ""  # the name of the rest before, between and after words
 _SHOWN_RECORDINGS, _SHOWN_COLUMNS = 3, 4
@@ -101,7 +98,7 @@ class Recordings:
         )
         return scene.Scene(
             (*curves, boundaries),
-            scene.Ruler("Frame"),
+            scene.SceneAxis("Frame"),
             caption=f"{len(shown)} of {len(self):,} recordings",
         )
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aflakpy import Floats
 from aflakpy_nodes.sketch import thresholds as limits
-from aflakpy_nodes.sketch.ink import resampled
-from aflakpy_nodes.sketch.strokes import Floats, Path
+from aflakpy_nodes.sketch.recognisers.ink import resampled
+from aflakpy_nodes.sketch.strokes import Path
 
 
 class Fit(NamedTuple):

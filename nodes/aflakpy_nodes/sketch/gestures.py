@@ -6,10 +6,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Array, LinearAxis, Range, Seed, Table, node, value_type
-from aflakpy_nodes.sketch.ink import resampled, travelled
+from aflakpy import AflakError, Array, Floats, LinearAxis, Range, Seed, Table, node, value_type
+from aflakpy_nodes.sketch.recognisers.ink import resampled, travelled
 from aflakpy_nodes.sketch.retrieval import linear_classifier
-from aflakpy_nodes.sketch.strokes import Floats, Path, Strokes
+from aflakpy_nodes.sketch.strokes import Path, Strokes
 
 RUBINE = (
     "start_cos", "start_sin", "diagonal", "diagonal_angle", "span", "span_cos", "span_sin",

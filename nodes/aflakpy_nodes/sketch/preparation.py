@@ -11,6 +11,7 @@ import numpy as np
 from aflakpy import (
     AflakError,
     Drawing,
+    Floats,
     InputFile,
     Range,
     Table,
@@ -18,11 +19,11 @@ from aflakpy import (
     load_sample,
     node,
     progress,
+    reading,
 )
-from aflakpy.formats.faults import reading
 from aflakpy_nodes.sketch import thresholds as limits
-from aflakpy_nodes.sketch.ink import Ink, inks_of, resampled
-from aflakpy_nodes.sketch.strokes import Floats, Path, Strokes
+from aflakpy_nodes.sketch.recognisers.ink import Ink, inks_of, resampled
+from aflakpy_nodes.sketch.strokes import Path, Strokes
 
 MAX_CHARACTERS = 256 << 20
 _BYTES_PER_CHARACTER = 24  # of memory, once the numbers are parsed

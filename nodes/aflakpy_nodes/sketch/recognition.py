@@ -10,11 +10,11 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from aflakpy import Array, LinearAxis, Range, Table, node
-from aflakpy_nodes.sketch import constraints, kim, paleo, sezgin, yu
 from aflakpy_nodes.sketch import thresholds as limits
 from aflakpy_nodes.sketch.drawn import Piece, Sketch
-from aflakpy_nodes.sketch.ink import Ink, inks_of
 from aflakpy_nodes.sketch.preparation import ink_of
+from aflakpy_nodes.sketch.recognisers import constraints, kim, paleo, sezgin, yu
+from aflakpy_nodes.sketch.recognisers.ink import Ink, inks_of
 from aflakpy_nodes.sketch.strokes import Strokes
 
 Curvature = Literal["monotonic", "convex", "support", "circle", "bending"]

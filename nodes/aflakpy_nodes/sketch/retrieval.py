@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Table, node
-from aflakpy_nodes.sketch import kim
-from aflakpy_nodes.sketch.ink import Ink, inks_of, resampled
-from aflakpy_nodes.sketch.strokes import Floats, Path, Strokes
+from aflakpy import AflakError, Floats, Table, node
+from aflakpy_nodes.sketch.recognisers import kim
+from aflakpy_nodes.sketch.recognisers.ink import Ink, inks_of, resampled
+from aflakpy_nodes.sketch.strokes import Path, Strokes
 
 FEATURES = ("aspect", "density", "curvature", "corners")
 _PIXELS = 24  # along the major axis

@@ -8,7 +8,7 @@ import numpy as np
 
 from aflakpy import AflakError, Range, Table, node, progress
 from aflakpy_nodes.sketch.drawn import Piece, Sketch
-from aflakpy_nodes.sketch.ink import travelled
+from aflakpy_nodes.sketch.recognisers.ink import travelled
 from aflakpy_nodes.sketch.strokes import Path, Strokes
 
 _PART = 20_000

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Drawing, Table, progress, scene, value_type
+from aflakpy import AflakError, Drawing, Floats, Table, progress, scene, value_type
 
 Path = NDArray[Any]  # complex
-Floats = NDArray[np.floating[Any]]
 
 _SHOWN = 2000
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import numpy as np
 
-from aflakpy import Range, Seed, Table, ensure_room, node, progress, sample
+from aflakpy import Floats, Range, Seed, Table, ensure_room, node, progress, sample
 from aflakpy_nodes.sketch import fits
-from aflakpy_nodes.sketch.ink import bends, resampled, smoothed, travelled
-from aflakpy_nodes.sketch.strokes import Floats, Path, Strokes
+from aflakpy_nodes.sketch.recognisers.ink import bends, resampled, smoothed, travelled
+from aflakpy_nodes.sketch.strokes import Path, Strokes
 
 PRIMITIVES = ("line", "polyline", "circle", "ellipse", "arc", "curve", "spiral", "helix")
 SHAPES = (*PRIMITIVES, "triangle", "rectangle", "polygon", "complex")

@@ -7,9 +7,20 @@ from typing import Annotated
 
 import numpy as np
 
-from aflakpy import Array, Image, LinearAxis, Range, node, progress, scene, scene_with, value_type
+from aflakpy import (
+    Array,
+    Image,
+    LinearAxis,
+    Numbers,
+    Range,
+    node,
+    progress,
+    scene,
+    scene_with,
+    value_type,
+)
 from aflakpy_nodes.tearing.pulling import History
-from aflakpy_nodes.tearing.sheet import Numbers, middles
+from aflakpy_nodes.tearing.sheet import middles
 
 _PARTING_FRAMES, _PARTING = 8, 0.7  # mm that each piece is drawn away, after the simulation
 _BACKGROUND, _FIBRE_WIDTH = 45, 0.035

@@ -7,9 +7,9 @@ what a fragment does beyond its share of the grips' motion, so a steady pull mee
 
 import numpy as np
 
-from aflakpy import AflakError, blocks
+from aflakpy import AflakError, Numbers, blocks
 from aflakpy_nodes.tearing import kernels
-from aflakpy_nodes.tearing.sheet import Numbers, Sheet, middles
+from aflakpy_nodes.tearing.sheet import Sheet, middles
 
 GRIP = 0.5  # mm of each end
 KEEP = 0.997  # of the speed, from one step to the next

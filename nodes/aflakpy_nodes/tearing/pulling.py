@@ -5,8 +5,8 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from aflakpy import Range, Table, node, progress, scene, value_type, warn
-from aflakpy_nodes.tearing.sheet import Numbers, Sheet, middles
+from aflakpy import Numbers, Range, Table, node, progress, scene, value_type, warn
+from aflakpy_nodes.tearing.sheet import Sheet, middles
 
 _STEPS_PER_READING = 50
 _MOST_FRAMES, _MOST_SHOWN = 48, 200_000
@@ -30,8 +30,8 @@ class History:
     def scene(self, view: scene.View) -> scene.Scene:
         return scene.Scene(
             (scene.Curve(self.displacements, self.forces),),
-            scene.Ruler("Displacement", "mm"),
-            scene.Ruler("Force"),
+            scene.SceneAxis("Displacement", "mm"),
+            scene.SceneAxis("Force"),
         )
 
 

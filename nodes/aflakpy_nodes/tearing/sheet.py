@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from aflakpy import AflakError, Range, Seed, ensure_room, node, progress, scene, value_type
-
-Numbers = NDArray[Any]
+from aflakpy import AflakError, Numbers, Range, Seed, ensure_room, node, progress, scene, value_type
 
 # Table 2: the shrinking strength times the influence, and the stretch limit.
 FILLER, HINGE, CONNECTION = (1.5 * 1.0, 0.1), (3.0 * 1.5, 0.05), (1.5 * 1.5, np.inf)
@@ -38,8 +35,8 @@ class Sheet:
         caption = f"{len(set(self.fibres)):,} fibres, {len(self.pairs):,} links"
         return scene.Scene(
             (scene.Points(x, y),),
-            scene.Ruler("x", "mm"),
-            scene.Ruler("y", "mm"),
+            scene.SceneAxis("x", "mm"),
+            scene.SceneAxis("y", "mm"),
             square=True,
             caption=caption,
         )

@@ -6,10 +6,10 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from aflakpy import AflakError
 from aflakpy.engine.engine import output_address
-from aflakpy.graph.registry import installed
-from aflakpy.project import disk_cache
-from aflakpy.project.engines import new_engine
-from aflakpy.values.codec import decode, encode
+from aflakpy.packs.registry import installed
+from aflakpy.run import disk_cache
+from aflakpy.run.engines import new_engine
+from aflakpy.types.codec import decode, encode
 from aflakpy_nodes import learn
 from aflakpy_nodes.learn import training
 from aflakpy_nodes.learn.few_shot import Embedding

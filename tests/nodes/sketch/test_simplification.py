@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import directed_hausdorff
 
 from aflakpy_nodes import sketch
-from aflakpy_nodes.sketch.ink import resampled
+from aflakpy_nodes.sketch.recognisers.ink import resampled
 from aflakpy_nodes.sketch.streaming import Simplifier
 from tests.support.pen import strokes_of
 

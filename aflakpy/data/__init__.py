@@ -1,0 +1,1 @@
+"""Arrays, tables, regions and units, and the sums over them."""

@@ -1,0 +1,294 @@
+"""The one type for spectra, images and cubes."""
+
+import copy
+import math
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Self
+
+import astropy.units as u
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from aflakpy.data.astro.beam import Beam
+from aflakpy.data.astro.sky import Sky, SkyAxis
+from aflakpy.data.astro.spectral import SpectralAxis, as_slice
+from aflakpy.data.axes import Axis, LinearAxis
+from aflakpy.data.sources import ComputedSource, HeldSource, Reader, Source, Variance, ViewSource
+from aflakpy.data.units import parse_unit
+from aflakpy.runtime.blocks import TILE_PIXELS, assemble, slabs
+from aflakpy.runtime.context import ensure_room
+from aflakpy.runtime.errors import AflakError
+from aflakpy.runtime.raw_arrays import Box
+from aflakpy.runtime.scratch import PixelStore
+from aflakpy.types.aliases import Floats
+from aflakpy.types.registry import value_type
+
+if TYPE_CHECKING:
+    from astropy.nddata import NDData
+
+Index = int | slice | tuple[int | slice, ...]
+Card = tuple[str, str | float | int | bool, str]  # keyword, value, comment
+
+_MOST_LAZY_STEPS = 12  # past this a cube is kept, so that a read never costs a whole long chain
+
+
+@value_type("Array")
+@dataclass(frozen=True, eq=False, repr=False)
+class Array:
+    """Read-only pixels with their coordinates. A cube is indexed `[channel, y, x]`.
+
+    Indexing gives another `Array` and reads nothing; `read` and `data` give NumPy arrays.
+    """
+
+    source: Source
+    axes: tuple[Axis, ...]
+    unit: u.UnitBase = field(default_factory=lambda: u.dimensionless_unscaled)
+    beam: Beam | None = None  # a typical one, if the spectral axis has one for each channel
+    header: tuple[Card, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.axes) != len(self.shape):
+            raise AflakError(f"An array of shape {self.shape} needs {len(self.shape)} axes.")
+
+    @classmethod
+    def of(
+        cls,
+        data: ArrayLike,
+        *,
+        axes: tuple[Axis, ...] | None = None,
+        unit: u.UnitBase | str = "",
+        variance: Variance = None,
+    ) -> Self:
+        """Wrap pixels without copying them; the caller must not change them afterwards."""
+        source = HeldSource(data, variance)
+        if axes is None:
+            axes = (LinearAxis(),) * len(source.shape)
+        return cls(source, axes, parse_unit(unit) if isinstance(unit, str) else unit)
+
+    def derive(
+        self,
+        data: ArrayLike,
+        *,
+        axes: tuple[Axis, ...] | None = None,
+        unit: u.UnitBase | None = None,
+        variance: Variance = None,
+    ) -> Self:
+        """Return new pixels with this array's coordinates, unit, beam and header.
+
+        Pass `variance` as a function, so that it is computed only if something asks for it.
+        """
+        return type(self)(
+            HeldSource(data, variance),
+            self.axes if axes is None else axes,
+            self.unit if unit is None else unit,
+            self.beam,
+            self.header,
+        )
+
+    def computed(
+        self,
+        values: Reader,
+        variance: Reader | None = None,
+        *,
+        inputs: Sequence["Array"] = (),
+        shape: tuple[int, ...] | None = None,
+        axes: tuple[Axis, ...] | None = None,
+        unit: u.UnitBase | None = None,
+    ) -> Self:
+        """Like `derive`, from functions that give the pixels for any tuple of slices.
+
+        A cube is computed only as it is read, so it takes no memory. `inputs` are the arrays that
+        the functions read, if not just this one.
+        """
+        sources = [array.source for array in inputs or (self,)]
+        widest = max(len(source.shape) for source in sources)  # a map does not widen a cube's type
+        dtype = np.result_type(*(s.dtype for s in sources if len(s.shape) == widest))
+        shape = self.shape if shape is None else shape
+        lazy = ComputedSource(shape, dtype, values, variance, sources)
+        source = _kept(lazy) if len(shape) < 3 or lazy.steps > _MOST_LAZY_STEPS else lazy
+        unit = self.unit if unit is None else unit
+        return replace(self, source=source, axes=self.axes if axes is None else axes, unit=unit)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.source.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.axes)
+
+    @property
+    def dtype(self) -> np.dtype[np.floating]:
+        return self.source.dtype
+
+    @property
+    def nbytes(self) -> int:
+        """Memory held, which is nothing for pixels that stay in their file."""
+        return self.source.nbytes
+
+    @property
+    def has_variance(self) -> bool:
+        return self.source.has_variance
+
+    @property
+    def data(self) -> Floats:
+        return self.read()
+
+    @property
+    def variance(self) -> NDArray[np.float64] | None:
+        return self.read_variance() if self.has_variance else None
+
+    @property
+    def spectral(self) -> SpectralAxis | None:
+        return next((axis for axis in self.axes if isinstance(axis, SpectralAxis)), None)
+
+    @cached_property
+    def sky(self) -> Sky | None:
+        """The celestial coordinates of the last two axes, if that is what they are."""
+        match self.axes:
+            case (*_, SkyAxis(index=1) as y, SkyAxis(index=0) as x):
+                return x.sky.resampled((x.start, y.start), (x.step, y.step))
+        return None
+
+    @property
+    def quantity(self) -> str:
+        """The name of what the array measures, which FITS calls BTYPE."""
+        return str(self.card("BTYPE") or "")
+
+    @property
+    def origin(self) -> dict[str, str]:
+        """What the header says of where the data come from, for the provenance of results."""
+        names = {
+            "INSTRUME": "instrument",
+            "TELESCOP": "telescope",
+            "OBJECT": "object",
+            "ORIGIN": "organisation",
+        }
+        return {name: str(value) for key, name in names.items() if (value := self.card(key))}
+
+    def scaled(self, factor: float, unit: u.UnitBase) -> Self:
+        """Return `factor` times the values, in `unit`."""
+        if factor == 1:
+            return replace(self, unit=unit)
+        return self.computed(
+            lambda index: self.read(index) * float(factor),
+            (lambda index: self.read_variance(index) * factor**2) if self.has_variance else None,
+            unit=unit,
+        )
+
+    def to(self, unit: u.UnitBase) -> Self:
+        try:
+            return self.scaled(self.unit.to(unit), unit)
+        except u.UnitsError:
+            raise AflakError(f'"{self.unit}" cannot be converted to "{unit}".') from None
+
+    def to_quantity(self) -> u.Quantity:
+        return u.Quantity(self.data, self.unit)
+
+    def to_nddata(self) -> "NDData":
+        """Return a copy for astropy, with the unit, WCS, variance and a mask of what is invalid."""
+        from astropy.nddata import NDData, VarianceUncertainty
+
+        from aflakpy.data.astro.wcs import described, wcs_of
+
+        data = self.data.copy()
+        uncertainty = VarianceUncertainty(self.variance) if self.has_variance else None
+        wcs = wcs_of(self.axes, self.sky)
+        meta = described(self.header, self.beam)
+        return NDData(data, uncertainty, np.isnan(data), wcs, meta, self.unit)
+
+    def card(self, key: str) -> str | float | None:
+        """Return the value of a header card, if there is one."""
+        return next((value for name, value, _ in self.header if name == key), None)
+
+    def with_card(self, key: str, value: str | float, comment: str = "") -> Self:
+        others = tuple(card for card in self.header if card[0] != key)
+        return replace(self, header=((key, value, comment), *others))
+
+    def labelled(self, quantity: str) -> Self:
+        return self.with_card("BTYPE", quantity)
+
+    def without_variance(self) -> Self:
+        view = ViewSource(self.source, tuple(map(range, self.shape)), tuple(range(self.ndim)))
+        view.has_variance = False
+        return replace(self, source=view)
+
+    def read(self, index: Index = ()) -> Floats:
+        """Return native floats, with NaN where a pixel is blank or flagged."""
+        box, kept = self._resolve(index)
+        _ensure_room_for(box, self.dtype.itemsize)
+        return self.source.read(box).reshape([len(box[axis]) for axis in kept])
+
+    def read_variance(self, index: Index = ()) -> NDArray[np.float64]:
+        if not self.has_variance:
+            raise AflakError("This array has no uncertainty.")
+        box, kept = self._resolve(index)
+        _ensure_room_for(box, 8)
+        return self.source.read_variance(box).reshape([len(box[axis]) for axis in kept])
+
+    def __getitem__(self, index: Index) -> Self:
+        return self._view(*self._resolve(index))
+
+    def transposed(self, order: tuple[int, ...]) -> Self:
+        return self._view(tuple(map(range, self.shape)), order)
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """The pixels are read-only, so a copy shares them."""
+        return replace(self, axes=copy.deepcopy(self.axes, memo))
+
+    def __repr__(self) -> str:
+        return f"<Array {' x '.join(map(str, self.shape))} {self.unit}".rstrip() + ">"
+
+    def _view(self, box: Box, kept: tuple[int, ...]) -> Self:
+        axes = tuple(
+            self.axes[k] if box[k] == range(self.shape[k]) else self.axes[k].sliced(box[k])
+            for k in kept
+        )
+        view = replace(self, source=ViewSource(self.source, box, kept), axes=axes)
+        for number, axis in enumerate(self.axes):
+            if isinstance(axis, SpectralAxis) and box[number]:
+                if axis.beams is not None:
+                    view = replace(view, beam=Beam.typical(axis.beams[as_slice(box[number])]))
+                if number not in kept and axis.kind == "FREQ":  # a brightness needs it
+                    hertz = axis.centres[box[number][0]] * axis.unit.to(u.Hz)
+                    view = view.with_card("FREQ", float(hertz), "[Hz] of this plane")
+        return view
+
+    def _resolve(self, index: Index) -> tuple[Box, tuple[int, ...]]:
+        """Return the indices picked along every axis, and the axes that remain."""
+        parts = index if isinstance(index, tuple) else (index,)
+        if len(parts) > self.ndim:
+            raise IndexError(f"{len(parts)} indices for an array with {self.ndim} axes")
+        box, kept = [range(length) for length in self.shape], list(range(self.ndim))
+        for axis, part in enumerate(parts):
+            if isinstance(part, slice):
+                box[axis] = box[axis][part] or range(0)
+            else:
+                position = box[axis][operator.index(part)]
+                box[axis] = range(position, position + 1)
+                kept.remove(axis)
+        return tuple(box), tuple(kept)
+
+
+def _ensure_room_for(box: Box, itemsize: int) -> None:
+    """Reading takes as much again as the pixels, for the bytes as they are stored."""
+    if (pixels := math.prod(map(len, box))) > TILE_PIXELS:
+        ensure_room(2 * pixels * itemsize, f"Reading {pixels:,} pixels at once")
+
+
+def _kept(lazy: ComputedSource) -> HeldSource:
+    whole = tuple(map(range, lazy.shape))
+
+    def held(read: Callable[[Box], Floats], dtype: DTypeLike) -> PixelStore:
+        if len(whole) < 3:
+            return read(whole)
+        parts = slabs(lazy.shape)
+        return assemble(
+            lambda b: read((whole[0][b.index[0]], *whole[1:])), parts, lazy.shape, dtype
+        )
+
+    variance = partial(held, lazy.read_variance, np.float64) if lazy.has_variance else None
+    return HeldSource(held(lazy.read, lazy.dtype), variance)

@@ -1,0 +1,1 @@
+"""Coordinates on the sky and along a spectrum, bands, beams and lines."""

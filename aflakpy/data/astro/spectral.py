@@ -1,0 +1,112 @@
+"""The spectral axis: where each channel lies and how wide it is."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import astropy.units as u
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aflakpy.data.astro.lines import air_to_vacuum, vacuum_to_air
+from aflakpy.runtime.errors import AflakError
+from aflakpy.types.aliases import Floats
+from aflakpy.types.registry import value_type
+
+NAMES = {
+    "WAVE": "Wavelength",
+    "AWAV": "Air wavelength",
+    "FREQ": "Frequency",
+    "ENER": "Energy",
+    "WAVN": "Wavenumber",
+    "VRAD": "Radio velocity",
+    "VOPT": "Optical velocity",
+    "VELO": "Velocity",
+    "ZOPT": "Redshift",
+    "BETA": "Beta",
+}
+_DOPPLER = {"VRAD": u.doppler_radio, "VOPT": u.doppler_optical, "VELO": u.doppler_relativistic}
+
+
+@value_type("SpectralAxis")
+@dataclass(frozen=True, eq=False)
+class SpectralAxis:
+    """Channel centres and signed steps in `unit`, whether linear, logarithmic or tabulated."""
+
+    centres: Floats
+    steps: Floats
+    unit: u.UnitBase
+    kind: str = "WAVE"  # a key of NAMES, as in FITS
+    rest_frequency: float | None = None  # Hz
+    frame: str = ""  # SPECSYS
+    beams: Floats | None = None  # major, minor and angle, if they vary by channel
+
+    def __post_init__(self) -> None:
+        self.centres.flags.writeable = self.steps.flags.writeable = False
+        if self.beams is not None:
+            self.beams.flags.writeable = False
+
+    @classmethod
+    def from_centres(cls, centres: ArrayLike, unit: u.UnitBase, kind: str = "WAVE") -> Self:
+        values = np.array(centres, dtype=np.float64)
+        gaps = np.diff(values)
+        if not len(gaps) or not (np.all(gaps > 0) or np.all(gaps < 0)):
+            raise AflakError("A spectral axis needs two or more channels that only rise or fall.")
+        return cls(values, np.gradient(values), u.Unit(unit), kind)
+
+    @property
+    def name(self) -> str:
+        return NAMES[self.kind]
+
+    def sliced(self, picks: range) -> Self:
+        index = as_slice(picks)
+        beams = None if self.beams is None else self.beams[index]
+        steps = self.steps[index] * picks.step
+        return replace(self, centres=self.centres[index], steps=steps, beams=beams)
+
+    def convert(self, values: ArrayLike, source: u.UnitBase, target: u.UnitBase) -> Floats:
+        """Convert positions on this axis between spectral units. Wavelengths stay in its medium."""
+        if source is target or source == target:
+            return np.asarray(values, dtype=np.float64)
+        equivalencies = list(u.spectral())  # a copy: astropy hands everyone the same list
+        if self.rest_frequency:
+            usual = u.doppler_radio if self.kind == "FREQ" else u.doppler_optical
+            equivalencies += _DOPPLER.get(self.kind, usual)(self.rest_frequency * u.Hz)
+        from_air, to_air = (self.kind == "AWAV" and x.is_equivalent(u.m) for x in (source, target))
+        try:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                if from_air and not to_air:  # frequencies and velocities are those of a vacuum
+                    values, source = air_to_vacuum(source.to(u.Angstrom, values)), u.Angstrom
+                elif to_air and not from_air:
+                    vacuum = source.to(u.Angstrom, values, equivalencies)
+                    values, source = vacuum_to_air(vacuum), u.Angstrom
+                return np.asarray(source.to(target, values, equivalencies), dtype=np.float64)
+        except u.UnitsError:
+            is_velocity = any(unit.is_equivalent(u.km / u.s) for unit in (source, target))
+            why = " without a rest frequency" if is_velocity and not self.rest_frequency else ""
+            raise AflakError(f"{source} cannot be converted to {target}{why}.") from None
+
+    def locate(self, vacuum_angstrom: ArrayLike) -> Floats:
+        """Return where on this axis light of that wavelength falls."""
+        angstrom = vacuum_to_air(vacuum_angstrom) if self.kind == "AWAV" else vacuum_angstrom
+        return self.convert(angstrom, u.Angstrom, self.unit)
+
+    def edges(self, channels: range) -> tuple[float, float]:
+        """Return the outer edges of a run of channels, lower value first."""
+        first, last = channels[0], channels[-1]
+        ends = (
+            float(self.centres[first] - self.steps[first] / 2),
+            float(self.centres[last] + self.steps[last] / 2),
+        )
+        return min(ends), max(ends)
+
+    def nearest(self, position: float) -> int:
+        return int(np.argmin(np.abs(self.centres - position)))
+
+    def describe(self) -> str:
+        count, first, last = len(self.centres), self.centres[0], self.centres[-1]
+        return f"channels 0:{count}, {first:.8g} to {last:.8g} {self.unit}"
+
+
+def as_slice(picks: range) -> slice:
+    """Return the slice that picks the same indices; a reversed range may stop below zero."""
+    return slice(picks.start, picks.stop if picks.stop >= 0 else None, picks.step)

@@ -1,0 +1,133 @@
+"""An array's coordinates and description as FITS cards, for files and for astropy."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from astropy.io import fits
+from numpy.typing import NDArray
+
+from aflakpy.data.astro.beam import Beam
+from aflakpy.data.astro.sky import Sky, SkyAxis
+from aflakpy.data.astro.spectral import SpectralAxis
+from aflakpy.data.axes import Axis, LinearAxis
+from aflakpy.data.units import unit_to_text
+from aflakpy.runtime.library_warnings import quietly
+
+Cards = dict[str, str | float | int]
+
+# What is still true of a result. The rest of an input's header describes other pixels.
+_CARRIED = (
+    "BTYPE", "OBJECT", "TELESCOP", "INSTRUME", "DATE-OBS", "MJD-OBS", "TIMESYS", "EXPTIME",
+    "FILTER", "FREQ", "OBSGEO-X", "OBSGEO-Y", "OBSGEO-Z",
+)  # fmt: skip
+WCS_TABLE = "WCS-TAB"
+_TOLERANCE = 1e-7  # of a channel, for an axis to count as linear or logarithmic
+
+
+def described(header: Iterable[tuple[str, Any, str]], beam: Beam | None) -> Cards:
+    cards = {key: as_ascii(value) for key, value, _ in header if key in _CARRIED}
+    return cards | ({"BMAJ": beam.major, "BMIN": beam.minor, "BPA": beam.angle} if beam else {})
+
+
+def wcs_of(axes: tuple[Axis, ...], sky: Sky | None) -> Any:
+    """Return astropy's WCS, or None for bare pixels."""
+    from astropy.wcs import WCS
+
+    cards, tabulated = wcs_cards(axes, sky)
+    hdus = fits.HDUList([fits.PrimaryHDU()])
+    if tabulated:
+        count, unit = len(tabulated.centres), unit_to_text(tabulated.unit)
+        centres = tabulated.centres.reshape(1, count, 1)
+        column = fits.Column("COORDS", f"{count}D", unit, dim=f"(1,{count})", array=centres)
+        hdus.append(fits.BinTableHDU.from_columns([column], name=WCS_TABLE))
+    with quietly():
+        return WCS(header_of(cards), hdus) if cards else None
+
+
+def as_ascii(value: Any) -> Any:
+    """A header holds printable ASCII only; anything else is spelled as an escape."""
+    if not isinstance(value, str):
+        return value
+    return "".join(c if " " <= c <= "~" else c.encode("unicode_escape").decode() for c in value)
+
+
+def header_of(cards: Cards) -> Any:
+    header = fits.Header([_card(key, value) for key, value in cards.items()])
+    if any(len(card.image) > 80 for card in header.cards):
+        header["LONGSTRN"] = "OGIP 1.0"
+    return header
+
+
+def _card(key: str, value: Any) -> Any:
+    if isinstance(value, float) and math.isfinite(value):
+        # astropy would round to 20 characters, which costs a small number its last digits.
+        return fits.Card.fromstring(f"{key:8}= {repr(float(value)).upper():>20}")
+    return fits.Card(key, value)
+
+
+def wcs_cards(axes: tuple[Axis, ...], sky: Sky | None) -> tuple[Cards, SpectralAxis | None]:
+    """Return the cards, and the spectral axis if only a table can describe it."""
+    cards: Cards = {}
+    table = None
+    for n, axis in enumerate(reversed(axes), 1):
+        if isinstance(axis, SpectralAxis):
+            cards |= _spectral_cards(n, axis)
+            table = axis if f"PS{n}_0" in cards else None
+        elif isinstance(axis, LinearAxis):
+            cards |= _axis_cards(n, axis.name, axis.unit, axis.first, axis.step)
+        elif sky is None:
+            cards |= _offset_cards(n, axis)
+        elif n == 1:
+            cards |= _sky_cards(sky)
+    if all(axis == LinearAxis() for axis in axes):
+        return {}, None
+    return {"WCSAXES": len(axes)} | cards, table
+
+
+def _axis_cards(n: int, name: str, unit: str, first: float, step: float) -> Cards:
+    cards: Cards = {f"CTYPE{n}": as_ascii(name), f"CRPIX{n}": 1.0}
+    cards |= {f"CRVAL{n}": float(first), f"CDELT{n}": float(step)}
+    return cards | ({f"CUNIT{n}": as_ascii(unit)} if unit else {})
+
+
+def _sky_cards(sky: Sky) -> Cards:
+    """Use PC and CDELT like the other axes, since the standard forbids mixing them with CD."""
+    matrix = sky.matrix
+    scales = np.hypot(*matrix.T) * np.where(np.diag(matrix) < 0, -1, 1)
+    cards = {key: value for key, value in sky.cards.items() if not key.startswith("CD")}
+    cards |= {"CDELT1": float(scales[0]), "CDELT2": float(scales[1])}
+    if matrix[0, 1] or matrix[1, 0]:
+        cards |= {
+            f"PC{i + 1}_{j + 1}": float(matrix[i, j] / scales[i]) for i, j in np.ndindex(2, 2)
+        }
+    return cards
+
+
+def _offset_cards(n: int, axis: SkyAxis) -> Cards:
+    """Describe a sky axis that has lost its partner as a distance along the cut."""
+    degrees = float(np.hypot(*axis.sky.matrix[:, axis.index])) * abs(axis.step)
+    return _axis_cards(n, "OFFSET", "deg", 0.0, degrees)
+
+
+def _spectral_cards(n: int, axis: SpectralAxis) -> Cards:
+    first, step, unit = axis.centres[0], axis.steps[0], unit_to_text(axis.unit)
+    offsets = step * np.arange(len(axis.centres))
+
+    def describes(centres: NDArray[np.float64]) -> bool:
+        return bool(np.all(np.abs(centres - axis.centres) <= _TOLERANCE * np.abs(axis.steps)))
+
+    with np.errstate(all="ignore"):
+        if describes(first + offsets):
+            cards = _axis_cards(n, axis.kind, unit, first, step)
+        elif describes(first * np.exp(offsets / first)):
+            cards = _axis_cards(n, f"{axis.kind}-LOG", unit, first, step)
+        else:
+            cards = _axis_cards(n, f"{axis.kind}-TAB", unit, 1.0, 1.0)
+            cards |= {f"PS{n}_0": WCS_TABLE, f"PS{n}_1": "COORDS"}
+    if axis.rest_frequency:
+        cards["RESTFRQ"] = axis.rest_frequency
+    if axis.frame:
+        cards["SPECSYS"] = as_ascii(axis.frame)
+    return cards

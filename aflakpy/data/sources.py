@@ -1,0 +1,163 @@
+"""Where an array's pixels come from."""
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from aflakpy.data.astro.spectral import as_slice
+from aflakpy.runtime.blocks import SLAB_PIXELS, Slices, each_block, slabs
+from aflakpy.runtime.raw_arrays import Box
+from aflakpy.runtime.scratch import PixelStore, ScratchArray
+from aflakpy.types.aliases import Floats
+
+Reader = Callable[[Slices], ArrayLike]
+Variance = ArrayLike | Callable[[], ArrayLike] | None
+
+
+class Source(Protocol):
+    """Gives native floats for a box of indices, with NaN wherever a pixel is invalid."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    has_variance: bool
+    nbytes: int  # held in memory
+    steps: int  # of computing that each read repeats
+
+    def read(self, box: Box) -> Floats: ...
+
+    def read_variance(self, box: Box) -> NDArray[np.float64]: ...
+
+
+def float_type(dtype: DTypeLike) -> np.dtype[Any]:
+    """Return the narrowest of float32 and float64 that holds every value of `dtype`."""
+    narrow = np.can_cast(dtype, np.float32)
+    return np.dtype(np.float32 if narrow else np.float64)
+
+
+def box_index(box: Box) -> tuple[slice, ...]:
+    return tuple(as_slice(picks) for picks in box)
+
+
+def _read_only(values: ArrayLike) -> PixelStore:
+    if isinstance(values, ScratchArray):
+        return values
+    dtype = float_type(np.asarray(values).dtype)
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.ma.filled(values.astype(dtype), np.nan)
+    view = np.asarray(values, dtype=dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+class HeldSource:
+    """Pixels in memory or in a scratch file. The variance may be a function, for later."""
+
+    steps = 0
+
+    def __init__(self, data: ArrayLike, variance: Variance = None) -> None:
+        self._data = _read_only(data)
+        self.dtype = float_type(self._data.dtype)
+        self._variance = variance
+        self._lock = threading.Lock()
+        self.shape = self._data.shape
+        self.has_variance = variance is not None
+        self.nbytes = self._data.nbytes * (1 + self.has_variance * 8 // self.dtype.itemsize)
+
+    def read(self, box: Box) -> Floats:
+        return np.asarray(self._data[box_index(box)], self.dtype)
+
+    def read_variance(self, box: Box) -> NDArray[np.float64]:
+        # Not a cached_property: before Python 3.12 all instances share its lock, so a variance
+        # that reads another's from block threads would wait for itself.
+        with self._lock:
+            if callable(self._variance):
+                self._variance = self._variance()
+        whole = self._variance
+        if not isinstance(whole, ScratchArray):
+            whole = np.broadcast_to(np.asarray(whole), self.shape)
+        return _blanked(whole[box_index(box)], self.read(box))
+
+
+class ComputedSource:
+    """Pixels that are worked out from other sources as they are read, and never kept."""
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        dtype: DTypeLike,
+        values: Reader,
+        variance: Reader | None,
+        inputs: Sequence[Source],
+    ) -> None:
+        self.shape, self.dtype = shape, np.dtype(dtype)
+        self._values, self._variance = values, variance
+        self.has_variance = variance is not None
+        self.nbytes = sum(source.nbytes for source in inputs)
+        self.steps = 1 + sum(source.steps for source in inputs)
+
+    def read(self, box: Box) -> Floats:
+        return self._in_slabs(self._values, box, self.dtype)
+
+    def read_variance(self, box: Box) -> NDArray[np.float64]:
+        def variance(index: Slices) -> NDArray[np.float64]:
+            assert self._variance is not None
+            return _blanked(self._variance(index), self._values(index))
+
+        return self._in_slabs(variance, box, np.dtype(np.float64))
+
+    def _in_slabs(self, reader: Reader, box: Box, dtype: np.dtype[Any]) -> NDArray[Any]:
+        shape = tuple(map(len, box))
+
+        def part(picks: Box) -> NDArray[Any]:
+            with np.errstate(all="ignore"):
+                values = np.asarray(reader(box_index(picks)), dtype)
+            return np.broadcast_to(values, tuple(map(len, picks)))
+
+        if math.prod(shape) <= 2 * SLAB_PIXELS:
+            return part(box) if all(shape) else np.empty(shape, dtype)
+        whole, parts = np.empty(shape, dtype), slabs(shape)
+        found = each_block(lambda block: part((box[0][block.index[0]], *box[1:])), parts)
+        for block, values in zip(parts, found, strict=True):
+            whole[block.index] = values
+        return whole
+
+
+def _blanked(variance: ArrayLike, values: ArrayLike) -> NDArray[np.float64]:
+    return np.where(np.isnan(values), np.nan, np.asarray(variance, np.float64))
+
+
+class ViewSource:
+    """Part of another source, perhaps with its axes in another order. It holds no pixels."""
+
+    def __init__(self, base: Source, picks: Box, kept: tuple[int, ...]) -> None:
+        """`picks` has a range for each axis of `base`; those not in `kept` have one element."""
+        self.has_variance: bool = base.has_variance
+        if isinstance(base, ViewSource):
+            picks, kept = base._outer(picks), tuple(base._kept[axis] for axis in kept)
+            base = base._base
+        self._base: Source = base
+        self._picks: Box = picks
+        self._kept: tuple[int, ...] = kept
+        self._order = (*kept, *(axis for axis in range(len(picks)) if axis not in kept))
+        self.shape = tuple(len(picks[axis]) for axis in kept)
+        self.dtype, self.steps = base.dtype, base.steps
+        self.nbytes = base.nbytes  # a view keeps all of its base alive
+
+    def read(self, box: Box) -> Floats:
+        return self._arranged(self._base.read(self._outer(box)), box)
+
+    def read_variance(self, box: Box) -> NDArray[np.float64]:
+        return self._arranged(self._base.read_variance(self._outer(box)), box)
+
+    def _outer(self, box: Box) -> Box:
+        picks = list(self._picks)
+        for axis, inner in zip(self._kept, box, strict=True):
+            picks[axis] = picks[axis][as_slice(inner)]
+        return tuple(picks)
+
+    def _arranged(self, values: NDArray[Any], box: Box) -> NDArray[Any]:
+        return values.transpose(self._order).reshape([len(picks) for picks in box])

@@ -1,0 +1,61 @@
+"""Named columns of equal length."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import astropy.units as u
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy.runtime.errors import AflakError, suggest
+from aflakpy.types.registry import value_type
+
+
+@value_type("Table")
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: Mapping[str, NDArray[Any]]
+    units: Mapping[str, u.UnitBase] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if len({len(column) for column in self.columns.values()}) > 1:
+            raise AflakError("The columns of a table must be of equal length.")
+
+    def column(self, name: str) -> NDArray[Any]:
+        """Return the column of that name, in any case."""
+        for key in (name, *(key for key in self.columns if key.casefold() == name.casefold())):
+            if key in self.columns:
+                return self.columns[key]
+        raise AflakError(f'The table has no column "{name}". {suggest(name, self.columns)}')
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        column = self.column(name)
+        if column.dtype.kind not in "biuf":
+            words = (cell for cell in map(str, column) if not re.fullmatch(r"[-+.,\deE]*", cell))
+            raise AflakError(
+                f'The column "{name}" must be numbers, but has "{next(words, column[0]):.40}".'
+            )
+        return column.astype(np.float64)
+
+    def matrix(self, names: Sequence[str]) -> NDArray[np.float64]:
+        """Return those columns side by side. They must have no blanks."""
+        values = np.column_stack([self.numbers(name) for name in names])
+        for row, column in np.argwhere(~np.isfinite(values))[:1]:
+            raise AflakError(f'The column "{names[column]}" has no number in row {row + 1}.')
+        return values
+
+    def take(self, rows: NDArray[Any]) -> "Table":
+        return Table({name: column[rows] for name, column in self.columns.items()}, self.units)
+
+    def to_astropy(self) -> Any:
+        from astropy.table import Table as AstropyTable
+
+        return AstropyTable(dict(self.columns), units=dict(self.units))
+
+    def _repr_html_(self) -> str:
+        return str(self.to_astropy()._repr_html_())
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))

@@ -1,0 +1,121 @@
+"""Units as surveys spell them, and as FITS wants them written."""
+
+import re
+import threading
+from functools import cache, lru_cache
+
+import astropy.units as u
+
+from aflakpy.runtime.errors import AflakError
+from aflakpy.runtime.library_warnings import quietly
+from aflakpy.types.registry import register
+
+# Looked up in lower case. "A" is handled apart: in astronomy it is never the ampere.
+_SPELLINGS = {
+    "ang": "Angstrom", "angstrom": "Angstrom", "angstroms": "Angstrom", "å": "Angstrom",
+    "aa": "Angstrom", "micron": "um", "microns": "um", "µm": "um", "μm": "um",
+    "nanometers": "nm", "meters": "m", "metres": "m", "km": "km", "cm": "cm",
+    "hz": "Hz", "khz": "kHz", "ghz": "GHz", "jy": "Jy", "kelvin": "K",
+    "beam": "beam", "pixel": "pix", "pixels": "pix", "spaxel": "pix", "spaxels": "pix",
+    "erg": "erg", "ergs": "erg", "sec": "s", "s": "s", "arcsec": "arcsec", "sr": "sr",
+    "deg": "deg", "degree": "deg", "degrees": "deg", "adu": "adu", "count": "ct", "counts": "ct",
+    "electron": "electron", "electrons": "electron",
+}  # fmt: skip
+_CASE_SENSITIVE = {"A": "Angstrom", "M": "m", "MHZ": "MHz", "mhz": "MHz", "Mhz": "MHz", "NM": "nm"}
+_FLAM = re.compile(r"FLAM(\d*)", re.IGNORECASE)
+_BRIGHTNESS_SCALE = re.compile(r"\bK\s*\(T[\w*]*\)", re.IGNORECASE)
+_QUANTITY = re.compile(r"([-+]?(?:inf|nan|[\d.]+(?:[eE][-+]?\d+)?))(.*)")
+_TIMES_VELOCITY = re.compile(r"(.*/.*[a-z])[ .*]+(k?m/s)", re.IGNORECASE)
+_WORD = re.compile(r"(?<![\d.])[^\W\d]+|(?<=[\d.])(?![eE][-+]?\d)[^\W\d]+")
+_ENABLING = threading.Lock()  # astropy has one stack of enabled units for all threads
+
+
+@cache
+def _named(name: str) -> u.UnitBase:
+    return u.def_unit(name)
+
+
+@lru_cache(maxsize=256)
+def parse_unit(text: str) -> u.UnitBase:
+    """Return the unit that an astronomer means by `text`. An unknown one is kept by name."""
+    text = text.strip()
+    if flam := _FLAM.fullmatch(text):
+        return parse_unit(f"1e-{flam[1] or 0} erg/s/cm2/Angstrom")
+    if product := _TIMES_VELOCITY.fullmatch(text):  # astropy reads Jy/beam.km/s as Jy/(beam km s)
+        return parse_unit(product[1]) * parse_unit(product[2])
+    return _parsed(_WORD.sub(_respelled, _BRIGHTNESS_SCALE.sub("K", text)), text)
+
+
+@lru_cache(maxsize=256)
+def parse_standard_unit(text: str) -> u.UnitBase:
+    """Return the unit of a format that spells them as astropy does, where "A" is the ampere."""
+    spelled = _WORD.sub(lambda word: word[0] if _is_known(word[0]) else _respelled(word), text)
+    return _parsed(spelled.strip(), text.strip())
+
+
+def unambiguous_text(unit: u.UnitBase) -> str:
+    """Return text from which `parse_unit` gets `unit` back, with every digit of its scale."""
+
+    def spelled(match: re.Match[str]) -> str:
+        if not _is_known(word := match[0]) or parse_unit(word) == getattr(u, word):
+            return word
+        return str(max(getattr(u, word).names, key=len))
+
+    if not isinstance(unit, u.UnitBase):  # a magnitude
+        return str(unit)
+    bases = _WORD.sub(spelled, str(u.CompositeUnit(1, unit.bases, unit.powers)))
+    return bases if unit.scale == 1 else f"{float(unit.scale)!r} {bases}".removesuffix(" ")
+
+
+def _respelled(match: re.Match[str]) -> str:
+    return _CASE_SENSITIVE.get(match[0]) or _SPELLINGS.get(match[0].lower(), match[0])
+
+
+def _is_known(word: str) -> bool:
+    return isinstance(getattr(u, word, None), u.UnitBase)
+
+
+def _parsed(spelled: str, as_written: str) -> u.UnitBase:
+    unknown = [_named(word) for word in _WORD.findall(spelled) if not _is_known(word)]
+    try:
+        with quietly():  # about several slashes
+            if not unknown:
+                return u.Unit(spelled)
+            with _ENABLING, u.add_enabled_units(unknown):
+                return u.Unit(spelled)
+    except (ValueError, TypeError):
+        return _named(as_written)
+
+
+@lru_cache(maxsize=256)
+def _fits_text(_plain: str, unit: u.UnitBase) -> str:
+    with quietly():  # FITS deprecates erg and Angstrom
+        try:
+            return str(unit.to_string("fits"))
+        except ValueError:
+            return _plain
+
+
+def unit_to_text(unit: u.UnitBase) -> str:
+    """Return `unit` in the FITS syntax where it has one; `parse_standard_unit` reads it."""
+    # Equal units can be spelled differently, so the spelling is part of the cache key.
+    return _fits_text(str(unit), unit)
+
+
+def unit_label(unit: u.UnitBase) -> str:
+    """Return `unit` for an axis or a colour bar."""
+    return str(unit.to_string("unicode"))
+
+
+def parse_quantity(text: str) -> u.Quantity:
+    match = _QUANTITY.fullmatch(text.strip())
+    if match is None:
+        raise AflakError(f'"{text}" is not a number with a unit, such as 6562.8 Angstrom')
+    return u.Quantity(float(match[1]), parse_unit(match[2]))
+
+
+def _quantity_text(quantity: u.Quantity) -> str:
+    return f"{quantity.value} {unambiguous_text(quantity.unit)}".rstrip()
+
+
+register(u.Quantity, "Quantity", parse_quantity, _quantity_text)

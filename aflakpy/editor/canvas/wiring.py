@@ -1,0 +1,115 @@
+"""Adding nodes and links in the way that a gesture means it."""
+
+import contextlib
+from dataclasses import replace
+from typing import NamedTuple
+
+from aflakpy.editor.canvas.boxes import box_of
+from aflakpy.editor.controls.geometry import Rect
+from aflakpy.editor.session.session import Session
+from aflakpy.editor.viewers.handles.bindings import attach_by_default
+from aflakpy.graph import edits, macros
+from aflakpy.graph.interface import Interface, interface_of
+from aflakpy.graph.layout import Point
+from aflakpy.graph.model import Graph, Link, Node, Output, Value
+from aflakpy.graph.rules import EditError
+from aflakpy.packs.ports import MISSING, RESULT, Port
+from aflakpy.packs.registry import Registry
+
+_GAP = 16.0
+
+
+class End(NamedTuple):
+    """One end of a wire."""
+
+    node: str
+    port: str
+    is_input: bool
+
+
+def port_at(graph: Graph, end: End, registry: Registry) -> Port:
+    interface = interface_of(graph, end.node, registry)
+    return (interface.inputs if end.is_input else interface.outputs)[end.port]
+
+
+def fitting_port(interface: Interface, other: Port, other_is_input: bool) -> Port | None:
+    """Return the port that best suits a wire from `other`: one with the same needs, if any."""
+    if other_is_input:
+        ports = [port for port in interface.outputs.values() if other.accepts(port)]
+    else:
+        ports = [port for port in interface.inputs.values() if port.accepts(other)]
+    return min(
+        ports,
+        key=lambda port: (port.constraints != other.constraints, port.default is not MISSING),
+        default=None,
+    )
+
+
+def joined(graph: Graph, one: End, other: End, registry: Registry) -> Graph:
+    if one.is_input == other.is_input:
+        both = "inputs" if one.is_input else "outputs"
+        raise EditError(f"These are both {both}. A wire joins an output to an input.")
+    source, target = (other, one) if one.is_input else (one, other)
+    return edits.connect(graph, Link(source.node, source.port), target.node, target.port, registry)
+
+
+def best_end(graph: Graph, id: str, wire: End, registry: Registry) -> End | None:
+    """Return where on the node `id` a wire would go, if dropped on its body."""
+    interface = interface_of(graph, id, registry)
+    free = {name: p for name, p in interface.inputs.items() if name not in graph.nodes[id].links}
+    other = port_at(graph, wire, registry)
+    port = fitting_port(replace(interface, inputs=free), other, wire.is_input)
+    port = port or fitting_port(interface, other, wire.is_input)
+    return End(id, port.id, not wire.is_input) if port else None
+
+
+def spliced(graph: Graph, id: str, into: End, registry: Registry) -> Graph | None:
+    """Return `graph` with the node `id` set into the wire that ends at `into`, if it fits."""
+    source = End(*graph.nodes[into.node].links[into.port], is_input=False)
+    way_in, way_out = (best_end(graph, id, end, registry) for end in (source, into))
+    with contextlib.suppress(EditError):
+        if way_in and way_out:
+            return joined(joined(graph, source, way_in, registry), way_out, into, registry)
+    return None
+
+
+def add_node(session: Session, node: Node, at: Point, wire: End | None = None) -> None:
+    document, graph = session.document, session.document.graph
+    if isinstance(node, Output):
+        stem = _output_name(graph, wire, session.registry) if wire else node.name
+        node = replace(node, name=edits.fresh_name(stem, graph.outputs))
+    elif isinstance(node, Value):
+        node = replace(node, name=edits.fresh_name(node.name, graph.parameters))
+    id = edits.fresh_id(node, graph.nodes)
+    graph = edits.add(graph, id, node, at)
+    if wire and (end := best_end(graph, id, wire, session.registry)):
+        graph = joined(graph, wire, end, session.registry)
+    graph = attach_by_default(session, graph, id)
+    document.edit("Add node", lambda _: graph)
+    if not document.trail:
+        document.windows.pop(id, None)  # of a deleted output that had this id
+    document.select([id])
+
+
+def expose_input(session: Session, end: End, at: Point | None = None) -> None:
+    graph = macros.expose(session.document.graph, end.node, end.port, session.registry)
+    id = graph.nodes[end.node].links[end.port].node
+    graph = edits.move(graph, {id: at or _clear_of_others(graph, id, session.registry)})
+    graph = attach_by_default(session, graph, id)
+    session.document.edit("Expose input", lambda _: graph)
+    session.document.select([id])
+
+
+def _clear_of_others(graph: Graph, id: str, registry: Registry) -> Point:
+    """Slide a node down until it hides none."""
+    rects = {other: box_of(graph, other, registry).rect for other in graph.nodes}
+    own = rects.pop(id)
+    for other in sorted(rects.values(), key=lambda rect: rect.top):
+        if own.touches(other):
+            own = Rect.at((own.left, other.bottom + _GAP), (own.width, own.height))
+    return own.left, own.top
+
+
+def _output_name(graph: Graph, source: End, registry: Registry) -> str:
+    name = port_at(graph, source, registry).name
+    return name if name != RESULT else edits.fresh_id(graph.nodes[source.node], ())[:60].strip("_")

@@ -1,0 +1,1 @@
+"""What the menus and the keyboard shortcuts do."""

@@ -1,0 +1,1 @@
+"""The side panels and the start screen, and where each panel is docked."""

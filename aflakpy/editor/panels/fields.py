@@ -1,0 +1,80 @@
+"""The field for a port. Its kind, choices and limits decide the widget."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from aflakpy.editor.controls.file_picker import FilePicker
+from aflakpy.editor.controls.rows import Field, Item, Style
+from aflakpy.editor.session.session import Session
+from aflakpy.packs.ports import MISSING, Port, Range
+from aflakpy.types.inputs import InputFile
+from aflakpy.types.registry import convert, to_text
+
+_HINTS = {"str": "", "float": "a number", "int": "a whole number", "InputFile": "a file"}
+_LONGEST_TEXT = 20_000  # a lasso can make a region of a million characters
+
+
+def port_field(
+    session: Session,
+    key: str,
+    port: Port,
+    value: object,
+    set_to: Callable[[object], None],
+    *more: Item,
+) -> Field:
+    """An emptied field gives `set_to` None, except where empty text is a value."""
+    text = "" if value is None or value is MISSING else to_text(value)
+    if port.kind in ("Band", "Quantity"):
+        text = text.replace("Angstrom", "Å")
+    hint = _HINTS.get(port.kind, port.kind) if len(text) <= _LONGEST_TEXT else "too long to show"
+
+    def commit(typed: str) -> None:
+        set_to(typed if typed.strip() or port.kinds == ("str",) else None)
+
+    style: Style = "choice" if port.choices else "flag" if port.kinds == ("bool",) else "text"
+    if "InputFile" in port.kinds:
+        style = "path"
+        more = (Item("…", partial(_browse, session, port, value, set_to)), *more)
+    is_number = port.kinds in (("int",), ("float",)) or type(value) is float
+    return Field(
+        key,
+        port.name,
+        text if len(text) <= _LONGEST_TEXT else "",
+        commit,
+        style,
+        tuple(map(to_text, port.choices)),
+        hint=hint,
+        help=port_help(port),
+        buttons=more,
+        scrub=partial(_scrubbed, port) if is_number and style == "text" else None,
+    )
+
+
+def port_help(port: Port) -> str:
+    demands = ", ".join([port.kind, *map(str, port.constraints)])
+    return f"{port.name} ({demands})" + (f"\n{port.help}" if port.help else "")
+
+
+def _browse(session: Session, port: Port, value: object, set_to: Callable[[object], None]) -> None:
+    near: Path | None = (
+        value.path if isinstance(value, InputFile) and value.sample is None else None
+    )
+    session.show(FilePicker(session, f"Choose {port.name}", set_to, near=near, folders=True))
+
+
+def _scrubbed(port: Port, text: str, pixels: float) -> str:
+    """A pixel is worth a hundredth of the number's leading digit, or a quarter of an integer."""
+    start = convert(text or 0, float)
+    if not math.isfinite(start):
+        return text
+    limits = next((c for c in port.constraints if isinstance(c, Range)), Range())
+    is_whole = port.kinds == ("int",)
+    scale = limits.max - limits.min if limits.max - limits.min < math.inf else abs(start) or 1.0
+    digits = 2 - math.floor(math.log10(scale or 1.0))
+    number = round(
+        start + pixels * (0.25 if is_whole else 10.0**-digits), 0 if is_whole else digits
+    )
+    number = max(limits.min, min(limits.max, number))
+    return text if not pixels else str(int(number) if is_whole else float(number))

@@ -1,0 +1,1 @@
+"""The open document, its results, its file, and the recovery of unsaved work."""

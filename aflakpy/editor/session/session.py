@@ -1,0 +1,125 @@
+"""What all parts of the editor share: the document, its results, and a way to tell the user."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from aflakpy.editor.controls.dialogs import Dialog, Menu
+from aflakpy.editor.controls.rows import Action, Tone
+from aflakpy.editor.session.document import Document
+from aflakpy.editor.session.preferences import Preferences
+from aflakpy.engine.live import LiveEngine
+from aflakpy.graph.model import Graph
+from aflakpy.packs.registry import Registry
+from aflakpy.run.engines import new_engine
+from aflakpy.runtime.errors import AflakError, describe
+
+T = TypeVar("T")
+
+_MOST_NOTICES = 3
+_log = logging.getLogger("aflakpy")
+
+
+class Notice(NamedTuple):
+    text: str
+    tone: Tone
+    until: float
+
+
+class Clipboard(Protocol):
+    def read(self) -> str: ...
+
+    def write(self, text: str) -> None: ...
+
+
+@dataclass
+class PrivateClipboard:
+    text: str = ""
+
+    def read(self) -> str:
+        return self.text
+
+    def write(self, text: str) -> None:
+        self.text = text
+
+
+class Session:
+    def __init__(self, registry: Registry, budget: int | None) -> None:
+        self.registry = registry
+        self.document = Document(Graph(), registry)
+        self.preferences = Preferences.load()
+        self.clipboard: Clipboard = PrivateClipboard()
+        self.dialog: Dialog | Menu | None = None
+        self.notices: tuple[Notice, ...] = ()
+        self.changed = threading.Event()  # set, from any thread, when there is news to draw
+        self.on_results: tuple[Callable[[], None], ...] = ()  # called on the engine's threads
+        self.live = LiveEngine(new_engine(registry, budget), self._announce)
+        self._jobs: dict[Future[Any], Callable[[Any], object]] = {}
+        self._pool = ThreadPoolExecutor(2, thread_name_prefix="aflakpy-job")
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._jobs) or not self.live.idle
+
+    def attempt(self, action: Action) -> bool:
+        """Run something that the user asked for, and show what comes of it."""
+        self.changed.set()
+        return self.guarded(action)
+
+    def guarded(self, action: Action) -> bool:
+        """If `action` fails, say why and carry on."""
+        try:
+            action()
+        except (AflakError, OSError) as error:
+            self.notify(describe(error), "error")
+        except Exception as error:
+            _log.exception("A fault in the editor")
+            self.notify(f"A fault in aflakpy stopped that: {describe(error)}", "error")
+        else:
+            return True
+        return False
+
+    def answer(self, action: Action) -> None:
+        """Close the dialog and act on what was chosen in it. If that fails, it stays open."""
+        asked, self.dialog = self.dialog, None
+        if not self.attempt(action) and isinstance(asked, Dialog) and self.dialog is None:
+            self.dialog = asked
+
+    def show(self, dialog: Dialog | Menu) -> None:
+        self.dialog = dialog
+
+    def notify(self, text: str, tone: Tone = "plain") -> None:
+        others = [notice for notice in self.notices if notice.text != text]
+        seconds = (3 if tone == "plain" else 6) + len(text) / 40
+        self.notices = (*others, Notice(text, tone, time.monotonic() + seconds))[-_MOST_NOTICES:]
+        self.changed.set()
+
+    def in_background(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
+        """Do `work` on another thread, and `then` back on this one."""
+        future = self._pool.submit(work)
+        self._jobs[future] = then
+        future.add_done_callback(lambda _: self.changed.set())
+
+    def update(self) -> None:
+        for future in [future for future in self._jobs if future.done()]:
+            self._conclude(future)
+        if any(notice.until < time.monotonic() for notice in self.notices):
+            self.notices = tuple(n for n in self.notices if n.until >= time.monotonic())
+            self.changed.set()
+
+    def close(self) -> None:
+        self.live.close()
+        self._pool.shutdown()  # an export under way is finished, not lost
+
+    def _conclude(self, future: Future[Any]) -> None:
+        then = self._jobs.pop(future)
+        self.attempt(lambda: then(future.result()))
+
+    def _announce(self) -> None:
+        for listener in self.on_results:
+            listener()
+        self.changed.set()

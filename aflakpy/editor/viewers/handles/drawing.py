@@ -1,0 +1,154 @@
+"""Drawing: shapes and painted pixels on a map, a lasso on a scatter plot, or pen strokes."""
+
+import time
+from collections.abc import Callable, Generator
+
+import numpy as np
+
+from aflakpy.builtin_types.drawing import Drawing
+from aflakpy.data.region import Region, Shape
+from aflakpy.editor.controls.geometry import Path, inside, simplified
+from aflakpy.editor.controls.mouse import Drag, Pointer
+from aflakpy.editor.viewers.handles import shape_grips
+from aflakpy.editor.viewers.handles.bindings import roles_for, toggled, with_new_handle
+from aflakpy.editor.viewers.handles.placed import Outline, digits_for
+from aflakpy.editor.viewers.picture import Picture
+from aflakpy.editor.viewers.state import ViewerState
+from aflakpy.engine.engine import output_address
+from aflakpy.graph.layout import Handle, Point
+from aflakpy.graph.model import Value
+from aflakpy.runtime.errors import AflakError
+from aflakpy.scenes.scene import Points
+
+TOOLS = {
+    "point": "Point",
+    "circle": "Circle",
+    "annulus": "Annulus",
+    "ellipse": "Ellipse",
+    "box": "Box",
+    "polygon": "Polygon",
+    "line": "Cut line",
+    "paint": "Paint pixels",
+}
+MOST_PIXELS = 200_000
+_POLYGON_TOLERANCE = 4.0  # on the screen
+
+
+def new_region(viewer: ViewerState, name: str = "region") -> str:
+    """Add a region node, shown in this viewer and on every map."""
+    assert viewer.output is not None
+    session = viewer.session
+    graph, id = with_new_handle(
+        session.document.root, viewer.output, Value("Region", Region(), name), ""
+    )
+    for output in graph.outputs:
+        if output != viewer.output and roles_for(
+            "Region", session.live.results.get(output_address(output))
+        ):
+            graph = toggled(graph, Handle(output, id))
+    session.document.edit_root("Draw region", lambda _: graph)
+    viewer.region = id
+    return id
+
+
+def draw(viewer: ViewerState, start: Pointer) -> Drag:
+    """The new shape replaces the region's others, unless Shift is held."""
+    outline = viewer.outline(next(iter(viewer.regions()), None) or new_region(viewer))
+    if outline is None:
+        raise AflakError("This map does not overlap the data that the region applies to.")
+    if viewer.tool == "paint":
+        yield from _paint(viewer, outline, start)
+        return
+    kept = outline.region.shapes if start.shift else ()
+    if viewer.tool == "polygon":
+        corners = simplified((yield from _trace(viewer, start)), _POLYGON_TOLERANCE)
+        if len(corners) < 3:
+            raise AflakError("Hold the button down and go round the area.")
+        numbers = (number for x, y in corners for number in outline.to_pixels((x, y)))
+        viewer.set_value(outline.id, Region((*kept, shape_grips.tidy("polygon", numbers))))
+    else:
+        pointer, origin = start, outline.to_pixels(start.at)
+        while pointer.button:
+            if viewer.tool == "point" or pointer.left(start):
+                shape = shape_grips.drawn(viewer.tool, origin, outline.to_pixels(pointer.at))
+                viewer.set_value(outline.id, Region((*kept, shape)))
+            pointer = yield
+    viewer.tool = ""
+
+
+def lasso(viewer: ViewerState, picture: Picture, start: Pointer) -> Drag:
+    points, path = picture.main, (yield from _trace(viewer, start))
+    assert isinstance(points, Points) and points.pixels is not None
+    if len(path) < 3:
+        return
+    chosen = points.pixels[
+        inside(path, picture.plot.to_screen(np.column_stack([points.x, points.y])))
+    ]
+    if not 0 < len(chosen) <= MOST_PIXELS:
+        raise AflakError(
+            f"The lasso holds {len(chosen):,} points. A region takes 1 to {MOST_PIXELS:,}."
+        )
+    id = next(iter(viewer.regions()), None) or new_region(viewer, "selection")
+    before = viewer.value_node(id).value
+    kept = before.shapes if start.shift and isinstance(before, Region) else ()
+    viewer.set_value(id, Region((*kept, shape_grips.pixels_of(chosen))))
+
+
+def pen_stroke(viewer: ViewerState, picture: Picture, start: Pointer, id: str) -> Drag:
+    """Add a stroke to a drawing. The view is pinned, so the paper does not move under the pen."""
+    times = [time.monotonic()]
+    path = yield from _trace(viewer, start, lambda: times.append(time.monotonic()))
+    if len(path) > 1:
+        plot, before = picture.plot, viewer.value_node(id).value
+        digits = digits_for(plot.window.width / plot.area.width) + 1
+        stroke = tuple(
+            (round(x, digits), round(-y, digits), round(1000 * (t - times[0])))
+            for (x, y), t in zip((plot.to_scene((a, b)) for a, b in path), times, strict=True)
+        )
+        viewer.window = plot.window
+        viewer.set_value(
+            id, Drawing((*(before.strokes if isinstance(before, Drawing) else ()), stroke))
+        )
+
+
+def _trace(
+    viewer: ViewerState, start: Pointer, on_move: Callable[[], None] = lambda: None
+) -> Generator[None, Pointer, Path]:
+    trail = [start.at]
+    try:
+        while (pointer := (yield)).button:
+            if pointer.at != trail[-1]:
+                trail.append(pointer.at)
+                on_move()
+                viewer.sketch = np.array(trail)
+    finally:
+        viewer.sketch = None
+    return np.array(trail)
+
+
+def _paint(viewer: ViewerState, outline: Outline, start: Pointer) -> Drag:
+    """A stroke that starts on a painted pixel erases."""
+    others = [shape for shape in outline.region.shapes if shape.kind != "pixels" and start.shift]
+    painted = {
+        (float(x), float(y))
+        for shape in outline.region.shapes
+        if shape.kind == "pixels"
+        for x, y in shape.vertices
+    }
+    pointer = last = start
+    erases = _pixels_along(outline, start.at, start.at) <= painted
+    while pointer.button:
+        stroke = _pixels_along(outline, last.at, pointer.at)
+        painted = painted - stroke if erases else painted | stroke
+        shapes: list[Shape] = [
+            *others,
+            *([shape_grips.pixels_of(sorted(painted))] if painted else []),
+        ]
+        viewer.set_value(outline.id, Region(tuple(shapes)))
+        last, pointer = pointer, (yield)
+
+
+def _pixels_along(outline: Outline, start: Point, end: Point) -> set[Point]:
+    ends = np.array([outline.to_pixels(start), outline.to_pixels(end)])
+    steps = int(2 * np.abs(ends[1] - ends[0]).max()) + 2
+    return {(x, y) for x, y in np.floor(np.linspace(ends[0], ends[1], steps) + 0.5).tolist()}

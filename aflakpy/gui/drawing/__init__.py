@@ -1,0 +1,1 @@
+"""Draws the canvas and the viewers into draw lists."""

@@ -1,0 +1,128 @@
+"""Draws the canvas: a grid, the graph as sprites, and what lies over them."""
+
+import math
+from collections.abc import Hashable
+from functools import partial
+
+from aflakpy.editor.canvas.boxes import FOOTER, ROW, Wire, frame_rect
+from aflakpy.editor.canvas.camera import Camera
+from aflakpy.editor.canvas.surface import Canvas
+from aflakpy.editor.controls.geometry import Rect
+from aflakpy.editor.panels.fields import port_help
+from aflakpy.engine.status import Status
+from aflakpy.graph.layout import Frame, Point
+from aflakpy.gui import colours as c
+from aflakpy.gui.drawing.node import TITLE_ZOOM, NodeDrawing
+from aflakpy.gui.drawing.pen import Pen, Sprite
+from aflakpy.gui.typeface import NORMAL, wrapped
+
+_GRID = 80.0
+_EMPTY_HINT = "Double-click, or press Shift+A, to add a node."
+
+
+def draw_grid(pen: Pen, canvas: Canvas) -> None:
+    rect, zoom, (left, top) = canvas.rect, canvas.camera.zoom, canvas.camera.offset
+    step = _GRID * zoom * 2 ** max(0, math.ceil(-math.log2(zoom * 1.5)))
+    for n in range(int(rect.width / step) + 1):
+        x = round(left % step + n * step)
+        pen.rect(Rect(x, 0, x + 1, rect.bottom), c.GRID)
+    for n in range(int(rect.height / step) + 1):
+        y = round(top % step + n * step)
+        pen.rect(Rect(0, y, rect.right, y + 1), c.GRID)
+    if canvas.board.bounds is None:
+        pen.text(rect.centre, _EMPTY_HINT, c.DIM, NORMAL, align=0.5, room=rect.width)
+
+
+def graph_sprites(canvas: Canvas, statuses: dict[str, Status]) -> dict[Hashable, Sprite]:
+    """Return what is in sight, back to front, zoomed but not yet shifted by the camera."""
+    board, document, loose = canvas.board, canvas.session.document, canvas.overlay.loose_end
+    seen, lens = (
+        canvas.camera.rect_to_graph(canvas.rect).grown(10),
+        Camera(canvas.camera.zoom, (0, 0)),
+    )
+    sprites: dict[Hashable, Sprite] = {}
+    for index, frame in enumerate(board.graph.layout.frames):
+        chosen = index == document.frame
+        sprites[index] = (lens, frame, chosen), partial(_frame, lens, frame, chosen)
+    for end, wire in board.wires.items():
+        if wire.bounds.touches(seen):
+            is_lit = end == canvas.overlay.splice
+            sprites[end] = (lens, wire, is_lit), partial(_wire, lens, wire, is_lit)
+    selection, passed_in = set(document.selection), canvas.passed_in()
+    held = loose and (board.socket(loose), loose.is_input)
+    for id, box in board.boxes.items():
+        if box.rect.touches(seen):
+            node = NodeDrawing(
+                lens, box, statuses.get(id), id in selection, passed_in.get(id, ""), held
+            )
+            sprites[id] = node, node.draw
+    return sprites
+
+
+def draw_overlays(pen: Pen, canvas: Canvas, statuses: dict[str, Status]) -> None:
+    overlay = canvas.overlay
+    if overlay.wire:
+        _wire(canvas.camera, overlay.wire, False, pen)
+    if overlay.lasso:
+        pen.rect(canvas.camera.rect_to_screen(overlay.lasso), c.faded(c.ACCENT, 30), c.ACCENT)
+    if minimap := canvas.minimap:
+        rect, camera = minimap
+        seen = camera.rect_to_screen(canvas.camera.rect_to_graph(canvas.rect))
+        if seen.touches(rect):
+            pen.rect(
+                Rect(*map(max, seen[:2], rect[:2]), *map(min, seen[2:], rect[2:])), edge=c.ACCENT
+            )
+    if tip := tip_of(canvas, statuses):
+        pen.tip(*tip, canvas.rect, c.ERROR if overlay.refusal else c.TEXT)
+
+
+def minimap_sprites(canvas: Canvas) -> dict[Hashable, Sprite]:
+    if not (minimap := canvas.minimap):
+        return {}
+    rect, camera = minimap
+    selection = set(canvas.session.document.selection)
+
+    def draw(pen: Pen) -> None:
+        pen.rect(rect, c.faded(c.GROUND, 230), c.BORDER, rounding=4)
+        for id, box in canvas.board.boxes.items():
+            colour = c.WHITE if id in selection else c.TITLES[box.role]
+            pen.rect(camera.rect_to_screen(box.rect).grown(0.4), colour)
+
+    return {"minimap": ((canvas.board, minimap, selection), draw)}
+
+
+def tip_of(canvas: Canvas, statuses: dict[str, Status]) -> tuple[Point, str] | None:
+    """Return where a tip is due and what it says: of a refused link, a port, or a status."""
+    if canvas.pointer is None:
+        return None
+    if canvas.overlay.wire:
+        return (canvas.pointer, canvas.overlay.refusal) if canvas.overlay.refusal else None
+    if end := canvas.hovered_end():
+        socket = canvas.board.socket(end)
+        return canvas.camera.to_screen(socket.at), port_help(socket.port)
+    point = canvas.camera.to_graph(canvas.pointer)
+    id = canvas.board.node_at(point)
+    if id and id in statuses and (messages := statuses[id].messages):
+        rect = canvas.board.boxes[id].rect
+        if point[1] > rect.bottom - FOOTER:
+            return canvas.camera.to_screen((rect.left, rect.bottom - 12)), "\n".join(messages)
+    return None
+
+
+def _frame(camera: Camera, frame: Frame, is_chosen: bool, pen: Pen) -> None:
+    rect, zoom = camera.rect_to_screen(frame_rect(frame)), camera.zoom
+    edge = c.ACCENT if is_chosen else c.BORDER
+    pen.rect(rect, c.faded(c.WHITE, 9), edge, rounding=6 * zoom)
+    x, y = rect.right - 3 * zoom, rect.bottom - 3 * zoom
+    pen.polygon([(x, y), (x - 8 * zoom, y), (x, y - 8 * zoom)], edge)
+    lines = wrapped(frame.text, (frame.size[0] - 20) * 0.94) if zoom > TITLE_ZOOM else ()
+    for number, line in enumerate(lines[: int((frame.size[1] - 8) // ROW)]):
+        at = rect.left + 10 * zoom, rect.top + (15 + ROW * number) * zoom
+        pen.text(at, line, c.DIM, NORMAL * zoom)
+
+
+def _wire(camera: Camera, wire: Wire, is_lit: bool, pen: Pen) -> None:
+    colour = c.WHITE if is_lit else c.faded(c.of_kind(wire.kind), 210)
+    thickness = max(1.0, (3.5 if is_lit else 1.8) * camera.zoom)
+    segments = max(5, min(20, round(math.dist(wire.start, wire.end) * camera.zoom / 10)))
+    pen.curve(map(camera.to_screen, wire.controls), colour, thickness, segments)

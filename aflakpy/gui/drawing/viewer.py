@@ -1,0 +1,211 @@
+"""Draws a viewer's picture, with its axes and its read-out."""
+
+from functools import cache
+
+import numpy as np
+
+from aflakpy.editor.controls.geometry import Rect
+from aflakpy.editor.viewers.picture import ColourBar, Picture, is_map, is_scatter
+from aflakpy.editor.viewers.rasters import Image
+from aflakpy.editor.viewers.readout import readout
+from aflakpy.editor.viewers.surface import Viewer
+from aflakpy.editor.viewers.table import LINE, TableLayout
+from aflakpy.gui import colours as c
+from aflakpy.gui.drawing.handles import draw_handles
+from aflakpy.gui.drawing.pen import Pen, Texture
+from aflakpy.gui.typeface import NORMAL, SMALL, width_of, wrapped
+from aflakpy.scenes.colours import LEVELS, ColourScale
+from aflakpy.scenes.scene import Cells, Marks, Raster, Text
+from aflakpy.scenes.ticks import colour_ticks
+
+
+class ViewerDrawing:
+    def __init__(
+        self, pen: Pen, viewer: Viewer, picture: Picture, textures: tuple[Texture, Texture]
+    ) -> None:
+        self.pen, self.viewer, self.picture, self.textures = pen, viewer, picture, textures
+        self.area, self.whole = picture.plot.area, Rect(0, 0, *(viewer.size or (1, 1)))
+
+    def draw(self) -> None:
+        match self.picture.main:
+            case Cells():
+                self.pen.rect(self.whole, c.PANEL)
+                self._table(TableLayout(self.picture, self.viewer.scrolled))
+            case Text(text):
+                self.pen.rect(self.whole, c.PANEL)
+                self._text(text)
+            case _:
+                self._content()
+                self._margins()
+
+    def _content(self) -> None:
+        pen, picture, area = self.pen, self.picture, self.area
+        if picture.image is not None and picture.image_area:
+            pen.image(self.textures[0].of(picture.image), picture.image_area)
+        for stroke in picture.strokes:
+            pen.line(stroke.points, self._colour(stroke.layer))
+        if picture.beam is not None:
+            pen.polygon(picture.beam, c.faded(c.WHITE, 200))
+            pen.line(picture.beam, c.BLACK)
+        draw_handles(pen, self.viewer, area)
+        for marks in (layer for layer in picture.scene.layers if isinstance(layer, Marks)):
+            self._line_labels(marks)
+        if self.viewer.sketch is not None:
+            pen.line([*self.viewer.sketch.tolist(), self.viewer.sketch[0].tolist()], c.WHITE, 1.5)
+        self._echo()
+
+    def _colour(self, layer: int) -> c.Colour:
+        if is_map(self.picture) and layer == 1:
+            return c.WHITE
+        return c.of_layer(5 if self.viewer.spaxel and not layer else layer)
+
+    def _line_labels(self, marks: Marks) -> None:
+        ends = [-1e9] * 4  # of the last label on each of a few rows
+        for x, label in sorted(
+            zip(map(self.picture.plot.screen_x, marks.x), marks.labels, strict=True)
+        ):
+            if self.area.left < x < self.area.right:
+                self.pen.line([(x, self.area.top), (x, self.area.bottom)], c.faded(c.DIM, 70))
+                for row in [row for row, end in enumerate(ends) if end < x][:1]:
+                    y, ends[row] = self.area.top + 28 + 15 * row, x + 6 + width_of(label, 12)
+                    self.pen.rect(Rect(x + 1, y - 7, ends[row], y + 7), c.faded(c.GROUND, 215))
+                    self.pen.text((x + 3, y), label, c.DIM, 12)
+
+    def _echo(self) -> None:
+        if self.viewer.echo is None:
+            return
+        x, y = self.viewer.echo
+        x = self.picture.plot.screen_x(x)
+        if y is None:
+            self.pen.line([(x, self.area.top), (x, self.area.bottom)], c.faded(c.WHITE, 120))
+            return
+        y = self.picture.plot.screen_y(y)
+        for colour, thickness in ((c.BLACK, 3), (c.WHITE, 1)):
+            for dx, dy in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+                self.pen.line(
+                    [(x + 4 * dx, y + 4 * dy), (x + 11 * dx, y + 11 * dy)], colour, thickness
+                )
+
+    def _legend(self, leftmost: float) -> None:
+        """It lies in a corner of a map, and above a chart."""
+        layers = enumerate(self.picture.scene.layers)
+        labels = [(n, label) for n, layer in layers if (label := getattr(layer, "label", ""))]
+        if spaxel := self.viewer.spaxel:
+            blank = "" if self.picture.strokes else ": no data"
+            labels.insert(0, (0, f"spaxel ({spaxel.x}, {spaxel.y}){blank}"))
+        x, y = self.area.right - 6, self.area.top + 12 if self.picture.bar else 10
+        for layer, label in reversed(labels):
+            if self.picture.bar:
+                card = Rect(x - width_of(label, SMALL) - 4, y - 8, x + 3, y + 9)
+                self.pen.rect(card, c.faded(c.GROUND, 200))
+            x -= 14 + self.pen.text((x, y), label, self._colour(layer), align=1, room=x - leftmost)
+
+    def _margins(self) -> None:
+        """Painting the margins over the content is what clips it."""
+        pen, area, whole, picture = self.pen, self.area, self.whole, self.picture
+        pen.rect(whole._replace(right=area.left), c.PANEL)
+        pen.rect(whole._replace(left=area.right), c.PANEL)
+        pen.rect(whole._replace(bottom=area.top), c.PANEL)
+        pen.rect(whole._replace(top=area.bottom), c.PANEL)
+        pen.rect(area, edge=c.BORDER)
+        x_title, y_title = (ticks.title for ticks in picture.ticks) if picture.ticks else ("", "")
+        channel = f"channel {picture.scene.channel}" * bool(picture.scene.planes)
+        heading = ", ".join(filter(None, (channel, picture.scene.caption))) or y_title
+        taken = pen.text((6, 10), heading, c.DIM, room=whole.width - 12)
+        if picture.scale and picture.bar:
+            caption = self._colour_bar(picture.scale, picture.bar)
+            pen.text((whole.right - 6, 10), caption, c.DIM, align=1, room=whole.width - taken - 24)
+        self._legend(taken + 24)
+        self._ticks()
+        y = area.bottom + (27 if picture.ticks else 11)
+        if text := self.viewer.pointer and readout(picture, self.viewer.pointer):
+            pen.text((6, y), text, room=whole.width - 12)
+        elif self.viewer.address and not self.viewer.session.live.is_current(self.viewer.address):
+            state = "out of date, and paused" if self.viewer.session.live.paused else "updating…"
+            pen.text((area.centre[0], y), state, c.WARNING, align=0.5)
+        else:
+            hint = "    (drag a lasso to make a region)" * bool(
+                is_scatter(picture) and self.viewer.output
+            )
+            fits = width_of(x_title + hint, SMALL) < area.width
+            pen.text((area.centre[0], y), x_title + hint * fits, c.DIM, align=0.5, room=area.width)
+
+    def _ticks(self) -> None:
+        pen, area, plot = self.pen, self.area, self.picture.plot
+        across, up = (
+            (ticks.marks for ticks in self.picture.ticks) if self.picture.ticks else ([], [])
+        )
+        free = 0.0
+        for x, label in sorted(
+            (round(plot.screen_x(position)), label) for position, label in across
+        ):
+            pen.rect(Rect(x, area.bottom, x + 1, area.bottom + 4), c.DIM)
+            half = width_of(label, 12) / 2
+            if free < x - half and x + half < self.whole.right:
+                free = x + 6 + pen.text((x, area.bottom + 12), label, c.DIM, 12, align=0.5) / 2
+        for position, label in up:
+            y = round(plot.screen_y(position))
+            pen.rect(Rect(area.left - 4, y, area.left, y + 1), c.DIM)
+            if y > area.top + 3:
+                pen.text((area.left - 7, y), label, c.DIM, 12, align=1, room=area.left - 7)
+
+    def _colour_bar(self, scale: ColourScale, bar: ColourBar) -> str:
+        """Returns its caption: the unit, or the limit that a drag would move."""
+        pen, main, whole = self.pen, self.picture.main, self.whole
+        is_rgb = isinstance(main, Raster) and main.values.ndim == 3
+        colours = ("gray", False) if is_rgb else (scale.colormap, scale.reverse)
+        pen.image(self.textures[1].of(_ramp(*colours, bar.is_upright)), bar.rect)
+        heights = self.picture.histogram if self.picture.ticks or not bar.is_upright else []
+        for number, height in enumerate(heights):
+            left, top, right, bottom = bar.part(number / len(heights), (number + 1) / len(heights))
+            column = Rect(left - 2 - round(22 * height), top, left - 2, bottom)
+            lying = Rect(left, top - 2 - round(16 * height), right, top - 2)
+            pen.rect(column if bar.is_upright else lying, c.HOVERED)
+        for fraction, label in colour_ticks(
+            scale, max(2, int(bar.length // (36 if bar.is_upright else 70)))
+        ):
+            mark, half = bar.part(fraction, fraction), width_of(label, 12) / 2
+            if bar.is_upright:
+                pen.text(
+                    (mark.right + 4, mark.top), label, c.DIM, 12, room=whole.right - mark.right - 4
+                )
+            elif half < mark.left < whole.right - half:
+                pen.text((mark.left, mark.bottom + 10), label, c.DIM, 12, align=0.5)
+        pointer = self.viewer.pointer
+        if pointer and bar.reach.contains(pointer):
+            is_high = bar.fraction(pointer) > 0.5
+            pen.rect(bar.part(0.5, 1) if is_high else bar.part(0, 0.5), edge=c.WHITE)
+            return f"upper limit {scale.high:.5g}" if is_high else f"lower limit {scale.low:.5g}"
+        return main.unit if isinstance(main, Raster) else ""
+
+    def _text(self, text: str) -> None:
+        room = self.whole.width - 20
+        if len(text) < 40 and "\n" not in text and width_of(text, 22) < room:
+            self.pen.text(self.whole.centre, text, size=22, align=0.5)
+            return
+        lines = wrapped(text, room, NORMAL)[int(self.viewer.scrolled[1]) :]
+        for number, line in enumerate(lines[: int(self.whole.height // LINE) + 1]):
+            self.pen.text((10, 14 + LINE * number), line, size=NORMAL)
+
+    def _table(self, sheet: TableLayout) -> None:
+        for number, texts in enumerate([list(sheet.cells.headings), *sheet.rows()]):
+            stripe = self.whole._replace(top=LINE * number, bottom=LINE * (number + 1))
+            self.pen.rect(stripe, c.RAISED if not number else c.CANVAS if number % 2 else c.PANEL)
+            x = 8 - sheet.origin[0]
+            for text, width in zip(texts, sheet.widths, strict=True):
+                if -width < x < self.whole.right:
+                    self.pen.text(
+                        (x, stripe.centre[1]), text, c.TEXT if number else c.ACCENT, room=width - 8
+                    )
+                x += width
+        if thumb := sheet.thumb:
+            self.pen.rect(thumb, c.BORDER, rounding=3)
+        if not sheet.count:
+            self.pen.text(self.whole.centre, "No rows", c.DIM, align=0.5)
+
+
+@cache
+def _ramp(colormap: str, reverse: bool, is_upright: bool) -> Image:
+    table = ColourScale(0, 1, "linear", colormap, reverse).table[:LEVELS] / 255
+    lying = np.repeat(table[np.newaxis], 16, axis=0)
+    return np.rot90(lying) if is_upright else lying

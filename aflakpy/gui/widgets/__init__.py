@@ -1,0 +1,1 @@
+"""The toolkit's widgets for the editor's rows and menus."""

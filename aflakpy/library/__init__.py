@@ -1,0 +1,1 @@
+"""The macro library, shared collections, and the graphs that come with aflakpy."""

@@ -1,0 +1,146 @@
+"""The macro library: those that are built in, and the user's own. A macro is known by its UUID."""
+
+import contextlib
+import re
+import time
+import uuid
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from aflakpy.formats.atomic import write_bytes
+from aflakpy.formats.document import MACRO_SUFFIX, dumps, read_graph
+from aflakpy.graph.differences import differences
+from aflakpy.graph.macros import without_folders
+from aflakpy.graph.model import Graph
+from aflakpy.library.bundled import built_in_macros
+from aflakpy.runtime.errors import AflakError, suggest
+from aflakpy.types.inputs import Identity, InputFile
+from aflakpy.user.file_hashes import sha256_of
+from aflakpy.user.settings import data_folder
+
+Choice = Literal["keep", "update", "both"]
+BUILT_IN, OWN = "built in", "yours"
+
+
+class Entry(NamedTuple):
+    macro: Graph
+    path: Path
+    source: str
+
+
+class ConflictError(AflakError):
+    """A macro with this UUID is there already, and differs."""
+
+    def __init__(self, old: Entry, new: Graph) -> None:
+        self.lines = differences(old.macro, new)
+        self.summary = f'"{old.macro.about.name}" ({old.source}) has this UUID but other content.'
+        super().__init__("\n  ".join([self.summary, *self.lines]))
+
+
+def own_folder() -> Path:
+    return data_folder() / "macros"
+
+
+def entries() -> list[Entry]:
+    """The user's own copy of a macro hides the one that is built in."""
+    built_in = read_entries(built_in_macros().values(), BUILT_IN)
+    own = read_entries(sorted(own_folder().glob(f"*{MACRO_SUFFIX}")), OWN)
+    return list({entry.macro.about.uuid: entry for entry in (*built_in, *own)}.values())
+
+
+def read_entries(paths: Iterable[Path], source: str) -> list[Entry]:
+    """One damaged file must not hide the others. Opening it by its path says what is wrong."""
+    found = []
+    for path in paths:
+        with contextlib.suppress(AflakError):
+            found.append(Entry(_read(path, InputFile(str(path)).identity()), path, source))
+    return [entry for entry in found if entry.macro.about.uuid]
+
+
+def matching(name: str, among: Iterable[Entry]) -> list[Entry]:
+    """Return those with that name, in any case and spacing, or whose UUID starts so."""
+
+    def fits(entry: Entry) -> bool:
+        about = entry.macro.about
+        return slug(name) in (slug(about.name), slug(entry.path.stem)) or (
+            len(name) >= 8 and about.uuid.startswith(name)
+        )
+
+    return list(filter(fits, among))
+
+
+def only_one(name: str, found: list[Entry], known: Iterable[Entry] = ()) -> Entry:
+    if not found:
+        raise AflakError(
+            f'There is no macro "{name}". {suggest(name, (e.macro.about.name for e in known))}'
+        )
+    if len(found) > 1:
+        each = ", ".join(f"{entry.macro.about.uuid} ({entry.source})" for entry in found)
+        raise AflakError(f'Several macros are called "{name}". Choose one of {each}.')
+    return found[0]
+
+
+def with_uuid(wanted: str, among: Iterable[Entry]) -> Entry | None:
+    return next((entry for entry in among if entry.macro.about.uuid == wanted), None)
+
+
+def add(macro: Graph, choice: Choice | None = None) -> tuple[Graph, str]:
+    """Put a macro in the user's library. Returns the one that is there now, and what was done."""
+    old, name = with_uuid(macro.about.uuid, entries()), macro.about.name
+    if old and not differences(old.macro, macro):
+        return old.macro, f'"{name}" is in the library already.'
+    if old and choice is None:
+        raise ConflictError(old, macro)
+    if old and choice == "keep":
+        return old.macro, f'Kept your "{old.macro.about.name}".'
+    if old and choice == "both":
+        # The same import gives the same UUID, so that doing it twice makes one copy.
+        revision = without_folders(macro)[0].revision
+        twin = str(uuid.uuid5(uuid.NAMESPACE_OID, macro.about.uuid + revision))
+        return add(
+            replace(macro, about=replace(macro.about, uuid=twin, name=f"{name} ({revision[:4]})")),
+            "keep",
+        )
+    path = old.path if old and old.source == OWN else own_folder() / file_name(macro)
+    own_folder().mkdir(parents=True, exist_ok=True)
+    if not path.exists():
+        write_bytes(path, dumps(macro, None))
+        return macro, f'Added "{name}" to the library.'
+    backup = own_folder() / "replaced" / f"{time.strftime('%Y%m%d-%H%M%S')}-{path.name}"
+    backup.parent.mkdir(exist_ok=True)
+    write_bytes(backup, path.read_bytes())
+    write_bytes(path, dumps(macro, None))
+    return macro, f'Updated "{name}". The old one is in {backup}.'
+
+
+def as_macro(graph: Graph, default_name: str) -> Graph:
+    """A graph that is not yet a macro gets a UUID from its content, so it matches itself later."""
+    about = replace(graph.about, name=graph.about.name or default_name)
+    identity = about.uuid or str(uuid.uuid5(uuid.NAMESPACE_OID, without_folders(graph)[0].revision))
+    return replace(graph, about=replace(about, uuid=identity))
+
+
+def exported(macro: Graph) -> bytes:
+    """Return the macro for sharing: of each input file, only its name and its SHA-256."""
+    portable, names = without_folders(macro)
+    return dumps(
+        portable,
+        None,
+        {name: sha256_of(file) for file, name in names.items() if file.path.exists()},
+    )
+
+
+def file_name(macro: Graph) -> str:
+    return f"{slug(macro.about.name)[:60]}-{slug(macro.about.uuid)[:8]}{MACRO_SUFFIX}"
+
+
+def slug(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+@lru_cache(maxsize=512)
+def _read(path: Path, _identity: Identity) -> Graph:
+    return read_graph(path)

@@ -1,0 +1,1 @@
+"""Declares nodes, finds them in packs and plug-ins, and hashes their code."""

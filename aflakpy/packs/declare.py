@@ -1,0 +1,166 @@
+"""`@node`: a function's signature and docstring are its whole declaration."""
+
+import inspect
+import re
+import typing
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from aflakpy.packs.ports import MISSING, RESULT, Port, port_from_annotation
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_ID = re.compile(r"[a-z][a-z0-9_]*\.[a-z][a-z0-9_]*")
+_HEADING = re.compile(r"^(\w+)\n-{3,}\n", re.MULTILINE)
+_ENTRY = re.compile(r"^(\w[\w, ]*?)(?: *:.*)?\n((?:[ \t]+.*\n)+)", re.MULTILINE)
+
+
+@dataclass(frozen=True, eq=False)
+class NodeType:
+    id: str
+    version: int
+    title: str
+    author: str
+    help: str
+    inputs: Mapping[str, Port]
+    outputs: Mapping[str, Port]
+    function: Callable[..., Any]
+    returns_tuple: bool
+    source: str = ""  # a hash of its pack's source and what it imports, as it was loaded
+
+    @property
+    def pack(self) -> str:
+        return self.id.partition(".")[0]
+
+    @property
+    def summary(self) -> str:
+        return self.help.partition("\n")[0]
+
+    def call(self, arguments: Mapping[str, object]) -> dict[str, object]:
+        """Check the arguments, run the function, and return its outputs by port."""
+        checked = {name: self.inputs[name].coerce(value) for name, value in arguments.items()}
+        returned = self.function(**checked)
+        return dict(zip(self.outputs, returned if self.returns_tuple else [returned], strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A seeded synthetic input, which a graph names as `sample:NAME`."""
+
+    name: str
+    generate: Callable[[], object]
+
+
+@dataclass(frozen=True, eq=False)
+class Migration:
+    """How a saved node of one version becomes one of the next."""
+
+    id: str
+    version: int
+    ports: Mapping[str, str]
+    settings: Callable[[dict[str, object]], dict[str, object]]
+
+
+def node(id: str, *, version: int, title: str = "", author: str = "") -> Callable[[F], F]:
+    """Declare a pure, typed function as a node. It stays an ordinary function.
+
+    Parameters
+    ----------
+    id
+        Permanent, and starting with the pack's name: `astro.band_mean`.
+    version
+        Raise it whenever the results change.
+    title
+        By default, made from the function's name.
+    author
+        By default, the pack's `__author__`.
+    """
+    if not _ID.fullmatch(id):
+        raise ValueError(f'A node\'s id is "pack.name" in lower case, not "{id}".')
+
+    def declare(function: F) -> F:
+        description, entries = _parse_docstring(inspect.getdoc(function) or "")
+        inputs, outputs, returns_tuple = _ports(id, function, entries)
+        heading = title or function.__name__.replace("_", " ").capitalize()
+        declared = NodeType(
+            id, version, heading, author, description, inputs, outputs, function, returns_tuple
+        )
+        function.__aflakpy__ = declared  # type: ignore[attr-defined]
+        return function
+
+    return declare
+
+
+def sample(name: str) -> Callable[[F], F]:
+    """Declare a function without arguments as the generator of `sample:NAME`."""
+
+    def declare(function: F) -> F:
+        function.__aflakpy__ = Sample(name, function)  # type: ignore[attr-defined]
+        return function
+
+    return declare
+
+
+def migration(id: str, *, from_version: int, ports: Mapping[str, str] = {}) -> Callable[[F], F]:
+    """Declare a function that takes a saved node's settings and returns the next version's.
+
+    `ports` gives the new name of each input or output that was renamed. The function is given the
+    settings under their new names.
+    """
+
+    def declare(function: F) -> F:
+        function.__aflakpy__ = Migration(id, from_version, ports, function)  # type: ignore[attr-defined]
+        return function
+
+    return declare
+
+
+def declaration_of(candidate: object) -> NodeType | Sample | Migration | None:
+    return getattr(candidate, "__aflakpy__", None) if inspect.isfunction(candidate) else None
+
+
+def _ports(
+    id: str, function: Callable[..., Any], entries: Mapping[str, Mapping[str, str]]
+) -> tuple[dict[str, Port], dict[str, Port], bool]:
+    hints = typing.get_type_hints(function, include_extras=True)
+    parameters = inspect.signature(function).parameters
+    for name in (*parameters, "return"):
+        if name not in hints:
+            raise TypeError(f'{id}: "{name}" needs a type annotation.')
+    inputs = {}
+    for name, parameter in parameters.items():
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise TypeError(f'{id}: "{name}" must be a single argument that can be passed by name.')
+        default = MISSING if parameter.default is parameter.empty else parameter.default
+        help = entries.get("Parameters", {}).get(name, "")
+        inputs[name] = port_from_annotation(name, hints[name], default, help)
+    returned = hints["return"]
+    returns_tuple = hasattr(returned, "_fields")
+    fields = (
+        typing.get_type_hints(returned, include_extras=True)
+        if returns_tuple
+        else {RESULT: returned}
+    )
+    outputs = {
+        name: port_from_annotation(name, hint, MISSING, entries.get("Returns", {}).get(name, ""))
+        for name, hint in fields.items()
+    }
+    if any("InputFile" in port.kinds for port in outputs.values()):
+        raise TypeError(f"{id}: a node cannot give an InputFile, as no change to it would be seen.")
+    return inputs, outputs, returns_tuple
+
+
+def _parse_docstring(text: str) -> tuple[str, dict[str, dict[str, str]]]:
+    """Split a NumPy-style docstring into its description and each section's entries."""
+    description, *sections = _HEADING.split(text + "\n")
+    entries = {
+        heading: {
+            name.strip(): " ".join(explanation.split())
+            for names, explanation in _ENTRY.findall(body)
+            for name in names.split(",")
+        }
+        for heading, body in zip(sections[::2], sections[1::2], strict=True)
+    }
+    paragraphs = (" ".join(paragraph.split()) for paragraph in description.strip().split("\n\n"))
+    return "\n\n".join(paragraphs), entries

@@ -1,0 +1,142 @@
+"""Finds node types in packs, importing a pack only when one of its nodes is asked for."""
+
+import inspect
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import TypeVar
+
+from aflakpy.packs.declare import Migration, NodeType, Sample, declaration_of
+from aflakpy.packs.identity import watch
+from aflakpy.runtime.errors import AflakError, suggest
+from aflakpy.runtime.imports import source_digest, with_imports
+from aflakpy.types.registry import kind_name, kind_of
+
+T = TypeVar("T")
+
+ENTRY_POINT_GROUP = "aflakpy.nodes"
+
+
+class Registry:
+    def __init__(self, packs: Mapping[str, Callable[[], ModuleType]] | None = None) -> None:
+        """`packs` maps each pack's name to a function that imports it."""
+        self._unloaded = dict(packs or {})
+        self._types: dict[str, NodeType] = {}
+        self._samples: dict[str, Sample] = {}
+        self._digests: dict[Sample, str] = {}
+        self._lock = threading.RLock()
+        self.migrations: dict[tuple[str, int], Migration] = {}  # by id and old version
+        self.plugins: dict[Path, list[str]] = {}  # loaded on the user's word, with their nodes' ids
+        self.revision = 0  # raised whenever a node may have come to mean something else
+        self.broken: dict[str, str] = {}  # pack: why it failed to load
+
+    def add(self, functions: Iterable[object], *, author: str = "", digest: str = "") -> None:
+        """Register those of `functions` that are declared as nodes or samples."""
+        for declared in filter(None, map(declaration_of, functions)):
+            if isinstance(declared, Migration):
+                self.migrations[declared.id, declared.version] = declared
+                continue
+            if isinstance(declared, Sample):
+                self._samples[declared.name], self._digests[declared] = declared, digest
+            else:
+                self._types[declared.id] = replace(
+                    declared, author=declared.author or author, source=digest
+                )
+
+    def add_plugin(
+        self, path: Path, functions: list[object], author: str, digest: str
+    ) -> list[str]:
+        """Put a plug-in's nodes in the place of those that it had before, and return their ids."""
+        declared = map(declaration_of, functions)
+        ids, before = (
+            [d.id for d in declared if isinstance(d, NodeType)],
+            self.plugins.get(path, []),
+        )
+        if not ids:
+            raise AflakError(f"The plug-in {path} declares no node.")
+        for id in ids:
+            if id not in before and self.find(id):
+                raise AflakError(f'The plug-in {path} is not used: there is already a node "{id}".')
+        self.add(functions, author=author, digest=digest)
+        for id in set(before) - set(ids):
+            del self._types[id]
+        self.plugins[path] = ids
+        self.revision += 1
+        return ids
+
+    def find(self, id: str) -> NodeType | None:
+        if id not in self._types:
+            self._load(id.partition(".")[0])
+        return self._types.get(id)
+
+    def why_missing(self, id: str) -> str:
+        pack = id.partition(".")[0]
+        if pack in self.broken:
+            return f'The node "{id}" is unavailable: its pack failed to load ({self.broken[pack]}).'
+        return f'No pack has the node "{id}". Install the pack "{pack}", or give its --plugin.'
+
+    def all(self) -> list[NodeType]:
+        for pack in list(self._unloaded):
+            self._load(pack)
+        return sorted(self._types.values(), key=lambda declared: declared.id)
+
+    def sample(self, name: str) -> Sample:
+        for pack in list(self._unloaded):
+            if name not in self._samples:
+                self._load(pack)
+        if name not in self._samples:
+            raise AflakError(f'There is no sample input "{name}". {suggest(name, self._samples)}')
+        return self._samples[name]
+
+    def sample_digest(self, name: str) -> str:
+        try:
+            return self._digests[self.sample(name)]
+        except AflakError:  # the node that reads it will say so
+            return ""
+
+    def _load(self, pack: str) -> None:
+        with self._lock:
+            load = self._unloaded.get(pack)
+            if load is None:
+                return
+            try:
+                module = load()
+                members = [member for member in vars(module).values() if _belongs(member, pack)]
+                self.add(members, author=getattr(module, "__author__", ""), digest=_digest(module))
+            except (Exception, SystemExit) as error:  # it must not take the other packs down
+                self.broken[pack] = f"{type(error).__name__}: {error}"
+            del self._unloaded[pack]
+
+
+@cache
+def installed() -> Registry:
+    """Return the registry of every installed pack, built in or not."""
+    points = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name)
+    return Registry({point.name: point.load for point in points})
+
+
+def load_sample(name: str, kind: type[T]) -> T:
+    """Generate the input that `sample:NAME` stands for, which the caller needs to be a `kind`."""
+    value = installed().sample(name).generate()
+    if not isinstance(value, kind):
+        raise AflakError(
+            f"sample:{name} holds a value of type {kind_of(value)}, not {kind_name(kind)}."
+        )
+    return value
+
+
+def _belongs(member: object, pack: str) -> bool:
+    """A pack may import another's nodes to call them, but it only declares its own."""
+    declared = declaration_of(member)
+    return not isinstance(declared, NodeType) or declared.pack == pack
+
+
+def _digest(module: ModuleType) -> str:
+    file = Path(inspect.getfile(module))
+    sources = with_imports(file.parent.rglob("*.py") if file.stem == "__init__" else [file])
+    watch(sources)
+    return source_digest(sources)

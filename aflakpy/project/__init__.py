@@ -1,1 +1,0 @@
-"""What a user does with a graph: find it, run it and export its results."""

@@ -1,0 +1,1 @@
+"""Runs a graph without a window, and exports and reproduces its results."""

@@ -1,0 +1,158 @@
+"""Turns globs, sweeps and a table into the list of runs."""
+
+import glob
+import hashlib
+import itertools
+import math
+import os
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import NamedTuple
+
+from aflakpy.formats.delimited import parse_rows, plain_number, read_text
+from aflakpy.graph.model import Graph
+from aflakpy.packs.registry import Registry
+from aflakpy.run.batch.folders import is_in_a_run
+from aflakpy.run.parameters import READERS, with_parameters
+from aflakpy.runtime.errors import AflakError, UsageError, suggest
+from aflakpy.types.inputs import InputFile
+
+MAX_RUNS = 1_000_000
+FILE_KINDS = ("InputFile", *READERS)
+
+Assignments = dict[str, str]
+
+_ITEM = re.compile(r"(?:\([^()]*\)|[^,])+")  # a region has commas of its own
+_NUMERIC_KINDS = ("int", "float", "Quantity", "Band")
+
+
+class Job(NamedTuple):
+    folder: str
+    varied: Assignments  # as text, with files by their absolute paths
+    remarks: Mapping[str, str] = {}  # a table's other columns, for the summary
+
+
+class Choices:
+    """Collects what varies. The runs are every combination, the last added changing fastest."""
+
+    def __init__(self, graph: Graph, registry: Registry, folder: Path) -> None:
+        self._graph, self._registry, self._folder = graph, registry, folder.absolute()
+        self._kinds = {node.name: node.kind for node in graph.parameters.values()}
+        self._axes: list[list[Assignments]] = []
+        self._varied: set[str] = set()
+        self.unused: list[str] = []  # the columns of a table that are not parameters
+
+    def checked(self, settings: Mapping[str, str], start: Path = Path()) -> Assignments:
+        """Refuse a bad value now, and make paths mean the same wherever a worker runs."""
+        with_parameters(self._graph, settings, self._registry)
+        return {
+            name: _absolute(text, start) if self._kinds[name] in FILE_KINDS else text
+            for name, text in settings.items()
+        }
+
+    def add_files(self, name: str, pattern: str) -> None:
+        pattern = os.path.expanduser(pattern)  # noqa: PTH111 (never raises)
+        found = [pattern] if Path(pattern).exists() else glob.glob(pattern, recursive=True)  # noqa: PTH207
+        files = [file for file in sorted(found) if not is_in_a_run(Path(file), self._folder)]
+        if not files:
+            raise UsageError(f'No file matches "{pattern}".')
+        if self._kinds.get(name, FILE_KINDS[0]) not in FILE_KINDS:
+            raise UsageError(f'"{name}" does not take a file. To vary it, use --sweep.')
+        self.checked({name: files[0]})
+        self._add([{name: str(Path(file).absolute())} for file in files])
+
+    def add_sweep(self, name: str, values: str) -> None:
+        texts = [text.strip() for text in _ITEM.findall(values) if text.strip()]
+        if not texts:
+            raise UsageError(f'The sweep of "{name}" has no values.')
+        self._add([self.checked({name: text}) for text in texts])
+
+    def add_table(self, path: Path) -> None:
+        """An empty cell leaves its parameter as it is. Paths start from the table's folder."""
+        text = read_text(path)
+        try:
+            (headings, *rows), delimiter = parse_rows(text)
+            names = [self._parameter(heading) for heading in headings]
+            self.unused = [name for name in names if name not in self._kinds]
+            if len(set(names)) < len(names):
+                raise AflakError("Two of its columns have the same name.")
+            if self.unused == names:
+                raise AflakError(f"None of its headings is a parameter. {suggest('', self._kinds)}")
+            if not rows:
+                raise AflakError("It has no rows below its headings.")
+            self._add(
+                [
+                    self._row(n, dict(zip(names, row, strict=True)), delimiter, path)
+                    for n, row in enumerate(rows, 1)
+                ]
+            )
+        except AflakError as error:
+            raise UsageError(f"Cannot use {path}. {error}") from None
+
+    def jobs(self) -> list[Job]:
+        if not self._axes:
+            raise UsageError("Say what to vary, with --each, --sweep or --table.")
+        if (count := math.prod(map(len, self._axes))) > MAX_RUNS:
+            raise UsageError(f"That would be {count:,} runs. The limit is {MAX_RUNS:,}.")
+        merged = (
+            {name: text for part in parts for name, text in part.items()}
+            for parts in itertools.product(*self._axes)
+        )
+        return [self._job(cells) for cells in merged]
+
+    def _job(self, cells: Assignments) -> Job:
+        remarks = {name: cells.pop(name) for name in self.unused if name in cells}
+        return Job(self._folder_for(cells), cells, remarks)
+
+    def _add(self, axis: list[Assignments]) -> None:
+        names = {name for settings in axis for name in settings}
+        for name in names & self._varied:
+            raise UsageError(f'"{name}" is varied twice.')
+        self._varied |= names
+        self._axes.append(axis)
+
+    def _parameter(self, heading: str) -> str:
+        """A heading that nearly names a parameter is more likely a slip than a remark."""
+        spellings = {_bare(name): name for name in self._kinds}
+        if heading in self._kinds or _bare(heading) in spellings:
+            return heading if heading in self._kinds else spellings[_bare(heading)]
+        for near in get_close_matches(_bare(heading.partition("[")[0]), spellings, 1, 0.8):
+            raise AflakError(
+                f'Its column "{heading}" is not a parameter. Did you mean "{spellings[near]}"?'
+            )
+        return heading or "unnamed"
+
+    def _row(self, number: int, cells: Assignments, delimiter: str, path: Path) -> Assignments:
+        settings = {name: text for name, text in cells.items() if text and name in self._kinds}
+        for name, text in settings.items():
+            if self._kinds[name] in _NUMERIC_KINDS:
+                settings[name] = plain_number(text, delimiter != "," and "." not in text)
+        try:
+            return self.checked(settings, path.parent) | {name: cells[name] for name in self.unused}
+        except AflakError as error:
+            raise AflakError(f"In row {number} below the headings: {error}") from None
+
+    def _folder_for(self, varied: Assignments) -> str:
+        """The name depends on this run alone, so it holds when others come and go."""
+        words, identity = [], []
+        for name, text in sorted(varied.items()):
+            is_file = self._kinds[name] in FILE_KINDS and InputFile(text).sample is None
+            words.append(
+                Path(text).name.removesuffix(".gz").rsplit(".", 1)[0]
+                if is_file
+                else f"{name}_{text}"
+            )
+            identity.append((name, os.path.relpath(text, self._folder) if is_file else text))
+        label = re.sub(r"[^\w.+-]+", "_", "_".join(words)).strip("._+-")[:50] or "run"
+        return f"{label}-{hashlib.sha256(ascii(identity).encode()).hexdigest()[:10]}"
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def _absolute(text: str, start: Path) -> str:
+    is_anchored = InputFile(text).sample is not None or text.startswith("~")
+    return InputFile.parse(text if is_anchored else str(start.absolute() / text)).location

@@ -1,0 +1,160 @@
+"""The table with one row for each run. It names files without the folders that they share."""
+
+import csv
+import os
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import astropy.units as u
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy.data.table import Table
+from aflakpy.data.units import parse_standard_unit
+from aflakpy.engine.plan import Plan
+from aflakpy.formats.atomic import write_files
+from aflakpy.formats.document import dumps
+from aflakpy.formats.ecsv import write_ecsv
+from aflakpy.graph.macros import without_folders
+from aflakpy.graph.model import Graph
+from aflakpy.provenance.document import compact
+from aflakpy.provenance.exports import summary_record
+from aflakpy.provenance.privacy import without_paths
+from aflakpy.run.analysis import Analysis
+from aflakpy.run.batch.folders import Scalar
+from aflakpy.run.batch.jobs import FILE_KINDS, Assignments, Job
+from aflakpy.run.batch.worker import Report
+from aflakpy.types.inputs import InputFile
+from aflakpy.types.registry import class_named, convert, to_text
+from aflakpy.user.settings import Settings
+
+SUMMARY = "summary.ecsv"
+
+_NUMBERS = ("int", "float", "bool")
+_LAST_COLUMNS = ("warnings", "error")
+
+
+def write_summary(
+    path: Path,
+    analysis: Analysis,
+    settings: Assignments,
+    jobs: Sequence[Job],
+    reports: list[Report],
+) -> None:
+    graph = analysis.configured(settings)
+    plan = Plan(analysis.configured(settings | jobs[0].varied), analysis.registry)
+    record = summary_record(
+        path.name,
+        dumps(without_folders(graph)[0], None).decode(),
+        graph.about,
+        author=Settings.load().author,
+        runs=len(jobs),
+        nodes=dict.fromkeys(step.type for step in plan.steps.values() if step.type),
+        inputs=dict.fromkeys(input for report in reports for input in report.inputs),
+    )
+    table = summarise(analysis.graph, settings, jobs, reports)
+    write_files({path: partial(write_ecsv, table, record=compact(record))})
+
+
+def is_summary(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return b"{name: status," in stream.read(1000)
+
+
+def listed_folders(path: Path) -> Iterator[str]:
+    """Yield the folders of the runs that a summary, if there is one, gives as done."""
+    if path.is_file():
+        with path.open(encoding="utf-8", errors="replace") as lines:
+            rows = csv.reader(
+                (line[:200] for line in lines if line.startswith("ok ")), delimiter=" "
+            )
+            yield from (row[1] for row in rows)
+
+
+def summarise(
+    graph: Graph, settings: Assignments, jobs: Sequence[Job], reports: Sequence[Report]
+) -> Table:
+    pairs = list(zip(jobs, reports, strict=True))
+    columns: dict[str, NDArray[Any]] = {
+        "status": np.array(["failed" if report.error else "ok" for report in reports]),
+        "folder": np.array(["" if report.error else job.folder for job, report in pairs]),
+    }
+    units: dict[str, u.UnitBase] = {}
+    errors = [report.error for report in reports]
+
+    def heading(name: str, what: str) -> str:
+        return f"{name} ({what})" if name in (*columns, *_LAST_COLUMNS) else name
+
+    for node in graph.parameters.values():
+        default = settings.get(node.name, "" if node.value is None else to_text(node.value))
+        texts = [job.varied.get(node.name, default) for job in jobs]
+        values: Sequence[object] = texts
+        if node.kind in FILE_KINDS:
+            values = short = _without_common_folder(texts)
+            errors = [e.replace(a, b) for e, a, b in zip(errors, texts, short, strict=True)]
+        elif node.kind in _NUMBERS and all(texts):
+            values = [convert(text, class_named(node.kind) or str) for text in texts]
+        columns[heading(node.name, "parameter")] = np.array(values)
+    for name in dict.fromkeys(name for job in jobs for name in job.remarks):
+        columns[heading(name, "table")] = np.array([job.remarks.get(name, "") for job in jobs])
+    results = dict.fromkeys(name for report in reports for name in report.scalars)
+    for name in results:
+        cells = [report.scalars.get(name, Scalar(None)) for report in reports]
+        for suffix, (column, unit) in _result_columns(cells).items():
+            is_taken = bool(suffix) and name + suffix in results
+            title = f"{name}{suffix} (of {name})" if is_taken else heading(name + suffix, "result")
+            columns[title] = column
+            units |= {} if unit == u.dimensionless_unscaled else {title: unit}
+    known = [file.location for file in without_folders(graph)[1]]
+    columns["warnings"] = np.array([_one_line(" ".join(report.warnings)) for report in reports])
+    columns["error"] = np.array([_one_line(without_paths(error, known)) for error in errors])
+    return Table(columns, units)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _without_common_folder(texts: list[str]) -> list[str]:
+    """Files that share no folder of their own keep only as much of their paths as parts them."""
+    paths = {text: Path(text) for text in texts if text and InputFile(text).sample is None}
+    if not paths:
+        return texts
+    common = Path(os.path.commonpath([path.parent for path in paths.values()]))
+    parts = {text: path.relative_to(common).parts for text, path in paths.items()}
+    depth = max(map(len, parts.values()))
+    if common == common.parent or common in Path(os.path.expanduser("~")).parents:  # noqa: PTH111
+        distinct = (
+            n for n in range(1, depth) if len({p[-n:] for p in parts.values()}) == len(parts)
+        )
+        depth = next(distinct, depth)
+    short = {text: os.path.join(*own[-depth:]) for text, own in parts.items()}  # noqa: PTH118
+    return [short.get(text, text).encode(errors="replace").decode() for text in texts]
+
+
+def _result_columns(cells: list[Scalar]) -> dict[str, tuple[NDArray[Any], u.UnitBase]]:
+    """Return a result's columns by suffix. Numbers take the first one's unit, if they all can."""
+    known, bare = [cell for cell in cells if cell.value is not None], u.dimensionless_unscaled
+    if any(isinstance(cell.value, str) for cell in known):
+        texts = ["" if c.value is None else f"{c.value} {c.unit}".rstrip() for c in cells]
+        return {"": (np.array(texts), bare)}
+    stated = {cell.unit: parse_standard_unit(cell.unit) for cell in known}
+    unit = next(iter(stated.values()), bare)
+    is_mixed = not all(other.is_equivalent(unit) for other in stated.values())
+    factors = {text: own.to(unit) for text, own in stated.items() if not is_mixed and own != unit}
+
+    def column(numbers: list[Any]) -> tuple[NDArray[Any], u.UnitBase]:
+        values = [
+            np.nan if n is None else n * factors[cell.unit] if cell.unit in factors else n
+            for n, cell in zip(numbers, cells, strict=True)
+        ]
+        return np.array(values), bare if is_mixed else unit
+
+    columns = {"": column([cell.value for cell in cells])}
+    if any(cell.error is not None for cell in cells):
+        columns["_error"] = column([cell.error for cell in cells])
+    if is_mixed:
+        columns["_unit"] = np.array([cell.unit for cell in cells]), bare
+    return columns

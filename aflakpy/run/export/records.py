@@ -1,0 +1,33 @@
+"""The records of provenance for the files that one run is exported to."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from aflakpy.formats.document import dumps
+from aflakpy.graph.macros import without_folders
+from aflakpy.provenance.document import compact
+from aflakpy.provenance.record import Product, Run, build_record
+from aflakpy.user.file_hashes import describe_input
+from aflakpy.user.settings import Settings
+
+
+class Records:
+    def __init__(self, run: Run) -> None:
+        portable, names = without_folders(run.graph)
+        identities = run.snapshot.identities
+        self._run, self._graph_text = run, dumps(portable, None).decode()
+        self._author = Settings.load().author
+        self._describe = cache(
+            lambda file: describe_input(file, names.get(file, file.path.name), identities[file])
+        )
+
+    def of(self, file_name: str, products: Mapping[str, Product]) -> str:
+        document = build_record(
+            self._run,
+            file_name,
+            products,
+            graph_text=self._graph_text,
+            author=self._author,
+            describe=self._describe,
+        )
+        return compact(document)

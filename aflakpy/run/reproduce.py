@@ -1,0 +1,192 @@
+"""Runs the graph that a result carries, and says whether the result comes out the same."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from aflakpy import __version__
+from aflakpy.data.array import Array
+from aflakpy.engine.engine import Engine, Watcher
+from aflakpy.formats.delimited import read_text
+from aflakpy.formats.document import loads
+from aflakpy.formats.ecsv import parse_ecsv
+from aflakpy.formats.fits import open_fits
+from aflakpy.formats.records import read_record
+from aflakpy.graph.macros import map_files
+from aflakpy.graph.migrations import upgraded
+from aflakpy.graph.model import Graph
+from aflakpy.packs.identity import software_digest
+from aflakpy.packs.registry import Registry
+from aflakpy.provenance.exports import library_versions
+from aflakpy.provenance.lineage import Lineage
+from aflakpy.run.analysis import RunError
+from aflakpy.run.comparison import disagreements
+from aflakpy.run.engines import budget_in_bytes
+from aflakpy.run.export.writers import data_writer, digest_of, suffix_of, variance_digest_of
+from aflakpy.run.parameters import with_parameters
+from aflakpy.run.saved_values import load_value
+from aflakpy.runtime.context import Context
+from aflakpy.runtime.errors import AflakError
+from aflakpy.types.inputs import InputFile
+from aflakpy.user.file_hashes import last_seen, sha256_of
+
+
+@dataclass
+class Verdict:
+    differences: list[str] = field(default_factory=list)  # any of these fails it
+    notes: list[str] = field(default_factory=list)  # what else has changed since
+
+
+def lineage_in(result: Path) -> Lineage:
+    record = read_record(result) if result.exists() else None
+    if record is None:
+        raise AflakError(
+            f"{result} has no record of provenance."
+            if result.exists()
+            else f"{result} does not exist."
+        )
+    try:
+        return Lineage(record)
+    except AflakError as error:
+        raise AflakError(f"Cannot use {result}. {error}") from None
+
+
+def restored_graph(result: Path, lineage: Lineage) -> tuple[Graph, dict[str, InputFile]]:
+    """Return the graph that made a result, and the best guess at each of its inputs, by name."""
+    folder = result.absolute().parent
+    found = {name: _located(name, sha256, folder) for name, sha256 in lineage.inputs.items()}
+    by_place = {folder / name: file for name, file in found.items()}
+    graph = loads(lineage.graph_text.encode(), folder)
+    return map_files(graph, lambda file: by_place.get(file.path, file)), found
+
+
+def reproduce(
+    result: Path, settings: Mapping[str, str], registry: Registry, watcher: Watcher | None = None
+) -> Verdict:
+    """`settings` gives parameters, or places for input files by their recorded names."""
+    whole, verdict = lineage_in(result), Verdict()
+    if whole.is_summary:
+        raise AflakError(f"{result} sums up a batch. Reproduce the results in its runs' folders.")
+    runs = whole.by_run()
+    takes = [_settings_of(lineage) for lineage in runs]
+    for lineage, own in zip(runs, takes, strict=True):
+        others = set[str]().union(*takes) - own
+        wanted = {name: value for name, value in settings.items() if name not in others}
+        _check_run(result, lineage, wanted, registry, watcher, verdict)
+    verdict.notes = list(dict.fromkeys(verdict.notes))
+    return verdict
+
+
+def _settings_of(lineage: Lineage) -> set[str]:
+    graph = loads(lineage.graph_text.encode(), Path())
+    return {*lineage.inputs, *(node.name for node in graph.parameters.values())}
+
+
+def _check_run(
+    result: Path,
+    lineage: Lineage,
+    settings: Mapping[str, str],
+    registry: Registry,
+    watcher: Watcher | None,
+    verdict: Verdict,
+) -> None:
+    graph, guessed = restored_graph(result, lineage)
+    moved = {
+        guessed[name]: InputFile.parse(settings[name]) for name in guessed.keys() & settings.keys()
+    }
+    parameters = {name: value for name, value in settings.items() if name not in guessed}
+    graph = map_files(upgraded(graph, registry)[0], lambda file: moved.get(file, file))
+    configured = with_parameters(graph, parameters, registry)
+    for id, node in graph.parameters.items():
+        now = configured.parameters.get(id, node).value
+        if isinstance(node.value, InputFile) and isinstance(now, InputFile) and now != node.value:
+            moved[node.value] = now
+    for name, guess in guessed.items():
+        file = moved.get(guess, guess)
+        if not file.path.exists():
+            raise AflakError(
+                f"The input {name} was not found. "
+                f"Give its place with --set {_handle(graph, guess, name)}=PATH."
+            )
+        if sha256_of(file) != lineage.inputs[name]:
+            # A file that the user offers may be the same data, saved another way.
+            (verdict.notes if guess in moved else verdict.differences).append(
+                f"The input {name} differs: {file} does not have the recorded SHA-256."
+            )
+    addresses = {id: lineage.address(id) for id in lineage.results}
+    engine = Engine(registry, budget=budget_in_bytes(None))
+    evaluation = engine.evaluate(configured, list(addresses.values()), watcher=watcher)
+    for failure in evaluation.failures:
+        raise RunError(failure)
+    if evaluation.results.keys() != set(addresses.values()):
+        raise AflakError(f"The graph in {result} does not have the node that its record names.")
+    values = {lineage.results[id]: evaluation.results[address] for id, address in addresses.items()}
+    digest, errors = (
+        lineage.get(next(iter(addresses)), f"aflakpy:{part}Sha256") for part in ("data", "variance")
+    )
+    if not digest:
+        verdict.differences += _compared(result, values)
+    elif digest != digest_of(*values.values()):
+        verdict.differences.append("The values behind the picture differ.")
+    elif errors and errors != variance_digest_of(*values.values()):
+        verdict.differences.append("The errors behind the picture differ.")
+    verdict.notes += _software_changes(lineage, registry)
+
+
+def _located(name: str, sha256: str, folder: Path) -> InputFile:
+    """Prefer a file with the right content, and then one with the right name."""
+    places = [Path.cwd() / Path(name).name, folder / Path(name).name, *last_seen(sha256)]
+    present = [InputFile(str(place)) for place in places if place.is_file() or place.is_dir()]
+    fallback = next(iter(present), InputFile(str(folder / name)))
+    return next((file for file in present if sha256_of(file) == sha256), fallback)
+
+
+def _handle(graph: Graph, file: InputFile, name: str) -> str:
+    return next((node.name for node in graph.parameters.values() if node.value == file), name)
+
+
+def _compared(result: Path, values: Mapping[str, object]) -> list[str]:
+    """Write the new values as the old were written, so that the two are read back alike."""
+    suffix = suffix_of(value := next(iter(values.values())))
+    readers: dict[str, Callable[[Path], object]] = {
+        ".fits": open_fits,
+        ".ecsv": lambda path: parse_ecsv(read_text(path)),
+        ".json": lambda path: {
+            key: entry
+            for key, entry in json.loads(path.read_bytes()).items()
+            if key.partition(":")[0] in values
+        },
+        ".msgpack": load_value,
+    }
+    read = readers[suffix]
+    with tempfile.TemporaryDirectory() as folder, Context().active():  # which keeps warnings
+        again = Path(folder) / f"again{suffix}"
+        with again.open("wb") as stream:
+            data_writer(values)(stream)
+        stored = read(result)
+        if (
+            isinstance(value, Array)
+            and value.has_variance
+            and not getattr(stored, "has_variance", 0)
+        ):
+            return ["The result has an uncertainty, which the file lacks."]
+        return list(disagreements(stored, read(again), "The values"))
+
+
+def _software_changes(lineage: Lineage, registry: Registry) -> Iterator[str]:
+    edited = set()
+    for id, (version, source) in lineage.nodes.items():
+        declared = registry.find(id)
+        if declared and str(declared.version) != version:
+            yield f"The node {id} was at version {version}, and is now at {declared.version}."
+        elif declared and declared.source != source:
+            edited.add(declared.pack)
+    yield from (f'The source of the pack "{pack}" has changed.' for pack in sorted(edited))
+    now = library_versions() | {"aflakpy": __version__}
+    for name, version in lineage.libraries.items():
+        if now.get(name, version) != version:
+            yield f"{name} was at {version}, and is now at {now[name]}."
+    if lineage.software not in ("", software_digest()):
+        yield "Python, an installed library or aflakpy's own code has changed."

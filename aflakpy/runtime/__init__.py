@@ -1,0 +1,1 @@
+"""What a running node stands on: errors, its context, blocks, memory and compiled loops."""

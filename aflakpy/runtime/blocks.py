@@ -1,0 +1,174 @@
+"""The block iterator: threads, progress, cancelling and bounded memory for cube-sized work.
+
+Blocks depend on the shape alone and results come back in order, so sums are bit-identical
+whatever the thread count or the budget. Work that takes several times the memory or the time of a
+sum gives that factor as its `cost`, and gets smaller blocks.
+"""
+
+import itertools
+import math
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from numpy.typing import DTypeLike, NDArray
+
+from aflakpy.runtime.context import current, progress
+from aflakpy.runtime.scratch import PixelStore, allocate
+
+T = TypeVar("T")
+Slices = tuple[slice, ...]
+
+# A slab and its temporaries stay in the processor's cache. A tile is read as one short run for
+# each channel, so it needs to be larger for those runs to be worth a system call.
+SLAB_PIXELS = 1 << 19
+TILE_PIXELS = 1 << 23
+_BRICK_PLANES = 32
+
+
+@dataclass(frozen=True)
+class Block:
+    """Read `padded`, compute, cut the result to `core`, and it belongs at `index`."""
+
+    index: Slices
+    padded: Slices
+    core: Slices
+
+
+def slabs(shape: tuple[int, ...], halo: int = 0, *, cost: int = 1) -> list[Block]:
+    """Divide an array into runs of whole planes, padded by `halo` planes on each side."""
+    planes = max(1, SLAB_PIXELS // cost // max(1, math.prod(shape[1:])))
+    return _grid(shape, (planes, *shape[1:])[: len(shape)], halo)
+
+
+def planes(shape: tuple[int, ...], *, cost: int = 1) -> list[Block]:
+    """Like `slabs`, but an image is never cut, whatever the number of axes."""
+    if len(shape) == 3:
+        return slabs(shape, cost=cost)
+    return _grid(shape, (*(1 for _ in shape[:-2]), *shape[-2:]), 0)
+
+
+def tiles(shape: tuple[int, ...], halo: int = 0, *, cost: int = 1) -> list[Block]:
+    """Divide an array into patches of whole spectra, padded by `halo` pixels on each side."""
+    return _grid(shape, _box(shape, shape[0], TILE_PIXELS // cost), halo)
+
+
+def bricks(shape: tuple[int, ...]) -> list[Block]:
+    """Like `slabs`, but large planes are cut, so that a block is deep enough to sum."""
+    depth = max(_BRICK_PLANES, SLAB_PIXELS // max(1, math.prod(shape[1:])))
+    return _grid(shape, _box(shape, depth, SLAB_PIXELS), 0)
+
+
+def each_block(
+    work: Callable[[Block], T], blocks: Sequence[Block], *, in_turn: bool = False
+) -> Iterator[T]:
+    """Yield `work(block)` for every block, in order, computing only a few ahead."""
+    threads = 1 if in_turn or _in_block_thread.get() else min(current().threads, len(blocks))
+    results = map(work, blocks) if threads <= 1 else _in_threads(work, blocks, threads)
+    progress(0, len(blocks))
+    with _SERIAL_BLAS.held() if len(blocks) > 1 else nullcontext():
+        for done, result in enumerate(results, 1):
+            progress(done, len(blocks))
+            yield result
+
+
+def assemble(
+    work: Callable[[Block], NDArray[Any]],
+    blocks: Sequence[Block],
+    shape: tuple[int, ...],
+    dtype: DTypeLike,
+    *,
+    in_turn: bool = False,
+) -> PixelStore:
+    """Build an array from `work`, which returns an array the shape of a block's `padded`.
+
+    A cube that the budget has no room for is kept on disk. `Array.derive` takes either. With
+    `in_turn`, each block is begun only after the one before, as reading from a stream needs.
+    """
+    whole = allocate(shape, dtype)
+    for block, part in zip(blocks, each_block(work, blocks, in_turn=in_turn), strict=True):
+        whole[block.index] = part[block.core]
+    return whole
+
+
+class _SerialBlas:
+    """BLAS's own threads would fight ours for the cores. The limit is global, so it is counted."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders = threading.Lock(), 0
+        self._controller: Any = None
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        from threadpoolctl import ThreadpoolController
+
+        with self._lock:
+            if not self._holders:
+                self._controller = self._controller or ThreadpoolController()
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limit.restore_original_limits()
+
+
+_SERIAL_BLAS = _SerialBlas()
+_in_block_thread = ContextVar("aflakpy_in_block_thread", default=False)
+
+
+def _in_threads(work: Callable[[Block], T], blocks: Sequence[Block], threads: int) -> Iterator[T]:
+    """The calling thread works too. If it only waited, waking it would stall the others."""
+
+    def run(block: Block) -> T:
+        _in_block_thread.set(True)
+        return work(block)
+
+    with ThreadPoolExecutor(threads - 1, thread_name_prefix="aflakpy-block") as pool:
+        ahead: deque[tuple[Block, Future[T]]] = deque()
+        waiting = iter(blocks)
+        try:
+            for _ in blocks:
+                for block in itertools.islice(waiting, 3 * threads - len(ahead)):
+                    ahead.append((block, pool.submit(copy_context().run, run, block)))
+                for number in range(len(ahead)):
+                    block, future = ahead[number]
+                    if ahead[0][1].done():
+                        break
+                    if future.cancel():
+                        ahead[number] = block, Future()
+                        ahead[number][1].set_result(copy_context().run(run, block))
+                yield ahead.popleft()[1].result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _box(shape: tuple[int, ...], depth: int, pixels: int) -> tuple[int, ...]:
+    """Return a box of that depth and about that many pixels, in as few runs as can be."""
+    room, sides = max(1, pixels // max(1, min(depth, shape[0]))), []
+    for length in reversed(shape[1:]):
+        pieces = math.ceil(length / room) or 1
+        sides.append(math.ceil(length / pieces))
+        room = max(1, room // max(1, length))
+    return depth, *reversed(sides)
+
+
+def _grid(shape: tuple[int, ...], size: tuple[int, ...], halo: int) -> list[Block]:
+    def cuts(length: int, step: int) -> Iterator[tuple[slice, slice, slice]]:
+        for start in range(0, length, max(1, step)):
+            stop = min(start + step, length)
+            low, high = max(0, start - halo), min(length, stop + halo)
+            yield slice(start, stop), slice(low, high), slice(start - low, stop - low)
+
+    per_axis = [cuts(length, step) for length, step in zip(shape, size, strict=True)]
+    if not shape:
+        return [Block((), (), ())]
+    return [Block(*zip(*parts, strict=True)) for parts in itertools.product(*per_axis)]

@@ -1,0 +1,77 @@
+"""What a running node may ask of whoever runs it: progress, cancelling, memory and warnings."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from aflakpy.runtime.budget import default_budget, room_within, size_text
+from aflakpy.runtime.errors import AflakWarning, Cancelled, TooLargeError
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass
+class Context:
+    """One call of one node. The node writes to it; other threads watch it and may cancel."""
+
+    budget: int = field(default_factory=default_budget)
+    threads: int = CORES
+    memoise: Callable[[object, Callable[[], object]], object] | None = None
+    node: str = ""  # its id, version and source
+    fraction: float | None = None
+    cancelled: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+
+_current: ContextVar[Context | None] = ContextVar("aflakpy_context", default=None)
+
+
+def current() -> Context:
+    """Return the running node's context; in a script, one that nobody watches."""
+    return _current.get() or Context()
+
+
+def cores() -> int:
+    """Return how many threads the running node may use, for a library that has its own."""
+    return current().threads
+
+
+def progress(done: float, total: float) -> None:
+    """Report how far a node has come, and stop it here if it has been cancelled."""
+    context = current()
+    if context.cancelled:
+        raise Cancelled
+    context.fraction = done / total if total else 1.0
+
+
+def warn(message: str) -> None:
+    """Tell the user about an assumption. The message stays with the cached result."""
+    context = _current.get()
+    if context is None:
+        warnings.warn(message, AflakWarning, stacklevel=2)
+    elif message not in context.warnings:
+        context.warnings.append(message)
+
+
+def ensure_room(size: float, what: str) -> None:
+    """Refuse work that needs `size` bytes at once, if the running node's budget cannot give them.
+
+    `what` starts the message, as in "A table of 5,000 rows".
+    """
+    context = _current.get()
+    if context and size > room_within(context.budget):
+        raise TooLargeError(
+            f"{what} would take about {size_text(size)}, which a memory budget of "
+            f"{size_text(context.budget)} has no room for. Raise it with --memory."
+        )

@@ -1,0 +1,103 @@
+"""Finds the source files that some code imports, without running it."""
+
+import contextlib
+import hashlib
+import os
+import re
+import site
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib.machinery import PathFinder, all_suffixes
+from importlib.util import find_spec
+from pathlib import Path
+
+CORE = Path(__file__).parents[1]
+
+# Parsing would cost a headless start a tenth of its time, and a false match does no harm.
+_IMPORT = re.compile(r"(?:from +([\w.]+) +import|import) +(\([^)]*\)|(?:[^\n#;\\]|\\\r?\n)*)")
+_IMPORT_BY_NAME = re.compile(r"""(?:import_module|__import__|require)\(\s*["']([\w.]+)["']""")
+
+
+def source_digest(files: Iterable[Path]) -> str:
+    """Return a hash of the files' content, which is the same wherever they lie."""
+    parts = sorted(hashlib.sha256(file.read_bytes()).digest() for file in files)
+    return hashlib.sha256(b"".join(parts)).hexdigest()
+
+
+def with_imports(files: Iterable[Path]) -> set[Path]:
+    """Return the files with all that they import at any depth, apart from installed libraries.
+
+    Nothing is run, so an import inside a function counts as much as one at the top.
+    """
+    found, pending = set[Path](), list(files)
+    folders = [str(file.parent) for file in pending]  # which a script may add to its path
+    roots: dict[str, list[Path]] = {}
+    while pending:
+        file = pending.pop()
+        if file in found:
+            continue
+        found.add(file)
+        for name in _imported_names(file) if file.suffix == ".py" else ():
+            top, *parts = name.split(".")
+            if not top:
+                depth = len(name) - len(name.lstrip("."))
+                starts, parts = list(file.parents[depth - 1 : depth]), name[depth:].split(".")
+            else:
+                if top not in roots:
+                    roots[top] = _roots(top, folders)
+                starts = roots[top]
+            for start in starts:
+                pending += _modules_along(start, parts, file)
+    return found
+
+
+def is_library(path: Path) -> bool:
+    """Return whether it is installed, so that `software_digest` stands for it."""
+    return any(map(path.is_relative_to, (CORE, Path(os.__file__).parent, *site_folders())))
+
+
+def _imported_names(file: Path) -> set[str]:
+    text = file.read_text("utf-8", "replace")
+    names = set(_IMPORT_BY_NAME.findall(text))
+    for package, listed in _IMPORT.findall(text):
+        prefix = package if not package or package.endswith(".") else f"{package}."
+        names |= {prefix + word for word in re.findall(r"[\w.]+|\*", listed)}
+    return names
+
+
+def _roots(name: str, folders: list[str]) -> list[Path]:
+    """Return the file or the folders of a top-level module, unless it is a library's."""
+    if name in sys.stdlib_module_names or name == "__main__":
+        return []
+    spec = None
+    with contextlib.suppress(ImportError, ValueError):
+        spec = find_spec(name)
+    spec = spec or PathFinder.find_spec(name, folders)
+    if spec is None:
+        return []
+    places = spec.submodule_search_locations or [spec.origin or ""]
+    paths = [path for path in map(Path, places) if path.is_absolute()]
+    # A single file among the libraries may well have been put there by hand.
+    return [p for p in paths if not is_library(p) or (p.parent in site_folders() and p.is_file())]
+
+
+def _modules_along(path: Path, parts: list[str], importer: Path) -> Iterator[Path]:
+    """Yield the modules that importing `parts` from the package at `path` would run."""
+    for part in parts:
+        if not path.is_dir():
+            break
+        files = (path / f"{part}{suffix}" for suffix in all_suffixes())
+        inner = next(filter(Path.is_file, files), path / part)
+        if not part or not inner.exists():
+            break
+        # A module that reaches a sibling through its own package takes nothing from the package.
+        if not importer.is_relative_to(path):
+            yield from path.glob("__init__.py")
+        path = inner
+    yield from path.glob("__init__.py") if path.is_dir() else filter(Path.is_file, [path])
+
+
+@cache
+def site_folders() -> list[Path]:
+    return [Path(folder) for folder in (*site.getsitepackages(), site.getusersitepackages())]

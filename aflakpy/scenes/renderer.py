@@ -1,0 +1,137 @@
+"""Draws a scene for publication, as PNG or PDF."""
+
+import threading
+from typing import Any, BinaryIO
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure
+
+from aflakpy.graph.display import Display
+from aflakpy.scenes import splat
+from aflakpy.scenes.cells import row_text
+from aflakpy.scenes.colours import LEVELS, SERIES, ColourScale, colour_scale
+from aflakpy.scenes.compose import beam_outline, natural_window
+from aflakpy.scenes.scene import (
+    Cells,
+    Curve,
+    Marks,
+    Points,
+    Points3D,
+    Raster,
+    Scene,
+    Shapes,
+    Text,
+    Window,
+)
+from aflakpy.scenes.ticks import colour_ticks, scene_ticks
+
+_STYLE: Any = {
+    "text.parse_math": False,  # a dollar sign in a user's name is a dollar sign
+    "text.usetex": False,
+    "font.size": 9,
+    "pdf.fonttype": 42,
+    "agg.path.chunksize": 10_000,
+}
+_STYLE_LOCK = threading.Lock()  # matplotlib's settings are global
+_TABLE_ROWS = 40
+
+
+def write_picture(
+    scene: Scene,
+    stream: BinaryIO,
+    *,
+    title: str,
+    display: Display,
+    window: Window | None = None,
+    format: str = "png",
+    record: str = "",
+) -> None:
+    main = scene.layers[0]
+    with _STYLE_LOCK, mpl.rc_context(_STYLE):
+        size = (8, 3.6) if isinstance(main, Curve) else (6.4, 5.2)
+        figure = Figure(figsize=size, layout="compressed")
+        axes = figure.add_subplot()
+        axes.set_title(f"{title}, {scene.caption}" if scene.caption else title)
+        if isinstance(main, Cells | Text):
+            _draw_text(axes, main)
+        elif isinstance(main, Points3D):
+            image, scale = splat.splat(main, display, window or splat.WHOLE, (1000, 1000))
+            axes.imshow(image)
+            axes.set_axis_off()
+            _draw_colour_bar(axes, scale, "")
+        else:
+            _draw_plot(axes, scene, display, window or natural_window(scene))
+        metadata = {"provenance": record} if record and format == "png" else None
+        figure.savefig(stream, format=format, dpi=200, bbox_inches="tight", metadata=metadata)
+
+
+def _draw_plot(axes: Any, scene: Scene, display: Display, window: Window) -> None:
+    on_image = isinstance(scene.layers[0], Raster)
+    for number, layer in enumerate(scene.layers):
+        colour = SERIES[number % len(SERIES)]
+        match layer:
+            case Raster():
+                scale = colour_scale(layer.sample, display, diverging=layer.diverging)
+                image = scale.rgba(layer.values)
+                axes.imshow(image, extent=layer.extent, origin="lower", interpolation="nearest")
+                if layer.values.ndim == 2:
+                    _draw_colour_bar(axes, scale, layer.unit)
+            case Curve(x=x, y=y, error=error):
+                if error is not None:
+                    axes.fill_between(x, y - error, y + error, color=colour, alpha=0.3, linewidth=0)
+                axes.plot(x, y, color=colour, linewidth=0.9, label=layer.label)
+            case Points():
+                axes.scatter(layer.x, layer.y, s=4, color=colour, linewidths=0, label=layer.label)
+            case Shapes():
+                colour = "white" if on_image and number == 1 else colour
+                for index, path in enumerate(layer.paths):
+                    axes.plot(*path.T, color=colour, linewidth=0.8, label=layer.label * (not index))
+            case Marks():
+                _draw_marks(axes, layer, window)
+    if (beam := beam_outline(scene, window)) is not None:
+        axes.fill(*beam.T, facecolor="white", edgecolor="black", linewidth=0.6)
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(fontsize=8, loc="upper right", facecolor="0.6" if on_image else "white")
+    axes.set_aspect("equal" if scene.square else "auto")
+    ticks = scene_ticks(scene, window, 4 if scene.sky else 8, 6)
+    for axis, (name, marks) in zip((axes.xaxis, axes.yaxis), ticks, strict=True):
+        axis.set_ticks([position for position, _ in marks], [label for _, label in marks])
+        axis.set_label_text(name)
+    axes.set(xlim=(window.left, window.right), ylim=(window.bottom, window.top))
+
+
+def _draw_marks(axes: Any, marks: Marks, window: Window) -> None:
+    for x, label in zip(marks.x, marks.labels, strict=True):
+        if window.left < x < window.right:
+            axes.axvline(x, color="0.6", linewidth=0.5, linestyle=":")
+            place = axes.get_xaxis_transform()
+            axes.text(
+                x, 0.98, label, transform=place, rotation=90, ha="right", va="top", fontsize=7
+            )
+
+
+def _draw_colour_bar(axes: Any, scale: ColourScale, unit: str) -> None:
+    bar = axes.inset_axes((1.03, 0, 0.04, 1))
+    bar.imshow(scale.table[:LEVELS, np.newaxis], extent=(0, 1, 0, 1), origin="lower", aspect="auto")
+    marks = colour_ticks(scale, 7)
+    bar.set_xticks([])
+    bar.set_yticks([position for position, _ in marks], [label for _, label in marks])
+    bar.yaxis.tick_right()
+    bar.yaxis.set_label_position("right")
+    bar.set_ylabel(unit)
+
+
+def _draw_text(axes: Any, layer: Cells | Text) -> None:
+    if isinstance(layer, Text):
+        text = layer.text
+    else:
+        count = len(layer.columns[0]) if layer.columns else 0
+        rows = [list(layer.headings), *(row_text(layer, n) for n in range(min(count, _TABLE_ROWS)))]
+        widths = [min(40, max(map(len, column))) for column in zip(*rows, strict=True)]
+        lines = [
+            "  ".join(f"{c:{w}.{w}}" for c, w in zip(row, widths, strict=True)) for row in rows
+        ]
+        text = "\n".join(lines + [f"... {count - _TABLE_ROWS} more rows"] * (count > _TABLE_ROWS))
+    axes.text(0, 1, text, family="monospace", fontsize=8, va="top", transform=axes.transAxes)
+    axes.set_axis_off()

@@ -1,0 +1,132 @@
+"""How a value looks, with no toolkit in it. The viewers and the picture export both draw these."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy.data.astro.sky import Sky
+from aflakpy.data.astro.spectral import SpectralAxis
+from aflakpy.types.aliases import Floats
+
+
+class Window(NamedTuple):
+    """A rectangle in a scene's coordinates."""
+
+    left: float
+    right: float
+    bottom: float
+    top: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.top - self.bottom
+
+
+@dataclass(frozen=True)
+class View:
+    """What is being looked at, so that a large value need not describe the rest."""
+
+    channel: int | None = None
+    window: Window | None = None
+    resolution: tuple[int, int] = (2048, 2048)  # screen pixels across and up
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    """Pixels indexed `[y, x]`, or `[colour, y, x]`, that fill `extent`."""
+
+    values: Floats
+    extent: Window
+    sample: Floats  # from the whole image, so that colour limits hold still during a zoom
+    unit: str = ""
+    diverging: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    x: Floats
+    y: Floats
+    error: Floats | None = None
+    label: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    x: Floats
+    y: Floats
+    pixels: NDArray[np.integer[Any]] | None = None  # (x, y) on the map that each point came from
+    label: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """Lines through `(n, 2)` vertices: contours, outlines, a beam."""
+
+    paths: tuple[Floats, ...]
+    label: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """Labelled positions along x, such as spectral lines."""
+
+    x: Floats
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Points3D:
+    xyz: Floats
+    values: Floats | None = None  # what colours them; by default z
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A table, by column."""
+
+    headings: tuple[str, ...]
+    columns: tuple[NDArray[Any], ...]
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+Layer = Raster | Curve | Points | Shapes | Marks | Points3D | Cells | Text
+
+
+@dataclass(frozen=True, eq=False)
+class SceneAxis:
+    """An axis of a scene. With `values`, position `n` is labelled `values[n]`."""
+
+    name: str = ""
+    unit: str = ""
+    values: Floats | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} [{self.unit}]" if self.name and self.unit else self.name or self.unit
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Layers, the first of which decides the kind of viewer."""
+
+    layers: tuple[Layer, ...]
+    x: SceneAxis = field(default_factory=SceneAxis)
+    y: SceneAxis = field(default_factory=SceneAxis)
+    bounds: Window | None = None  # of everything; by default, found from the layers
+    square: bool = False  # whether x and y share one scale
+    sky: Sky | None = None  # if x and y are pixels on the sky
+    spectral: SpectralAxis | None = None  # along x for a curve, through the planes for a cube
+    planes: int = 0
+    channel: int = 0
+    caption: str = ""
+    beam: tuple[float, float, float] | None = None  # axes in pixels; degrees from x towards y

@@ -1,0 +1,1 @@
+"""Value types and port types, the codec, and input files."""

@@ -1,0 +1,76 @@
+"""The one way in which a file enters a graph, and how a change to it is noticed."""
+
+import os
+import stat
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from aflakpy.runtime.errors import AflakError, FileChangedError
+from aflakpy.types.registry import value_type
+
+SAMPLE_PREFIX = "sample:"
+
+# File times advance in ticks of up to 10 ms, so a second write within the tick of the first
+# would leave the identity as it was. An identity is only taken once that tick has passed.
+_TICK_NS = 12_000_000
+
+Identity = tuple[object, ...]
+
+
+@value_type("InputFile")
+@dataclass(frozen=True)
+class InputFile:
+    """A file or folder that a node reads, or `sample:NAME` for one that a pack generates."""
+
+    location: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not text.strip() or "\0" in text:
+            raise AflakError("expected the name of a file")
+        if text.startswith(SAMPLE_PREFIX):
+            return cls(text)
+        return cls(str(Path(os.path.expanduser(text)).absolute()))  # noqa: PTH111 (never raises)
+
+    def __str__(self) -> str:
+        return self.location
+
+    @property
+    def sample(self) -> str | None:
+        is_sample = self.location.startswith(SAMPLE_PREFIX)
+        return self.location.removeprefix(SAMPLE_PREFIX) if is_sample else None
+
+    @property
+    def path(self) -> Path:
+        return Path(self.location)
+
+    def identity(self) -> Identity:
+        """Return something that differs whenever the content may differ. Missing is a state too."""
+        if self.sample is not None:
+            return ()
+        try:
+            status = settled_status(self.location)
+            if not stat.S_ISDIR(status.st_mode):
+                return identity_of(status)
+            members = sorted(self.path.rglob("*"))
+            return tuple((str(m), identity_of(settled_status(m))) for m in members if m.is_file())
+        except OSError as error:
+            return (error.errno,)
+
+
+def identity_of(status: os.stat_result) -> Identity:
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def settled_status(path: str | Path) -> os.stat_result:
+    status = os.stat(path)  # noqa: PTH116 (on the path of every evaluation; Path costs as much)
+    age = time.time_ns() - status.st_ctime_ns
+    if 0 <= age < _TICK_NS:
+        time.sleep((_TICK_NS - age) / 1e9)
+    return status
+
+
+def changed_error(path: Path) -> FileChangedError:
+    return FileChangedError(f"{path} changed on disk while it was in use. Run again to reread it.")

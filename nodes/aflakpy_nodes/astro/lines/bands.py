@@ -1,0 +1,135 @@
+"""Measures a line from images of three bands: one on the line and one on each side of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from astropy.units import Quantity
+from numpy.typing import NDArray
+
+from aflakpy import AflakError, Array, Band, Cube, Image, aligned, collapse, node, warn
+from aflakpy_nodes.astro.spectra.channels import axis_of, to_combine
+
+
+class BandMean(NamedTuple):
+    image: Image
+    centre: Quantity
+    width: Quantity
+
+
+@node("astro.band_mean", version=1)
+def band_mean(cube: Cube, band: Band) -> BandMean:
+    """Average a cube over a band.
+
+    Invalid pixels are left out of the mean.
+
+    Parameters
+    ----------
+    cube
+        The data.
+    band
+        Channels, as 3133:3153, or a range with its unit, as 6755:6775 Angstrom.
+
+    Returns
+    -------
+    image
+        The mean of each spaxel; NaN where no channel is valid.
+    centre
+        The mean position of the band's channels.
+    width
+        The total width of the band's channels, in the unit of the spectral axis.
+    """
+    part = to_combine(cube, band)
+    axis = axis_of(part)
+    centre, width = axis.centres.mean(), np.abs(axis.steps).sum()
+    image = collapse(part, (0,), mean=True)
+    return BandMean(image, Quantity(centre, axis.unit), Quantity(width, axis.unit))
+
+
+@node("astro.interpolate_continuum", version=1)
+def interpolate_continuum(
+    blue: Image, blue_centre: Quantity, red: Image, red_centre: Quantity, centre: Quantity
+) -> Image:
+    """Estimate the continuum under a line from a band on each side.
+
+    The continuum is the straight line through the two bands' means, at their centres.
+
+    Parameters
+    ----------
+    blue, red
+        The mean of a side band.
+    blue_centre, red_centre
+        Where that band lies.
+    centre
+        Where to evaluate the continuum: the centre of the line's band.
+
+    Returns
+    -------
+    result
+        The continuum; NaN where either side band is.
+    """
+    scale = _conversion(red, blue, "red", "blue")
+    start, end, at = (float(q.to_value(centre.unit)) for q in (blue_centre, red_centre, centre))
+    if start == end:
+        raise AflakError(
+            "The two side bands have the same centre. Put one on each side of the line."
+        )
+    share = (at - start) / (end - start)
+    if not 0 <= share <= 1:
+        warn("Both side bands lie on one side of the line, so the continuum is extrapolated.")
+    of_blue, of_red = 1 - share, share * scale
+
+    def variance() -> NDArray[np.float64]:
+        return of_blue**2 * blue.read_variance() + of_red**2 * red.read_variance()
+
+    continuum = of_blue * blue.data.astype(np.float64) + of_red * red.data.astype(np.float64)
+    known = blue.has_variance and red.has_variance
+    return blue.derive(continuum.astype(blue.dtype), variance=variance if known else None)
+
+
+@node("astro.equivalent_width", version=1)
+def equivalent_width(line: Image, continuum: Image, width: Quantity) -> Image:
+    """Compute the equivalent width, (1 - line / continuum) x width.
+
+    Absorption is positive and emission is negative. The uncertainty takes the line and the
+    continuum as independent, which they are unless their bands overlap.
+
+    Parameters
+    ----------
+    line
+        The mean of the band that holds the line.
+    continuum
+        The continuum at that band's centre.
+    width
+        The width of that band.
+
+    Returns
+    -------
+    result
+        The equivalent width, in the unit of `width`; NaN where the continuum is not positive.
+    """
+    scale = _conversion(line, continuum, "line", "continuum")
+    level = continuum.data.astype(np.float64)
+    level[level <= 0] = np.nan
+    ratio = line.data / level * scale
+    span = float(width.value)
+
+    def variance() -> NDArray[np.float64]:
+        spread = scale**2 * line.read_variance() + ratio**2 * continuum.read_variance()
+        return (span / level) ** 2 * spread
+
+    known = line.has_variance and continuum.has_variance
+    result = ((1 - ratio) * span).astype(line.dtype)
+    derived = line.derive(result, unit=width.unit, variance=variance if known else None)
+    return derived.labelled("Equivalent width")
+
+
+def _conversion(image: Array, other: Array, name: str, other_name: str) -> float:
+    """Return the factor that puts `image` in the unit of `other`, whose grid it must have."""
+    if image.shape != other.shape:
+        raise AflakError(f'"{name}" has shape {image.shape}, but "{other_name}" has {other.shape}.')
+    aligned(image, other)
+    if image.unit is other.unit:
+        return 1.0
+    if not image.unit.is_equivalent(other.unit):
+        raise AflakError(f'"{name}" is in "{image.unit}", but "{other_name}" is in "{other.unit}".')
+    return float(image.unit.to(other.unit))

@@ -1,0 +1,115 @@
+"""Reddening by dust."""
+
+from typing import Annotated, Any, Literal
+
+import astropy.units as u
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+
+from aflakpy import LINES, AflakError, Array, Range, node, pixelwise
+from aflakpy_nodes.astro.lines.diagnostics import Significance, line_ratio
+from aflakpy_nodes.astro.lines.named_lines import rest_wavelength
+
+Law = Literal["Cardelli", "Calzetti"]
+
+_VALID_MICRONS = {"Cardelli": (0.125, 3.33), "Calzetti": (0.12, 2.2)}
+
+
+@node("astro.balmer_extinction", version=1, title="Balmer extinction")
+def balmer_extinction(
+    h_alpha: Array,
+    h_beta: Array,
+    *,
+    law: Law = "Cardelli",
+    intrinsic: Annotated[float, Range(1, 10)] = 2.86,
+    min_snr: Significance = 3.0,
+) -> Array:
+    """Find the colour excess E(B-V) from the ratio of H-alpha to H-beta.
+
+    Parameters
+    ----------
+    h_alpha, h_beta
+        Maps of flux, with any stellar absorption already corrected.
+    law
+        Cardelli et al. (1989) with R_V = 3.1, or Calzetti et al. (2000) with R_V = 4.05.
+    intrinsic
+        The ratio without dust: 2.86 for H II regions, about 3.1 for active nuclei.
+    min_snr
+        The signal to noise that each line must have, if it carries an error.
+
+    Returns
+    -------
+    result
+        E(B-V) in magnitudes. Noise can make it negative.
+    """
+    gain = 2.5 / (curve(law, LINES["H-beta"]) - curve(law, LINES["H-alpha"]))
+    excess = pixelwise(
+        lambda ratio: gain * (ratio - np.log10(intrinsic)),
+        line_ratio(h_alpha, h_beta, min_snr=min_snr, log=True),
+        variance=lambda _, variances: gain**2 * variances[0],
+        unit=u.mag,
+    )
+    return excess.labelled("E(B-V)")
+
+
+@node("astro.deredden", version=1)
+def deredden(
+    data: Array, excess: Array | float, *, line: str = "H-alpha", law: Law = "Cardelli"
+) -> Array:
+    """Undo the dimming by dust. The errors of the data and of the excess count as independent.
+
+    Parameters
+    ----------
+    data
+        A map of a line's flux, or spectra in the frame of the dust.
+    excess
+        E(B-V), as a map or a number. A negative one counts as zero.
+    line
+        For a map, its line or its rest wavelength.
+    law
+        Cardelli et al. (1989) with R_V = 3.1, or Calzetti et al. (2000) with R_V = 4.05.
+
+    Returns
+    -------
+    result
+        The data as they would be without dust.
+    """
+    if axis := data.spectral:
+        k = Array.of(curve(law, axis.convert(axis.centres, axis.unit, u.Angstrom)), axes=(axis,))
+    else:
+        k = Array.of(curve(law, rest_wavelength(line)))
+
+    def gain(excess: Any, k: Any) -> Any:
+        return 10 ** (0.4 * k * np.maximum(excess, 0))
+
+    def variance(values: Any, variances: Any) -> Any:
+        flux, excess, k = values
+        return gain(excess, k) ** 2 * (
+            variances[0] + variances[1] * (0.4 * np.log(10) * k * flux) ** 2
+        )
+
+    colour = excess if isinstance(excess, Array) else Array.of(excess)
+    return pixelwise(lambda flux, *rest: flux * gain(*rest), data, colour, k, variance=variance)
+
+
+def curve(law: str, angstrom: Any) -> Any:
+    """Return the extinction in magnitudes for each magnitude of E(B-V)."""
+    microns, (low, high) = np.asarray(angstrom) / 1e4, _VALID_MICRONS[law]
+    if microns.min() < low or microns.max() > high:
+        raise AflakError(f"The {law} law holds only from {low} to {high} um.")
+    x = 1 / microns
+    if law == "Calzetti":
+        return 4.05 + 2.659 * np.where(
+            microns < 0.63, polyval(x, (-2.156, 1.509, -0.198, 0.011)), 1.040 * x - 1.857
+        )
+    y, far = x - 1.82, np.maximum(x - 5.9, 0)
+    infrared = (3.1 * 0.574 - 0.527) * x**1.61
+    a = polyval(y, (1, 0.17699, -0.50447, -0.02427, 0.72085, 0.01979, -0.77530, 0.32999))
+    b = polyval(y, (0, 1.41338, 2.28305, 1.07233, -5.38434, -0.62251, 5.30260, -2.09002))
+    uv_a = (
+        1.752 - 0.316 * x - 0.104 / ((x - 4.67) ** 2 + 0.341) - 0.04473 * far**2 - 0.009779 * far**3
+    )
+    uv_b = (
+        -3.090 + 1.825 * x + 1.206 / ((x - 4.62) ** 2 + 0.263) + 0.2130 * far**2 + 0.1207 * far**3
+    )
+    return np.select([x < 1.1, x < 3.3], [infrared, 3.1 * a + b], 3.1 * uv_a + uv_b)

@@ -1,0 +1,357 @@
+"""Maps of a line's strength, position and width that need no model of it."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from astropy.units import Quantity, dimensionless_unscaled
+from numpy.typing import NDArray
+
+from aflakpy import (
+    Array,
+    Band,
+    Floats,
+    Range,
+    Spectra,
+    aligned,
+    blocks,
+    median_along,
+    node,
+    pixelwise,
+    weighted_sums,
+)
+from aflakpy_nodes.astro.spectra.channels import (
+    ALL_CHANNELS,
+    MAD_TO_SIGMA,
+    axis_of,
+    to_combine,
+    within,
+)
+
+
+class Moments(NamedTuple):
+    moment0: Array
+    moment1: Array
+    dispersion: Array
+
+
+class Peak(NamedTuple):
+    value: Array
+    position: Array
+    channel: Array
+
+
+@node("astro.moments", version=1)
+def moments(
+    data: Spectra, band: Band = ALL_CHANNELS, *, min_snr: Annotated[float, Range(min=0)] = 0.0
+) -> Moments:
+    """Map a line's integral, centroid and width. Subtract any continuum first.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+    band
+        The channels to use.
+    min_snr
+        If above 0, only pixels with at least this signal to noise count. For data with no
+        uncertainty, each spectrum's noise is estimated from all its channels.
+
+    Returns
+    -------
+    moment0
+        The sum of value x channel width; NaN where no pixel counts.
+    moment1
+        The centroid, in the unit of the spectral axis.
+    dispersion
+        The square root of the second moment about the centroid; NaN where that is negative.
+    """
+    part = to_combine(_significant(data, min_snr) if min_snr else data, band)
+    axis = axis_of(part)
+    middle, widths = axis.centres.mean(), np.abs(axis.steps)
+    powers = np.vander(axis.centres - middle, 5, increasing=True).T
+    (total, first, second), is_valid = weighted_sums(part.read, part.shape, widths * powers[:3])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        total = np.where(is_valid, total, np.nan)
+        mean, square = (np.where(total != 0, moment / total, np.nan) for moment in (first, second))
+        # A line of one channel has no width, whatever the rounding says.
+        spread = np.where(np.abs(square - mean**2) < 1e-13 * square, 0, square - mean**2)
+        sigma = np.sqrt(spread)
+
+    @cache
+    def noise_sums() -> Floats:
+        return _summed_variance(part, widths**2 * powers)
+
+    def sigma_variance() -> Floats:
+        # The slope of the spread is ((x - mean)^2 - spread) / total: a quadratic, here squared.
+        a, b = mean**2 - spread, -2 * mean
+        n0, n1, n2, n3, n4 = noise_sums()
+        return np.asarray(
+            (a**2 * n0 + 2 * a * b * n1 + (2 * a + b**2) * n2 + 2 * b * n3 + n4)
+            / (2 * sigma * total) ** 2
+        )
+
+    def mean_variance() -> Floats:
+        n0, n1, n2, *_ = noise_sums()
+        return np.asarray((n2 - 2 * mean * n1 + mean**2 * n0) / total**2)
+
+    return Moments(
+        _map(part, total, lambda: noise_sums()[0], part.unit * axis.unit, "Moment 0"),
+        _map(part, middle + mean, mean_variance, axis.unit, axis.name, precise=True),
+        _map(part, sigma, sigma_variance, axis.unit, "Dispersion"),
+    )
+
+
+@node("astro.line_flux", version=1)
+def line_flux(data: Spectra, band: Band, continuum: Array | None = None) -> Array:
+    """Integrate a line above its continuum.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+    band
+        The channels that hold the line.
+    continuum
+        A map, or one value for each pixel of the data. Its error is taken as shared by all
+        channels.
+
+    Returns
+    -------
+    result
+        The sum of (data - continuum) x channel width over the valid channels. Emission is positive.
+    """
+    if continuum is None:
+        flux = _integral(data, band, lambda f: f, lambda f: 1.0)
+    else:
+        level = continuum.to(data.unit)
+        flux = _integral(data, band, lambda f, c: f - c, lambda f, c: 1.0, level, lambda f, c: 1.0)
+    return flux.labelled("Line flux")
+
+
+@node("astro.integrated_width", version=1, title="Integrated equivalent width")
+def integrated_width(data: Spectra, band: Band, continuum: Array) -> Array:
+    """Integrate 1 - data / continuum over a band.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+    band
+        The channels that hold the line.
+    continuum
+        A map, or one value for each pixel of the data. Its error is taken as shared by all
+        channels.
+
+    Returns
+    -------
+    result
+        The equivalent width. Absorption is positive. Channels whose continuum is not positive are
+        left out, and NaN is left where none remains.
+    """
+
+    def depth(f: Any, c: Any) -> Any:
+        return np.where(c > 0, 1 - f / c, np.nan)
+
+    width = _integral(
+        data, band, depth, lambda f, c: 1 / c, continuum.to(data.unit), lambda f, c: f / c**2
+    )
+    return width.scaled(1, axis_of(data).unit).labelled("Equivalent width")
+
+
+@node("astro.peak", version=1)
+def peak(data: Spectra, band: Band = ALL_CHANNELS, *, lowest: bool = False) -> Peak:
+    """Find each spectrum's highest channel. Of equal ones, the first is taken.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+    band
+        The channels to search.
+    lowest
+        Whether to find the lowest instead, for absorption.
+
+    Returns
+    -------
+    value
+        The value there.
+    position
+        That channel's centre; NaN where no channel is valid.
+    channel
+        Its number in the data.
+    """
+    part, sign = within(data, band), -1 if lowest else 1
+    axis, parts = axis_of(part), blocks.bricks(part.shape)
+
+    def work(block: blocks.Block) -> tuple[NDArray[Any], NDArray[Any]]:
+        values = np.fmax(sign * part.read(block.index), -np.inf)
+        return values.max(axis=0), values.argmax(axis=0) + block.index[0].start
+
+    best, channel = np.full((1, *part.shape[1:]), -np.inf), np.zeros((1, *part.shape[1:]), np.intp)
+    for block, (high, where) in zip(parts, blocks.each_block(work, parts), strict=True):
+        index = (slice(None), *block.index[1:])
+        channel[index] = np.where(high > best[index], where, channel[index])
+        best[index] = np.maximum(high, best[index])
+    blank = np.where(np.isinf(best[0]), np.nan, 0)
+
+    def variance() -> Floats:
+        def at_peak(index: blocks.Slices) -> Floats:
+            numbers = np.arange(part.shape[0])[index[0]].reshape(-1, *(1,) * (part.ndim - 1))
+            return np.where(
+                numbers == channel[(slice(None), *index[1:])], part.read_variance(index), np.nan
+            )
+
+        [found], is_known = weighted_sums(at_peak, part.shape, np.ones((1, part.shape[0])))
+        return np.where(is_known, found, np.nan)
+
+    number = band.channels(axis_of(data)).start + channel[0] + blank
+    position = _map(
+        part, axis.centres[channel[0]] + blank, None, axis.unit, axis.name, precise=True
+    )
+    return Peak(
+        _map(part, sign * best[0] + blank, variance, part.unit, "Peak"),
+        position,
+        _map(part, number, None, dimensionless_unscaled, "Channel"),
+    )
+
+
+@node("astro.window", version=1, title="Window per spaxel")
+def window(data: Spectra, centre: Array, reach: Quantity | Array | float = 3.0) -> Spectra:
+    """Blank each spectrum but for a window of its own, so that what follows sees only the line.
+
+    Parameters
+    ----------
+    data
+        A cube.
+    centre
+        A map of each window's centre, such as a peak's position.
+    reach
+        Half the width of a window: a quantity, a map, or a bare number of channels.
+
+    Returns
+    -------
+    result
+        The cube, with NaN outside the windows.
+    """
+    axis = axis_of(data)
+    if isinstance(reach, Quantity):
+        reach = Array.of(reach.value, unit=reach.unit)
+    # A limit that falls on a channel's centre includes it, on both sides alike.
+    steps = Array.of(np.abs(axis.steps), axes=(axis,))
+    half = reach.to(axis.unit) if isinstance(reach, Array) else steps.scaled(reach, axis.unit)
+
+    def inside(values: Any, x: Any, step: Any, middle: Any, half: Any) -> Any:
+        return np.where(np.abs(x - middle) <= half + 0.01 * step, values, np.nan)
+
+    limits = Array.of(axis.centres, axes=(axis,)), steps, centre.to(axis.unit), half
+    readers = [aligned(limit, data) for limit in limits]
+    return data.computed(
+        lambda index: inside(data.read(index), *(read(index) for read in readers)),
+        data.read_variance if data.has_variance else None,
+    )
+
+
+@node("astro.noise", version=1, title="Estimate noise")
+def noise(data: Spectra, band: Band = ALL_CHANNELS) -> Array:
+    """Estimate each spectrum's noise from its median absolute deviation.
+
+    Lines matter little while they fill few of the channels. Subtract a sloping continuum first.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+    band
+        The channels to use; best, ones free of lines.
+
+    Returns
+    -------
+    result
+        One standard deviation; NaN where there is no scatter to measure.
+    """
+    part = within(data, band)
+
+    def work(block: blocks.Block) -> Any:
+        values = part.read(block.index)
+        return MAD_TO_SIGMA * median_along(np.abs(values - median_along(values)))
+
+    sigma, parts = np.empty(part.shape[1:]), blocks.tiles(part.shape)
+    for block, found in zip(parts, blocks.each_block(work, parts), strict=True):
+        sigma[block.index[1:]] = found
+    return _map(part, np.where(sigma > 0, sigma, np.nan), None, part.unit, "Noise")
+
+
+def _significant(data: Array, least: float) -> Array:
+    estimate = None if data.has_variance else aligned(noise(data), data)
+
+    def values(index: blocks.Slices) -> NDArray[Any]:
+        error = estimate(index) if estimate else np.sqrt(data.read_variance(index))
+        pixels = data.read(index)
+        return np.where(pixels >= least * error, pixels, np.nan)
+
+    return data.computed(values, data.read_variance if data.has_variance else None)
+
+
+def _integral(
+    data: Array,
+    band: Band,
+    term: Callable[..., Any],
+    slope: Callable[..., Any],
+    continuum: Array | None = None,
+    continuum_slope: Callable[..., Any] | None = None,
+) -> Array:
+    """Integrate `term` of the data and the continuum, given its slope with respect to each."""
+    inputs = [data] if continuum is None else [data, continuum]
+    terms = to_combine(pixelwise(term, *inputs, variance=lambda x, v: slope(*x) ** 2 * v[0]), band)
+    widths = np.abs(axis_of(terms).steps)[None]
+    [total], is_valid = weighted_sums(terms.read, terms.shape, widths)
+
+    def variance() -> Floats:
+        [own] = _summed_variance(terms, widths**2)
+        if not (continuum and continuum.has_variance and continuum_slope):
+            return np.asarray(own)
+        errors = within(
+            pixelwise(term, *inputs, variance=lambda x, v: continuum_slope(*x) * np.sqrt(v[1])),
+            band,
+        )
+        return np.asarray(own + _summed_variance(errors, widths)[0] ** 2)
+
+    known = variance if data.has_variance else None
+    return _map(terms, np.where(is_valid, total, np.nan), known, data.unit * axis_of(data).unit, "")
+
+
+def _summed_variance(data: Array, weights: Floats) -> Floats:
+    """A valid pixel of unknown variance makes the sum unknown."""
+
+    def variance(index: blocks.Slices) -> Floats:
+        values = np.fmin(data.read_variance(index), np.inf)  # which takes the place of NaN
+        np.copyto(values, 0, where=np.isnan(data.read(index)))
+        return np.asarray(values)
+
+    with np.errstate(invalid="ignore"):
+        sums, _ = weighted_sums(variance, data.shape, weights)
+    return np.where(np.isfinite(sums).all(axis=0), sums, np.nan)
+
+
+def _map(
+    data: Array,
+    values: Any,
+    variance: Callable[[], Any] | None,
+    unit: Any,
+    name: str,
+    *,
+    precise: bool = False,
+) -> Array:
+    """A position is kept `precise`: in float32, 230 GHz has steps of 16 kHz."""
+
+    def quietly() -> Any:
+        assert variance is not None
+        with np.errstate(divide="ignore", invalid="ignore"):
+            found = variance()
+        return np.where(np.isinf(found), np.nan, found)
+
+    pixels = np.asarray(values, np.float64 if precise else data.dtype)
+    known = quietly if variance and data.has_variance else None
+    return data.derive(pixels, axes=data.axes[1:], unit=unit, variance=known).labelled(name)

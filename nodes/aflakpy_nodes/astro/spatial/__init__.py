@@ -1,0 +1,1 @@
+"""Apertures, beams, bins, cuts and grids on the sky."""

@@ -1,0 +1,104 @@
+"""Sums over parts of the field."""
+
+from typing import Annotated, Literal
+
+import astropy.units as u
+import numpy as np
+
+from aflakpy import Array, Axes, Image, LinearAxis, Region, collapse, node, pixelwise
+from aflakpy_nodes.astro.spatial.beams import beam_areas
+
+_WHOLE_FIELD = Region()
+
+
+@node("astro.region_spectrum", version=1)
+def region_spectrum(
+    cube: Annotated[Array, Axes(3)],
+    region: Region = _WHOLE_FIELD,
+    sky: Region | None = None,
+    *,
+    statistic: Literal["sum", "mean"] = "sum",
+) -> Annotated[Array, Axes(1, spectral=True)]:
+    """Sum or average the spaxels in a region, channel by channel.
+
+    A spaxel on the edge counts by the exact share of it that is inside. Invalid pixels are left
+    out. A sum of values per pixel is no longer per pixel, and a sum in Jy/beam becomes Jy.
+
+    Parameters
+    ----------
+    cube
+        The data.
+    region
+        A shape in pixels, such as circle(20, 31, 4), or all for the whole field.
+    sky
+        A region, such as annulus(20, 31, 8, 12), whose mean is first taken from every spaxel.
+    statistic
+        The mean is the steadier where the number of valid spaxels varies with the channel.
+
+    Returns
+    -------
+    result
+        The spectrum; NaN in a channel where no spaxel is valid.
+    """
+    is_mean = statistic == "mean"
+    spectrum = _over(cube, region, mean=is_mean)
+    if sky is not None:
+        area = _over(cube.computed(lambda index: cube.read(index) * 0 + 1), region, mean=is_mean)
+        spectrum = pixelwise(
+            lambda total, level, area: total - level * area,
+            spectrum,
+            _over(cube, sky, mean=True),
+            area,
+            variance=lambda values, variances: variances[0] + variances[1] * values[2] ** 2,
+        )
+    return spectrum if is_mean else _as_total(spectrum, cube)
+
+
+@node("astro.aperture_flux", version=1)
+def aperture_flux(image: Image, region: Region = _WHOLE_FIELD, sky: Region | None = None) -> Array:
+    """Sum an image over a region, as Region spectrum does for a cube.
+
+    Parameters
+    ----------
+    image
+        The data.
+    region
+        The aperture.
+    sky
+        A region, such as an annulus, whose mean is first taken from every pixel.
+
+    Returns
+    -------
+    result
+        The sum, with its error.
+    """
+    cube = image.computed(
+        lambda index: image.read(index[1:]),
+        (lambda index: image.read_variance(index[1:])) if image.has_variance else None,
+        shape=(1, *image.shape),
+        axes=(LinearAxis(), *image.axes),
+    )
+    return region_spectrum(cube, region, sky)[0]
+
+
+def _over(cube: Array, region: Region, *, mean: bool) -> Array:
+    if not region.shapes:
+        return collapse(cube, (1, 2), mean=mean)
+    box, weights = region.footprint(cube.shape[1:])
+    return collapse(cube[(slice(None), *box)], (1, 2), mean=mean, weights=weights)
+
+
+def _as_total(spectrum: Array, cube: Array) -> Array:
+    powers = dict(zip(spectrum.unit.bases, spectrum.unit.powers, strict=True))
+    if powers.get(u.pix) == -1:
+        return spectrum.scaled(1.0, spectrum.unit * u.pix)
+    if powers.get(u.beam) == -1 and cube.beam and cube.sky:
+        beams_per_pixel = np.broadcast_to(cube.sky.pixel_area / beam_areas(cube), spectrum.shape)
+        return spectrum.derive(
+            (spectrum.data * beams_per_pixel).astype(spectrum.dtype),
+            unit=spectrum.unit * u.beam,
+            variance=(lambda: spectrum.read_variance() * beams_per_pixel**2)
+            if spectrum.has_variance
+            else None,
+        )
+    return spectrum

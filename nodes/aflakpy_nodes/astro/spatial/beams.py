@@ -1,0 +1,234 @@
+"""The beam of a radio telescope, and the units of brightness that depend on it."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import astropy.units as u
+import numpy as np
+from astropy.constants import c, k_B
+from astropy.units import Quantity
+from numpy.typing import NDArray
+
+from aflakpy import (
+    AflakError,
+    Array,
+    Beam,
+    Floats,
+    Images,
+    Sky,
+    blocks,
+    node,
+    parse_unit,
+    pixelwise,
+    warn,
+)
+from aflakpy_nodes.astro.spectra.channels import with_axis
+
+_FWHM = np.sqrt(8 * np.log(2))
+_NO_BEAM = 'The header gives no beam. Supply it with "Set beam".'
+_STERADIANS = float((u.deg**2).to(u.sr))
+
+
+@node("astro.set_beam", version=1)
+def set_beam(
+    data: Array, major: Quantity, minor: Quantity | None = None, angle: float = 0.0
+) -> Array:
+    """Say what the beam is, where the header is wrong or silent. No pixel changes.
+
+    Parameters
+    ----------
+    data
+        An image or a cube.
+    major, minor
+        Full widths at half maximum, such as 1.5 arcsec. With no minor, the beam is round.
+    angle
+        Of the major axis, in degrees from north through east.
+
+    Returns
+    -------
+    result
+        The same pixels.
+    """
+    return _with_beam(data, _beam(major, minor, angle))
+
+
+@node("astro.smooth_to_beam", version=1)
+def smooth_to_beam(
+    data: Images, major: Quantity | None = None, minor: Quantity | None = None, angle: float = 0.0
+) -> Array:
+    """Smooth every channel from its own beam to a larger one.
+
+    Values per beam are scaled to the new beam, so a point source keeps its peak and its total.
+    Blanks stay as they are, and edges keep their brightness. The errors are dropped, since the
+    noise is correlated over a beam: measure it again with Estimate noise.
+
+    Parameters
+    ----------
+    data
+        An image or a cube.
+    major, minor
+        The new full widths at half maximum. With no minor, the beam is round. With neither, it is
+        the smallest round one that holds every channel's.
+    angle
+        Of the major axis, in degrees from north through east.
+
+    Returns
+    -------
+    result
+        The smoothed data.
+    """
+    if data.beam is None or data.sky is None:
+        raise AflakError(_NO_BEAM if data.sky else "The header gives no sky coordinates.")
+    per_channel = data.spectral.beams if data.spectral else None
+    own = [data.beam] if per_channel is None else [Beam(*row) for row in per_channel]
+    widest = max(beam.major for beam in own)
+    target = Beam(widest, widest) if major is None else _beam(major, minor, angle)
+    kernels = np.array(
+        [_covariance(target, data.sky) - _covariance(beam, data.sky) for beam in own]
+    )
+    if np.linalg.eigvalsh(kernels).min() < -1e-5 * np.trace(_covariance(target, data.sky)):
+        raise AflakError(
+            f"The new beam must hold the old one, which is up to {widest * 3600:.6g} arcsec long."
+        )
+    is_per_beam = dict(zip(data.unit.bases, data.unit.powers, strict=True)).get(u.beam) == -1
+    gains = np.array([target.area / beam.area if is_per_beam else 1.0 for beam in own])
+
+    def work(block: blocks.Block) -> Any:
+        channels = block.index[-3] if len(own) > 1 else slice(None)
+        smoothed = (
+            _convolved(data.read(block.index), kernels[channels]) * gains[channels, None, None]
+        )
+        return smoothed.reshape([part.stop - part.start for part in block.index])
+
+    pixels = blocks.assemble(work, blocks.planes(data.shape), data.shape, data.dtype)
+    return _with_beam(data.derive(pixels), target)
+
+
+@node("astro.convert_brightness", version=1)
+def convert_brightness(
+    data: Array,
+    *,
+    to: Literal["K", "Jy/beam", "mJy/beam", "Jy/pixel", "Jy/arcsec2", "MJy/sr"] = "K",
+    frequency: Quantity | None = None,
+) -> Array:
+    """Convert between brightness temperature and flux per beam, pixel or solid angle.
+
+    Temperatures are Rayleigh-Jeans. Each channel has its own frequency and beam. A map integrated
+    over velocity, such as one in Jy/beam km/s, is converted too.
+
+    Parameters
+    ----------
+    data
+        A spectrum, an image or a cube.
+    to
+        The unit wanted.
+    frequency
+        For data that have none, such as a moment map.
+
+    Returns
+    -------
+    result
+        The data in that unit.
+    """
+    speed = [
+        (base, power)
+        for base, power in zip(data.unit.bases, data.unit.powers, strict=True)
+        if base.is_equivalent((u.m, u.s))
+    ]
+    extra = u.CompositeUnit(1, *zip(*speed, strict=True)) if speed else u.dimensionless_unscaled
+    extra = extra if extra.is_equivalent(u.km / u.s) else u.dimensionless_unscaled
+    source, target = data.unit / extra, parse_unit(to)
+    if source.is_equivalent(target):
+        return data.to(target * extra)
+    ratio = _jansky_per_steradian(source, data, frequency) / _jansky_per_steradian(
+        target, data, frequency
+    )
+    factor = (
+        Array.of(ratio, axes=(data.spectral,))
+        if np.ndim(ratio) and data.spectral
+        else Array.of(ratio)
+    )
+    converted = pixelwise(
+        np.multiply, data, factor, variance=lambda x, v: v[0] * x[1] ** 2, unit=target * extra
+    )
+    return converted.labelled("")
+
+
+def beam_areas(data: Array) -> Floats:
+    """Return the beam's area in square degrees: one for each channel, if they differ."""
+    if data.beam is None:
+        raise AflakError(_NO_BEAM)
+    beams = data.spectral.beams if data.spectral else None
+    return np.array(data.beam.area if beams is None else [Beam(*row).area for row in beams])
+
+
+def _jansky_per_steradian(unit: u.UnitBase, data: Array, frequency: Quantity | None) -> Any:
+    if unit.is_equivalent(u.Jy / u.sr):
+        return unit.to(u.Jy / u.sr)
+    if unit.is_equivalent(u.Jy / u.beam):
+        return unit.to(u.Jy / u.beam) / (beam_areas(data) * _STERADIANS)
+    if unit.is_equivalent(u.Jy / u.pix):
+        if data.sky is None:
+            raise AflakError("The header gives no size for a pixel.")
+        return unit.to(u.Jy / u.pix) / (data.sky.pixel_area * _STERADIANS)
+    if unit.is_equivalent(u.K):
+        return (2 * k_B * unit * u.Hz**2 / c**2).to_value(u.Jy) * _hertz(data, frequency) ** 2
+    raise AflakError(f'"{data.unit}" is not a brightness. If the header is wrong, use "Set unit".')
+
+
+def _hertz(data: Array, frequency: Quantity | None) -> Any:
+    if frequency is not None:
+        if not frequency.unit.is_equivalent((u.Hz, u.m)):
+            raise AflakError(f'"frequency" cannot be in "{frequency.unit}".')
+        return frequency.to_value(u.Hz, u.spectral())
+    if axis := data.spectral:
+        return axis.convert(axis.centres, axis.unit, u.Hz)
+    for key in ("FREQ", "RESTFRQ", "RESTFREQ"):
+        if isinstance(hertz := data.card(key), int | float) and hertz > 1e5:
+            if key != "FREQ":
+                warn(f'The rest frequency, {hertz / 1e9:.7g} GHz, is used for "frequency".')
+            return hertz
+    raise AflakError('These data have no frequency. Set "frequency".')
+
+
+def _beam(major: Quantity, minor: Quantity | None, angle: float) -> Beam:
+    sizes = major, major if minor is None else minor
+    if not all(size.unit.is_equivalent(u.deg) and size.value > 0 for size in sizes):
+        raise AflakError("A beam's sizes are positive angles, such as 1.5 arcsec.")
+    if sizes[1] > sizes[0]:
+        raise AflakError("A beam's minor axis cannot be longer than its major.")
+    return Beam(float(sizes[0].to_value(u.deg)), float(sizes[1].to_value(u.deg)), angle)
+
+
+def _with_beam(data: Array, beam: Beam) -> Array:
+    data = with_axis(data, replace(data.spectral, beams=None)) if data.spectral else data
+    return replace(data, beam=beam)
+
+
+def _covariance(beam: Beam, sky: Sky) -> Floats:
+    """Return the beam's covariance in square pixels, along x and y."""
+    sin, cos = np.sin(np.radians(beam.angle)), np.cos(np.radians(beam.angle))
+    east_north = np.array([[sin, cos], [cos, -sin]]) * (beam.major, beam.minor) / _FWHM
+    is_swapped = sky.names[0].endswith(("DEC", "LAT", "LT"))
+    axes = np.linalg.solve(sky.matrix, east_north[::-1] if is_swapped else east_north)
+    return np.asarray(axes @ axes.T)
+
+
+def _convolved(images: NDArray[Any], kernels: Floats) -> Floats:
+    """Multiply by the Gaussian's transform, which is exact even for one narrower than a pixel."""
+    from scipy import fft
+
+    height, width = images.shape[-2:]
+    reach = 5 * np.sqrt(max(0, kernels.max()))
+    shape = [fft.next_fast_len(n + int(min(reach, 2 * n)) + 1, real=True) for n in (height, width)]
+    y, x = fft.fftfreq(shape[0])[:, None], fft.rfftfreq(shape[1])
+    xx, xy, _, yy = kernels.reshape(-1, 4).T[..., None, None]
+    transfer = np.exp(-2 * np.pi**2 * (xx * x**2 + 2 * xy * x * y + yy * y**2))
+    valid = images == images
+    total, weight = (
+        fft.irfft2(fft.rfft2(part.astype(np.float64), shape) * transfer, shape)[
+            ..., :height, :width
+        ]
+        for part in (np.where(valid, images, 0), valid)
+    )
+    return np.asarray(total / np.where(valid, weight, np.nan))

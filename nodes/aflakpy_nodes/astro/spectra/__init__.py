@@ -1,0 +1,1 @@
+"""The spectral axis, other channels, and the continuum."""

@@ -1,0 +1,180 @@
+"""A polynomial continuum for every spectrum."""
+
+import threading
+from functools import cache
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.polynomial import Legendre, Polynomial
+from numpy.polynomial.legendre import legvander
+from numpy.typing import NDArray
+
+from aflakpy import (
+    AflakError,
+    Array,
+    Band,
+    Floats,
+    LinearAxis,
+    Range,
+    Spectra,
+    blocks,
+    median_along,
+    node,
+)
+from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, MAD_TO_SIGMA, axis_of
+
+_PASSES = 8
+_CHUNK = 1 << 17  # pixels that are fitted together, few enough to stay in the processor's cache
+
+
+class Continuum(NamedTuple):
+    residual: Spectra
+    continuum: Spectra
+    coefficients: Array
+
+
+@node("astro.fit_continuum", version=1)
+def fit_continuum(
+    data: Spectra,
+    band: Band = ALL_CHANNELS,
+    exclude: Band | None = None,
+    *,
+    degree: Annotated[int, Range(-1, 12)] = 1,
+    clip: Annotated[float, Range(min=0)] = 3.0,
+) -> Continuum:
+    """Fit a polynomial to each spectrum, and subtract it.
+
+    Channels are weighted alike. The polynomial is evaluated along the whole axis, so trust it only
+    near the band.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+    band
+        The channels to fit.
+    exclude
+        Channels to leave out of the fit, such as those of a line.
+    degree
+        Of the polynomial in the channel number. With -1 nothing is fitted or subtracted.
+    clip
+        Channels further than this many robust deviations from the fit are left out. 0 keeps all.
+
+    Returns
+    -------
+    residual
+        The data less the continuum, with the data's own errors.
+    continuum
+        The fit, with its errors; NaN where a spectrum has too few valid channels.
+    coefficients
+        Of each power of the channel number, along a new first axis: the intercept, the slope, ...
+    """
+    axis, terms_axes = axis_of(data), (LinearAxis("Power"), *data.axes[1:])
+    if degree < 0:
+        nothing = data.derive(np.zeros((1, *data.shape[1:]), data.dtype), axes=terms_axes)
+        return Continuum(data, data.computed(lambda _: 0.0), nothing)
+    channels = band.channels(axis)
+    is_used = np.isin(channels, exclude.channels(axis) if exclude else (), invert=True)
+    if is_used.sum() <= degree:
+        raise AflakError(
+            f"A polynomial of degree {degree} cannot be fitted to {is_used.sum()} channels."
+        )
+    domain = channels.start - 0.5, channels.stop - 0.5
+    basis: Any = legvander((2 * np.arange(data.shape[0]) - sum(domain)) / len(channels), degree)
+    fit = _Fit(
+        data[channels.start : channels.stop], basis[channels.start : channels.stop], is_used, clip
+    )
+    terms = fit.solve()
+    covariance, lock = cache(fit.covariance), threading.Lock()
+
+    def variance(index: blocks.Slices) -> Floats:
+        with lock:  # blocks are read from several threads, and one computation is enough
+            matrices = covariance()
+        return np.tensordot(_pairs(basis[index[0]]), matrices[(slice(None), *index[1:])], 1)
+
+    continuum = data.computed(
+        lambda index: np.tensordot(basis[index[0]], terms[(slice(None), *index[1:])], 1),
+        variance if data.has_variance else None,
+        inputs=[data, Array.of(terms.reshape(-1))] if data.ndim > 1 else (),
+    )
+    own_errors = data.read_variance if data.has_variance else None
+    residual = data.computed(
+        lambda i: data.read(i) - continuum.read(i), own_errors, inputs=[data, continuum]
+    )
+    powers = np.zeros((degree + 1, degree + 1))
+    for order in range(degree + 1):
+        powers[: order + 1, order] = Legendre.basis(order, domain).convert(kind=Polynomial).coef
+    coefficients = data.derive(np.tensordot(powers, terms, 1).astype(data.dtype), axes=terms_axes)
+    return Continuum(residual, continuum, coefficients)
+
+
+class _Fit(NamedTuple):
+    data: Array
+    basis: Floats
+    is_used: NDArray[np.bool_]
+    clip: float
+
+    def solve(self) -> Floats:
+        return self._each(self.basis.shape[1], with_errors=False)
+
+    def covariance(self) -> Floats:
+        return self._each(self.basis.shape[1] ** 2, with_errors=True)
+
+    def _each(self, count: int, with_errors: bool) -> Floats:
+        def work(block: blocks.Block) -> Floats:
+            values = self.data.read(block.index)
+            flat = values.reshape(len(values), -1)
+            variance = (
+                self.data.read_variance(block.index).reshape(flat.shape) if with_errors else None
+            )
+            step = max(8, _CHUNK // len(flat))
+            chunks = (np.s_[:, start : start + step] for start in range(0, flat.shape[1], step))
+            found = [
+                self._chunk(flat[c], None if variance is None else variance[c]) for c in chunks
+            ]
+            return np.concatenate(found).T.reshape(count, *values.shape[1:])
+
+        result, parts = (
+            np.empty((count, *self.data.shape[1:])),
+            blocks.tiles(self.data.shape, cost=1 + 3 * with_errors),
+        )
+        for block, part in zip(parts, blocks.each_block(work, parts), strict=True):
+            result[(slice(None), *block.index[1:])] = part
+        return result
+
+    def _chunk(self, values: NDArray[Any], variance: Floats | None) -> Floats:
+        """Return each spectrum's coefficients, or given the variance, their covariance."""
+        basis, size = self.basis[self.is_used], self.basis.shape[1]
+        spectra = np.ascontiguousarray(values[self.is_used].T, np.float64)
+        valid = spectra == spectra
+        spectra[~valid] = 0
+        kept, pairs = valid.copy(), _pairs(basis)
+        terms, inverse = (
+            np.full((len(kept), size), np.nan),
+            np.full((len(kept), size, size), np.nan),
+        )
+        rows = np.flatnonzero(kept.sum(axis=1) >= size)
+        for remaining in reversed(range(_PASSES if self.clip else 1)):
+            used, y = kept[rows], spectra[rows]
+            inverse[rows] = np.linalg.pinv((used @ pairs).reshape(-1, size, size), hermitian=True)
+            terms[rows] = np.einsum("sij,sj->si", inverse[rows], (y * used) @ basis)
+            if not remaining or not len(rows):
+                break
+            gaps = np.where(valid[rows], (y - terms[rows] @ basis.T).astype(np.float32), np.nan)
+            gaps = np.abs(gaps - median_along(gaps.T)[:, None])
+            rounding = 1e-6 * np.abs(y).max(axis=1)
+            now = (
+                gaps
+                <= np.maximum(self.clip * MAD_TO_SIGMA * median_along(gaps.T), rounding)[:, None]
+            )
+            changed = (now != used).any(axis=1) & (now.sum(axis=1) >= size)
+            rows = rows[changed]
+            kept[rows] = now[changed]
+        if variance is None:
+            return terms
+        noise = (np.where(kept, variance[self.is_used].T, 0) @ pairs).reshape(inverse.shape)
+        return np.reshape(inverse @ noise @ inverse, (len(kept), -1))
+
+
+def _pairs(basis: Floats) -> Floats:
+    return np.reshape(basis[:, :, None] * basis[:, None, :], (len(basis), -1))

@@ -1,0 +1,121 @@
+"""Puts spectra on other channels."""
+
+from dataclasses import replace
+from typing import Any
+
+import astropy.units as u
+import numpy as np
+from astropy.units import Quantity
+from numpy.typing import ArrayLike, NDArray
+
+from aflakpy import AflakError, Floats, Spectra, SpectralAxis, blocks, node
+from aflakpy_nodes.astro.spectra.channels import axis_of
+
+MAX_CHANNELS = 1_000_000
+_LEAST_COVER = 0.5
+
+
+@node("astro.resample", version=1)
+def resample(
+    data: Spectra,
+    like: Spectra | None = None,
+    *,
+    step: Quantity | None = None,
+    logarithmic: bool = False,
+) -> Spectra:
+    """Move to other channels, keeping the integral of the flux.
+
+    A new channel is the mean of the old ones, by their overlap with it. It is NaN unless half of it
+    is covered by valid ones. Errors are propagated, but neighbours may then share their noise.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+    like
+        One whose channels are wanted.
+    step
+        Otherwise, the width of the new channels. By default, their number stays the same.
+    logarithmic
+        Whether the new channels are even in the logarithm, starting at that width.
+
+    Returns
+    -------
+    result
+        The data on the new channels.
+    """
+    old = axis_of(data)
+    new = _even_axis(old, step, logarithmic) if like is None else axis_of(like)
+    overlaps, widths = _overlaps(old, new)
+    shape = (len(widths), *data.shape[1:])
+    parts = [
+        blocks.Block(index := (slice(None), *b.index[1:]), index, (slice(None),) * len(shape))
+        for b in blocks.tiles((max(shape[0], data.shape[0]), *shape[1:]), cost=4)
+    ]
+
+    def resampled(block: blocks.Block, variance: bool) -> NDArray[Any]:
+        values = data.read(block.index)
+        valid = (values == values).reshape(len(values), -1)
+        terms = (data.read_variance(block.index) if variance else values).reshape(valid.shape)
+        covered = overlaps @ valid.astype(np.float64)
+        covered[covered < (_LEAST_COVER - 1e-9) * widths[:, None]] = np.nan
+        power = 1 + variance
+        total = overlaps.power(power) @ np.where(valid, terms, 0).astype(np.float64)
+        return np.reshape(total / covered**power, (-1, *values.shape[1:]))
+
+    def whole(variance: bool) -> ArrayLike:
+        dtype = np.float64 if variance else data.dtype
+        return blocks.assemble(lambda block: resampled(block, variance), parts, shape, dtype)
+
+    beams = None if old.beams is None else old.beams[np.ravel(overlaps.argmax(axis=1))]
+    axes = (replace(new, beams=beams), *data.axes[1:])
+    return data.derive(
+        whole(False), axes=axes, variance=(lambda: whole(True)) if data.has_variance else None
+    )
+
+
+def _even_axis(old: SpectralAxis, step: Quantity | None, logarithmic: bool) -> SpectralAxis:
+    low, high = old.edges(range(len(old.centres)))
+    if logarithmic and low <= 0:
+        raise AflakError("An axis that reaches zero cannot be logarithmic.")
+    span = np.log(high / low) if logarithmic else high - low
+    pace = span / len(old.centres)
+    if step is not None:
+        if not step.unit.is_equivalent(old.unit):
+            raise AflakError(f'"step" is in "{step.unit}", but the axis is in "{old.unit}".')
+        pace = abs(float(step.to_value(old.unit))) / (low if logarithmic else 1)
+    if not span / MAX_CHANNELS <= pace <= span * (1 + 1e-9):
+        raise AflakError(
+            f"That step does not give 1 to {MAX_CHANNELS:,} channels ({old.describe()})."
+        )
+    offsets = (np.arange(int(span / pace + 1e-6)) + 0.5) * pace
+    centres = low * np.exp(offsets) if logarithmic else low + offsets
+    return replace(
+        old, centres=centres, steps=centres * pace if logarithmic else np.full(len(centres), pace)
+    )
+
+
+def _overlaps(old: SpectralAxis, new: SpectralAxis) -> tuple[Any, Floats]:
+    """Return the length that each new channel shares with each old one, and the new widths."""
+    from scipy.sparse import coo_array
+
+    ours, theirs = _edges(old), _edges(new)
+    is_velocity = new.unit.is_equivalent(u.km / u.s)
+    if new.kind == old.kind or (is_velocity and not (old.rest_frequency and new.rest_frequency)):
+        theirs = new.convert(theirs, new.unit, old.unit)
+    else:
+        theirs = old.convert(new.convert(theirs, new.unit, u.Hz), u.Hz, old.unit)
+    cuts = np.unique(np.r_[ours, theirs])
+    middles, lengths = (cuts[:-1] + cuts[1:]) / 2, np.diff(cuts)
+    row, column = np.digitize(middles, theirs) - 1, np.digitize(middles, ours) - 1
+    shape, widths = (len(theirs) - 1, len(ours) - 1), np.abs(np.diff(theirs))
+    shared = (row >= 0) & (row < shape[0]) & (column >= 0) & (column < shape[1])
+    shared &= lengths > 1e-9 * widths.min()  # not the rounding between two equal edges
+    if not shared.any():
+        raise AflakError(f"The axes do not overlap: {old.describe()} and {new.describe()}.")
+    return coo_array((lengths[shared], (row[shared], column[shared])), shape).tocsr(), widths
+
+
+def _edges(axis: SpectralAxis) -> Floats:
+    starts, ends = axis.centres - axis.steps / 2, axis.centres + axis.steps / 2
+    return np.concatenate([starts[:1], (ends[:-1] + starts[1:]) / 2, ends[-1:]])

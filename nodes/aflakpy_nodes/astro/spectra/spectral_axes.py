@@ -1,0 +1,338 @@
+"""Relabels the spectral axis. None of these changes a pixel."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal, NamedTuple
+
+import astropy.units as u
+import numpy as np
+from astropy.units import Quantity
+
+from aflakpy import (
+    AflakError,
+    Array,
+    Axes,
+    Band,
+    Floats,
+    Range,
+    Spectra,
+    SpectralAxis,
+    air_to_vacuum,
+    node,
+    parse_unit,
+    pixelwise,
+    vacuum_to_air,
+)
+from aflakpy_nodes.astro.lines.named_lines import rest_wavelength
+from aflakpy_nodes.astro.spectra.channels import C_KMS, axis_of, with_axis, within
+
+Convention = Literal["usual", "radio", "optical", "relativistic"]
+Redshift = Annotated[float, Range(-0.1, 30)]
+
+_KMS = u.km / u.s
+_C_ANGSTROM = C_KMS * 1e13
+_VELOCITY_KINDS = {"radio": "VRAD", "optical": "VOPT", "relativistic": "VELO"}
+_OTHER_KINDS = {"WAVE": u.m, "FREQ": u.Hz, "ENER": u.J, "WAVN": u.m**-1}
+
+
+class Line(NamedTuple):
+    band: Band
+    position: Quantity
+
+
+@node("astro.convert_axis", version=1, title="Convert spectral axis")
+def convert_axis(
+    data: Spectra,
+    unit: str = "km/s",
+    *,
+    rest: str = "",
+    redshift: Redshift = 0.0,
+    convention: Convention = "usual",
+) -> Spectra:
+    """Express the spectral axis as wavelength, frequency, energy or velocity.
+
+    The values keep their unit: a flux per Angstrom stays per Angstrom.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+    unit
+        The new unit of the axis.
+    rest
+        Where velocity is zero: a line, such as H-alpha or CO 1-0, or a value. A wavelength is in
+        air if the axis is. By default, the header's rest frequency.
+    redshift
+        Of the source, whose own velocity then becomes zero.
+    convention
+        For a velocity. The usual one is the axis's own, or else radio for a frequency and optical
+        for a wavelength.
+
+    Returns
+    -------
+    result
+        The same pixels. The axis is named for its convention.
+    """
+    axis, target = axis_of(data), parse_unit(unit)
+    hertz = (
+        _C_ANGSTROM / rest_wavelength(rest, in_air=axis.kind == "AWAV") if rest.strip() else None
+    )
+    source = replace(axis, rest_frequency=axis.rest_frequency or hertz)
+    kind = _kind_of(target, axis, convention)
+    hertz = hertz or axis.rest_frequency
+    converted = replace(
+        axis, unit=target, kind=kind, rest_frequency=hertz and hertz / (1 + redshift)
+    )
+    is_velocity = kind in _VELOCITY_KINDS.values()
+    if kind == axis.kind and not (
+        is_velocity and converted.rest_frequency != source.rest_frequency
+    ):
+        factor = axis.unit.to(target)
+        return with_axis(
+            data, replace(converted, centres=axis.centres * factor, steps=axis.steps * factor)
+        )
+    if not hertz and (is_velocity or axis.unit.is_equivalent(_KMS)):
+        raise AflakError('The header gives no rest frequency. Set "rest" to a line or a value.')
+
+    def convert(positions: Floats) -> Floats:
+        return converted.convert(source.convert(positions, axis.unit, u.Hz), u.Hz, target)
+
+    return with_axis(data, _mapped(converted, axis, convert))
+
+
+@node("astro.air_vacuum", version=1, title="Air or vacuum")
+def air_vacuum(data: Spectra, *, to: Literal["vacuum", "air"] = "vacuum") -> Spectra:
+    """Convert a wavelength axis between air and vacuum, by the IAU's formula.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+    to
+        The medium wanted. An axis that is in it already stays as it is.
+
+    Returns
+    -------
+    result
+        The same pixels.
+    """
+    axis, kind = axis_of(data), "AWAV" if to == "air" else "WAVE"
+    if axis.kind not in ("WAVE", "AWAV"):
+        raise AflakError(
+            f"Only a wavelength is in air or vacuum, and this axis is {axis.name.lower()}."
+        )
+    if axis.kind == kind:
+        return data
+    change, angstrom = vacuum_to_air if to == "air" else air_to_vacuum, axis.unit.to(u.Angstrom)
+    return with_axis(
+        data, _mapped(replace(axis, kind=kind), axis, lambda x: change(x * angstrom) / angstrom)
+    )
+
+
+@node("astro.rest_frame", version=1)
+def rest_frame(data: Spectra, redshift: Redshift = 0.0) -> Spectra:
+    """Take a redshift out of the spectral axis.
+
+    The values are not rescaled, so a line's integral changes by 1 + z: measure fluxes before this,
+    and equivalent widths after.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+    redshift
+        Of the source.
+
+    Returns
+    -------
+    result
+        The same pixels, with each line at its rest position.
+    """
+    axis = axis_of(data)
+
+    def shifted(positions: Floats) -> Floats:
+        return axis.convert(
+            axis.convert(positions, axis.unit, u.Hz) * (1 + redshift), u.Hz, axis.unit
+        )
+
+    return (
+        with_axis(data, _mapped(replace(axis, frame="SOURCE"), axis, shifted)) if redshift else data
+    )
+
+
+@node("astro.set_axis", version=1, title="Set spectral axis")
+def set_axis(
+    data: Annotated[Array, Axes(1, most=3)],
+    *,
+    first: Quantity | None = None,
+    step: Quantity | None = None,
+    kind: Literal["as it is", "vacuum", "air", "radio", "optical", "relativistic"] = "as it is",
+    rest: str = "",
+) -> Spectra:
+    """Say what the first axis is, where the header is wrong or silent. Nothing is converted.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+    first, step
+        The centre of channel 0 and the step to the next, with their unit.
+    kind
+        The true medium of a wavelength, or the true convention of a velocity.
+    rest
+        The line, or the rest frequency or wavelength, that velocities refer to.
+
+    Returns
+    -------
+    result
+        The same pixels.
+    """
+    axis = data.axes[0]
+    if first is not None and step is not None:
+        if not step.unit.is_equivalent(first.unit) or not step.value:
+            raise AflakError('"step" must be in a unit like that of "first", and not zero.')
+        steps = np.full(data.shape[0], float(step.to_value(first.unit)))
+        old = axis if isinstance(axis, SpectralAxis) else SpectralAxis(steps, steps, first.unit)
+        centres = float(first.value) + steps * np.arange(len(steps))
+        axis = replace(
+            old,
+            centres=centres,
+            steps=steps,
+            unit=first.unit,
+            kind=_kind_of(first.unit, old, "usual"),
+        )
+    elif first is not None or step is not None or not isinstance(axis, SpectralAxis):
+        raise AflakError('Give both "first" and "step".')
+    if stated := {"vacuum": "WAVE", "air": "AWAV", **_VELOCITY_KINDS}.get(kind):
+        if not axis.unit.is_equivalent(_KMS if kind in _VELOCITY_KINDS else u.m):
+            raise AflakError(f'An axis in {axis.unit} cannot be of the kind "{kind}".')
+        axis = replace(axis, kind=stated)
+    if rest.strip():
+        axis = replace(
+            axis, rest_frequency=_C_ANGSTROM / rest_wavelength(rest, in_air=axis.kind == "AWAV")
+        )
+    return replace(data, axes=(axis, *data.axes[1:]))
+
+
+@node("astro.crop_band", version=1)
+def crop_band(data: Spectra, band: Band) -> Spectra:
+    """Keep the channels in a band. Each keeps its coordinate.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+    band
+        The channels to keep.
+
+    Returns
+    -------
+    result
+        The shorter spectrum or cube.
+    """
+    return within(data, band)
+
+
+@node("astro.line", version=1, title="Band at a line")
+def line(
+    data: Spectra,
+    name: str = "H-alpha",
+    *,
+    redshift: Redshift = 0.0,
+    low: float = -400.0,
+    high: float = 400.0,
+) -> Line:
+    """Find a line on the spectral axis, in air or vacuum as the axis is.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+    name
+        Such as H-beta, [O III] 5007, Br-gamma, CO 2-1 or H I 21 cm; or a rest wavelength or
+        frequency.
+    redshift
+        Of the source.
+    low, high
+        The ends of the band, in km/s from the line. Put both on one side for a band of continuum.
+
+    Returns
+    -------
+    band
+        The band, in the unit of the axis.
+    position
+        Where the line is.
+    """
+    axis = axis_of(data)
+    observed = rest_wavelength(name, in_air=axis.kind == "AWAV") * (1 + redshift)
+    centre, *ends = axis.locate(observed * (1 + np.array([0, low, high]) / C_KMS)).tolist()
+    start, stop = (float(f"{end:.10g}") for end in sorted(ends))
+    return Line(Band(start, stop, str(axis.unit)), Quantity(centre, axis.unit))
+
+
+@node("astro.velocity", version=1, title="Position to velocity")
+def velocity(
+    position: Array,
+    rest: str = "H-alpha",
+    *,
+    redshift: Redshift = 0.0,
+    convention: Convention = "usual",
+) -> Array:
+    """Turn a map of a line's wavelength or frequency into one of velocity.
+
+    Parameters
+    ----------
+    position
+        Such as a first moment or a peak's position. Those know whether they are in air.
+    rest
+        A line, or a rest wavelength or frequency.
+    redshift
+        Of the source, whose own velocity then becomes zero.
+    convention
+        The usual one is radio for a frequency and optical for a wavelength.
+
+    Returns
+    -------
+    result
+        The velocity in km/s, named for its convention.
+    """
+    if not position.unit.is_equivalent((u.m, u.Hz)):
+        raise AflakError(
+            f'"position" must be a wavelength or a frequency, not in "{position.unit}".'
+        )
+    in_air, none = position.quantity == "Air wavelength", np.zeros(0)
+    kind = "AWAV" if in_air else "WAVE" if position.unit.is_equivalent(u.m) else "FREQ"
+    source = SpectralAxis(none, none, position.unit, kind)
+    hertz = _C_ANGSTROM / rest_wavelength(rest, in_air=in_air) / (1 + redshift)
+    target = SpectralAxis(none, none, _KMS, _kind_of(_KMS, source, convention), hertz)
+
+    def convert(x: Any) -> Floats:
+        return target.convert(
+            source.convert(np.asarray(x, np.float64), position.unit, u.Hz), u.Hz, _KMS
+        )
+
+    def variance(values: Any, variances: Any) -> Any:
+        [x] = values
+        return (
+            variances[0] * ((convert(x * (1 + 1e-6)) - convert(x * (1 - 1e-6))) / (2e-6 * x)) ** 2
+        )
+
+    return pixelwise(convert, position, variance=variance, unit=_KMS).labelled(target.name)
+
+
+def _kind_of(unit: u.UnitBase, axis: SpectralAxis, convention: str) -> str:
+    if unit.is_equivalent(_KMS) and convention != "usual":
+        return _VELOCITY_KINDS[convention]
+    if unit.is_equivalent(_KMS):
+        usual = "VRAD" if axis.kind == "FREQ" else "VOPT"
+        return axis.kind if axis.kind in _VELOCITY_KINDS.values() else usual
+    for kind, usual in _OTHER_KINDS.items():
+        if unit.is_equivalent(usual):
+            return "AWAV" if (kind, axis.kind) == ("WAVE", "AWAV") else kind
+    raise AflakError(f'"{unit}" is not a unit of wavelength, frequency, energy or velocity.')
+
+
+def _mapped(new: SpectralAxis, old: SpectralAxis, convert: Any) -> SpectralAxis:
+    low, centres, high = (convert(old.centres + side * old.steps) for side in (-0.5, 0, 0.5))
+    if not (np.isfinite(high - low).all() and len(set(np.sign(high - low))) == 1):
+        raise AflakError(f"This axis ({old.describe()}) cannot be put in {new.unit}.")
+    return replace(new, centres=centres, steps=high - low)

@@ -1,0 +1,1 @@
+"""The published ways of finding a stroke's corners and shapes."""
