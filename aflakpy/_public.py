@@ -1,5 +1,6 @@
 """The public names, which `aflakpy` hands out."""
 
+import aflakpy.builtin_types  # noqa: F401 (before any pack's annotations are read)
 from aflakpy.builtin_types.drawing import Drawing
 from aflakpy.builtin_types.pictures import Pictures, resized
 from aflakpy.data.array import Array
@@ -9,7 +10,17 @@ from aflakpy.data.astro.lines import LINES, air_to_vacuum, vacuum_to_air
 from aflakpy.data.astro.sky import Sky, SkyAxis
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.axes import COLOUR_AXIS, Axis, LinearAxis
-from aflakpy.data.constraints import Axes, Cube, Image, Images, Spectra, Spectrum
+from aflakpy.data.constraints import (
+    Axes,
+    AxesFrom,
+    AxesOf,
+    Cube,
+    Image,
+    Images,
+    Map,
+    Spectra,
+    Spectrum,
+)
 from aflakpy.data.pixelwise import aligned, pixelwise
 from aflakpy.data.reductions import collapse, median_along, weighted_sums
 from aflakpy.data.region import Region, Shape
@@ -20,12 +31,10 @@ from aflakpy.formats.ecsv import parse_ecsv
 from aflakpy.formats.faults import reading
 from aflakpy.formats.fits import FITS_SUFFIXES, open_fits, read_fits_table
 from aflakpy.formats.npz import open_npz, read_npy_header
-from aflakpy.packs.declare import migration, node, sample
+from aflakpy.packs.declare import Explorer, backdrop, migration, node, reader, sample
 from aflakpy.packs.plugins import load_plugin, node_function
-from aflakpy.packs.ports import Range, Seed
 from aflakpy.packs.registry import load_sample
 from aflakpy.run.analysis import Analysis, Results, RunError, load
-from aflakpy.run.notebook import png_of
 from aflakpy.run.saved_values import load_value
 from aflakpy.runtime import blocks
 from aflakpy.runtime.compiling import compiled
@@ -37,9 +46,10 @@ from aflakpy.scenes import scene
 from aflakpy.scenes.values import scene_with
 from aflakpy.types.aliases import Floats, Indices, Numbers
 from aflakpy.types.inputs import InputFile
-from aflakpy.types.registry import PAINTERS, value_type
+from aflakpy.types.ports import Range, Seed, Unit
+from aflakpy.types.registry import register_type, value_type
+from aflakpy.types.value_types import FileFormat, ValueType
 
-PAINTERS.append(png_of)
 remembered = memoised
 
 __all__ = [
@@ -51,17 +61,22 @@ __all__ = [
     "Analysis",
     "Array",
     "Axes",
+    "AxesFrom",
+    "AxesOf",
     "Axis",
     "Band",
     "Beam",
     "Cube",
     "Drawing",
+    "Explorer",
+    "FileFormat",
     "Floats",
     "Image",
     "Images",
     "Indices",
     "InputFile",
     "LinearAxis",
+    "Map",
     "Numbers",
     "Pictures",
     "Range",
@@ -76,8 +91,11 @@ __all__ = [
     "SpectralAxis",
     "Spectrum",
     "Table",
+    "Unit",
+    "ValueType",
     "air_to_vacuum",
     "aligned",
+    "backdrop",
     "blocks",
     "collapse",
     "compiled",
@@ -103,7 +121,9 @@ __all__ = [
     "read_fits_table",
     "read_npy_header",
     "read_text",
+    "reader",
     "reading",
+    "register_type",
     "remembered",
     "require",
     "resized",

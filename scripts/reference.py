@@ -27,6 +27,8 @@ def reference():
             outputs = (port_row(f"→ {port.name}", port) for port in node.outputs.values())
             ports = table(("Port", "Type", "Default", "Meaning"), [*inputs, *outputs])
             parts += [f"### {node.title} (`{node.id}`)", escaped(node.help), ports]
+            if node.reader and node.reader.suffixes:
+                parts.append(f"Opens `{'`, `'.join(node.reader.suffixes)}`.")
     return "\n\n".join(parts) + "\n"
 
 
@@ -39,7 +41,9 @@ def graph_row(name, graph):
 
 
 def port_row(name, port):
-    kind = ", ".join(map(str, port.choices or (port.kind, *port.constraints)))
+    own = port.type
+    details = own.kind, *own.constraints, own.derivation, own.unit and f"in {own.unit}"
+    kind = ", ".join(map(str, own.choices or filter(None, details)))
     default = (
         ""
         if port.default in (MISSING, "")

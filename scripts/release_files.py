@@ -25,13 +25,17 @@ from aflakpy.graph.display import Display
 from aflakpy.graph.layout import Frame, Handle
 from aflakpy.packs.registry import installed
 from aflakpy.types.codec import encode
-from aflakpy.types.registry import class_named, kind_of
+from aflakpy.types.registry import kind_of, type_named
 from tests.support.clusters import clusters
 from tests.support.toys import Builder
 
 
 def call(id, /, *arguments, **options):
     return node_function(id)(*arguments, **options)
+
+
+def class_named(kind):
+    return type_named(kind).cls
 
 
 def small_cube():

@@ -7,15 +7,8 @@ from pathlib import Path
 import click
 
 from aflakpy.cli.options import fits_option, memory_option
+from aflakpy.original.templates import TEMPLATES
 from aflakpy.runtime.errors import AflakError, UsageError
-
-# The original aflak's templates, and the samples that take their place.
-TEMPLATES = {
-    "waveform": "cube_explorer",
-    "equivalent_width": "equivalent_width",
-    "velocity_field": "velocity_field",
-    "fits_cleaning": "fits_cleaning",
-}
 
 
 @click.command("edit")

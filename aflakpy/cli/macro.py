@@ -63,8 +63,11 @@ def show(macro: str, graph: str | None) -> None:
     )
     echo_columns([(line,) for line in about.description.splitlines()])
     sections = {
-        "Inputs": [(port.name, port.kind, port.help) for port in parameter_ports(found).values()],
-        "Outputs": [(port.name, port.kind, port.help) for port in outputs],
+        "Inputs": [
+            (port.name, str(port.type), port.help)
+            for port in parameter_ports(found, installed()).values()
+        ],
+        "Outputs": [(port.name, str(port.type), port.help) for port in outputs],
         "Macros inside": [
             (m.about.name, m.about.version, m.about.author) for m in found.macros.values()
         ],

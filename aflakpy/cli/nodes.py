@@ -47,6 +47,7 @@ def _input(port: Port) -> dict[str, object]:
         "default": None
         if port.default is MISSING or port.default is None
         else to_text(port.default),
-        "choices": list(port.choices),
-        "needs": [str(constraint) for constraint in port.constraints],
+        "choices": list(port.type.choices),
+        "needs": [str(constraint) for constraint in port.type.constraints],
+        "unit": port.type.unit,
     }

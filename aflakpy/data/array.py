@@ -24,7 +24,6 @@ from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.raw_arrays import Box
 from aflakpy.runtime.scratch import PixelStore
 from aflakpy.types.aliases import Floats
-from aflakpy.types.registry import value_type
 
 if TYPE_CHECKING:
     from astropy.nddata import NDData
@@ -35,7 +34,6 @@ Card = tuple[str, str | float | int | bool, str]  # keyword, value, comment
 _MOST_LAZY_STEPS = 12  # past this a cube is kept, so that a read never costs a whole long chain
 
 
-@value_type("Array")
 @dataclass(frozen=True, eq=False, repr=False)
 class Array:
     """Read-only pixels with their coordinates. A cube is indexed `[channel, y, x]`.
@@ -157,17 +155,6 @@ class Array:
     def quantity(self) -> str:
         """The name of what the array measures, which FITS calls BTYPE."""
         return str(self.card("BTYPE") or "")
-
-    @property
-    def origin(self) -> dict[str, str]:
-        """What the header says of where the data come from, for the provenance of results."""
-        names = {
-            "INSTRUME": "instrument",
-            "TELESCOP": "telescope",
-            "OBJECT": "object",
-            "ORIGIN": "organisation",
-        }
-        return {name: str(value) for key, name in names.items() if (value := self.card(key))}
 
     def scaled(self, factor: float, unit: u.UnitBase) -> Self:
         """Return `factor` times the values, in `unit`."""

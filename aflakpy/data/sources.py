@@ -26,6 +26,7 @@ class Source(Protocol):
     has_variance: bool
     nbytes: int  # held in memory
     steps: int  # of computing that each read repeats
+    fingerprint: str  # of the file or the node that the pixels came from, if that is known
 
     def read(self, box: Box) -> Floats: ...
 
@@ -56,7 +57,7 @@ def _read_only(values: ArrayLike) -> PixelStore:
 class HeldSource:
     """Pixels in memory or in a scratch file. The variance may be a function, for later."""
 
-    steps = 0
+    steps, fingerprint = 0, ""
 
     def __init__(self, data: ArrayLike, variance: Variance = None) -> None:
         self._data = _read_only(data)
@@ -84,6 +85,8 @@ class HeldSource:
 
 class ComputedSource:
     """Pixels that are worked out from other sources as they are read, and never kept."""
+
+    fingerprint = ""
 
     def __init__(
         self,
@@ -136,6 +139,7 @@ class ViewSource:
     def __init__(self, base: Source, picks: Box, kept: tuple[int, ...]) -> None:
         """`picks` has a range for each axis of `base`; those not in `kept` have one element."""
         self.has_variance: bool = base.has_variance
+        self.fingerprint: str = base.fingerprint and f"{base.fingerprint} {picks} {kept}"
         if isinstance(base, ViewSource):
             picks, kept = base._outer(picks), tuple(base._kept[axis] for axis in kept)
             base = base._base

@@ -10,10 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.runtime.errors import AflakError, suggest
-from aflakpy.types.registry import value_type
 
 
-@value_type("Table")
 @dataclass(frozen=True, eq=False)
 class Table:
     columns: Mapping[str, NDArray[Any]]

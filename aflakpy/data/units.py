@@ -8,7 +8,6 @@ import astropy.units as u
 
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.library_warnings import quietly
-from aflakpy.types.registry import register
 
 # Looked up in lower case. "A" is handled apart: in astronomy it is never the ampere.
 _SPELLINGS = {
@@ -112,10 +111,3 @@ def parse_quantity(text: str) -> u.Quantity:
     if match is None:
         raise AflakError(f'"{text}" is not a number with a unit, such as 6562.8 Angstrom')
     return u.Quantity(float(match[1]), parse_unit(match[2]))
-
-
-def _quantity_text(quantity: u.Quantity) -> str:
-    return f"{quantity.value} {unambiguous_text(quantity.unit)}".rstrip()
-
-
-register(u.Quantity, "Quantity", parse_quantity, _quantity_text)

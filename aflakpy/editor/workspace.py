@@ -58,7 +58,12 @@ class Workspace:
 
     @property
     def statuses(self) -> dict[str, Status]:
-        return statuses(self.session.live, self.document.trail)
+        trail = self.document.trail
+        found = statuses(self.session.live, trail)
+        for path, _, reason in self.session.link_faults:
+            if path[: len(trail)] == trail and len(path) > len(trail):
+                found[path[len(trail)]] = Status("failed", messages=(reason,))
+        return found
 
     def present(self, document: Document) -> None:
         self.mouse.cancel()

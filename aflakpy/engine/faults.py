@@ -1,7 +1,10 @@
 """What can be known to be wrong with a graph without computing anything."""
 
-from aflakpy.engine.plan import Address, Plan, Step
+from aflakpy.engine.plan import Address, NodePath, Place, Plan, Step
 from aflakpy.engine.stamps import files_of
+from aflakpy.graph.inference import Inference
+from aflakpy.graph.interface import title_of
+from aflakpy.graph.macros import graph_at
 from aflakpy.graph.model import Graph
 from aflakpy.packs.registry import Registry
 from aflakpy.runtime.errors import AflakError
@@ -9,26 +12,28 @@ from aflakpy.runtime.errors import AflakError
 
 def find_faults(graph: Graph, registry: Registry) -> list[str]:
     plan = Plan(graph, registry)
-    return [
+    of_steps = [
         f"{step.place}: {fault}"
         for step in plan.steps.values()
-        for fault in (step.fault, *_link_faults(step, plan), *_file_faults(step, registry))
+        for fault in (step.fault, *_missing_outputs(step, plan), *_file_faults(step, registry))
         if fault
     ]
+    of_links = Inference(graph, registry).faults()
+    return of_steps + [f"{_place_of(graph, f.path, registry)}: {f.reason}" for f in of_links]
 
 
-def _link_faults(step: Step, plan: Plan) -> list[str]:
-    faults = []
-    for name, feed in step.feeds.items():
-        if step.type and isinstance(feed, Address) and (source := plan.steps[feed.path]).type:
-            given, wanted = source.type.outputs.get(feed.port), step.type.inputs[name]
-            if given is None:
-                faults.append(f'{source.place} has no output "{feed.port}".')
-            elif not wanted.accepts(given):
-                faults.append(
-                    f'"{name}" takes {wanted.kind}, but {source.place} gives {given.kind}.'
-                )
-    return faults
+def _place_of(graph: Graph, path: NodePath, registry: Registry) -> Place:
+    nodes = (graph_at(graph, path[:depth]).nodes[id] for depth, id in enumerate(path))
+    return Place(path, tuple(title_of(node, registry) for node in nodes))
+
+
+def _missing_outputs(step: Step, plan: Plan) -> list[str]:
+    links = (feed for feed in step.feeds.values() if isinstance(feed, Address))
+    return [
+        f'{source.place} has no output "{link.port}".'
+        for link in links
+        if (source := plan.steps[link.path]).type and link.port not in source.type.outputs
+    ]
 
 
 def _file_faults(step: Step, registry: Registry) -> list[str]:

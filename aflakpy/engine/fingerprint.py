@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 from aflakpy.engine.plan import Address, NodePath, Step
 from aflakpy.packs.registry import Registry
-from aflakpy.types.codec import encode
+from aflakpy.types.codec import fingerprint_of
 from aflakpy.types.contents import files_in
 from aflakpy.types.inputs import Identity, InputFile
-from aflakpy.types.registry import has_text_form, kind_of, to_text
+from aflakpy.types.registry import is_scalar, kind_of, to_text
 
 
 def fingerprint(
@@ -34,9 +34,7 @@ def fingerprint(
 
 def _content(value: object) -> str:
     """Return text that two values share only if they are the same in type and content."""
-    if value is None or (has_text_form(type(value)) and not getattr(value, "shape", ())):
-        return f"{kind_of(value)} {to_text(value)}"
-    return hashlib.sha256(encode(value)).hexdigest()
+    return f"{kind_of(value)} {to_text(value)}" if is_scalar(value) else fingerprint_of(value)
 
 
 def _hash(parts: object) -> str:

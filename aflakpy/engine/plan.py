@@ -119,7 +119,8 @@ class Plan:
             if isinstance(feed, Address):
                 feeds[name] = feed
             elif feed.value is MISSING:
-                raise AflakError(f'"{name}" has no value. Link it{" or set it" * port.settable}.')
+                advice = "Link it or set it" if port.type.settable else "Link it"
+                raise AflakError(f'"{name}" has no value. {advice}.')
             else:
                 feeds[name] = Constant(port.coerce(feed.value), feed.parameter)
         return Step(place, declared, feeds)

@@ -1,18 +1,16 @@
 """The one store of computed values, keyed by fingerprint and kept within a byte budget."""
 
-import dataclasses
-import hashlib
 import heapq
-import sys
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Protocol
 
 from aflakpy.engine.outcome import Outcome, Trace
 from aflakpy.packs.ports import RESULT
 from aflakpy.runtime.context import Context
-from aflakpy.types.codec import encode
+from aflakpy.types.codec import fingerprint_of
+from aflakpy.types.contents import size_of
 
 _ENTRY_BYTES = 1024  # bookkeeping, which also bounds the number of tiny entries
 
@@ -86,7 +84,7 @@ class Store:
 
     def memoise(self, inputs: object, compute: Callable[[], object]) -> object:
         """Keep a part of a node's work on the disk. This too is safe from any thread."""
-        key = hashlib.sha256(encode(inputs)).hexdigest()
+        key = fingerprint_of(inputs)
         if self._disk and (known := self._disk.load(key)):
             return known.outputs[RESULT]
         started, value = time.time(), compute()
@@ -105,16 +103,3 @@ class Store:
             heapq.heappush(self._queue, (entry.priority, fingerprint))
         self._floor = priority
         self.used -= self._entries.pop(fingerprint).size
-
-
-def size_of(value: object) -> int:
-    """Return roughly how much memory `value` holds."""
-    if isinstance(nbytes := getattr(value, "nbytes", None), int):
-        return nbytes
-    if isinstance(value, Mapping):
-        return sum(map(size_of, value.values()))
-    if isinstance(value, list | tuple):
-        return sys.getsizeof(value) + sum(map(size_of, value))
-    if dataclasses.is_dataclass(value):
-        return sum(size_of(getattr(value, field.name)) for field in dataclasses.fields(value))
-    return sys.getsizeof(value)

@@ -13,7 +13,7 @@ from aflakpy.runtime.context import Context
 from aflakpy.runtime.errors import AflakError, FileChangedError, describe
 from aflakpy.types.contents import files_in, freeze
 from aflakpy.types.inputs import Identity, InputFile, changed_error
-from aflakpy.types.registry import has_text_form, to_text
+from aflakpy.types.registry import is_scalar, to_text, type_of
 
 
 @dataclass(slots=True)
@@ -33,7 +33,7 @@ class Task:
         try:
             with context.active():
                 outputs = self.step.type.call(self.arguments)
-            freeze(outputs)
+            freeze(outputs, self.fingerprint)
             self._check_files_given(outputs)
             for file, identity in self.files.items():
                 if file.identity() != identity:
@@ -41,10 +41,10 @@ class Task:
         except (Exception, SystemExit) as error:
             return _failed(error, time.perf_counter() - started)
         seconds, warnings = time.perf_counter() - started, tuple(context.warnings)
-        scalars = {port: to_text(value) for port, value in outputs.items() if _is_scalar(value)}
+        scalars = {port: to_text(value) for port, value in outputs.items() if is_scalar(value)}
         origin: dict[str, str] = {}
         for value in outputs.values() if self.files else ():
-            origin |= getattr(value, "origin", {})
+            origin |= type_of(value).origin(value)
         run = os.urandom(8).hex()
         trace = Trace(self.fingerprint, run, when, seconds, warnings, scalars, origin, self.sources)
         return Outcome(outputs, seconds, warnings, self.inherited, trace=trace)
@@ -60,10 +60,6 @@ class Task:
                         f"This node gives the file {file}, and no change to that would be seen. "
                         "It must take the file, or its folder, as an InputFile."
                     )
-
-
-def _is_scalar(value: object) -> bool:
-    return has_text_form(type(value)) and not getattr(value, "shape", ())
 
 
 def _failed(error: BaseException, seconds: float) -> Outcome:

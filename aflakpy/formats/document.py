@@ -27,7 +27,7 @@ from aflakpy.graph.model import (
 from aflakpy.graph.rules import check_structure
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.inputs import InputFile
-from aflakpy.types.registry import Unparsed, class_named, convert, has_text_form, kind_of, to_text
+from aflakpy.types.registry import Unparsed, convert, kind_of, to_text, type_named, type_of
 
 GRAPH_SUFFIX = ".aflak"
 MACRO_SUFFIX = ".aflakmacro"
@@ -174,10 +174,11 @@ def _value(setting: schema.Setting, kind: str | None = None) -> object:
         kind = kind or stated
     if kind is None:
         return plain
-    cls = class_named(kind)
-    if cls is InputFile and isinstance(plain, str) and plain and "\0" not in plain:
+    if kind == "InputFile" and isinstance(plain, str) and plain and "\0" not in plain:
         return InputFile(plain)  # still relative to the document
-    return convert(plain, cls) if cls and has_text_form(cls) else Unparsed(kind, to_text(plain))
+    if (declared := type_named(kind)) and declared.has_text_form:
+        return convert(plain, declared.cls)
+    return Unparsed(kind, to_text(plain))
 
 
 def _record(graph: Graph, revision: str = "") -> schema.GraphRecord:
@@ -215,6 +216,6 @@ def _node_record(node: Node) -> schema.NodeRecord:
 def _setting(value: object) -> schema.Setting:
     if isinstance(value, bool | int | str) or (isinstance(value, float) and math.isfinite(value)):
         return value
-    if not (isinstance(value, Unparsed) or has_text_form(type(value))):
+    if not (isinstance(value, Unparsed) or type_of(value).has_text_form):
         raise AflakError(f"A {kind_of(value)} cannot be saved in a graph. Read it from a file.")
     return {kind_of(value): to_text(value)}

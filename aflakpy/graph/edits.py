@@ -6,16 +6,17 @@ from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import replace
 from typing import Any
 
-from aflakpy.graph.interface import interface_of, value_port
+from aflakpy.graph.inference import Inference
+from aflakpy.graph.interface import interface_of, settable_port, value_port
 from aflakpy.graph.layout import Point
 from aflakpy.graph.model import Graph, Instance, Link, Node, Output, Transform, Value
+from aflakpy.graph.queries import path_between
 from aflakpy.graph.rules import (
     EditError,
     WrongTypeError,
     check_macros,
     check_names,
-    in_order,
-    link_fault,
+    loop_error,
 )
 from aflakpy.packs.registry import Registry
 from aflakpy.runtime.errors import AflakError
@@ -82,12 +83,12 @@ def remove(graph: Graph, ids: Collection[str]) -> Graph:
 
 def connect(graph: Graph, source: Link, id: str, port: str, registry: Registry) -> Graph:
     """Link `source` to an input, in place of whatever was linked there."""
-    if fault := link_fault(graph, source, id, port, registry):
-        raise WrongTypeError(fault)
+    if loop := path_between(graph, id, source.node):
+        raise loop_error([*loop, id])
+    if refusal := Inference(graph, registry).link_refusal(source, id, port):
+        raise WrongTypeError(refusal)
     node = graph.nodes[id]
-    edited = with_node(graph, id, with_links(node, {**node.links, port: source}))
-    in_order(edited, [id])
-    return edited
+    return with_node(graph, id, with_links(node, {**node.links, port: source}))
 
 
 def disconnect(graph: Graph, id: str, port: str) -> Graph:
@@ -104,18 +105,19 @@ def set_input(graph: Graph, id: str, port: str, value: object, registry: Registr
         raise EditError(f'"{interface.title}" has no setting "{port}".')
     settings = {name: old for name, old in node.settings.items() if name != port}
     if value is not None:
-        if not interface.inputs[port].settable:
+        if not interface.inputs[port].type.settable:
             raise WrongTypeError(f'"{port}" of "{interface.title}" can only be linked.')
         settings[port] = _checked(interface.inputs[port].coerce, value)
     return with_node(graph, id, replace(node, settings=settings))
 
 
-def set_value(graph: Graph, id: str, value: object) -> Graph:
-    """Set a value node, parsing the value if it is text."""
+def set_value(graph: Graph, id: str, value: object, registry: Registry | None = None) -> Graph:
+    """Set a value node, parsing any text. With `registry`, what it feeds must take the value."""
     node = graph.nodes[id]
     if not isinstance(node, Value):
         raise EditError(f'"{id}" is not a value node.')
-    checked = None if value is None else _checked(value_port(id, node).coerce, value)
+    port = settable_port(graph, id, registry) if registry else value_port(id, node)
+    checked = None if value is None else _checked(port.coerce, value)
     return with_node(graph, id, replace(node, value=checked))
 
 

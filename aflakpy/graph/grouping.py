@@ -8,7 +8,8 @@ from aflakpy.graph import edits, fragments
 from aflakpy.graph.interface import interface_of
 from aflakpy.graph.macros import expose_missing
 from aflakpy.graph.model import OUTPUT_PORT, About, Graph, Instance, Link, Node, Output, Value
-from aflakpy.graph.rules import CycleError, EditError, check_macros, in_order
+from aflakpy.graph.queries import passed_between
+from aflakpy.graph.rules import EditError, check_macros
 from aflakpy.packs.ports import RESULT
 from aflakpy.packs.registry import Registry
 
@@ -30,6 +31,11 @@ def group(
     inner = set(ids) - stay
     if not inner:
         raise EditError("Select some nodes to group, other than parameters and outputs.")
+    if between := passed_between(graph, inner):
+        raise EditError(
+            "A path leaves the selection and comes back into it. "
+            f"Select the nodes on it too: {', '.join(between[:8])}."
+        )
     macro = replace(fragments.extract(graph, inner), about=about)
     at = fragments.corner(macro)
     macro, inputs = _with_inputs(macro, graph, registry)
@@ -38,12 +44,6 @@ def group(
     id = edits.fresh_id(instance, graph.nodes)
     grouped = _relinked(graph, {link: Link(id, port) for link, port in outputs.items()})
     grouped = edits.move(edits.with_node(edits.remove(grouped, inner), id, instance), {id: at})
-    try:
-        in_order(grouped)
-    except CycleError:
-        raise EditError(
-            "A path leaves the selection and comes back into it. Select the nodes on it too."
-        ) from None
     check_macros(grouped)
     return grouped, id
 
@@ -94,7 +94,9 @@ def _with_inputs(macro: Graph, graph: Graph, registry: Registry) -> tuple[Graph,
                 wanted = interface_of(graph, id, registry).inputs[port]
                 stem = graph.parameters.get(link.node, wanted).name
                 name = edits.fresh_name(stem, macro.parameters)
-                parameter = Value((given if given.kinds else wanted).kind, None, name, wanted.help)
+                parameter = Value(
+                    (given if given.type.kinds else wanted).kind, None, name, wanted.help
+                )
                 ports[link] = edits.fresh_id(parameter, macro.nodes)
                 at = left - _COLUMN, top + _ROW * (len(ports) - 1)
                 macro = edits.add(macro, ports[link], parameter, at)
@@ -113,8 +115,7 @@ def _with_outputs(
             if id not in inner and link.node in inner:
                 names[link] = node.name if isinstance(node, Output) else names.get(link, "")
     if not names:
-        used = {link.node for node in macro.nodes.values() for link in node.links.values()}
-        for id in (id for id in graph.nodes if id in inner and id not in used):
+        for id in (id for id in graph.nodes if id in inner and id not in macro.consumers):
             names |= {Link(id, port): "" for port in interface_of(graph, id, registry).outputs}
     right = max((x for x, _ in macro.layout.positions.values()), default=0.0)
     top = fragments.corner(macro)[1]

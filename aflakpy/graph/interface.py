@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Node, Output, Transform, Value
 from aflakpy.packs.ports import MISSING, RESULT, Port
 from aflakpy.packs.registry import Registry
+from aflakpy.types.ports import PortType
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,8 @@ def interface_of(graph: Graph, id: str, registry: Registry) -> Interface:
     # Nothing declares this node, so its ports are those that the graph uses.
     assert isinstance(node, Transform)
     inputs = {port: Port(port, port) for port in (*node.links, *node.settings)}
-    used = (link for other in graph.nodes.values() for link in other.links.values())
-    outputs = {link.port: Port(link.port, link.port) for link in used if link.node == id}
+    used = (graph.nodes[other].links[port].port for other, port in graph.consumers.get(id, ()))
+    outputs = {port: Port(port, port) for port in used}
     return Interface(node.type, registry.why_missing(node.type), inputs, outputs)
 
 
@@ -46,29 +47,52 @@ def known_interface(node: Node, registry: Registry) -> Interface | None:
     title = title_of(node, registry)
     match node:
         case Value():
-            return Interface(title, node.help, {}, {RESULT: Port(RESULT, RESULT, _kinds(node))})
+            return Interface(
+                title, node.help, {}, {RESULT: Port(RESULT, RESULT, PortType.named(node.kind))}
+            )
         case Output():
             return Interface(title, node.help, {OUTPUT_PORT: Port(OUTPUT_PORT, OUTPUT_PORT)}, {})
         case Instance(macro=macro):
             outputs = {id: output_port(macro, id, registry) for id in macro.outputs}
-            return Interface(title, macro.about.description, parameter_ports(macro), outputs)
+            return Interface(
+                title, macro.about.description, parameter_ports(macro, registry), outputs
+            )
     declared = registry.find(node.type)
     return Interface(title, declared.help, declared.inputs, declared.outputs) if declared else None
 
 
-def parameter_ports(graph: Graph) -> dict[str, Port]:
+def inputs_of(node: Node, registry: Registry) -> Mapping[str, Port]:
+    """Return the node's inputs; none if no installed pack declares it."""
+    if isinstance(node, Instance):
+        return parameter_ports(node.macro, registry)
+    interface = known_interface(node, registry)
+    return interface.inputs if interface else {}
+
+
+def parameter_ports(graph: Graph, registry: Registry) -> dict[str, Port]:
     """Return the inputs of `graph`, seen from outside."""
-    return {id: value_port(id, node) for id, node in graph.parameters.items()}
+    key = "parameters", registry, registry.revision
+    if key not in graph.memo:
+        graph.memo[key] = {id: settable_port(graph, id, registry) for id in graph.parameters}
+    return dict(graph.memo[key])
+
+
+def settable_port(graph: Graph, id: str, registry: Registry) -> Port:
+    """Return a value node as a port, with the choices, range and unit of what it feeds."""
+    node = graph.nodes[id]
+    assert isinstance(node, Value)
+    port = value_port(id, node)
+    for consumer, name in graph.consumers.get(id, ()):
+        wanted = inputs_of(graph.nodes[consumer], registry).get(name)
+        if wanted and port.type.kinds and (both := wanted.type.intersection(port.type)):
+            port = replace(port, type=both)
+    return port
 
 
 def value_port(id: str, node: Value) -> Port:
+    """Return a value node as a port that takes anything of its kind."""
     default = MISSING if node.value is None else node.value
-    return Port(id, node.name or node.kind, _kinds(node), default, node.help)
-
-
-def _kinds(node: Value) -> tuple[str, ...]:
-    """The inverse of `Port.kind`."""
-    return () if node.kind == "any" else tuple(node.kind.split(" or "))
+    return Port(id, node.name or node.kind, PortType.named(node.kind), default, node.help)
 
 
 def output_port(graph: Graph, id: str, registry: Registry) -> Port:
@@ -85,5 +109,6 @@ def output_port(graph: Graph, id: str, registry: Registry) -> Port:
             continue
         interface = known_interface(node, registry)
         source = interface and interface.outputs.get(link.port)
-        return replace(port, kinds=source.kinds, constraints=source.constraints) if source else port
+        # A derivation speaks of the inner node's inputs, which mean nothing out here.
+        return replace(port, type=replace(source.type, derivation=None)) if source else port
     return port

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from aflakpy.graph import edits
+from aflakpy.graph.inference import Inference
 from aflakpy.graph.interface import interface_of
 from aflakpy.graph.model import Graph, Instance, Link, Node, Transform, Value
-from aflakpy.graph.rules import EditError, WrongTypeError, check_macros, link_fault
+from aflakpy.graph.rules import EditError, WrongTypeError, check_macros
 from aflakpy.packs.ports import MISSING, RESULT
 from aflakpy.packs.registry import Registry
 from aflakpy.types.inputs import InputFile
@@ -46,10 +47,10 @@ def replace_macro(root: Graph, key: tuple[str, str], new: Graph, registry: Regis
 def expose(graph: Graph, id: str, port: str, registry: Registry) -> Graph:
     """Feed an input from a new parameter that starts with the input's present value."""
     node, wanted = graph.nodes[id], interface_of(graph, id, registry).inputs[port]
-    if not isinstance(node, Transform | Instance) or not wanted.kinds:
+    if not isinstance(node, Transform | Instance) or not wanted.type.kinds:
         raise EditError(f'"{wanted.name}" takes any kind of value, so it cannot be a parameter.')
     present = node.settings.get(port, None if wanted.default is MISSING else wanted.default)
-    kind = wanted.kinds[0] if present is None else kind_of(wanted.coerce(present))
+    kind = wanted.type.kinds[0] if present is None else kind_of(wanted.coerce(present))
     name = edits.fresh_name(wanted.name, graph.parameters)
     parameter = Value(
         kind, present if present is None else wanted.coerce(present), name, wanted.help
@@ -67,7 +68,7 @@ def expose_missing(graph: Graph, registry: Registry) -> Graph:
         if isinstance(node, Transform | Instance):
             for port in interface_of(graph, id, registry).inputs.values():
                 is_given = port.id in node.links or port.id in node.settings
-                if port.kinds and port.default is MISSING and not is_given:
+                if port.type.kinds and port.default is MISSING and not is_given:
                     graph = expose(graph, id, port.id, registry)
     return graph
 
@@ -143,10 +144,16 @@ def _with_macros(graph: Graph, replaced: dict[tuple[str, str], Graph], registry:
         nodes[id] = edits.with_links(node, kept)
     edited = replace(graph, nodes=nodes)
     check_macros(edited)
-    for id, node in nodes.items():
-        for port, link in node.links.items():
-            if id in macros or link.node in macros:
-                fault = link_fault(edited, link, id, port, registry)
-                if fault and not link_fault(graph, link, id, port, registry):
-                    raise WrongTypeError(f"This would break a link outside the macro: {fault}")
+    before = {fault[:2] for fault in Inference(graph, registry).faults()}
+    for path, port, reason in Inference(edited, registry).faults():
+        # A fault that the new macro has by itself was let in by an edit inside it.
+        if (path, port) not in before and not _is_own_fault(macros, path, port, registry):
+            raise WrongTypeError(f"This would break a link outside the macro: {reason}")
     return edited
+
+
+def _is_own_fault(
+    macros: dict[str, Graph], path: tuple[str, ...], port: str, registry: Registry
+) -> bool:
+    own = Inference(macros[path[0]], registry).faults() if path[0] in macros else []
+    return (path[1:], port) in (fault[:2] for fault in own)

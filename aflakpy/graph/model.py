@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from aflakpy.graph.layout import Layout
 from aflakpy.types.registry import kind_of, to_text
@@ -100,6 +100,15 @@ class Graph:
         return {id: node for id, node in self.nodes.items() if isinstance(node, Instance)}
 
     @cached_property
+    def consumers(self) -> dict[str, list[tuple[str, str]]]:
+        """The inputs that each node feeds, as ids and ports. Those that feed none are left out."""
+        found: dict[str, list[tuple[str, str]]] = {}
+        for id, node in self.nodes.items():
+            for port, link in node.links.items():
+                found.setdefault(link.node, []).append((id, port))
+        return found
+
+    @cached_property
     def macros(self) -> dict[tuple[str, str], Graph]:
         """Every macro used at any depth, by `key`, each after those that it uses."""
         found: dict[tuple[str, str], Graph] = {}
@@ -126,6 +135,11 @@ class Graph:
         content = [(id, _content(node)) for id, node in self.nodes.items()]
         described = (about.name, about.description, about.author, about.version, content)
         return hashlib.sha256(ascii(described).encode()).hexdigest()[:16]
+
+    @cached_property
+    def memo(self) -> dict[object, Any]:
+        """Room for answers about this graph, which can never go out of date."""
+        return {}
 
     @property
     def key(self) -> tuple[str, str]:

@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from aflakpy.graph.interface import interface_of
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Link, Output, Transform, Value
 from aflakpy.packs.ports import RESULT
-from aflakpy.packs.registry import Registry
 from aflakpy.runtime.errors import AflakError
 
 MAX_DEPTH = 32
@@ -33,7 +31,10 @@ class MacroRecursionError(EditError):
 
 
 def in_order(graph: Graph, targets: Iterable[str] | None = None) -> list[str]:
-    """Return `targets` (by default every node) and all they depend on, sources first."""
+    """Return `targets` (by default every node) and all they depend on, sources first.
+
+    Every headless run needs this, so it does without networkx.
+    """
     finished: dict[str, None] = {}
     for target in graph.nodes if targets is None else targets:
         trail: dict[str, Iterator[Link]] = {target: iter(graph.nodes[target].links.values())}
@@ -45,28 +46,15 @@ def in_order(graph: Graph, targets: Iterable[str] | None = None) -> list[str]:
                 finished[id] = None
             elif link.node in trail:
                 ids = list(trail)
-                loop = [link.node, *reversed(ids[ids.index(link.node) :])]
-                shown = loop if len(loop) <= 8 else [*loop[:4], "...", *loop[-3:]]
-                raise CycleError(f"The links form a loop: {' -> '.join(shown)}.")
+                raise loop_error([link.node, *reversed(ids[ids.index(link.node) :])])
             elif link.node not in finished:
                 trail[link.node] = iter(graph.nodes[link.node].links.values())
     return list(finished)
 
 
-def link_fault(graph: Graph, source: Link, id: str, port: str, registry: Registry) -> str | None:
-    """Return why the ports at the ends of a link do not fit, if they do not."""
-    giver, taker = interface_of(graph, source.node, registry), interface_of(graph, id, registry)
-    if source.port not in giver.outputs:
-        return f'"{giver.title}" has no output "{source.port}".'
-    if port not in taker.inputs:
-        return f'"{taker.title}" has no input "{port}".'
-    given, wanted = giver.outputs[source.port], taker.inputs[port]
-    if wanted.accepts(given):
-        return None
-    return (
-        f'"{wanted.name}" of "{taker.title}" takes {wanted.kind}, '
-        f'but "{giver.title}" gives {given.kind}.'
-    )
+def loop_error(loop: list[str]) -> CycleError:
+    shown = loop if len(loop) <= 8 else [*loop[:4], "...", *loop[-3:]]
+    return CycleError(f"The links form a loop: {' -> '.join(shown)}.")
 
 
 def check_names(graph: Graph) -> None:

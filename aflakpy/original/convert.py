@@ -31,7 +31,7 @@ from aflakpy.original.source import OldGraph, OldNode, Slot, read_source
 from aflakpy.packs.ports import RESULT
 from aflakpy.packs.registry import Registry
 from aflakpy.runtime.errors import AflakError, describe
-from aflakpy.types.registry import has_text_form, kind_of
+from aflakpy.types.registry import kind_of, type_of
 
 MAX_NODES = 2000
 
@@ -145,7 +145,7 @@ class _Builder:
             value = self._interpreter.value(old.kind.items[0])
             is_file = old.kind.items[0].tag.startswith("Path")
             value = self._fitted(value, "InputFile", number) if is_file else value
-            if is_file or has_text_form(type(value)):
+            if is_file or type_of(value).has_text_form:
                 name = self._name("file") if is_file and not self._old.uuid else ""
                 self._add(
                     id,

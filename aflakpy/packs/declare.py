@@ -4,16 +4,36 @@ import inspect
 import re
 import typing
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
-from aflakpy.packs.ports import MISSING, RESULT, Port, port_from_annotation
+from aflakpy.packs.ports import MISSING, RESULT, Port
+from aflakpy.types.ports import PortType
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ID = re.compile(r"[a-z][a-z0-9_]*\.[a-z][a-z0-9_]*")
 _HEADING = re.compile(r"^(\w+)\n-{3,}\n", re.MULTILINE)
 _ENTRY = re.compile(r"^(\w[\w, ]*?)(?: *:.*)?\n((?:[ \t]+.*\n)+)", re.MULTILINE)
+
+
+class Explorer(NamedTuple):
+    """A graph that shows what is in a file. The file is given to its first file parameter."""
+
+    graph: str | Path  # the name of a sample, or a graph's file
+    parameters: Mapping[str, object] = {}
+
+
+class Reader(NamedTuple):
+    suffixes: tuple[str, ...]
+    explore: Callable[[Any], Explorer | None]
+    is_default: bool
+
+
+class Backdrop(NamedTuple):
+    kind: str
+    settings: Mapping[str, object]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +48,8 @@ class NodeType:
     function: Callable[..., Any]
     returns_tuple: bool
     source: str = ""  # a hash of its pack's source and what it imports, as it was loaded
+    reader: Reader | None = None
+    backdrop: Backdrop | None = None
 
     @property
     def pack(self) -> str:
@@ -36,6 +58,15 @@ class NodeType:
     @property
     def summary(self) -> str:
         return self.help.partition("\n")[0]
+
+    @property
+    def file_port(self) -> str:
+        """The input that takes a file, if there is one."""
+        return next((id for id, port in self.inputs.items() if "InputFile" in port.type.kinds), "")
+
+    @property
+    def first_output(self) -> Port:
+        return next(iter(self.outputs.values()))
 
     def call(self, arguments: Mapping[str, object]) -> dict[str, object]:
         """Check the arguments, run the function, and return its outputs by port."""
@@ -92,6 +123,50 @@ def node(id: str, *, version: int, title: str = "", author: str = "") -> Callabl
     return declare
 
 
+def reader(
+    *suffixes: str,
+    explore: str | Path | Callable[[Any], Explorer | None] | None = None,
+    default: bool = False,
+) -> Callable[[F], F]:
+    """Declare that the node below reads files with these suffixes into its first output.
+
+    Parameters
+    ----------
+    explore
+        The graph that `aflakpy FILE` opens: a sample's name, a graph's file, or a function that is
+        given the value read and returns an `Explorer` or None. By default it shows just the value.
+    default
+        Whether it also takes any other file that is given for a parameter of its type.
+    """
+
+    def choose(value: object) -> Explorer | None:
+        return explore(value) if callable(explore) else Explorer(explore) if explore else None
+
+    def declare(function: F) -> F:
+        declared = _node_below(function, "reader")
+        if not declared.file_port:
+            raise TypeError(f"{declared.id}: a reader needs an InputFile parameter.")
+        details = Reader(tuple(suffix.lower() for suffix in suffixes), choose, default)
+        function.__aflakpy__ = replace(declared, reader=details)  # type: ignore[attr-defined]
+        return function
+
+    return declare
+
+
+def backdrop(kind: str, **settings: object) -> Callable[[F], F]:
+    """Declare that the node below turns data into a picture on which a `kind` can be dragged.
+
+    The editor previews a selected value on it, if its first input takes the value's data.
+    """
+
+    def declare(function: F) -> F:
+        declared = replace(_node_below(function, "backdrop"), backdrop=Backdrop(kind, settings))
+        function.__aflakpy__ = declared  # type: ignore[attr-defined]
+        return function
+
+    return declare
+
+
 def sample(name: str) -> Callable[[F], F]:
     """Declare a function without arguments as the generator of `sample:NAME`."""
 
@@ -120,6 +195,12 @@ def declaration_of(candidate: object) -> NodeType | Sample | Migration | None:
     return getattr(candidate, "__aflakpy__", None) if inspect.isfunction(candidate) else None
 
 
+def _node_below(function: object, decorator: str) -> NodeType:
+    if not isinstance(declared := declaration_of(function), NodeType):
+        raise TypeError(f"@{decorator} goes above @node.")
+    return declared
+
+
 def _ports(
     id: str, function: Callable[..., Any], entries: Mapping[str, Mapping[str, str]]
 ) -> tuple[dict[str, Port], dict[str, Port], bool]:
@@ -134,7 +215,7 @@ def _ports(
             raise TypeError(f'{id}: "{name}" must be a single argument that can be passed by name.')
         default = MISSING if parameter.default is parameter.empty else parameter.default
         help = entries.get("Parameters", {}).get(name, "")
-        inputs[name] = port_from_annotation(name, hints[name], default, help)
+        inputs[name] = Port(name, name, PortType.from_annotation(hints[name]), default, help)
     returned = hints["return"]
     returns_tuple = hasattr(returned, "_fields")
     fields = (
@@ -142,12 +223,16 @@ def _ports(
         if returns_tuple
         else {RESULT: returned}
     )
+    explained = entries.get("Returns", {})
     outputs = {
-        name: port_from_annotation(name, hint, MISSING, entries.get("Returns", {}).get(name, ""))
+        name: Port(name, name, PortType.from_annotation(hint), help=explained.get(name, ""))
         for name, hint in fields.items()
     }
-    if any("InputFile" in port.kinds for port in outputs.values()):
+    if any("InputFile" in port.type.kinds for port in outputs.values()):
         raise TypeError(f"{id}: a node cannot give an InputFile, as no change to it would be seen.")
+    for port in outputs.values():
+        if unknown := set(getattr(port.type.derivation, "inputs", ())) - inputs.keys():
+            raise TypeError(f'{id}: "{port.id}" follows "{unknown.pop()}", which is not an input.')
     return inputs, outputs, returns_tuple
 
 

@@ -2,7 +2,7 @@
 
 import inspect
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import entry_points
@@ -10,11 +10,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
 
-from aflakpy.packs.declare import Migration, NodeType, Sample, declaration_of
+from aflakpy.packs.declare import Migration, NodeType, Reader, Sample, declaration_of
 from aflakpy.packs.identity import watch
 from aflakpy.runtime.errors import AflakError, suggest
 from aflakpy.runtime.imports import source_digest, with_imports
-from aflakpy.types.registry import kind_name, kind_of
+from aflakpy.types.inputs import InputFile
+from aflakpy.types.registry import kind_of, type_for
 
 T = TypeVar("T")
 
@@ -22,6 +23,8 @@ ENTRY_POINT_GROUP = "aflakpy.nodes"
 
 
 class Registry:
+    """Any thread may look a node up. Only one at a time may add any."""
+
     def __init__(self, packs: Mapping[str, Callable[[], ModuleType]] | None = None) -> None:
         """`packs` maps each pack's name to a function that imports it."""
         self._unloaded = dict(packs or {})
@@ -84,6 +87,52 @@ class Registry:
             self._load(pack)
         return sorted(self._types.values(), key=lambda declared: declared.id)
 
+    def readers(self) -> Iterator[tuple[NodeType, Reader]]:
+        """Yield the plug-ins' readers, and then each pack's, loading it only when it is reached."""
+        plugged = [id for ids in self.plugins.values() for id in ids]
+        for id in plugged:
+            if reader := self._types[id].reader:
+                yield self._types[id], reader
+        for pack in sorted(
+            {*self._unloaded, *(known.pack for known in list(self._types.values()))}
+        ):
+            self._load(pack)
+            for declared in list(self._types.values()):
+                if declared.pack == pack and declared.reader and declared.id not in plugged:
+                    yield declared, declared.reader
+
+    def readers_of(self, file: InputFile) -> list[NodeType]:
+        """Return those that may open a file, the likeliest first.
+
+        Of the installed readers, one of a core type knows more files than one of a pack's own.
+        Last comes the default one for arrays, since a FITS file may have any name.
+        """
+        plugged = {id for ids in self.plugins.values() for id in ids}
+        name = file.path.name.lower()
+        found = [declared for declared, reader in self.readers() if name.endswith(reader.suffixes)]
+        found.sort(
+            key=lambda n: (n.id not in plugged, "." in n.first_output.kind, n.first_output.kind)
+        )
+        if any(declared.first_output.kind == "Array" for declared in found):
+            return found
+        return found + list(filter(None, [self.reader_for("Array", file)]))
+
+    def reader_for(self, kind: str, file: InputFile | None = None) -> NodeType | None:
+        """Return the reader that gives `kind` from this file, or with none, any that gives it."""
+        default = None
+        for declared, reader in self.readers():
+            if declared.first_output.kind == kind:
+                if file is None or file.path.name.lower().endswith(reader.suffixes):
+                    return declared
+                default = default or (declared if reader.is_default else None)
+        return default
+
+    def backdrops(self, kind: str) -> list[tuple[NodeType, Mapping[str, object]]]:
+        """Return the nodes on whose result a `kind` can be dragged, with their settings."""
+        return [
+            (n, n.backdrop.settings) for n in self.all() if n.backdrop and n.backdrop.kind == kind
+        ]
+
     def sample(self, name: str) -> Sample:
         for pack in list(self._unloaded):
             if name not in self._samples:
@@ -124,7 +173,7 @@ def load_sample(name: str, kind: type[T]) -> T:
     value = installed().sample(name).generate()
     if not isinstance(value, kind):
         raise AflakError(
-            f"sample:{name} holds a value of type {kind_of(value)}, not {kind_name(kind)}."
+            f"sample:{name} holds a value of type {kind_of(value)}, not {type_for(kind).name}."
         )
     return value
 

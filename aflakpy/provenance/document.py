@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-from collections import defaultdict
-from collections.abc import Container, Iterable
 from typing import Any
 
 import msgspec
@@ -81,36 +79,6 @@ class ProvDocument:
 
 def _named(attributes: dict[str, object]) -> Json:
     return {key.replace("_", ":", 1): value for key, value in attributes.items() if value != ""}
-
-
-def reachable(record: Json, starts: Iterable[str], unused: Container[tuple[str, str]]) -> Json:
-    """Return the part of `record` that tells of `starts`.
-
-    `unused` names the uses, by activity and role, that are not to be followed.
-    """
-    elements = {id: key for key in ELEMENTS for id in record.get(key, {})}
-    links = defaultdict(list)
-    for relation, (subject, target) in RELATIONS.items():
-        for id, link in record.get(relation, {}).items():
-            if relation != "used" or (link[subject], link.get("prov:role")) not in unused:
-                links[link[subject]].append((relation, id, link[target]))
-    kept, pending = set[str](), list(starts)
-    while pending:
-        if (id := pending.pop()) in kept or id not in elements:
-            continue
-        kept.add(id)
-        described = [record[elements[id]][id]]
-        for relation, link_id, target in links[id]:
-            kept.add(link_id)
-            pending.append(target)
-            described.append(record[relation][link_id])
-        values = (value for attributes in described for value in attributes.values())
-        pending += [value["$"] for value in values if isinstance(value, dict) and "$" in value]
-    return {"prefix": dict(PREFIXES)} | {
-        key: {id: entry for id, entry in record[key].items() if id in kept}
-        for key in (*ELEMENTS, *RELATIONS)
-        if key in record
-    }
 
 
 def compact(record: Json) -> str:

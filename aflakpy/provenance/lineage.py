@@ -6,7 +6,8 @@ from collections.abc import Container, Iterator
 from functools import cached_property
 
 from aflakpy.engine.plan import Address
-from aflakpy.provenance.document import ELEMENTS, RELATIONS, Json, reachable
+from aflakpy.provenance.document import ELEMENTS, RELATIONS, Json
+from aflakpy.provenance.queries import behind, part_of
 from aflakpy.runtime.errors import AflakError
 
 _DEEPEST_SHOWN = 24
@@ -60,7 +61,7 @@ class Lineage:
         """Return the record of just these outputs."""
         kept = [id for id, name in self.results.items() if name in outputs]
         unused = {(self._maker(id), name) for id, name in self.results.items() if id not in kept}
-        return reachable(self.record, kept, unused)
+        return part_of(self.record, set(behind(self.record, kept, unused=unused)))
 
     def by_run(self) -> list["Lineage"]:
         """Return one lineage for each run that wrote to the file, as several may to values.json."""
@@ -190,17 +191,8 @@ class Lineage:
 
     @cached_property
     def _this_run(self) -> list[str]:
-        found: dict[str, None] = {}
-        pending = [self._export]
-        while pending:
-            if (id := pending.pop()) not in found:
-                found[id] = None
-                pending += [
-                    other
-                    for kind in ("used", "wasGeneratedBy")
-                    for other, _ in self._links[kind, id]
-                ]
-        return list(found)
+        ids = behind(self.record, [self._export], ("used", "wasGeneratedBy"))
+        return [id for id in ids if id in self._things]
 
     def _influences(self, id: str, type: str) -> list[str]:
         return [

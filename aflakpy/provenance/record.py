@@ -18,7 +18,7 @@ from aflakpy.provenance.exports import add_export, add_node, add_result, associa
 from aflakpy.provenance.lineage import Lineage
 from aflakpy.provenance.privacy import without_paths
 from aflakpy.types.inputs import InputFile
-from aflakpy.types.registry import has_text_form, kind_of, to_text
+from aflakpy.types.registry import kind_of, to_text, type_of
 
 
 class Run(NamedTuple):
@@ -236,4 +236,4 @@ class _Recorder:
 
 
 def _is_setting(value: object) -> bool:
-    return value is None or (has_text_form(type(value)) and not isinstance(value, InputFile))
+    return value is None or (type_of(value).has_text_form and not isinstance(value, InputFile))

@@ -7,21 +7,19 @@ lock and a damaged entry is only a miss.
 import contextlib
 import dataclasses
 import hashlib
-import math
 import os
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from aflakpy.data.array import Array
 from aflakpy.engine.outcome import Outcome, Trace
-from aflakpy.engine.store import size_of
 from aflakpy.formats.atomic import write_cached
 from aflakpy.packs.identity import digests_are_true, software_digest
 from aflakpy.runtime.budget import quarter
 from aflakpy.runtime.context import current
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.codec import decode, encode
+from aflakpy.types.contents import saved_size_of
 
 SLOW_SECONDS = 1.0
 _BYTES_PER_SECOND = 20 << 20  # of computing; past this, saving would be a noticeable part of it
@@ -53,7 +51,7 @@ class DiskCache:
         room = min(outcome.seconds * _BYTES_PER_SECOND, quarter(current().budget) / _COPIES)
         room, kept = min(room, self.capacity), {}
         for port, value in outcome.outputs.items():
-            if (size := _saved_size(value)) <= room:
+            if (size := saved_size_of(value)) <= room:
                 kept[port], room = value, room - size
         if kept:
             # Lazy errors are worked out here, by a node's own code. If it fails, its user is told.
@@ -86,14 +84,6 @@ class DiskCache:
 
 def _checksum(fingerprint: str, packed: bytes) -> bytes:
     return hashlib.sha256(fingerprint.encode() + packed).digest()
-
-
-def _saved_size(value: object) -> float:
-    """A cube that is computed as it is read has cost nothing yet, so it is never saved."""
-    if not isinstance(value, Array):
-        return size_of(value)
-    pixels = math.inf if value.source.steps else math.prod(value.shape)
-    return pixels * (value.dtype.itemsize + 8 * value.has_variance)
 
 
 def _entry(outcome: Outcome, trace: Trace, kept: dict[str, object]) -> dict[str, object]:

@@ -5,18 +5,17 @@ from collections.abc import Mapping
 
 from aflakpy.graph import edits
 from aflakpy.graph.macros import map_files, without_folders
-from aflakpy.graph.model import Graph
+from aflakpy.graph.model import Graph, Link, Transform
+from aflakpy.packs.declare import NodeType
 from aflakpy.packs.registry import Registry
 from aflakpy.runtime.errors import AflakError, UsageError, suggest
 from aflakpy.types.inputs import InputFile
+from aflakpy.types.registry import has_text_form
 
-# A macro takes data where a command line can only give a file's name.
-READERS = {
-    "Array": "io.read_array",
-    "Table": "io.read_table",
-    "Pictures": "io.read_pictures",
-    "clouds.Cloud": "clouds.read",
-}
+
+def takes_a_file(kind: str) -> bool:
+    """A macro takes data where a command line can only give a file's name."""
+    return kind == "InputFile" or (not has_text_form(kind) and kind != "any")
 
 
 def with_parameters(graph: Graph, values: Mapping[str, object], registry: Registry) -> Graph:
@@ -25,11 +24,10 @@ def with_parameters(graph: Graph, values: Mapping[str, object], registry: Regist
         if name not in ids:
             raise UsageError(f'This graph has no parameter "{name}". {suggest(name, ids)}')
         id = ids[name]
-        reader = READERS.get(graph.parameters[id].kind) if id in graph.parameters else None
         try:
-            if reader and isinstance(value, str | os.PathLike):
-                graph = edits.with_node(graph, id, edits.new_transform(reader, registry))
-                graph = edits.set_input(graph, id, "file", value, registry)
+            if reader := _reader_for(graph.parameters[id].kind, value, registry):
+                graph = _read_by(graph, id, reader)
+                graph = edits.set_input(graph, id, reader.file_port, value, registry)
             else:
                 graph = edits.set_value(graph, id, value)
         except AflakError as error:
@@ -54,3 +52,21 @@ def output_ids(graph: Graph, names: tuple[str, ...]) -> dict[str, str]:
         if name not in ids:
             raise UsageError(f'This graph has no output "{name}". {suggest(name, ids)}')
     return {name: ids[name] for name in names} or ids
+
+
+def _reader_for(kind: str, value: object, registry: Registry) -> NodeType | None:
+    if not isinstance(value, str | os.PathLike) or has_text_form(kind) or kind == "any":
+        return None
+    file = InputFile(os.fspath(value))
+    if file.path.suffix.lower() == ".msgpack":  # which may hold any type
+        return registry.reader_for("any", file)
+    return registry.reader_for(kind, file)
+
+
+def _read_by(graph: Graph, id: str, reader: NodeType) -> Graph:
+    """Put a reader in the place of a value node."""
+    for consumer, port in graph.consumers.get(id, ()):
+        node = graph.nodes[consumer]
+        links = {**node.links, port: Link(id, reader.first_output.id)}
+        graph = edits.with_node(graph, consumer, edits.with_links(node, links))
+    return edits.with_node(graph, id, Transform(reader.id, reader.version))

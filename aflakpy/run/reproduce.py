@@ -2,17 +2,15 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from aflakpy import __version__
 from aflakpy.data.array import Array
 from aflakpy.engine.engine import Engine, Watcher
-from aflakpy.formats.delimited import read_text
 from aflakpy.formats.document import loads
-from aflakpy.formats.ecsv import parse_ecsv
-from aflakpy.formats.fits import open_fits
 from aflakpy.formats.records import read_record
 from aflakpy.graph.macros import map_files
 from aflakpy.graph.migrations import upgraded
@@ -24,9 +22,15 @@ from aflakpy.provenance.lineage import Lineage
 from aflakpy.run.analysis import RunError
 from aflakpy.run.comparison import disagreements
 from aflakpy.run.engines import budget_in_bytes
-from aflakpy.run.export.writers import data_writer, digest_of, suffix_of, variance_digest_of
+from aflakpy.run.export.writers import (
+    data_writer,
+    digest_of,
+    file_format_of,
+    is_plain,
+    suffix_of,
+    variance_digest_of,
+)
 from aflakpy.run.parameters import with_parameters
-from aflakpy.run.saved_values import load_value
 from aflakpy.runtime.context import Context
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.inputs import InputFile
@@ -149,28 +153,20 @@ def _handle(graph: Graph, file: InputFile, name: str) -> str:
 
 def _compared(result: Path, values: Mapping[str, object]) -> list[str]:
     """Write the new values as the old were written, so that the two are read back alike."""
-    suffix = suffix_of(value := next(iter(values.values())))
-    readers: dict[str, Callable[[Path], object]] = {
-        ".fits": open_fits,
-        ".ecsv": lambda path: parse_ecsv(read_text(path)),
-        ".json": lambda path: {
-            key: entry
-            for key, entry in json.loads(path.read_bytes()).items()
-            if key.partition(":")[0] in values
-        },
-        ".msgpack": load_value,
-    }
-    read = readers[suffix]
+    value = next(iter(values.values()))
+
+    def read(path: Path) -> Any:
+        if not is_plain(value):
+            return file_format_of(value).read(path)
+        entries = json.loads(path.read_bytes()).items()
+        return {key: entry for key, entry in entries if key.partition(":")[0] in values}
+
     with tempfile.TemporaryDirectory() as folder, Context().active():  # which keeps warnings
-        again = Path(folder) / f"again{suffix}"
+        again = Path(folder) / f"again{suffix_of(value)}"
         with again.open("wb") as stream:
-            data_writer(values)(stream)
+            data_writer(values, record="{}")(stream)  # a record marks a file as ours
         stored = read(result)
-        if (
-            isinstance(value, Array)
-            and value.has_variance
-            and not getattr(stored, "has_variance", 0)
-        ):
+        if isinstance(value, Array) and value.has_variance and not stored.has_variance:
             return ["The result has an uncertainty, which the file lacks."]
         return list(disagreements(stored, read(again), "The values"))
 

@@ -101,7 +101,9 @@ class _Script:
             text, given = self._parameters[feed.parameter], kind_of(self._values[feed.parameter])
         else:
             return self._literal(feed.value)
-        return f"float({text})" if port and given == "int" and port.kinds == ("float",) else text
+        return (
+            f"float({text})" if port and given == "int" and port.type.kinds == ("float",) else text
+        )
 
     def _literal(self, value: object) -> str:
         if isinstance(value, float) and not math.isfinite(value):

@@ -3,24 +3,19 @@
 A tagged value is the array `[ExtType(0, tag), payload]`, so nesting costs no copies.
 """
 
-import dataclasses
-import math
+import hashlib
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-import astropy.units as u
 import msgpack
 import numpy as np
 
-from aflakpy.data.array import Array
-from aflakpy.data.sources import HeldSource
-from aflakpy.data.units import parse_standard_unit
 from aflakpy.runtime.errors import AflakError, describe
-from aflakpy.types.registry import class_named, kind_of
+from aflakpy.types.registry import type_of, type_tagged
 
 FORMAT = "aflakpy-value"
 VERSION = 1
-_PLAIN_DTYPES = "biufcSU"  # an object array would be a pickle by another name
 
 
 def encode(value: object, record: str = "") -> bytes:
@@ -56,68 +51,26 @@ def decode(packed: bytes) -> Any:
         ) from error
 
 
-def _tag(value: Any) -> Any:
-    def tagged(tag: str, payload: object) -> list[object]:
-        return [msgpack.ExtType(0, tag.encode()), payload]
+def fingerprint_of(value: object) -> str:
+    """Return a hash that two values share only if they are the same in type and content."""
+    packed = msgpack.packb(value, default=partial(_tag, whole=False), strict_types=True)
+    return hashlib.sha256(packed).hexdigest()
 
-    if isinstance(value, u.Quantity):
-        return tagged("quantity", [value.value, value.unit])
-    if isinstance(value, u.UnitBase):
-        return tagged("unit", _unit_payload(value))
-    if isinstance(value, np.ndarray) and value.dtype.kind in _PLAIN_DTYPES:
-        return tagged("ndarray", [value.dtype.str, list(value.shape), value.tobytes()])
+
+def _tag(value: Any, whole: bool = True) -> Any:
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, tuple):
-        return tagged("tuple", list(value))
-    if isinstance(value, Mapping):
+    declared = type_of(value)
+    if isinstance(value, Mapping) and type_tagged(declared.tag) is not declared:
         return dict(value)
-    if dataclasses.is_dataclass(value) and class_named(kind_of(value)) is type(value):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        if isinstance(value, Array):
-            fields["source"] = [value.data, value.variance]
-        return tagged(kind_of(value), fields)
-    raise AflakError(f"A {kind_of(value)} cannot be saved. Register its type with @value_type.")
-
-
-def _unit_payload(unit: u.UnitBase) -> list[object]:
-    """The scale stands apart, since `str` rounds it. So do bases that text would not bring back."""
-    payload: list[Any] = [float(unit.scale), str(u.CompositeUnit(1, unit.bases, unit.powers))]
-    if _unit_from(*payload) == unit:
-        return payload
-    if any(parse_standard_unit(str(base)) != base for base in unit.bases):
-        unit = unit.decompose()  # a mile, or another that astropy does not know by default
-    bases = zip(unit.bases, unit.powers, strict=True)
-    return [float(unit.scale), [[str(base), float(power)] for base, power in bases]]
-
-
-def _unit_from(scale: float, bases: str | list[tuple[str, float]]) -> u.UnitBase:
-    if isinstance(bases, str):
-        return u.Unit(scale * parse_standard_unit(bases))
-    return u.Unit(scale * math.prod(parse_standard_unit(name) ** power for name, power in bases))
+    payload = declared.pack(value) if whole else declared.fingerprint(value)
+    return [msgpack.ExtType(0, declared.tag.encode()), payload]
 
 
 def _untag(items: list[Any]) -> Any:
     if not items or not isinstance(items[0], msgpack.ExtType):
         return items
     extension, payload = items
-    match tag := extension.data.decode():
-        case "quantity":
-            return u.Quantity(*payload)
-        case "unit":
-            return _unit_from(*payload)
-        case "tuple":
-            return tuple(payload)
-        case "ndarray":
-            dtype, shape, content = payload
-            if np.dtype(dtype).kind not in _PLAIN_DTYPES:
-                raise ValueError(f"arrays of {dtype} are not allowed")
-            if math.prod(max(1, length) for length in shape) > max(len(content), 1 << 20):
-                raise ValueError("an array is larger than its content")
-            return np.frombuffer(content, dtype).reshape(shape)
-        case "Array":
-            return Array(**payload | {"source": HeldSource(*payload["source"])})
-    cls = class_named(tag)
-    if not dataclasses.is_dataclass(cls):
-        raise AflakError(f'This value is a "{tag}", which no loaded pack defines.')
-    return cls(**payload)
+    if declared := type_tagged(tag := extension.data.decode()):
+        return declared.unpack(payload)
+    raise AflakError(f'This value is a "{tag}", which no loaded pack defines.')

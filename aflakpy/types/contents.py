@@ -1,30 +1,37 @@
-"""Looks inside a value of any type: for the files that it names, and to keep it from changing."""
+"""Asks the type of every value inside a value: to freeze it, size it, or find its files."""
 
 import copy
-import dataclasses
-from collections.abc import Iterator, Mapping
-from typing import TypeVar
-
-import numpy as np
+from collections.abc import Iterator
+from typing import Any, TypeVar
 
 from aflakpy.types.inputs import InputFile
+from aflakpy.types.registry import type_of
+from aflakpy.types.value_types import ValueType
 
 T = TypeVar("T")
 
-_ATOMS = frozenset({type(None), bool, int, float, str, bytes})
+_ATOMS = frozenset({type(None), bool, int, float})
 
 
 def files_in(value: object) -> list[InputFile]:
     if type(value) in _ATOMS:
         return []
-    return [part for part in _parts(value) if isinstance(part, InputFile)]
+    return [part for part, _ in _walk(value) if isinstance(part, InputFile)]
 
 
-def freeze(value: object) -> None:
-    """Make every NumPy array in `value` read-only."""
-    for part in _parts(value):
-        if isinstance(part, np.ndarray):
-            part.flags.writeable = False
+def freeze(value: object, fingerprint: str) -> None:
+    """Make the result that has this fingerprint read-only."""
+    for number, (part, declared) in enumerate(_walk(value)):
+        declared.freeze(part, f"{fingerprint} {number}")
+
+
+def size_of(value: object) -> int:
+    """Return roughly how much memory `value` holds."""
+    return sum(declared.size(part) for part, declared in _walk(value))
+
+
+def saved_size_of(value: object) -> float:
+    return sum(declared.saved_size(part) for part, declared in _walk(value))
 
 
 def detached(value: T) -> T:
@@ -35,18 +42,11 @@ def detached(value: T) -> T:
         return value
 
 
-def _parts(value: object) -> Iterator[object]:
-    pending, seen = [value], set()
+def _walk(value: object) -> Iterator[tuple[object, ValueType[Any]]]:
+    """Yield the value and all those inside it, each once."""
+    pending, seen = [value], {}
     while pending:
-        part = pending.pop()
-        if type(part) in _ATOMS or id(part) in seen:
-            continue
-        seen.add(id(part))
-        yield part
-        if isinstance(part, Mapping):
-            pending += [*part.keys(), *part.values()]
-        elif isinstance(part, list | tuple | set | frozenset):
-            pending += part
-        elif dataclasses.is_dataclass(part) and not hasattr(part, "__deepcopy__"):
-            # One that copies itself, as an Array does, keeps its own parts from changing.
-            pending += [getattr(part, field.name, None) for field in dataclasses.fields(part)]
+        if id(part := pending.pop()) not in seen:
+            seen[id(part)] = part  # which keeps its id from being used again
+            yield part, (declared := type_of(part))
+            pending += declared.parts(part)

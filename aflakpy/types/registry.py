@@ -1,4 +1,4 @@
-"""The names by which value types are known in files, and their form as text.
+"""Finds a value type by its name or its class, and turns values into text and back.
 
 A file can only name a type that is registered here; nothing is ever imported on its say-so.
 """
@@ -7,19 +7,22 @@ import numbers
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
 
 from aflakpy.runtime.errors import AflakError
+from aflakpy.types.plain import PLAIN_TYPES
+from aflakpy.types.value_types import DataclassType, DuckType, ValueType
 
-T = TypeVar("T", bound=type)
+C = TypeVar("C", bound=type)
 
-_CLASSES: dict[str, type] = {}
-_NAMES: dict[type, str] = {}
-_PARSERS: dict[type, Callable[[Any], object]] = {}
-_WRITERS: dict[type, Callable[[Any], str]] = {}
-PAINTERS: list[Callable[[object], bytes]] = []  # for notebooks; drawing is done in a higher layer
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_EXPECTED: dict[type, str] = {int: "a whole number", float: "a number", bool: "true or false"}
+# The core's own types need astropy, so like a pack's they are loaded when one is first sought.
+_BUILT_IN = "aflakpy.builtin_types"
+
+_BY_NAME: dict[str, ValueType[Any]] = {}
+_BY_TAG: dict[str, ValueType[Any]] = {}
+_BY_CLASS: dict[type, ValueType[Any]] = {}
 
 
 @dataclass(frozen=True)
@@ -33,76 +36,102 @@ class Unparsed:
         return self.text
 
 
-def value_type(name: str) -> Callable[[T], T]:
+def register_type(declared: ValueType[Any]) -> None:
+    """Make a type known, so that its values can be linked, saved and shown."""
+    _BY_NAME[declared.name] = _BY_TAG[declared.tag] = _BY_CLASS[declared.cls] = declared
+    _inherited_type.cache_clear()
+
+
+def value_type(name: str) -> Callable[[C], C]:
     """Register a frozen dataclass under a permanent name, so that it can be saved and linked.
 
     With a `parse(text)` class method that inverts `str()`, it can also be typed in as a setting.
     With a `scene(view)` method, it has a viewer.
     """
 
-    def decorate(cls: T) -> T:
-        register(cls, name, getattr(cls, "parse", None))
-        if name == "Array" or hasattr(cls, "scene"):
-            cls._repr_png_ = lambda value: next((draw(value) for draw in PAINTERS), None)  # type: ignore[attr-defined]
+    def decorate(cls: C) -> C:
+        register_type(DataclassType(name, cls))
+        if hasattr(cls, "scene"):
+            show_in_notebooks(cls)
         return cls
 
     return decorate
 
 
-def register(
-    cls: type, name: str, parse: Callable[[str], object] | None, write: Callable[[Any], str] = str
-) -> None:
-    _WRITERS[cls] = write
-    _CLASSES[name] = cls
-    _NAMES[cls] = name
-    if parse:
-        _PARSERS[cls] = parse
+def show_in_notebooks(cls: type) -> None:
+    def png(value: object) -> bytes:
+        return bytes(import_module("aflakpy.run.notebook").png_of(value))
+
+    cls._repr_png_ = png  # type: ignore[attr-defined]
 
 
-def kind_name(cls: type) -> str:
-    return _NAMES.get(cls, cls.__name__)
+def type_for(cls: type) -> ValueType[Any]:
+    """Return the hooks of any class, registered or not."""
+    return _BY_CLASS.get(cls) or _inherited_type(cls)
+
+
+def type_of(value: object) -> ValueType[Any]:
+    return type_for(type(value))
+
+
+def type_named(kind: str) -> ValueType[Any] | None:
+    return _found(_BY_NAME, kind)
+
+
+def type_tagged(tag: str) -> ValueType[Any] | None:
+    return _found(_BY_TAG, tag)
 
 
 def kind_of(value: object) -> str:
-    return value.kind if isinstance(value, Unparsed) else kind_name(type(value))
+    return value.kind if isinstance(value, Unparsed) else type_of(value).name
 
 
-def class_named(kind: str) -> type | None:
-    return _CLASSES.get(kind)
+def has_text_form(kind: str) -> bool:
+    declared = type_named(kind)
+    return declared is not None and declared.has_text_form
 
 
-def has_text_form(cls: type | None) -> bool:
-    return cls in _PARSERS
+def is_scalar(value: object) -> bool:
+    return type_of(value).is_scalar(value)
 
 
 def to_text(value: object) -> str:
-    return _WRITERS.get(type(value), str)(value)
+    return type_of(value).text(value)
 
 
 def convert(value: object, cls: type) -> Any:
     """Return `value` as a `cls`: itself, a number widened without loss, or parsed text."""
+    wanted = type_for(cls)
     if isinstance(value, Unparsed | os.PathLike):
         value = str(value)
     if cls in (int, float) and not isinstance(value, str):
-        if isinstance(value, numbers.Integral if cls is int else numbers.Real) and (
-            not isinstance(value, bool)
-        ):
-            return _PARSERS[cls](value)
+        is_number = isinstance(value, numbers.Integral if cls is int else numbers.Real)
+        if is_number and not isinstance(value, bool):
+            return wanted.cls(value)
     elif isinstance(value, cls):
         return value
-    elif isinstance(value, str) and has_text_form(cls):
-        return _parse(value, cls)
-    raise AflakError(f"expected {_EXPECTED.get(cls, kind_name(cls))}, not {kind_of(value)}")
+    elif isinstance(value, str) and wanted.has_text_form:
+        try:
+            return wanted.parse(value)
+        except (KeyError, ValueError):
+            raise AflakError(f'"{value}" is not {wanted.expected}') from None
+    raise AflakError(f"expected {wanted.expected}, not {kind_of(value)}")
 
 
-def _parse(text: str, cls: type) -> object:
-    try:
-        return _PARSERS[cls](text)
-    except (KeyError, ValueError):
-        raise AflakError(f'"{text}" is not {_EXPECTED.get(cls, kind_name(cls))}') from None
+def _found(table: dict[str, ValueType[Any]], key: str) -> ValueType[Any] | None:
+    if key not in table:
+        import_module(_BUILT_IN)
+    return table.get(key)
 
 
-register(float, "float", float)
-register(int, "int", int)
-register(bool, "bool", lambda text: _TRUTHS[text.strip().lower()], lambda on: str(on).lower())
-register(str, "str", str)
+@cache
+def _inherited_type(cls: type) -> ValueType[Any]:
+    if cls.__module__ != "builtins":
+        import_module(_BUILT_IN)
+    bases = (_BY_CLASS[base] for base in cls.__mro__ if base in _BY_CLASS)
+    covering = (base for base in bases if base.cls is cls or base.covers_subclasses)
+    return next(covering, DuckType(cls.__name__, cls))
+
+
+for _plain in PLAIN_TYPES:
+    register_type(_plain)

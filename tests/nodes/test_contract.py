@@ -24,7 +24,7 @@ EVERY = installed().all()
 ON_ARRAYS = [
     n.id
     for n in EVERY
-    if any(p.kinds[:1] == ("Array",) for p in n.inputs.values())
+    if any(p.type.kinds[:1] == ("Array",) for p in n.inputs.values())
     and n.pack in ("array", "astro", "colour")
 ]
 TAKE_BARE_NUMBERS = {

@@ -49,10 +49,10 @@ def test_the_signature_and_docstring_are_the_whole_declaration():
     assert (declared.title, declared.version, declared.author) == ("Smooth spectra", 3, "A. Author")
     assert declared.help == "Smooth each spectrum.\n\nBlank channels stay blank."
     cube, sigma, edge, limit = declared.inputs.values()
-    assert (cube.kind, cube.default, cube.settable) == ("Array", MISSING, False)
-    assert str(cube.constraints[0]) == "three axes, the first spectral"
-    assert (sigma.help, sigma.default, sigma.settable) == ("A width, in channels.", 1.0, True)
-    assert edge.choices == ("wrap", "zero")
+    assert (cube.kind, cube.default, cube.type.settable) == ("Array", MISSING, False)
+    assert str(cube.type.constraints[0]) == "three axes, the first spectral"
+    assert (sigma.help, sigma.default, sigma.type.settable) == ("A width, in channels.", 1.0, True)
+    assert edge.type.choices == ("wrap", "zero")
     assert (limit.kind, limit.coerce(None), limit.coerce("2")) == ("float", None, 2.0)
     assert [(p.name, p.kind, p.help) for p in declared.outputs.values()] == [
         ("smooth", "Array", ""),

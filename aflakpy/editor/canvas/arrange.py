@@ -8,6 +8,7 @@ from aflakpy.editor.controls.geometry import Rect
 from aflakpy.graph import edits
 from aflakpy.graph.layout import Frame, Point
 from aflakpy.graph.model import Graph
+from aflakpy.graph.queries import layers
 from aflakpy.graph.rules import in_order
 from aflakpy.packs.registry import Registry
 
@@ -21,7 +22,7 @@ Pulls = dict[str, list[tuple[str, float]]]
 
 def arranged(graph: Graph, registry: Registry) -> Graph:
     boxes = {id: box_of(graph, id, registry) for id in graph.nodes}
-    columns = _columns(graph)
+    columns = layers(graph)
     upstream, downstream = _pulls(graph, boxes)
     tops = dict.fromkeys(graph.nodes, 0.0)
     for _ in range(_SWEEPS):
@@ -52,18 +53,6 @@ def completed(graph: Graph, registry: Registry) -> Graph:
 def frame_around(text: str, content: Rect) -> Frame:
     left, top, right, bottom = content.grown(_FRAME_MARGIN)
     return Frame(text, (left, top - _FRAME_HEADING), (right - left, bottom - top + _FRAME_HEADING))
-
-
-def _columns(graph: Graph) -> list[list[str]]:
-    """Put each node just left of the first that needs it, and the outputs in the last column."""
-    from_right = dict.fromkeys(graph.nodes, 1) | dict.fromkeys(graph.outputs, 0)
-    for id in reversed(in_order(graph)):
-        for link in graph.nodes[id].links.values():
-            from_right[link.node] = max(from_right[link.node], from_right[id] + 1)
-    columns = defaultdict(list)
-    for id in graph.nodes:
-        columns[from_right[id]].append(id)
-    return [columns[rank] for rank in sorted(columns, reverse=True)]
 
 
 def _pulls(graph: Graph, boxes: dict[str, Box]) -> tuple[Pulls, Pulls]:

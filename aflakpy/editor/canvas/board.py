@@ -44,19 +44,20 @@ class Board:
         box = self.boxes[end.node]
         return (box.inputs if end.is_input else box.outputs)[end.port]
 
+    def sockets(self, near: Point | None = None, reach: float = 0) -> Iterator[tuple[End, Socket]]:
+        """Yield the sockets of every node, or of those within `reach` of a point."""
+        for id, box in self.boxes.items():
+            if near is None or box.rect.grown(reach).contains(near):
+                for is_input, sockets in ((True, box.inputs), (False, box.outputs)):
+                    yield from ((End(id, port, is_input), each) for port, each in sockets.items())
+
     def node_at(self, point: Point) -> str | None:
         return next(
             (id for id in reversed(self.boxes) if self.boxes[id].rect.contains(point)), None
         )
 
     def end_at(self, point: Point, reach: float) -> End | None:
-        near = [
-            (math.dist(socket.at, point), End(id, port, is_input))
-            for id, box in self.boxes.items()
-            if box.rect.grown(reach).contains(point)
-            for is_input, sockets in ((True, box.inputs), (False, box.outputs))
-            for port, socket in sockets.items()
-        ]
+        near = [(math.dist(socket.at, point), end) for end, socket in self.sockets(point, reach)]
         distance, end = min(near, default=(math.inf, None))
         return end if distance <= reach else None
 

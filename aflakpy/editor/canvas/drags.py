@@ -144,16 +144,15 @@ def _target(canvas: CanvasState, end: End, pointer: Pointer) -> End | None:
     if target := target or best_end(board.graph, id, end, canvas.session.registry):
         return target
     verb, kind = "gives" if end.is_input else "takes", board.socket(end).port.kind
+    if alike := best_end(board.graph, id, end, canvas.session.registry, by_kind=True):
+        return alike  # which is refused, with the reason
     raise EditError(f'Nothing on "{board.boxes[id].title}" {verb} {kind}.')
 
 
 def _splice_under(canvas: CanvasState, id: str) -> tuple[End, Graph] | None:
     """A node with no wires of its own may be set into the wire that it covers."""
     board = canvas.board
-    links = [
-        (other, link) for other, box in board.boxes.items() for link in box.node.links.values()
-    ]
-    if any(id in (other, link.node) for other, link in links):
+    if board.graph.nodes[id].links or id in board.graph.consumers:
         return None
     rect = board.boxes[id].rect
     end = board.wire_at(rect.centre, rect.height / 2)

@@ -7,7 +7,7 @@ from functools import partial
 from aflakpy.data.astro.band import Band
 from aflakpy.data.region import Region
 from aflakpy.editor.canvas.fuzzy import score
-from aflakpy.editor.canvas.wiring import End, add_node, expose_input, fitting_port, port_at
+from aflakpy.editor.canvas.wiring import End, Fitter, add_node, expose_input, port_at
 from aflakpy.editor.commands.macro_sharing import browse, choose_import, ready
 from aflakpy.editor.controls.dialogs import Dialog
 from aflakpy.editor.controls.rows import Action, Field, Item, Listing, Note, Row
@@ -70,13 +70,14 @@ class Palette(Dialog):
     def _offers(self) -> Iterator[Offer]:
         session, wire = self._session, self._wire
         port = wire and port_at(session.document.graph, wire, session.registry)
-        if wire and port and wire.is_input and port.kinds:
+        if wire and port and wire.is_input and port.type.kinds:
             help = "A named value, which can be set from outside the graph."
             yield Offer("Parameter", "value", help, partial(expose_input, session, wire, self._at))
+        fitter = Fitter(session.document.graph, wire, session.registry) if wire else None
         for title, group, node, help in self._nodes():
             interface = known_interface(node, session.registry)
             assert interface is not None
-            if wire is None or (port and fitting_port(interface, port, wire.is_input)):
+            if fitter is None or fitter.takes(node):
                 add = partial(self._add, node)
                 keywords = node.type if isinstance(node, Transform) else group
                 yield Offer(title, group, help or interface.help, add, keywords)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from aflakpy.editor.canvas.board import Board
 from aflakpy.editor.canvas.boxes import Wire, short_text
 from aflakpy.editor.canvas.camera import Camera
-from aflakpy.editor.canvas.wiring import End
+from aflakpy.editor.canvas.wiring import End, Fitter
 from aflakpy.editor.controls.geometry import Rect
 from aflakpy.editor.session.session import Session
 from aflakpy.engine.plan import Address, Constant, NodePath
@@ -35,6 +35,7 @@ class CanvasState:
         self.pointer: Point | None = None
         self.overlay = Overlay()
         self._board = Board(session.document.graph, session.registry)
+        self._misfits: tuple[object, frozenset[End]] = None, frozenset()
         # A graph with no camera of its own is shown whole, whatever the size of the canvas.
         self.cameras: dict[NodePath, Camera] = {}
 
@@ -44,6 +45,17 @@ class CanvasState:
         if graph is not self._board.graph:
             self._board = Board(graph, self.session.registry, self._board)
         return self._board
+
+    def misfits(self) -> frozenset[End]:
+        """Return the sockets that would refuse the wire in hand."""
+        board, wire = self.board, self.overlay.loose_end
+        if wire is None:
+            return frozenset()
+        if self._misfits[0] != (board, wire):
+            fitter = Fitter(board.graph, wire, self.session.registry)
+            ends = (end for end, _ in board.sockets() if end != wire and not fitter.fits(end))
+            self._misfits = (board, wire), frozenset(ends)
+        return self._misfits[1]
 
     @property
     def rect(self) -> Rect:

@@ -9,12 +9,14 @@ from aflakpy.editor.controls.geometry import Rect
 from aflakpy.editor.session.session import Session
 from aflakpy.editor.viewers.handles.bindings import attach_by_default
 from aflakpy.graph import edits, macros
-from aflakpy.graph.interface import Interface, interface_of
+from aflakpy.graph.inference import Inference
+from aflakpy.graph.interface import interface_of
 from aflakpy.graph.layout import Point
 from aflakpy.graph.model import Graph, Link, Node, Output, Value
 from aflakpy.graph.rules import EditError
 from aflakpy.packs.ports import MISSING, RESULT, Port
 from aflakpy.packs.registry import Registry
+from aflakpy.types.ports import PortType
 
 _GAP = 16.0
 
@@ -32,17 +34,49 @@ def port_at(graph: Graph, end: End, registry: Registry) -> Port:
     return (interface.inputs if end.is_input else interface.outputs)[end.port]
 
 
-def fitting_port(interface: Interface, other: Port, other_is_input: bool) -> Port | None:
-    """Return the port that best suits a wire from `other`: one with the same needs, if any."""
-    if other_is_input:
-        ports = [port for port in interface.outputs.values() if other.accepts(port)]
-    else:
-        ports = [port for port in interface.inputs.values() if port.accepts(other)]
-    return min(
-        ports,
-        key=lambda port: (port.constraints != other.constraints, port.default is not MISSING),
-        default=None,
-    )
+class Fitter:
+    """Says which ports of which nodes the loose end of a wire could be joined to."""
+
+    def __init__(self, graph: Graph, wire: End, registry: Registry) -> None:
+        self._graph, self._wire, self._registry = graph, wire, registry
+        self._inference = Inference(graph, registry)
+        self._held = port_at(graph, wire, registry).type
+        if not wire.is_input:
+            self._held = self._inference.output(Link(wire.node, wire.port))
+
+    def fits(self, end: End) -> bool:
+        """Return whether the types allow a link to this end, which is in the graph."""
+        return self._fits(self._inference, end)
+
+    def takes(self, node: Node) -> bool:
+        """Return whether a new node would have a port that fits."""
+        alone = Graph({"new": node})
+        inference = Inference(alone, self._registry)
+        return any(self._fits(inference, end) for end in self.ends_of(alone, "new"))
+
+    def ends_of(self, graph: Graph, id: str) -> list[End]:
+        """Return the node's ends of the wire's kind, the best first: free, alike and required."""
+        interface, links = interface_of(graph, id, self._registry), graph.nodes[id].links
+        held = PortType(self._held.kinds)
+        if self._wire.is_input:
+            ports = [p for p in interface.outputs.values() if held.accepts(PortType(p.type.kinds))]
+        else:
+            ports = [p for p in interface.inputs.values() if PortType(p.type.kinds).accepts(held)]
+
+        def rank(port: Port) -> tuple[bool, ...]:
+            is_taken = not self._wire.is_input and port.id in links
+            is_alike = port.type.constraints == self._held.constraints
+            return is_taken, port.default is not MISSING, not is_alike
+
+        return [End(id, port.id, not self._wire.is_input) for port in sorted(ports, key=rank)]
+
+    def _fits(self, inference: Inference, end: End) -> bool:
+        if end.is_input == self._wire.is_input:
+            return False
+        if end.is_input:
+            return inference.refusal(self._held, end.node, end.port) is None
+        given = inference.output(Link(end.node, end.port))
+        return self._inference.refusal(given, self._wire.node, self._wire.port) is None
 
 
 def joined(graph: Graph, one: End, other: End, registry: Registry) -> Graph:
@@ -53,14 +87,12 @@ def joined(graph: Graph, one: End, other: End, registry: Registry) -> Graph:
     return edits.connect(graph, Link(source.node, source.port), target.node, target.port, registry)
 
 
-def best_end(graph: Graph, id: str, wire: End, registry: Registry) -> End | None:
+def best_end(
+    graph: Graph, id: str, wire: End, registry: Registry, *, by_kind: bool = False
+) -> End | None:
     """Return where on the node `id` a wire would go, if dropped on its body."""
-    interface = interface_of(graph, id, registry)
-    free = {name: p for name, p in interface.inputs.items() if name not in graph.nodes[id].links}
-    other = port_at(graph, wire, registry)
-    port = fitting_port(replace(interface, inputs=free), other, wire.is_input)
-    port = port or fitting_port(interface, other, wire.is_input)
-    return End(id, port.id, not wire.is_input) if port else None
+    fitter = Fitter(graph, wire, registry)
+    return next((end for end in fitter.ends_of(graph, id) if by_kind or fitter.fits(end)), None)
 
 
 def spliced(graph: Graph, id: str, into: End, registry: Registry) -> Graph | None:

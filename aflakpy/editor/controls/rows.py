@@ -62,6 +62,7 @@ class Field:
     choices: tuple[str, ...] = ()
     count: int = 0  # of a slider's positions
     hint: str = ""
+    unit: str = ""
     help: str = ""
     buttons: tuple[Item, ...] = field(default=(), compare=False)  # beside it
     # Given the text when a drag began and the distance dragged, returns the text to commit.

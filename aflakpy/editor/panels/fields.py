@@ -8,8 +8,9 @@ from pathlib import Path
 from aflakpy.editor.controls.file_picker import FilePicker
 from aflakpy.editor.controls.rows import Field, Item, Style
 from aflakpy.editor.session.session import Session
-from aflakpy.packs.ports import MISSING, Port, Range
+from aflakpy.packs.ports import MISSING, Port
 from aflakpy.types.inputs import InputFile
+from aflakpy.types.ports import Range
 from aflakpy.types.registry import convert, to_text
 
 _HINTS = {"str": "", "float": "a number", "int": "a whole number", "InputFile": "a file"}
@@ -31,21 +32,24 @@ def port_field(
     hint = _HINTS.get(port.kind, port.kind) if len(text) <= _LONGEST_TEXT else "too long to show"
 
     def commit(typed: str) -> None:
-        set_to(typed if typed.strip() or port.kinds == ("str",) else None)
+        set_to(typed if typed.strip() or port.type.kinds == ("str",) else None)
 
-    style: Style = "choice" if port.choices else "flag" if port.kinds == ("bool",) else "text"
-    if "InputFile" in port.kinds:
+    style: Style = (
+        "choice" if port.type.choices else "flag" if port.type.kinds == ("bool",) else "text"
+    )
+    if "InputFile" in port.type.kinds:
         style = "path"
         more = (Item("…", partial(_browse, session, port, value, set_to)), *more)
-    is_number = port.kinds in (("int",), ("float",)) or type(value) is float
+    is_number = port.type.kinds in (("int",), ("float",)) or type(value) is float
     return Field(
         key,
         port.name,
         text if len(text) <= _LONGEST_TEXT else "",
         commit,
         style,
-        tuple(map(to_text, port.choices)),
+        tuple(map(to_text, port.type.choices)),
         hint=hint,
+        unit=port.type.unit,
         help=port_help(port),
         buttons=more,
         scrub=partial(_scrubbed, port) if is_number and style == "text" else None,
@@ -53,8 +57,7 @@ def port_field(
 
 
 def port_help(port: Port) -> str:
-    demands = ", ".join([port.kind, *map(str, port.constraints)])
-    return f"{port.name} ({demands})" + (f"\n{port.help}" if port.help else "")
+    return f"{port.name}: {port.type}" + (f"\n{port.help}" if port.help else "")
 
 
 def _browse(session: Session, port: Port, value: object, set_to: Callable[[object], None]) -> None:
@@ -69,8 +72,8 @@ def _scrubbed(port: Port, text: str, pixels: float) -> str:
     start = convert(text or 0, float)
     if not math.isfinite(start):
         return text
-    limits = next((c for c in port.constraints if isinstance(c, Range)), Range())
-    is_whole = port.kinds == ("int",)
+    limits = next((c for c in port.type.constraints if isinstance(c, Range)), Range())
+    is_whole = port.type.kinds == ("int",)
     scale = limits.max - limits.min if limits.max - limits.min < math.inf else abs(start) or 1.0
     digits = 2 - math.floor(math.log10(scale or 1.0))
     number = round(

@@ -28,7 +28,7 @@ from aflakpy.engine.engine import output_address
 from aflakpy.engine.plan import NodePath
 from aflakpy.engine.status import Status
 from aflakpy.graph import edits
-from aflakpy.graph.interface import interface_of, title_of, value_port
+from aflakpy.graph.interface import interface_of, settable_port, title_of, value_port
 from aflakpy.graph.layout import Handle
 from aflakpy.graph.model import Graph, Instance, Output, Transform, Value
 from aflakpy.packs.ports import Port
@@ -63,7 +63,7 @@ def parameter_rows(session: Session) -> list[Row]:
         port = value_port(id, node)
         rows.append(
             _value_field(session, id, node)
-            if port.settable
+            if port.type.settable
             else Note(f"{node.name}: {node.kind}", "dim")
         )
     return (
@@ -114,10 +114,12 @@ def _text_field(
 def _value_field(session: Session, id: str, node: Value, label: str = "") -> Field:
     def set_to(value: object) -> None:
         session.document.edit(
-            f"Set {node.name or id}", lambda graph: edits.set_value(graph, id, value)
+            f"Set {node.name or id}",
+            lambda graph: edits.set_value(graph, id, value, session.registry),
         )
 
-    field = port_field(session, _key(session, id), value_port(id, node), node.value, set_to)
+    port = settable_port(session.document.graph, id, session.registry)
+    field = port_field(session, _key(session, id), port, node.value, set_to)
     return replace(field, label=label or field.label)
 
 
@@ -156,7 +158,7 @@ def _named_rows(session: Session, id: str, node: Value | Output) -> list[Row]:
         _text_field(session, id, "help", node.help, with_help),
     ]
     if isinstance(node, Value):
-        if value_port(id, node).settable:
+        if value_port(id, node).type.settable:
             rows.insert(0, _value_field(session, id, node, "value"))
         if items := _handle_items(session, id, node):
             rows.append(Buttons((submenu("Drag it on…", items),)))
@@ -207,7 +209,7 @@ def _input_row(session: Session, id: str, node: Transform | Instance, port: Port
         return Note(
             f"{port.name} ← {title_of(document.graph.nodes[link.node], session.registry)}", "dim"
         )
-    if not port.settable:
+    if not port.type.settable:
         return Note(f"{port.name} takes a link: {port.kind}", "dim")
 
     def set_to(value: object) -> None:

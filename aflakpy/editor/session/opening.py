@@ -4,37 +4,26 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from aflakpy.data.array import Array
-from aflakpy.data.astro.band import Band
-from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.editor.canvas.arrange import arranged, completed
 from aflakpy.editor.session.document import Document
 from aflakpy.engine.engine import Engine, output_address
 from aflakpy.engine.outcome import Failure
-from aflakpy.formats.document import GRAPH_SUFFIX, MACRO_SUFFIX, read_graph
+from aflakpy.formats.document import GRAPH_SUFFIX, MACRO_SUFFIX
 from aflakpy.formats.records import read_record
 from aflakpy.graph import edits
-from aflakpy.graph.layout import Handle
 from aflakpy.graph.macros import map_graphs
 from aflakpy.graph.migrations import upgraded
-from aflakpy.graph.model import OUTPUT_PORT, About, Graph, Link, Node, Output, Value
+from aflakpy.graph.model import OUTPUT_PORT, About, Graph, Link, Node, Output, Transform, Value
 from aflakpy.library.bundled import built_in_macros, sample_graphs
+from aflakpy.packs.declare import NodeType
 from aflakpy.packs.ports import RESULT
 from aflakpy.packs.registry import Registry, installed
+from aflakpy.run.engines import budget_in_bytes
 from aflakpy.run.opening import ORIGINAL_SUFFIXES, locate_graph, open_graph
-from aflakpy.run.parameters import with_input
+from aflakpy.run.parameters import with_input, with_parameters
 from aflakpy.run.reproduce import lineage_in, restored_graph
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.inputs import SAMPLE_PREFIX, InputFile
-
-_READERS = {
-    **dict.fromkeys((".png", ".jpg", ".jpeg", ".tif", ".tiff"), "io.read_image"),
-    **dict.fromkeys((".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf"), "io.read_raw"),
-    **dict.fromkeys((".csv", ".tsv", ".ecsv"), "io.read_table"),
-    **dict.fromkeys((".npy", ".npz"), "io.read_numpy"),
-    **dict.fromkeys((".ply", ".pcd", ".xyz"), "clouds.read"),
-    ".msgpack": "io.read_value",
-}
 
 
 def document_for(
@@ -87,39 +76,33 @@ def _document(
 
 
 def _explorer(file: InputFile, registry: Registry) -> Graph:
-    name = file.path.name
-    graph = Graph({"file": Value("InputFile", file, "file")}, About(name))
-    reader = edits.new_transform(_READERS.get(file.path.suffix.lower(), "io.read_fits"), registry)
-    graph = _add(graph, registry, "read", reader, file="file")
-    graph = _add(graph, registry, "data", Output("data"), **{OUTPUT_PORT: "read"})
-    array = Engine(registry).evaluate(graph).results[output_address("data")]
-    if isinstance(array, Failure):
-        raise AflakError(array.cause)
-    if isinstance(array, Array) and array.ndim >= 3 and (axis := array.spectral):
-        graph = _cube_explorer(file, axis, registry)
-        graph = replace(graph, about=replace(graph.about, name=name, author=""))
-    return arranged(graph, registry)
+    """Return the graph that the file's reader asks for, or else one that shows what it reads."""
+    failures = []
+    for reader in registry.readers_of(file):
+        graph = _showing(file, reader)
+        value = (
+            Engine(registry, budget=budget_in_bytes(None))
+            .evaluate(graph)
+            .results[output_address("data")]
+        )
+        if isinstance(value, Failure):
+            failures.append(value.cause)
+            continue
+        if explorer := reader.reader and reader.reader.explore(value):
+            graph = with_input(read_placed(locate_graph(explorer.graph), registry), file.location)
+            graph = with_parameters(graph, explorer.parameters, registry)
+            about = replace(graph.about, name=file.path.name, author="", uuid="")
+            graph = edits.with_layout(replace(graph, about=about), frames=())
+        return arranged(graph, registry)
+    raise AflakError(next(iter(failures), f"No installed pack reads {file}."))
 
 
-def _cube_explorer(file: InputFile, axis: SpectralAxis, registry: Registry) -> Graph:
-    """The sample of that name, and the map of a band: the shortest way to a line map."""
-    count = len(axis.centres)
-    width = max(3, count // 40)
-    graph = edits.with_layout(read_graph(sample_graphs()["cube_explorer"]), frames=())
-    graph = edits.set_value(edits.set_value(graph, "cube", file), "channel", count // 3)
-    band = Band(count // 2, min(count, count // 2 + width))
-    help = "Drag it over a line on the spectrum."
-    graph = edits.add(graph, "band", Value("Band", band, "band", help))
-    mean = edits.new_transform("astro.band_mean", registry)
-    graph = _add(graph, registry, "mean", mean, cube="read", band="band")
-    graph = edits.add(graph, "band_map", Output("band_map"))
-    graph = edits.connect(graph, Link("mean", "image"), "band_map", OUTPUT_PORT, registry)
-    more = Handle("spectrum", "band"), Handle("band_map", "region")
-    return edits.with_layout(graph, handles=(*graph.layout.handles, *more))
-
-
-def _add(graph: Graph, registry: Registry, id: str, node: Node, /, **sources: str) -> Graph:
-    graph = edits.add(graph, id, node)
-    for port, source in sources.items():
-        graph = edits.connect(graph, Link(source, RESULT), id, port, registry)
-    return graph
+def _showing(file: InputFile, reader: NodeType) -> Graph:
+    nodes: dict[str, Node] = {
+        "file": Value("InputFile", file, "file"),
+        "read": Transform(
+            reader.id, reader.version, links={reader.file_port: Link("file", RESULT)}
+        ),
+        "data": Output("data", {OUTPUT_PORT: Link("read", reader.first_output.id)}),
+    }
+    return Graph(nodes, About(file.path.name))

@@ -13,6 +13,7 @@ from aflakpy.editor.controls.rows import Action, Tone
 from aflakpy.editor.session.document import Document
 from aflakpy.editor.session.preferences import Preferences
 from aflakpy.engine.live import LiveEngine
+from aflakpy.graph.inference import Inference, LinkFault
 from aflakpy.graph.model import Graph
 from aflakpy.packs.registry import Registry
 from aflakpy.run.engines import new_engine
@@ -48,6 +49,8 @@ class PrivateClipboard:
 
 
 class Session:
+    """Only the UI thread may call its methods. Others may set `changed` and read `live`."""
+
     def __init__(self, registry: Registry, budget: int | None) -> None:
         self.registry = registry
         self.document = Document(Graph(), registry)
@@ -59,11 +62,20 @@ class Session:
         self.on_results: tuple[Callable[[], None], ...] = ()  # called on the engine's threads
         self.live = LiveEngine(new_engine(registry, budget), self._announce)
         self._jobs: dict[Future[Any], Callable[[Any], object]] = {}
+        self._link_faults: tuple[object, list[LinkFault]] = None, []
         self._pool = ThreadPoolExecutor(2, thread_name_prefix="aflakpy-job")
 
     @property
     def busy(self) -> bool:
         return bool(self._jobs) or not self.live.idle
+
+    @property
+    def link_faults(self) -> list[LinkFault]:
+        """The links that cannot fit. A file may have some, and so may a changed setting."""
+        root = self.document.root
+        if self._link_faults[0] is not root.nodes:
+            self._link_faults = root.nodes, Inference(root, self.registry).faults()
+        return self._link_faults[1]
 
     def attempt(self, action: Action) -> bool:
         """Run something that the user asked for, and show what comes of it."""

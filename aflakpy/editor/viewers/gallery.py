@@ -8,7 +8,6 @@ import numpy as np
 from aflakpy.data.array import Array
 from aflakpy.data.astro.sky import Sky
 from aflakpy.data.constraints import Axes
-from aflakpy.data.table import Table
 from aflakpy.editor.session.session import Session
 from aflakpy.editor.viewers.handles.bindings import cube_behind, receiver_of
 from aflakpy.editor.viewers.painter import Spaxel
@@ -17,14 +16,15 @@ from aflakpy.editor.viewers.plot import PixelMap, pixel_map
 from aflakpy.editor.viewers.surface import Viewer
 from aflakpy.engine.outcome import Failure
 from aflakpy.engine.plan import Address, NodePath
-from aflakpy.graph.interface import interface_of, output_port
+from aflakpy.graph.inference import Inference
+from aflakpy.graph.interface import interface_of
 from aflakpy.graph.layout import Point
 from aflakpy.graph.model import OUTPUT_PORT, Link, Transform, Value
-from aflakpy.packs.ports import RESULT
 from aflakpy.run.export.writers import is_plain
 from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.compose import shown_unit
 from aflakpy.scenes.scene import Curve, Scene, Window
+from aflakpy.types.registry import type_of
 
 HELPER_ID = "(preview)"  # the editor makes no such id for a user's node
 
@@ -94,15 +94,12 @@ class Gallery:
     def _is_wide(self, id: str) -> bool:
         value = self.viewers[id].value
         if value is not None and not isinstance(value, Failure):
-            if isinstance(value, Array):
-                return value.ndim < 2
-            return getattr(value, "is_wide", isinstance(value, Table) or is_plain(value))
+            return is_plain(value) or type_of(value).is_wide(value)
         if id in self.wide:
             return self.wide[id]
-        port = output_port(self._session.document.root, id, self._session.registry)
-        return port.settable or any(
-            isinstance(c, Axes) and c.count == 1 and not c.most for c in port.constraints
-        )
+        inference = Inference(self._session.document.root, self._session.registry)
+        given = inference.output(Link(id, OUTPUT_PORT))
+        return given.settable or any(isinstance(c, Axes) and c.most < 2 for c in given.constraints)
 
     def _aim_preview(self) -> None:
         """A band or a region is shown on the data that it applies to, to be dragged there."""
@@ -129,11 +126,15 @@ class Gallery:
         address = receiver_of(root, id, registry)
         data = address and self._session.live.results.get(address)
         self.preview.selected_value = id if address else None
-        is_cube = isinstance(data, Array) and data.ndim == 3
-        if address and is_cube and self.preview.value_node(id).kind == "Band":
-            links = {"cube": Link(address.path[0], address.port)}
-            self.helper = Transform("astro.region_spectrum", 1, {"statistic": "mean"}, links)
-            return Address((HELPER_ID,), RESULT)
+        if address is None or not isinstance(data, Array):
+            return address
+        kind = self.preview.value_node(id).kind
+        for declared, settings in registry.backdrops(kind):
+            port = next(iter(declared.inputs.values()))
+            if not any(constraint.complaint(data) for constraint in port.type.constraints):
+                links = {port.id: Link(address.path[0], address.port)}
+                self.helper = Transform(declared.id, declared.version, settings, links)
+                return Address((HELPER_ID,), declared.first_output.id)
         return address
 
     def _others(self, viewer: Viewer) -> list[tuple[Viewer, Picture]]:

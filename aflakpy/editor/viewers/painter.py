@@ -15,9 +15,9 @@ from aflakpy.engine.outcome import Failure
 from aflakpy.engine.plan import Address, Place
 from aflakpy.runtime.context import Context
 from aflakpy.runtime.errors import Cancelled, describe
+from aflakpy.scenes.arrays import header_scene
 from aflakpy.scenes.compose import compose
 from aflakpy.scenes.scene import View
-from aflakpy.scenes.values import header_scene
 
 _ERRORS_PATIENCE = 0.03  # seconds; a slower error band is added in a second pass
 _PENDING = object()

@@ -104,6 +104,8 @@ class FitsSource:
         self._mask = StoredImage(storage, mask[0]) if mask else None
         self._bits = mask[1] if mask else None
         self._token = object()
+        roles = [role and (role[0].index, role[1]) for role in (uncertainty, mask)]
+        self.fingerprint = ascii((storage.identity, science.index, roles))
         self.shape = science.shape
         self.dtype = self._science.dtype
         self.has_variance = uncertainty is not None

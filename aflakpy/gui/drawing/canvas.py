@@ -1,6 +1,7 @@
 """Draws the canvas: a grid, the graph as sprites, and what lies over them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable
 from functools import partial
 
@@ -35,7 +36,8 @@ def draw_grid(pen: Pen, canvas: Canvas) -> None:
 
 def graph_sprites(canvas: Canvas, statuses: dict[str, Status]) -> dict[Hashable, Sprite]:
     """Return what is in sight, back to front, zoomed but not yet shifted by the camera."""
-    board, document, loose = canvas.board, canvas.session.document, canvas.overlay.loose_end
+    board, document, faults = canvas.board, canvas.session.document, canvas.session.link_faults
+    broken = {(f.path[-1], f.port) for f in faults if f.path[:-1] == document.trail}
     seen, lens = (
         canvas.camera.rect_to_graph(canvas.rect).grown(10),
         Camera(canvas.camera.zoom, (0, 0)),
@@ -46,14 +48,23 @@ def graph_sprites(canvas: Canvas, statuses: dict[str, Status]) -> dict[Hashable,
         sprites[index] = (lens, frame, chosen), partial(_frame, lens, frame, chosen)
     for end, wire in board.wires.items():
         if wire.bounds.touches(seen):
-            is_lit = end == canvas.overlay.splice
-            sprites[end] = (lens, wire, is_lit), partial(_wire, lens, wire, is_lit)
+            mark = (
+                c.WHITE if end == canvas.overlay.splice else c.ERROR if end[:2] in broken else None
+            )
+            sprites[end] = (lens, wire, mark), partial(_wire, lens, wire, mark)
     selection, passed_in = set(document.selection), canvas.passed_in()
-    held = loose and (board.socket(loose), loose.is_input)
+    misfits = defaultdict(set)
+    for end in canvas.misfits():
+        misfits[end.node].add((end.port, end.is_input))
     for id, box in board.boxes.items():
         if box.rect.touches(seen):
             node = NodeDrawing(
-                lens, box, statuses.get(id), id in selection, passed_in.get(id, ""), held
+                lens,
+                box,
+                statuses.get(id),
+                id in selection,
+                passed_in.get(id, ""),
+                frozenset(misfits[id]),
             )
             sprites[id] = node, node.draw
     return sprites
@@ -62,7 +73,7 @@ def graph_sprites(canvas: Canvas, statuses: dict[str, Status]) -> dict[Hashable,
 def draw_overlays(pen: Pen, canvas: Canvas, statuses: dict[str, Status]) -> None:
     overlay = canvas.overlay
     if overlay.wire:
-        _wire(canvas.camera, overlay.wire, False, pen)
+        _wire(canvas.camera, overlay.wire, None, pen)
     if overlay.lasso:
         pen.rect(canvas.camera.rect_to_screen(overlay.lasso), c.faded(c.ACCENT, 30), c.ACCENT)
     if minimap := canvas.minimap:
@@ -121,8 +132,8 @@ def _frame(camera: Camera, frame: Frame, is_chosen: bool, pen: Pen) -> None:
         pen.text(at, line, c.DIM, NORMAL * zoom)
 
 
-def _wire(camera: Camera, wire: Wire, is_lit: bool, pen: Pen) -> None:
-    colour = c.WHITE if is_lit else c.faded(c.of_kind(wire.kind), 210)
-    thickness = max(1.0, (3.5 if is_lit else 1.8) * camera.zoom)
+def _wire(camera: Camera, wire: Wire, mark: c.Colour | None, pen: Pen) -> None:
+    colour = mark or c.faded(c.of_kind(wire.kind), 210)
+    thickness = max(1.0, (3.5 if mark else 1.8) * camera.zoom)
     segments = max(5, min(20, round(math.dist(wire.start, wire.end) * camera.zoom / 10)))
     pen.curve(map(camera.to_screen, wire.controls), colour, thickness, segments)

@@ -25,7 +25,7 @@ class NodeDrawing:
     status: Status | None
     is_selected: bool
     passed_in: str  # from outside the macro
-    held: tuple[Socket, bool] | None  # where the wire in hand starts, and whether at an input
+    misfits: frozenset[tuple[str, bool]]  # by port, and whether it is an input
 
     def draw(self, pen: Pen) -> None:
         box, zoom = self.box, self.camera.zoom
@@ -73,11 +73,8 @@ class NodeDrawing:
 
     def _socket_colour(self, socket: Socket, is_input: bool) -> c.Colour:
         """While a wire is in hand, the sockets that would refuse it go dark."""
-        if self.held:
-            held, held_is_input = self.held
-            fits = socket.port.accepts(held.port) if is_input else held.port.accepts(socket.port)
-            if socket is not held and (is_input == held_is_input or not fits):
-                return c.HOVERED
+        if (socket.port.id, is_input) in self.misfits:
+            return c.HOVERED
         return c.of_kind(socket.port.kind)
 
     def _value(self, pen: Pen, node: Value, rect: Rect) -> None:

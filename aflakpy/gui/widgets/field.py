@@ -24,9 +24,10 @@ class FieldWidget(Widget[Field]):
         indent = 0.0
         if row.label:
             # A long name takes a line of its own, so that it is not cut short.
-            is_above = row.style == "paragraph" or width_of(row.label) > 0.36 * self.width - 4
+            name = f"{row.label} [{row.unit}]" if row.unit else row.label
+            is_above = row.style == "paragraph" or width_of(name) > 0.36 * self.width - 4
             indent = 0.0 if is_above else 0.36 * self.width
-            text = printable(elided(row.label, self.width))
+            text = printable(elided(name, self.width))
             label = dpg.add_text(
                 text,
                 color=colours.DIM,

@@ -15,12 +15,11 @@ from aflakpy.formats.delimited import parse_rows, plain_number, read_text
 from aflakpy.graph.model import Graph
 from aflakpy.packs.registry import Registry
 from aflakpy.run.batch.folders import is_in_a_run
-from aflakpy.run.parameters import READERS, with_parameters
+from aflakpy.run.parameters import takes_a_file, with_parameters
 from aflakpy.runtime.errors import AflakError, UsageError, suggest
 from aflakpy.types.inputs import InputFile
 
 MAX_RUNS = 1_000_000
-FILE_KINDS = ("InputFile", *READERS)
 
 Assignments = dict[str, str]
 
@@ -40,6 +39,7 @@ class Choices:
     def __init__(self, graph: Graph, registry: Registry, folder: Path) -> None:
         self._graph, self._registry, self._folder = graph, registry, folder.absolute()
         self._kinds = {node.name: node.kind for node in graph.parameters.values()}
+        self._files = {name for name, kind in self._kinds.items() if takes_a_file(kind)}
         self._axes: list[list[Assignments]] = []
         self._varied: set[str] = set()
         self.unused: list[str] = []  # the columns of a table that are not parameters
@@ -48,7 +48,7 @@ class Choices:
         """Refuse a bad value now, and make paths mean the same wherever a worker runs."""
         with_parameters(self._graph, settings, self._registry)
         return {
-            name: _absolute(text, start) if self._kinds[name] in FILE_KINDS else text
+            name: _absolute(text, start) if name in self._files else text
             for name, text in settings.items()
         }
 
@@ -58,7 +58,7 @@ class Choices:
         files = [file for file in sorted(found) if not is_in_a_run(Path(file), self._folder)]
         if not files:
             raise UsageError(f'No file matches "{pattern}".')
-        if self._kinds.get(name, FILE_KINDS[0]) not in FILE_KINDS:
+        if name in self._kinds and name not in self._files:
             raise UsageError(f'"{name}" does not take a file. To vary it, use --sweep.')
         self.checked({name: files[0]})
         self._add([{name: str(Path(file).absolute())} for file in files])
@@ -138,7 +138,7 @@ class Choices:
         """The name depends on this run alone, so it holds when others come and go."""
         words, identity = [], []
         for name, text in sorted(varied.items()):
-            is_file = self._kinds[name] in FILE_KINDS and InputFile(text).sample is None
+            is_file = name in self._files and InputFile(text).sample is None
             words.append(
                 Path(text).name.removesuffix(".gz").rsplit(".", 1)[0]
                 if is_file

@@ -17,6 +17,7 @@ from aflakpy.engine.plan import Plan
 from aflakpy.formats.atomic import write_files
 from aflakpy.formats.document import dumps
 from aflakpy.formats.ecsv import write_ecsv
+from aflakpy.graph.interface import value_port
 from aflakpy.graph.macros import without_folders
 from aflakpy.graph.model import Graph
 from aflakpy.provenance.document import compact
@@ -24,10 +25,11 @@ from aflakpy.provenance.exports import summary_record
 from aflakpy.provenance.privacy import without_paths
 from aflakpy.run.analysis import Analysis
 from aflakpy.run.batch.folders import Scalar
-from aflakpy.run.batch.jobs import FILE_KINDS, Assignments, Job
+from aflakpy.run.batch.jobs import Assignments, Job
 from aflakpy.run.batch.worker import Report
+from aflakpy.run.parameters import takes_a_file
 from aflakpy.types.inputs import InputFile
-from aflakpy.types.registry import class_named, convert, to_text
+from aflakpy.types.registry import to_text
 from aflakpy.user.settings import Settings
 
 SUMMARY = "summary.ecsv"
@@ -91,11 +93,11 @@ def summarise(
         default = settings.get(node.name, "" if node.value is None else to_text(node.value))
         texts = [job.varied.get(node.name, default) for job in jobs]
         values: Sequence[object] = texts
-        if node.kind in FILE_KINDS:
+        if takes_a_file(node.kind):
             values = short = _without_common_folder(texts)
             errors = [e.replace(a, b) for e, a, b in zip(errors, texts, short, strict=True)]
         elif node.kind in _NUMBERS and all(texts):
-            values = [convert(text, class_named(node.kind) or str) for text in texts]
+            values = [value_port("", node).coerce(text) for text in texts]
         columns[heading(node.name, "parameter")] = np.array(values)
     for name in dict.fromkeys(name for job in jobs for name in job.remarks):
         columns[heading(name, "table")] = np.array([job.remarks.get(name, "") for job in jobs])

@@ -17,7 +17,6 @@ from aflakpy.run.displays import bound_display
 from aflakpy.run.export.records import Records
 from aflakpy.run.export.values_file import VALUES_FILE, ValuesFile
 from aflakpy.run.export.writers import (
-    SUFFIXES,
     data_files,
     foreign_files,
     formats_of,
@@ -28,6 +27,7 @@ from aflakpy.run.export.writers import (
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.termination import unwinding_on_termination
 from aflakpy.types.inputs import InputFile
+from aflakpy.types.registry import type_named
 
 _ADVICE = "Pass --overwrite to replace it, or choose another -o."
 
@@ -70,7 +70,9 @@ def export(results: Results, folder: Path, *, png: bool, overwrite: bool) -> Exp
 def refuse_foreseen(graph: Graph, ids: Iterable[str], folder: Path, registry: Registry) -> None:
     """Refuse now, and not after a long computation, what is known to be in the way."""
     ports = [output_port(graph, id, registry) for id in ids]
-    refuse_existing(folder / f"{p.name}{SUFFIXES[p.kind]}" for p in ports if p.kind in SUFFIXES)
+    for port in ports:
+        if (declared := type_named(port.kind)) and declared.file_format:
+            refuse_existing([folder / f"{port.name}{declared.file_format.suffix}"])
     _refuse_entries(ValuesFile(folder), [port.name for port in ports])
 
 

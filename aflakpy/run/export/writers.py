@@ -5,7 +5,6 @@ import json
 import math
 import numbers
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,33 +12,37 @@ import astropy.units as u
 import numpy as np
 
 from aflakpy.data.array import Array
-from aflakpy.data.table import Table
 from aflakpy.data.units import unit_to_text
 from aflakpy.formats.atomic import Writer
-from aflakpy.formats.ecsv import write_ecsv
-from aflakpy.formats.fits import write_fits
 from aflakpy.formats.records import sidecar_of
 from aflakpy.graph.display import Display
 from aflakpy.provenance.record import Product
 from aflakpy.run.export.records import Records
+from aflakpy.run.saved_values import load_value
 from aflakpy.runtime.blocks import each_block, slabs
 from aflakpy.scenes.compose import compose
 from aflakpy.scenes.scene import View, Window
 from aflakpy.types.codec import encode
 from aflakpy.types.inputs import InputFile
-from aflakpy.types.registry import has_text_form
+from aflakpy.types.registry import is_scalar, to_text, type_of
+from aflakpy.types.value_types import FileFormat
 
-SUFFIXES = {"Array": ".fits", "Table": ".ecsv"}
+_MSGPACK = FileFormat(
+    ".msgpack", lambda value, stream, record: stream.write(encode(value, record)), load_value
+)
 
 
 def is_plain(value: object) -> bool:
-    if isinstance(value, u.Quantity):
-        return bool(value.isscalar)
-    return value is None or isinstance(value, numbers.Real | np.bool_) or has_text_form(type(value))
+    """Return whether it is an entry of values.json."""
+    return value is None or isinstance(value, numbers.Real | np.bool_) or is_scalar(value)
+
+
+def file_format_of(value: object) -> FileFormat:
+    return type_of(value).file_format or _MSGPACK
 
 
 def suffix_of(value: object) -> str:
-    return ".json" if is_plain(value) else SUFFIXES.get(type(value).__name__, ".msgpack")
+    return ".json" if is_plain(value) else file_format_of(value).suffix
 
 
 def data_files(path: Path, records: Records, products: Mapping[str, Product]) -> dict[Path, Writer]:
@@ -51,18 +54,14 @@ def data_files(path: Path, records: Records, products: Mapping[str, Product]) ->
 
 def data_writer(values: Mapping[str, object], record: str = "") -> Writer:
     value = next(iter(values.values()))
-    if isinstance(value, Array):
-        return partial(write_fits, value, record=record)
-    if isinstance(value, Table):
-        return partial(write_ecsv, value, record=record)
     if is_plain(value):
         return json_writer(json_entries(values))
-    return lambda stream: stream.write(encode(value, record))
+    return lambda stream: file_format_of(value).write(value, stream, record)
 
 
 def formats_of(value: object) -> Mapping[str, Callable[[], bytes]]:
     """Return the formats of a value's own field, by suffix, the usual one first."""
-    return getattr(value, "formats", dict)()
+    return type_of(value).formats(value)
 
 
 def foreign_files(path: Path, records: Records, name: str, product: Product) -> dict[Path, Writer]:
@@ -141,4 +140,4 @@ def as_json(value: object) -> object:
         return value if math.isfinite(value) else None
     if isinstance(value, InputFile) and value.sample is None:
         return value.path.name
-    return value if value is None or isinstance(value, int) else str(value)
+    return value if value is None or isinstance(value, int) else to_text(value)

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import astropy.units as u
 import numpy as np
 from astropy.units import Quantity
 
-from aflakpy import Array, node, parse_unit, pixelwise
+from aflakpy import Array, AxesOf, node, parse_unit, pixelwise
 from aflakpy_nodes.array.formula import Term, parse
 
 Operand: TypeAlias = Array | float | Quantity
@@ -27,7 +27,7 @@ def arithmetic(
     operation: Literal[
         "add", "subtract", "multiply", "divide", "power", "minimum", "maximum"
     ] = "add",
-) -> Array:
+) -> Annotated[Array, AxesOf("a", "b")]:
     """Add, subtract, multiply or divide, pixel by pixel.
 
     A map or a spectrum is stretched over a cube. Units are converted, and errors are propagated as
@@ -58,7 +58,7 @@ def expression(
     d: Operand | None = None,
     *,
     formula: str = "a",
-) -> Array:
+) -> Annotated[Array, AxesOf("a", "b", "c", "d")]:
     """Work out a formula of up to four inputs, pixel by pixel, with units and errors.
 
     A formula has + - * / % **, comparisons, and, or, not, pi, nan, and the functions sqrt, abs,
@@ -108,7 +108,7 @@ def expression(
 
 
 @node("array.convert_unit", version=1)
-def convert_unit(array: Array, unit: str = "") -> Array:
+def convert_unit(array: Array, unit: str = "") -> Annotated[Array, AxesOf("array")]:
     """Express the values in another unit of the same kind.
 
     Parameters
@@ -127,7 +127,7 @@ def convert_unit(array: Array, unit: str = "") -> Array:
 
 
 @node("array.set_unit", version=1)
-def set_unit(array: Array, unit: str = "", *, name: str = "") -> Array:
+def set_unit(array: Array, unit: str = "", *, name: str = "") -> Annotated[Array, AxesOf("array")]:
     """Say what the values are, without changing them.
 
     Parameters

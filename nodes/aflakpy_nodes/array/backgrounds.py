@@ -6,7 +6,19 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, Floats, Images, Range, Region, blocks, node, pixelwise
+from aflakpy import (
+    AflakError,
+    Array,
+    AxesOf,
+    Floats,
+    Images,
+    Range,
+    Region,
+    Unit,
+    blocks,
+    node,
+    pixelwise,
+)
 
 _WHOLE_FIELD = Region()
 _MOST_SAMPLES = 250_000
@@ -15,9 +27,9 @@ _MAD_TO_SIGMA = 1.4826
 
 
 class Background(NamedTuple):
-    residual: Array
-    model: Array
-    noise: Array
+    residual: Annotated[Array, AxesOf("image")]
+    model: Annotated[Array, AxesOf("image")]
+    noise: Annotated[Array, AxesOf("image", drop_last=2)]
 
 
 @node("array.background", version=1)
@@ -26,7 +38,7 @@ def background(
     sky: Region = _WHOLE_FIELD,
     *,
     degree: Annotated[int, Range(0, 8)] = 0,
-    clip: Annotated[float, Range(min=1)] = 3.0,
+    clip: Annotated[float, Range(min=1), Unit("sigma")] = 3.0,
 ) -> Background:
     """Fit a polynomial to the background of each image, clipping the sources away.
 

@@ -8,17 +8,28 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from aflakpy import AflakError, Array, Axis, LinearAxis, Range, SkyAxis, blocks, node
+from aflakpy import (
+    AflakError,
+    Array,
+    AxesOf,
+    Axis,
+    LinearAxis,
+    Range,
+    SkyAxis,
+    Unit,
+    blocks,
+    node,
+)
 
 
 @node("array.bin", version=1, title="Bin")
 def bin_pixels(
     array: Array,
     *,
-    pixels: Annotated[int, Range(min=1)] = 2,
-    planes: Annotated[int, Range(min=1)] = 1,
+    pixels: Annotated[int, Range(min=1), Unit("pixels")] = 2,
+    planes: Annotated[int, Range(min=1), Unit("channels")] = 1,
     statistic: Literal["mean", "sum"] = "mean",
-) -> Array:
+) -> Annotated[Array, AxesOf("array")]:
     """Join blocks of pixels, leaving out NaN. What is left over at the far edges is dropped.
 
     Data whose unit is per pixel stay true to it: their mean is scaled to the new, larger pixel.

@@ -2,14 +2,30 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, blocks, collapse, median_along, node
+from aflakpy import (
+    AflakError,
+    Array,
+    AxesFrom,
+    AxesOf,
+    blocks,
+    collapse,
+    median_along,
+    node,
+)
 
 Statistic = Literal["sum", "mean", "median", "min", "max", "deviation"]
+
+_AXES_LEFT = {
+    "planes": AxesOf("array", drop_first=1),
+    "y": AxesOf("array", drop_last=2, add_last=1),
+    "x": AxesOf("array", drop_last=1),
+    "image": AxesOf("array", drop_last=2),
+}
 
 
 @node("array.collapse", version=1, title="Collapse")
@@ -18,7 +34,7 @@ def collapse_axis(
     *,
     statistic: Statistic = "mean",
     over: Literal["planes", "y", "x", "image"] = "planes",
-) -> Array:
+) -> Annotated[Array, AxesFrom("over", _AXES_LEFT.get)]:
     """Reduce an array to its sum, mean, median, extremes or deviation, leaving out NaN.
 
     A sum is not multiplied by the channel width; for that, use Line flux. Sums and means carry

@@ -10,10 +10,14 @@ from aflakpy import (
     AflakError,
     Array,
     Axes,
+    AxesFrom,
+    AxesOf,
     Images,
     LinearAxis,
+    Map,
     Range,
     Region,
+    Unit,
     aligned,
     blocks,
     node,
@@ -25,7 +29,9 @@ _SECTION_SIDE = Range(1, 8192)
 
 
 @node("array.plane", version=1)
-def plane(array: Array, index: Annotated[int, Range(min=0)] = 0) -> Array:
+def plane(
+    array: Array, index: Annotated[int, Range(min=0)] = 0
+) -> Annotated[Array, AxesOf("array", drop_first=1)]:
     """Take one plane of a cube, or one row of an image.
 
     Parameters
@@ -46,8 +52,16 @@ def plane(array: Array, index: Annotated[int, Range(min=0)] = 0) -> Array:
     return array[index]
 
 
+def _axes_left(slices: str) -> AxesOf | None:
+    """Each part without a colon takes an axis away."""
+    first, *others = (":" not in part for part in slices.split(","))
+    return None if "..." in slices else AxesOf("array", drop_first=first, drop_last=sum(others))
+
+
 @node("array.slice", version=1, title="Slice")
-def slice_array(array: Array, slices: str = ":") -> Array:
+def slice_array(
+    array: Array, slices: str = ":"
+) -> Annotated[Array, AxesFrom("slices", _axes_left)]:
     """Take part of an array, as NumPy would. Every pixel keeps its coordinates.
 
     Parameters
@@ -75,7 +89,9 @@ def slice_array(array: Array, slices: str = ":") -> Array:
 
 
 @node("array.crop", version=1)
-def crop(array: Images, region: Region, *, blank_outside: bool = False) -> Array:
+def crop(
+    array: Images, region: Region, *, blank_outside: bool = False
+) -> Annotated[Array, AxesOf("array")]:
     """Cut out the box around a region. Every pixel keeps its place on the sky.
 
     Parameters
@@ -98,7 +114,13 @@ def crop(array: Images, region: Region, *, blank_outside: bool = False) -> Array
 
 
 @node("array.shift", version=1)
-def shift(array: Array, *, planes: int = 0, y: int = 0, x: int = 0) -> Array:
+def shift(
+    array: Array,
+    *,
+    planes: Annotated[int, Unit("channels")] = 0,
+    y: Annotated[int, Unit("pixels")] = 0,
+    x: Annotated[int, Unit("pixels")] = 0,
+) -> Annotated[Array, AxesOf("array")]:
     """Move the data by whole pixels, with their errors and flags. The coordinates stay.
 
     Parameters
@@ -138,7 +160,9 @@ def shift(array: Array, *, planes: int = 0, y: int = 0, x: int = 0) -> Array:
 
 
 @node("array.stack", version=1)
-def stack(a: Array, b: Array, c: Array | None = None, d: Array | None = None) -> Array:
+def stack(
+    a: Array, b: Array, c: Array | None = None, d: Array | None = None
+) -> Annotated[Array, AxesOf("b", add_first=1)]:
     """Pile arrays along a new first axis, or add them to a pile.
 
     Parameters
@@ -184,7 +208,7 @@ def section(
     up: str = "1, 0, 0",
     width: Annotated[int, _SECTION_SIDE] = 64,
     height: Annotated[int, _SECTION_SIDE] = 64,
-) -> Array:
+) -> Map:
     """Sample any flat cut through a cube, at the nearest pixels.
 
     Pixel (i, j) of the result lies at origin + i x across + j x up.

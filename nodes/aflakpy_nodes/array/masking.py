@@ -1,18 +1,27 @@
 """Blanks pixels, fills them, and gets at their uncertainty."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import astropy.units as u
 import numpy as np
 from astropy.units import Quantity
 
-from aflakpy import AflakError, Array, Images, Region, aligned, node, pixelwise
+from aflakpy import (
+    AflakError,
+    Array,
+    AxesOf,
+    Images,
+    Region,
+    aligned,
+    node,
+    pixelwise,
+)
 
 
 class Uncertainty(NamedTuple):
-    error: Array
-    signal_to_noise: Array
+    error: Annotated[Array, AxesOf("array")]
+    signal_to_noise: Annotated[Array, AxesOf("array")]
 
 
 @node("array.threshold", version=1)
@@ -22,7 +31,7 @@ def threshold(
     low: float | Quantity | None = None,
     high: float | Quantity | None = None,
     judged_by: Array | None = None,
-) -> Array:
+) -> Annotated[Array, AxesOf("array", "judged_by")]:
     """Blank the pixels that lie outside some limits.
 
     Parameters
@@ -45,7 +54,9 @@ def threshold(
 
 
 @node("array.mask", version=1)
-def mask(array: Array, keep: Array, *, invert: bool = False) -> Array:
+def mask(
+    array: Array, keep: Array, *, invert: bool = False
+) -> Annotated[Array, AxesOf("array", "keep")]:
     """Blank the pixels where a mask is 0 or NaN.
 
     Parameters
@@ -66,7 +77,9 @@ def mask(array: Array, keep: Array, *, invert: bool = False) -> Array:
 
 
 @node("array.mask_region", version=1)
-def mask_region(array: Images, region: Region, *, invert: bool = False) -> Array:
+def mask_region(
+    array: Images, region: Region, *, invert: bool = False
+) -> Annotated[Array, AxesOf("array")]:
     """Blank the pixels that are mostly outside a region.
 
     Parameters
@@ -88,7 +101,7 @@ def mask_region(array: Images, region: Region, *, invert: bool = False) -> Array
 
 
 @node("array.fill", version=1, title="Fill blanks")
-def fill(array: Array, value: float | Quantity = 0.0) -> Array:
+def fill(array: Array, value: float | Quantity = 0.0) -> Annotated[Array, AxesOf("array")]:
     """Put a value in place of NaN. It counts as exact.
 
     Parameters
@@ -135,7 +148,7 @@ def uncertainty(array: Array) -> Uncertainty:
 
 
 @node("array.set_error", version=1)
-def set_error(array: Array, error: Array | float | Quantity) -> Array:
+def set_error(array: Array, error: Array | float | Quantity) -> Annotated[Array, AxesOf("array")]:
     """Give an array an uncertainty, in place of any that it has.
 
     Parameters

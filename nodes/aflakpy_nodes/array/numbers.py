@@ -6,14 +6,14 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from astropy.units import Quantity
 
-from aflakpy import AflakError, Array, Axes, Range, node
+from aflakpy import AflakError, Array, Axes, AxesOf, Range, node
 from aflakpy_nodes.array.formula import Term, parse
 
 Count = Annotated[int, Range(min=0)]
 
 
 class Part(NamedTuple):
-    part: Array
+    part: Annotated[Array, AxesOf("array")]
     middle: float
     length: float
 

@@ -11,7 +11,16 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from aflakpy import AflakError, Array, Floats, Range, blocks, node
+from aflakpy import (
+    AflakError,
+    Array,
+    AxesOf,
+    Floats,
+    Range,
+    Unit,
+    blocks,
+    node,
+)
 
 Taps = tuple[float, ...]
 
@@ -23,10 +32,10 @@ _PANEL = 24  # pixels of output from one matrix product, unless the kernel is wi
 def smooth(
     array: Array,
     *,
-    width: Annotated[float, Range(0, 1000)] = 1.0,
+    width: Annotated[float, Range(0, 1000), Unit("pixels or channels")] = 1.0,
     kernel: Literal["gaussian", "box", "hanning"] = "gaussian",
     along: Literal["image", "planes"] = "image",
-) -> Array:
+) -> Annotated[Array, AxesOf("array")]:
     """Smooth each image, or each spectrum.
 
     Each pixel becomes the weighted mean of the valid ones around it, so blanks stay as they are and

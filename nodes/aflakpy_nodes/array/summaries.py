@@ -9,7 +9,15 @@ import numpy as np
 from astropy.units import Quantity
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, Axes, LinearAxis, Range, blocks, node
+from aflakpy import (
+    AflakError,
+    Array,
+    Axes,
+    LinearAxis,
+    Range,
+    blocks,
+    node,
+)
 
 T = TypeVar("T")
 
@@ -66,7 +74,7 @@ def histogram(
     bins: Annotated[int, Range(1, 1_000_000)] = 100,
     low: float | None = None,
     high: float | None = None,
-) -> Annotated[Array, Axes(1)]:
+) -> Annotated[Array, Axes(1, spectral=False)]:
     """Count the valid pixels in bins of equal width.
 
     Parameters

@@ -1,11 +1,18 @@
 """Stokes parameters."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import astropy.units as u
 import numpy as np
 
-from aflakpy import AflakError, Array, LinearAxis, node, pixelwise
+from aflakpy import (
+    AflakError,
+    Array,
+    AxesOf,
+    LinearAxis,
+    node,
+    pixelwise,
+)
 
 Parameter = Literal["I", "Q", "U", "V", "RR", "LL", "RL", "LR", "XX", "YY", "XY", "YX"]
 
@@ -16,9 +23,9 @@ _NAMES = {  # by their codes in FITS
 
 
 class Polarisation(NamedTuple):
-    intensity: Array
-    angle: Array
-    fraction: Array
+    intensity: Annotated[Array, AxesOf("data", drop_first=1)]
+    angle: Annotated[Array, AxesOf("data", drop_first=1)]
+    fraction: Annotated[Array, AxesOf("data", drop_first=1)]
 
 
 @node("astro.stokes", version=1)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from aflakpy import Image, Range, node
+from aflakpy import Image, Range, Unit, node
 from aflakpy_nodes.clouds import geometry
 from aflakpy_nodes.clouds.cloud import Cloud
 
@@ -82,9 +82,9 @@ def transform(
     matrix: Image | None = None,
     *,
     scale: Annotated[float, Range(min=1e-12)] = 1.0,
-    about_x: float = 0.0,
-    about_y: float = 0.0,
-    about_z: float = 0.0,
+    about_x: Annotated[float, Unit("deg")] = 0.0,
+    about_y: Annotated[float, Unit("deg")] = 0.0,
+    about_z: Annotated[float, Unit("deg")] = 0.0,
     x: float = 0.0,
     y: float = 0.0,
     z: float = 0.0,

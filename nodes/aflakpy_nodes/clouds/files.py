@@ -5,11 +5,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from aflakpy import AflakError, InputFile, load_sample, node, reading
+from aflakpy import AflakError, InputFile, load_sample, node, reader, reading
 from aflakpy_nodes.clouds.cloud import Cloud
 from aflakpy_nodes.clouds.readers import read_columns
 
 
+@reader(".ply", ".pcd", ".xyz", ".npz", default=True)
 @node("clouds.read", version=1, title="Read point cloud")
 def read(file: InputFile) -> Cloud:
     """Open a PLY, PCD, XYZ or NPZ file, with any normals, colours and labels.

@@ -7,7 +7,15 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Floats, Range, Seed, Table, node
+from aflakpy import (
+    AflakError,
+    Floats,
+    Range,
+    Seed,
+    Table,
+    Unit,
+    node,
+)
 from aflakpy_nodes.clouds import baselines
 from aflakpy_nodes.clouds.basics import Length
 from aflakpy_nodes.clouds.cloud import Cloud
@@ -87,7 +95,7 @@ def baseline_planes(
     *,
     method: Literal["ransac", "coarse-to-fine", "efficient", "hough"] = "efficient",
     distance: Length = 0.0,
-    angle: Degrees = 20.0,
+    angle: Annotated[Degrees, Unit("deg")] = 20.0,
     min_points: Count = 0,
     max_planes: Annotated[int, Range(min=1)] = 20,
     seed: Seed = 0,
@@ -142,7 +150,13 @@ def baseline_planes(
 
 
 @node("clouds.segment", version=1, title="Segment by planes")
-def segment(cloud: Cloud, planes: Table, *, distance: Length = 0.0, angle: Degrees = 45.0) -> Cloud:
+def segment(
+    cloud: Cloud,
+    planes: Table,
+    *,
+    distance: Length = 0.0,
+    angle: Annotated[Degrees, Unit("deg")] = 45.0,
+) -> Cloud:
     """Label each point with the row of its plane. The plane with the most points chooses first.
 
     Parameters
@@ -183,9 +197,9 @@ def score_planes(
     found: Table,
     truth: Table,
     *,
-    angle: Degrees = 15.0,
+    angle: Annotated[Degrees, Unit("deg")] = 15.0,
     offset: Length = 0.2,
-    seconds: Annotated[float, Range(min=1e-9)] = 1.0,
+    seconds: Annotated[float, Range(min=1e-9), Unit("s")] = 1.0,
 ) -> Score:
     """Match found planes with true ones, one to one, and count the matches.
 

@@ -5,7 +5,18 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Array, Floats, Image, Range, node, progress, warn
+from aflakpy import (
+    AflakError,
+    Array,
+    Floats,
+    Image,
+    Map,
+    Range,
+    Unit,
+    node,
+    progress,
+    warn,
+)
 from aflakpy_nodes.clouds import alignment, geometry, patches
 from aflakpy_nodes.clouds.basics import Length, downsample
 from aflakpy_nodes.clouds.cloud import Cloud
@@ -34,7 +45,11 @@ class Assessment(NamedTuple):
 
 @node("clouds.describe", version=1, title="Describe scans")
 def describe(
-    source: Cloud, target: Cloud, *, voxel: Length = 0.0, radius: Positive = 6.0
+    source: Cloud,
+    target: Cloud,
+    *,
+    voxel: Length = 0.0,
+    radius: Annotated[Positive, Unit("voxels")] = 6.0,
 ) -> Described:
     """Thin two scans alike, and give each point a normal and an FPFH. Needs the extra "clouds".
 
@@ -85,7 +100,7 @@ def _with_fpfh(cloud: Cloud, radius: float) -> Cloud:
 def supervoxels(
     cloud: Cloud,
     *,
-    radius: Annotated[float, Range(1, 1000)] = 12.0,
+    radius: Annotated[float, Range(1, 1000), Unit("voxels")] = 12.0,
     voxel: Length = 0.0,
     colour: Weight = 0.0,
     space: Weight = 2.5,
@@ -124,12 +139,12 @@ def search_supervoxels(
     target: Cloud,
     voxel: Positive,
     *,
-    largest: Annotated[float, Range(1, 1000)] = 12.0,
-    smallest: Annotated[float, Range(1, 1000)] = 6.0,
-    step: Annotated[float, Range(min=0.01)] = 3.0,
+    largest: Annotated[float, Range(1, 1000), Unit("voxels")] = 12.0,
+    smallest: Annotated[float, Range(1, 1000), Unit("voxels")] = 6.0,
+    step: Annotated[float, Range(min=0.01), Unit("voxels")] = 3.0,
     ratio: Annotated[float, Range(0, 1)] = 0.7,
     pairs: Annotated[int, Range(min=0)] = 6000,
-) -> Array:
+) -> Map:
     """Align scans that overlap little, from any pose, by registering pairs of their supervoxels.
 
     The paper's own schedule is largest 40, smallest 1.4, step 0.4, ratio 0.1 and pairs 0.
@@ -180,7 +195,7 @@ def _inside_out(cloud: Cloud) -> Cloud:
 
 
 @node("clouds.refine", version=1, title="Refine registration")
-def refine(source: Cloud, target: Cloud, transform: Image, voxel: Positive) -> Array:
+def refine(source: Cloud, target: Cloud, transform: Image, voxel: Positive) -> Map:
     """Polish a transform by point-to-plane ICP that heeds only where the scans touch.
 
     Parameters
@@ -218,7 +233,7 @@ def icp(
     reach: Length = 0.0,
     share: Annotated[float, Range(0.01, 1)] = 0.5,
     rounds: Annotated[int, Range(1, 10_000)] = 100,
-) -> Array:
+) -> Map:
     """Align scans that are already close. The first two methods need the extra "clouds".
 
     Parameters

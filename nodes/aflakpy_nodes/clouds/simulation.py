@@ -4,7 +4,17 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from aflakpy import Floats, Indices, Range, Seed, Table, ensure_room, node, sample
+from aflakpy import (
+    Floats,
+    Indices,
+    Range,
+    Seed,
+    Table,
+    Unit,
+    ensure_room,
+    node,
+    sample,
+)
 from aflakpy_nodes.clouds.cloud import Cloud
 from aflakpy_nodes.clouds.geometry import dots, rigid, unit
 from aflakpy_nodes.clouds.planes import plane_table
@@ -32,7 +42,7 @@ class Room(NamedTuple):
 def simulate_room(
     *,
     noise: Annotated[float, Range(0, 5)] = 1.0,
-    width: Annotated[int, Range(80, 4000)] = 640,
+    width: Annotated[int, Range(80, 4000), Unit("pixels")] = 640,
     seed: Seed = 0,
 ) -> Room:
     """Scan a room, with a wardrobe, a sofa, a table and a ball, through a depth camera.

@@ -10,6 +10,8 @@ from aflakpy import (
     COLOUR_AXIS,
     AflakError,
     Array,
+    Axes,
+    AxesOf,
     Images,
     InputFile,
     LinearAxis,
@@ -18,6 +20,7 @@ from aflakpy import (
     Table,
     node,
     progress,
+    reader,
     reading,
     scene,
     value_type,
@@ -52,18 +55,18 @@ class Curves:
 
 class Encoded(NamedTuple):
     stream: Stream
-    reconstruction: Array
+    reconstruction: Annotated[Array, AxesOf("image")]
     bits_per_pixel: float
     bits: Table
 
 
 class Stick(NamedTuple):
-    probabilities: Array
+    probabilities: Annotated[Array, Axes(1, spectral=False)]
     entropy: float
 
 
 @node("codec.eight_bits", version=1, title="To 8 bits")
-def eight_bits(image: Images) -> Array:
+def eight_bits(image: Images) -> Annotated[Array, AxesOf("image")]:
     """Stretch an image's range over 0 to 255, unless it is already whole numbers in that range.
 
     Parameters
@@ -128,7 +131,7 @@ def encode(
 
 
 @node("codec.decode", version=1, title="Decode image")
-def decode(stream: Stream, codebook: Codebook) -> Array:
+def decode(stream: Stream, codebook: Codebook) -> Annotated[Array, Axes(2, spectral=False, most=3)]:
     """Turn a stream back into a picture.
 
     Parameters
@@ -146,6 +149,7 @@ def decode(stream: Stream, codebook: Codebook) -> Array:
     return _as_array(bitstream.decoded(stream.content, codebook))
 
 
+@reader(".afs", default=True)
 @node("codec.read_stream", version=1)
 def read_stream(file: InputFile) -> Stream:
     """Open an .afs file.

@@ -11,6 +11,7 @@ from aflakpy import (
     AflakError,
     Array,
     Axes,
+    AxesOf,
     Band,
     Cube,
     Image,
@@ -27,16 +28,16 @@ _NONE = u.dimensionless_unscaled
 
 
 class Channels(NamedTuple):
-    red: Image
-    green: Image
-    blue: Image
-    hue: Image
-    saturation: Image
-    value: Image
+    red: Annotated[Array, AxesOf("picture", drop_first=1)]
+    green: Annotated[Array, AxesOf("picture", drop_first=1)]
+    blue: Annotated[Array, AxesOf("picture", drop_first=1)]
+    hue: Annotated[Array, AxesOf("picture", drop_first=1)]
+    saturation: Annotated[Array, AxesOf("picture", drop_first=1)]
+    value: Annotated[Array, AxesOf("picture", drop_first=1)]
 
 
 @node("colour.rgb", version=1, title="RGB")
-def rgb(red: Image, green: Image, blue: Image) -> Picture:
+def rgb(red: Image, green: Image, blue: Image) -> Annotated[Array, Axes(3, spectral=False)]:
     """Make three images the red, green and blue of one picture.
 
     Parameters
@@ -56,7 +57,9 @@ def rgb(red: Image, green: Image, blue: Image) -> Picture:
 
 
 @node("colour.hsv", version=1, title="HSV")
-def hsv(hue: Image, value: Image, saturation: Annotated[Array, Axes(2)] | float = 1.0) -> Picture:
+def hsv(
+    hue: Image, value: Image, saturation: Annotated[Array, Axes(2)] | float = 1.0
+) -> Annotated[Array, Axes(3, spectral=False)]:
     """Make a picture from hue and brightness, such as a velocity and a flux.
 
     Parameters
@@ -130,7 +133,7 @@ def split(picture: Picture) -> Channels:
 @node("colour.spectral_colours", version=1)
 def spectral_colours(
     cube: Cube, band: Band = _ALL_CHANNELS, *, statistic: Literal["mean", "sum"] = "mean"
-) -> Picture:
+) -> Annotated[Array, Axes(3, spectral=False)]:
     """Colour a cube by the thirds of a band. The longest wavelengths, or what recedes, are red.
 
     Parameters

@@ -12,8 +12,10 @@ from aflakpy import (
     COLOUR_AXIS,
     AflakError,
     Array,
+    AxesOf,
     Images,
     Range,
+    Unit,
     node,
     pixelwise,
     scene,
@@ -71,8 +73,12 @@ _UNCHANGED = ToneCurve()
 
 @node("colour.normalise", version=1)
 def normalise(
-    image: Images, *, black: Percent = 0.5, white: Percent = 99.8, each_colour: bool = False
-) -> Array:
+    image: Images,
+    *,
+    black: Annotated[Percent, Unit("%")] = 0.5,
+    white: Annotated[Percent, Unit("%")] = 99.8,
+    each_colour: bool = False,
+) -> Annotated[Array, AxesOf("image")]:
     """Scale linearly, so that one percentile becomes 0 and another 1. Nothing is clipped.
 
     Of more than four million pixels, an even sample gives the percentiles.
@@ -111,7 +117,9 @@ def normalise(
 
 
 @node("colour.asinh_stretch", version=1)
-def asinh_stretch(image: Images, *, softening: Annotated[float, Range(1e-6, 1e6)] = 0.1) -> Array:
+def asinh_stretch(
+    image: Images, *, softening: Annotated[float, Range(1e-6, 1e6)] = 0.1
+) -> Annotated[Array, AxesOf("image")]:
     """Lift what is faint and hold back what is bright, keeping every hue (Lupton et al. 2004).
 
     Parameters
@@ -149,7 +157,7 @@ def midtones(
     shadows: float = 0.0,
     midtone: Annotated[float, Range(1e-6, 1 - 1e-6)] = 0.5,
     highlights: float = 1.0,
-) -> Array:
+) -> Annotated[Array, AxesOf("image")]:
     """Set the black and white points, and bend the tones between them.
 
     Parameters
@@ -177,7 +185,7 @@ def midtones(
 
 
 @node("colour.tone_curve", version=1)
-def tone_curve(image: Images, curve: ToneCurve = _UNCHANGED) -> Array:
+def tone_curve(image: Images, curve: ToneCurve = _UNCHANGED) -> Annotated[Array, AxesOf("image")]:
     """Map the values through a curve.
 
     Parameters

@@ -2,13 +2,15 @@
 
 from typing import Literal
 
-from aflakpy import Array, InputFile, load_sample, node, open_fits, warn
+from aflakpy import FITS_SUFFIXES, Array, InputFile, load_sample, node, open_fits, reader, warn
+from aflakpy_nodes.io.exploring import explorer_of
 from aflakpy_nodes.io.noise import scatter_to_error
 
 # Smoothed or structured data are off by a few times; a mislabelled variance, by far more.
 _BELIEVABLE = 100.0
 
 
+@reader(*FITS_SUFFIXES, explore=explorer_of)
 @node("io.read_fits", version=1, title="Read FITS")
 def read_fits(
     file: InputFile,

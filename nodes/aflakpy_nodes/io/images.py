@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +11,13 @@ from aflakpy import (
     COLOUR_AXIS,
     AflakError,
     Array,
+    Axes,
     InputFile,
     LinearAxis,
     ensure_room,
     node,
     progress,
+    reader,
     reading,
     require,
 )
@@ -24,15 +26,18 @@ MAX_PIXELS = 1 << 29
 _BYTES_PER_VALUE = 12  # as decoded, as a float, and once more the right way up
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".pgm", ".ppm")
-_RAWS = (".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".rw2")
+RAWS = (".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".rw2")
 _ORIENTATION = 274  # the EXIF tag
 
 # Pixels as stored, with any colours last and the top row first; and their EXIF orientation.
 Decoded = tuple[NDArray[Any], bool, int]
 
 
+@reader(*PICTURES)
 @node("io.read_image", version=1)
-def read_image(file: InputFile, *, grey: bool = False) -> Array:
+def read_image(
+    file: InputFile, *, grey: bool = False
+) -> Annotated[Array, Axes(2, spectral=False, most=8)]:
     """Open a PNG, JPEG or TIFF picture, or stack all those in a folder by name.
 
     Values stay as they are stored, 16-bit ones included. Row 0 is the bottom of the picture, as in
@@ -54,8 +59,11 @@ def read_image(file: InputFile, *, grey: bool = False) -> Array:
     return _stacked(file.path, PICTURES, lambda path: _as_array(*_decode(path), grey=grey))
 
 
+@reader(*RAWS)
 @node("io.read_raw", version=1, title="Read camera RAW")
-def read_raw(file: InputFile, *, demosaic: bool = True) -> Array:
+def read_raw(
+    file: InputFile, *, demosaic: bool = True
+) -> Annotated[Array, Axes(2, spectral=False, most=8)]:
     """Open a camera's RAW file, or stack all those in a folder by name.
 
     Needs an extra: pip install "aflakpy[raw]". Values are linear in the light, with no white
@@ -86,7 +94,7 @@ def read_raw(file: InputFile, *, demosaic: bool = True) -> Array:
             )
         return _as_array(pixels, True, 1, grey=False)
 
-    return _stacked(file.path, _RAWS, read)
+    return _stacked(file.path, RAWS, read)
 
 
 def _stacked(path: Path, suffixes: tuple[str, ...], read: Callable[[Path], Array]) -> Array:

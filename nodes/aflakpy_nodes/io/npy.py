@@ -1,7 +1,7 @@
 """NumPy's own files."""
 
 import math
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,19 +9,26 @@ from numpy.typing import NDArray
 from aflakpy import (
     AflakError,
     Array,
+    Axes,
     InputFile,
     blocks,
     ensure_room,
     node,
     open_npz,
     read_npy_header,
+    reader,
     reading,
     suggest,
 )
 
+NUMPY_SUFFIXES = (".npy", ".npz")
 
+
+@reader(*NUMPY_SUFFIXES)
 @node("io.read_numpy", version=1, title="Read NumPy")
-def read_numpy(file: InputFile, *, name: str = "", unit: str = "") -> Array:
+def read_numpy(
+    file: InputFile, *, name: str = "", unit: str = ""
+) -> Annotated[Array, Axes(0, spectral=False, most=64)]:
     """Open an array of real numbers in a .npy or .npz file. Pickled objects are refused.
 
     Parameters

@@ -9,10 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, InputFile, Pictures, load_sample, node, open_npz, progress, reading
+from aflakpy import (
+    AflakError,
+    InputFile,
+    Pictures,
+    load_sample,
+    node,
+    open_npz,
+    progress,
+    reader,
+    reading,
+)
 from aflakpy_nodes.io.images import PICTURES, check_size
 
 
+@reader(".zip", ".npz", default=True)
 @node("io.read_pictures", version=1, title="Read picture set")
 def read_pictures(file: InputFile) -> Pictures:
     """Open a folder or a ZIP file with a subfolder for each class, or an NPZ file.

@@ -6,12 +6,24 @@ from typing import Any
 import astropy.units as u
 import numpy as np
 
-from aflakpy import AflakError, Array, InputFile, Region, Shape, node, quietly, read_text, reading
+from aflakpy import (
+    AflakError,
+    Array,
+    InputFile,
+    Region,
+    Shape,
+    node,
+    quietly,
+    read_text,
+    reader,
+    reading,
+)
 
 # Pixels of the detector, which are those of the image unless it was cut out or binned.
 _PHYSICAL = re.compile(r"^\s*physical\b", re.MULTILINE | re.IGNORECASE)
 
 
+@reader(".reg")
 @node("io.read_regions", version=1, title="Read DS9 regions")
 def read_regions(file: InputFile, on: Array | None = None) -> Region:
     """Open a DS9 region file.

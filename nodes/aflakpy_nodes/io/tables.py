@@ -10,10 +10,12 @@ from aflakpy import (
     parse_table,
     read_fits_table,
     read_text,
+    reader,
     reading,
 )
 
 
+@reader(".csv", ".tsv", ".ecsv", *FITS_SUFFIXES, default=True)
 @node("io.read_table", version=1)
 def read_table(file: InputFile, *, hdu: str = "", encoding: str = "utf-8-sig") -> Table:
     """Open a CSV, ECSV or FITS table.

@@ -1,12 +1,22 @@
 """Finding the accessories on an ear, and painting over them."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, Image, Images, Pictures, Seed, node, resized
+from aflakpy import (
+    AflakError,
+    Array,
+    AxesOf,
+    Image,
+    Images,
+    Pictures,
+    Seed,
+    node,
+    resized,
+)
 from aflakpy_nodes.learn import descriptions
 from aflakpy_nodes.learn.ears import SIDE
 from aflakpy_nodes.learn.model import Epochs, Network, need_torch
@@ -134,7 +144,9 @@ def _sharpened(mask: NDArray[Any], core: NDArray[Any], colours: NDArray[Any]) ->
 
 
 @node("learn.fill", version=1, title="Fill masked pixels")
-def fill(image: Images, mask: Image, network: Network | None = None) -> Array:
+def fill(
+    image: Images, mask: Image, network: Network | None = None
+) -> Annotated[Array, AxesOf("image")]:
     """Replace the masked pixels of a picture, and no others.
 
     Parameters

@@ -13,6 +13,7 @@ from aflakpy import (
     Pictures,
     Range,
     Seed,
+    Unit,
     ensure_room,
     node,
     progress,
@@ -33,7 +34,7 @@ class Pasted(NamedTuple):
 def random_ears(
     *,
     count: Annotated[int, Range(1, 100_000)] = 100,
-    side: Annotated[int, Range(32, 1024)] = SIDE,
+    side: Annotated[int, Range(32, 1024), Unit("pixels")] = SIDE,
     seed: Seed = 0,
 ) -> Pictures:
     """Draw ears of random shape, tone and lighting. They are cartoons, not photographs.

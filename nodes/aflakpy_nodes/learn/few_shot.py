@@ -13,6 +13,7 @@ from aflakpy import (
     Range,
     Seed,
     Table,
+    Unit,
     ensure_room,
     memoised,
     node,
@@ -78,8 +79,8 @@ def train_ensemble(
     *,
     members: Annotated[int, Range(1, 1024)] = 4,
     epochs: Epochs = 3,
-    side: Annotated[int, Range(16, 256)] = 28,
-    turn: Annotated[float, Range(0, 180)] = 12.0,
+    side: Annotated[int, Range(16, 256), Unit("pixels")] = 28,
+    turn: Annotated[float, Range(0, 180), Unit("deg")] = 12.0,
     shift: Annotated[float, Range(0, 0.5)] = 0.08,
     seed: Seed = 0,
 ) -> Ensemble:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
-from aflakpy import Array, LinearAxis, Range, node
+from aflakpy import Array, Axes, LinearAxis, Range, Unit, node
 from aflakpy_nodes.oximetry.signals import Signals
 
 # Of oxy- and deoxyhaemoglobin, per cm and mol/l, by nm. From Scott Prahl's compilation of the data
@@ -20,8 +20,8 @@ _HILL = 2.7
 
 
 class Haemoglobin(NamedTuple):
-    oxy: Array
-    deoxy: Array
+    oxy: Annotated[Array, Axes(1, spectral=False)]
+    deoxy: Annotated[Array, Axes(1, spectral=False)]
     saturation: float
 
 
@@ -30,8 +30,8 @@ def lambert_beer(
     signals: Signals,
     ratio: float,
     *,
-    red: Literal[640, 660] = 660,
-    infrared: Literal[900, 940, 980] = 940,
+    red: Annotated[Literal[640, 660], Unit("nm")] = 660,
+    infrared: Annotated[Literal[900, 940, 980], Unit("nm")] = 940,
 ) -> Haemoglobin:
     """Work out the changes in the two haemoglobins, with Prahl's extinction coefficients.
 
@@ -68,7 +68,9 @@ def lambert_beer(
 
 
 @node("oximetry.dissociation_curve", version=1)
-def dissociation_curve(*, p50: Annotated[float, Range(1, 100)] = 26.8) -> Array:
+def dissociation_curve(
+    *, p50: Annotated[float, Range(1, 100), Unit("mmHg")] = 26.8
+) -> Annotated[Array, Axes(1, spectral=False)]:
     """Give the saturation at each partial pressure of oxygen, by Hill's equation with n = 2.7.
 
     Parameters

@@ -5,7 +5,18 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Array, Floats, LinearAxis, Range, Table, node, warn
+from aflakpy import (
+    AflakError,
+    Array,
+    Axes,
+    Floats,
+    LinearAxis,
+    Range,
+    Table,
+    Unit,
+    node,
+    warn,
+)
 
 TEXTBOOK = 110.0, -25.0
 _LEAST_BEATS, _LEAST_SHARE = 2, 0.5  # of the time
@@ -18,9 +29,9 @@ class Reading(NamedTuple):
     pulse: float
     ratio: float
     status: str
-    spo2_trace: Array
-    pulse_trace: Array
-    ratio_trace: Array
+    spo2_trace: Annotated[Array, Axes(1, spectral=False)]
+    pulse_trace: Annotated[Array, Axes(1, spectral=False)]
+    ratio_trace: Annotated[Array, Axes(1, spectral=False)]
 
 
 class Calibration(NamedTuple):
@@ -38,9 +49,9 @@ class Summary(NamedTuple):
 def reading(
     beats: Table,
     *,
-    intercept: float = TEXTBOOK[0],
-    slope: float = TEXTBOOK[1],
-    window: Annotated[float, Range(2, 600)] = 8.0,
+    intercept: Annotated[float, Unit("%")] = TEXTBOOK[0],
+    slope: Annotated[float, Unit("%")] = TEXTBOOK[1],
+    window: Annotated[float, Range(2, 600), Unit("s")] = 8.0,
 ) -> Reading:
     """Give the saturation and the pulse rate, or no reading and the reason. Not a medical device.
 
@@ -145,7 +156,9 @@ def fit_calibration(
 
 
 @node("oximetry.summary", version=1, title="Oximetry report")
-def summary(spo2: Array, pulse: Array, *, drop: Annotated[float, Range(1, 50)] = 4.0) -> Summary:
+def summary(
+    spo2: Array, pulse: Array, *, drop: Annotated[float, Range(1, 50), Unit("%")] = 4.0
+) -> Summary:
     """Sum up a recording as an oximeter's report does.
 
     Parameters

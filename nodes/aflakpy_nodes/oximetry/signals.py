@@ -6,7 +6,16 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from aflakpy import AflakError, Floats, Range, Table, node, scene, value_type
+from aflakpy import (
+    AflakError,
+    Floats,
+    Range,
+    Table,
+    Unit,
+    node,
+    scene,
+    value_type,
+)
 
 SLOWEST, FASTEST = 30, 220  # beats a minute
 _LEAST_SECONDS = 2.0
@@ -48,9 +57,9 @@ class Signals:
 def filter_signals(
     recording: Table,
     *,
-    rate: Annotated[float, Range(10, 100_000)] = 100.0,
-    low: Annotated[float, Range(0.05, 2)] = 0.4,
-    high: Annotated[float, Range(2, 50)] = 5.0,
+    rate: Annotated[float, Range(10, 100_000), Unit("Hz")] = 100.0,
+    low: Annotated[float, Range(0.05, 2), Unit("Hz")] = 0.4,
+    high: Annotated[float, Range(2, 50), Unit("Hz")] = 5.0,
 ) -> Signals:
     """Part red and infrared light into their steady and pulsing parts, without delaying either.
 
@@ -101,7 +110,9 @@ def filter_signals(
 
 
 @node("oximetry.beats", version=1, title="Find beats")
-def beats(signals: Signals, *, irregularity: Annotated[float, Range(0, 100)] = 15.0) -> Table:
+def beats(
+    signals: Signals, *, irregularity: Annotated[float, Range(0, 100), Unit("%")] = 15.0
+) -> Table:
     """Find the beats, measure each, and say what is wrong with those that cannot be used.
 
     Parameters

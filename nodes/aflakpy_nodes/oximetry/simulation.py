@@ -4,18 +4,26 @@ from typing import Annotated
 
 import numpy as np
 
-from aflakpy import Range, Seed, Table, ensure_room, node, sample
+from aflakpy import (
+    Range,
+    Seed,
+    Table,
+    Unit,
+    ensure_room,
+    node,
+    sample,
+)
 from aflakpy_nodes.oximetry.readings import TEXTBOOK
 
 
 @node("oximetry.simulate", version=1, title="Simulate a finger")
 def simulate(
     *,
-    spo2: Annotated[float, Range(50, 100)] = 97.0,
-    dip: Annotated[float, Range(0, 40)] = 9.0,
-    pulse: Annotated[float, Range(30, 220)] = 72.0,
-    seconds: Annotated[float, Range(2, 100_000)] = 120.0,
-    rate: Annotated[float, Range(10, 1000)] = 100.0,
+    spo2: Annotated[float, Range(50, 100), Unit("%")] = 97.0,
+    dip: Annotated[float, Range(0, 40), Unit("%")] = 9.0,
+    pulse: Annotated[float, Range(30, 220), Unit("1/min")] = 72.0,
+    seconds: Annotated[float, Range(2, 100_000), Unit("s")] = 120.0,
+    rate: Annotated[float, Range(10, 1000), Unit("Hz")] = 100.0,
     seed: Seed = 0,
 ) -> Table:
     """Make a recording with breathing and noise, for a device that follows 110 - 25 R.

@@ -9,10 +9,12 @@ from aflakpy import (
     AflakError,
     Array,
     Image,
+    Map,
     Numbers,
     Range,
     Seed,
     Table,
+    Unit,
     node,
     scene,
     scene_with,
@@ -144,10 +146,10 @@ def _merit(figure: Figure, shape: Numbers, usual_sizes: Numbers) -> float:
 def random_figure(
     model: Table,
     *,
-    bend: Annotated[float, Range(0, 180)] = 40.0,
-    noise: Annotated[float, Range(0, 10)] = 1.0,
+    bend: Annotated[float, Range(0, 180), Unit("deg")] = 40.0,
+    noise: Annotated[float, Range(0, 10), Unit("pixels")] = 1.0,
     seed: Seed = 0,
-) -> Image:
+) -> Map:
     """Draw a figure in a random pose, with a ragged edge.
 
     Parameters

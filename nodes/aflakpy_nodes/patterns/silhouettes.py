@@ -6,14 +6,26 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Image, Pictures, Range, Table, node, progress, resized
+from aflakpy import (
+    AflakError,
+    Array,
+    AxesOf,
+    Image,
+    Pictures,
+    Range,
+    Table,
+    Unit,
+    node,
+    progress,
+    resized,
+)
 
 # Freeman's directions as (y, x), anticlockwise from east.
 _STEPS = ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
 
 
 @node("patterns.silhouette", version=1)
-def silhouette(image: Image) -> Image:
+def silhouette(image: Image) -> Annotated[Array, AxesOf("image")]:
     """Part a shape from its background, whether it is the darker or the lighter.
 
     Parameters
@@ -45,7 +57,9 @@ def shape_in(pixels: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 @node("patterns.chain_codes", version=1)
-def chain_codes(pictures: Pictures, *, size: Annotated[int, Range(8, 1024)] = 48) -> Table:
+def chain_codes(
+    pictures: Pictures, *, size: Annotated[int, Range(8, 1024), Unit("pixels")] = 48
+) -> Table:
     """Write the outline of each picture's largest shape as a Freeman chain code.
 
     Parameters

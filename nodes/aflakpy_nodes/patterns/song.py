@@ -5,7 +5,19 @@ from typing import Annotated, Literal
 import astropy.units as u
 import numpy as np
 
-from aflakpy import AflakError, Array, Image, LinearAxis, Numbers, Range, Table, node
+from aflakpy import (
+    AflakError,
+    Array,
+    AxesOf,
+    Image,
+    LinearAxis,
+    Map,
+    Numbers,
+    Range,
+    Table,
+    Unit,
+    node,
+)
 from aflakpy_nodes.patterns import correlations
 
 Radius = Annotated[int, Range(min=1)]
@@ -16,7 +28,7 @@ _MOST_LEVELS = 256
 @node("patterns.quantise", version=1)
 def quantise(
     image: Image, like: Image | None = None, *, levels: Annotated[int, Range(2, _MOST_LEVELS)] = 8
-) -> Image:
+) -> Annotated[Array, AxesOf("image")]:
     """Round an image to a few grey levels, clipping what lies outside. Blanks become level 0.
 
     Parameters
@@ -43,7 +55,9 @@ def quantise(
 
 
 @node("patterns.slice", version=1)
-def level_slice(image: Image, *, level: Annotated[int, Range(0, _MOST_LEVELS - 1)] = 1) -> Image:
+def level_slice(
+    image: Image, *, level: Annotated[int, Range(0, _MOST_LEVELS - 1)] = 1
+) -> Annotated[Array, AxesOf("image")]:
     """Mark the pixels of one grey level.
 
     Parameters
@@ -64,7 +78,7 @@ def level_slice(image: Image, *, level: Annotated[int, Range(0, _MOST_LEVELS - 1
 @node("patterns.correlate", version=1)
 def correlate(
     scene: Image, target: Image, *, method: Literal["song", "linear", "phase-only"] = "song"
-) -> Image:
+) -> Annotated[Array, AxesOf("scene")]:
     """Slide a target over a scene.
 
     Parameters
@@ -91,7 +105,9 @@ def correlate(
 
 
 @node("patterns.weighted_correlation", version=1)
-def weighted_correlation(scene: Image, target: Image, weights: Image) -> Image:
+def weighted_correlation(
+    scene: Image, target: Image, weights: Image
+) -> Annotated[Array, AxesOf("scene")]:
     """Correlate every slice of a scene with every slice of a target, and add them up with weights.
 
     Parameters
@@ -115,7 +131,13 @@ def weighted_correlation(scene: Image, target: Image, weights: Image) -> Image:
 
 
 @node("patterns.correlation_matrix", version=1)
-def correlation_matrix(scene: Image, target: Image, *, x: int = 0, y: int = 0) -> Image:
+def correlation_matrix(
+    scene: Image,
+    target: Image,
+    *,
+    x: Annotated[int, Unit("pixels")] = 0,
+    y: Annotated[int, Unit("pixels")] = 0,
+) -> Map:
     """Count, at one position, how often each level of a scene meets each level of a target.
 
     Parameters
@@ -141,7 +163,10 @@ def correlation_matrix(scene: Image, target: Image, *, x: int = 0, y: int = 0) -
 
 @node("patterns.peaks", version=1, title="Find peaks")
 def peaks(
-    image: Image, *, count: Annotated[int, Range(1, 10_000)] = 5, radius: Radius = 10
+    image: Image,
+    *,
+    count: Annotated[int, Range(1, 10_000)] = 5,
+    radius: Annotated[Radius, Unit("pixels")] = 10,
 ) -> Table:
     """List the highest local maxima.
 
@@ -170,7 +195,11 @@ def peaks(
 
 @node("patterns.discrimination", version=1, title="Discrimination capability")
 def discrimination(
-    correlation: Image, *, x: int | None = None, y: int | None = None, radius: Radius = 10
+    correlation: Image,
+    *,
+    x: Annotated[int | None, Unit("pixels")] = None,
+    y: Annotated[int | None, Unit("pixels")] = None,
+    radius: Annotated[Radius, Unit("pixels")] = 10,
 ) -> float:
     """Measure how far the target's peak stands above everything else.
 

@@ -20,6 +20,7 @@ from aflakpy import (
     node,
     open_npz,
     progress,
+    reader,
     reading,
 )
 from aflakpy_nodes.signs.recordings import Recording, Recordings, without_gaps
@@ -33,6 +34,7 @@ PARTS = {
 _FRAME_FILE = re.compile(r"(.*?)_?(\d+)_keypoints\.json", re.IGNORECASE)
 
 
+@reader(".npz", default=True)
 @node("signs.read", version=1, title="Read recordings")
 def read(file: InputFile) -> Recordings:
     """Open a folder of OpenPose's JSON files, or an NPZ file of isolated words.

@@ -6,7 +6,18 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Array, Floats, LinearAxis, Range, Table, node, progress, suggest
+from aflakpy import (
+    AflakError,
+    Array,
+    Floats,
+    LinearAxis,
+    Map,
+    Range,
+    Table,
+    node,
+    progress,
+    suggest,
+)
 from aflakpy_nodes.signs.hmm import Models
 from aflakpy_nodes.signs.recordings import STATIC, Recordings
 
@@ -133,7 +144,7 @@ def embedded_training(models: Models, recordings: Recordings, *, rounds: Rounds 
 @node("signs.likelihoods", version=1, title="Word likelihoods")
 def likelihoods(
     models: Models, recordings: Recordings, *, free_end: bool = False, best_path: bool = False
-) -> Array:
+) -> Map:
     """Score each whole recording under each word's model.
 
     Parameters

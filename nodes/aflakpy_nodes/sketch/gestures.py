@@ -6,7 +6,18 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Array, Floats, LinearAxis, Range, Seed, Table, node, value_type
+from aflakpy import (
+    AflakError,
+    Array,
+    Floats,
+    LinearAxis,
+    Map,
+    Range,
+    Seed,
+    Table,
+    node,
+    value_type,
+)
 from aflakpy_nodes.sketch.recognisers.ink import resampled, travelled
 from aflakpy_nodes.sketch.retrieval import linear_classifier
 from aflakpy_nodes.sketch.strokes import Path, Strokes
@@ -39,7 +50,7 @@ class Regression(NamedTuple):
 
 
 class Advice(NamedTuple):
-    distances: Array
+    distances: Map
     advice: Table
 
 

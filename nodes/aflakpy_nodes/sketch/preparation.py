@@ -19,6 +19,7 @@ from aflakpy import (
     load_sample,
     node,
     progress,
+    reader,
     reading,
 )
 from aflakpy_nodes.sketch import thresholds as limits
@@ -32,6 +33,7 @@ _FARTHEST = 1e100
 Stroke = tuple[Path, Floats | None, dict[str, Any]]
 
 
+@reader(".jsonl", ".jsonl.gz", default=True)
 @node("sketch.read", version=1, title="Strokes")
 def read(file: InputFile | None = None, drawing: Drawing | None = None) -> Strokes:
     """Take the strokes of a file, then those of a drawing.

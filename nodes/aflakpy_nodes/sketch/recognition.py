@@ -9,7 +9,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
-from aflakpy import Array, LinearAxis, Range, Table, node
+from aflakpy import Array, Axes, LinearAxis, Range, Table, Unit, node
 from aflakpy_nodes.sketch import thresholds as limits
 from aflakpy_nodes.sketch.drawn import Piece, Sketch
 from aflakpy_nodes.sketch.preparation import ink_of
@@ -105,7 +105,9 @@ def corners(
 
 
 @node("sketch.curvature", version=1, title="Stroke curvature")
-def curvature(strokes: Strokes, *, stroke: int = 0, kind: Curvature = "monotonic") -> Array:
+def curvature(
+    strokes: Strokes, *, stroke: int = 0, kind: Curvature = "monotonic"
+) -> Annotated[Array, Axes(1, spectral=False)]:
     """Estimate the curvature along one stroke, in one of the ways that Kim and Kim compare.
 
     Parameters
@@ -166,7 +168,7 @@ def tidy(
     sketch: Sketch,
     *,
     reach: Reach = 0.2,
-    angle: Annotated[float, Range(0, 40)] = 8.0,
+    angle: Annotated[float, Range(0, 40), Unit("deg")] = 8.0,
     perpendicular: bool = True,
 ) -> Sketch:
     """Join lines that nearly meet, and make those that are nearly parallel exactly so.

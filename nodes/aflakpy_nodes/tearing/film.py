@@ -13,6 +13,7 @@ from aflakpy import (
     LinearAxis,
     Numbers,
     Range,
+    Unit,
     node,
     progress,
     scene,
@@ -56,7 +57,7 @@ def film(
     picture: Image | None = None,
     *,
     text: str = "aflak",
-    height: Annotated[int, Range(50, 2000)] = 480,
+    height: Annotated[int, Range(50, 2000), Unit("pixels")] = 480,
 ) -> Film:
     """Draw the fibres in each frame, with something printed on them. It is exported as a GIF.
 

@@ -5,7 +5,17 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from aflakpy import Numbers, Range, Table, node, progress, scene, value_type, warn
+from aflakpy import (
+    Numbers,
+    Range,
+    Table,
+    Unit,
+    node,
+    progress,
+    scene,
+    value_type,
+    warn,
+)
 from aflakpy_nodes.tearing.sheet import Sheet, middles
 
 _STEPS_PER_READING = 50
@@ -48,7 +58,7 @@ class Torn(NamedTuple):
 def tear(
     sheet: Sheet,
     *,
-    speed: Annotated[float, Range(1e-6, 1e-3)] = 1e-4,
+    speed: Annotated[float, Range(1e-6, 1e-3), Unit("mm/step")] = 1e-4,
     steps: Annotated[int, Range(1, 10**8)] = 60_000,
 ) -> Torn:
     """Pull the ends of a sheet apart until no chain of springs joins them.

@@ -6,7 +6,18 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from aflakpy import AflakError, Numbers, Range, Seed, ensure_room, node, progress, scene, value_type
+from aflakpy import (
+    AflakError,
+    Numbers,
+    Range,
+    Seed,
+    Unit,
+    ensure_room,
+    node,
+    progress,
+    scene,
+    value_type,
+)
 
 # Table 2: the shrinking strength times the influence, and the stretch limit.
 FILLER, HINGE, CONNECTION = (1.5 * 1.0, 0.1), (3.0 * 1.5, 0.05), (1.5 * 1.5, np.inf)
@@ -49,13 +60,13 @@ def middles(ends: Numbers) -> Numbers:
 @node("tearing.sheet", version=1, title="Paper sheet")
 def make_sheet(
     *,
-    width: Annotated[float, Range(1, 200)] = 4.0,
-    length: Annotated[float, Range(3, 200)] = 6.0,
-    density: Annotated[float, Range(5, 500)] = 80.0,
+    width: Annotated[float, Range(1, 200), Unit("mm")] = 4.0,
+    length: Annotated[float, Range(3, 200), Unit("mm")] = 6.0,
+    density: Annotated[float, Range(5, 500), Unit("1/mm2")] = 80.0,
     grain: Literal["along", "across"] = "along",
     filler: Annotated[float, Range(0, 1)] = 0.2,
     perforation: Annotated[float, Range(0, 0.95)] = 0.0,
-    pitch: Annotated[float, Range(0.2, 50)] = 1.0,
+    pitch: Annotated[float, Range(0.2, 50), Unit("mm")] = 1.0,
     seed: Seed = 0,
 ) -> Sheet:
     """Lay down bent fibres of 10 to 15 fragments, and bond them where they cross.

@@ -11,11 +11,14 @@ from aflakpy import (
     COLOUR_AXIS,
     AflakError,
     Array,
+    Axes,
+    AxesOf,
     Image,
     Images,
     Range,
     Region,
     Table,
+    Unit,
     node,
     progress,
     quietly,
@@ -66,7 +69,7 @@ def grow_patches(
     *,
     tolerance: Annotated[float, Range(0, 1)] = 0.08,
     votes: Annotated[float, Range(0, 1)] = 2 / 3,
-    radius: Annotated[int, Range(min=1)] = 30,
+    radius: Annotated[int, Range(min=1), Unit("pixels")] = 30,
 ) -> Patches:
     """Grow a region from each point in every channel, and keep the pixels that enough agree on.
 
@@ -140,8 +143,11 @@ def _grown(part: NDArray[Any], y: int, x: int, tolerance: float, radius: int) ->
 
 @node("tissue.local_binary_patterns", version=1)
 def local_binary_patterns(
-    image: Images, *, radius: Annotated[int, Range(1, 20)] = 1, across_channels: bool = False
-) -> Array:
+    image: Images,
+    *,
+    radius: Annotated[int, Range(1, 20), Unit("pixels")] = 1,
+    across_channels: bool = False,
+) -> Annotated[Array, AxesOf("image")]:
     """Code each pixel's texture by its rotation-invariant uniform pattern of 8 neighbours.
 
     Parameters
@@ -259,7 +265,7 @@ def _histograms(part: NDArray[Any], y: Any, x: Any, radius: int, texture: Textur
 @node("tissue.probability_map", version=1)
 def probability_map(
     picture: Images, patches: Patches, scores: Table, *, column: str = "p_positive"
-) -> Array:
+) -> Annotated[Array, Axes(3, spectral=False)]:
     """Tint each patch of a picture by its score, from blue for 0 to red for 1.
 
     Parameters

@@ -6,8 +6,9 @@ import numpy as np
 
 from aflakpy import (
     Array,
-    Image,
+    Axes,
     LinearAxis,
+    Map,
     Range,
     Region,
     Seed,
@@ -17,7 +18,7 @@ from aflakpy import (
     progress,
     sample,
 )
-from aflakpy_nodes.tissue.reflectance import WAVELENGTHS, Channels, Columns, camera, photograph
+from aflakpy_nodes.tissue.reflectance import WAVELENGTHS, Columns, camera, photograph
 
 _SIDE = 128
 _LESIONS = ((36, 38), (92, 40), (38, 92), (90, 90))  # x and y; the first and last are positive
@@ -25,10 +26,10 @@ _NOISE = 0.003
 
 
 class Specimens(NamedTuple):
-    image: Channels
+    image: Annotated[Array, Axes(3, spectral=False)]
     negative: Region
     positive: Region
-    specimens: Image
+    specimens: Map
     spectra: Columns
 
 

@@ -11,12 +11,14 @@ from aflakpy import (
     AflakError,
     Array,
     Axes,
+    AxesOf,
     Axis,
     LinearAxis,
     Range,
     Seed,
     Spectra,
     SpectralAxis,
+    Unit,
     collapse,
     node,
     pixelwise,
@@ -72,7 +74,7 @@ def photograph(
     *,
     noise: Noise = 0.0,
     seed: Seed = 0,
-) -> Array:
+) -> Annotated[Array, AxesOf("reflectance", drop_first=1, add_first=1)]:
     """Simulate what a camera records.
 
     Parameters
@@ -102,7 +104,7 @@ def photograph(
 
 
 @node("tissue.grey_world", version=1, title="Grey-world balance")
-def grey_world(image: Channels, chart: Channels | None = None) -> Array:
+def grey_world(image: Channels, chart: Channels | None = None) -> Annotated[Array, AxesOf("image")]:
     """Scale the channels so that a scene is grey on average.
 
     Parameters
@@ -127,8 +129,11 @@ def grey_world(image: Channels, chart: Channels | None = None) -> Array:
 
 @node("tissue.denoise", version=1, title="Denoise channels")
 def denoise(
-    image: Channels, *, noise: Noise = 0.01, window: Annotated[int, Range(1, 99)] = 5
-) -> Array:
+    image: Channels,
+    *,
+    noise: Noise = 0.01,
+    window: Annotated[int, Range(1, 99), Unit("pixels")] = 5,
+) -> Annotated[Array, AxesOf("image")]:
     """Pull each pixel towards its neighbours' mean, the more where they differ only by noise.
 
     This is the posterior mean for a Gaussian prior with the window's mean and variance.
@@ -167,7 +172,9 @@ def denoise(
 
 
 @node("tissue.wiener", version=1, title="Estimate reflectance")
-def wiener(image: Array, camera: Columns, examples: Columns, *, noise: Noise = 0.003) -> Spectra:
+def wiener(
+    image: Array, camera: Columns, examples: Columns, *, noise: Noise = 0.003
+) -> Annotated[Array, AxesOf("image", drop_first=1, add_first=1, spectral=True)]:
     """Estimate a spectrum from each pixel's channels, as M H' (H M H' + K)^-1 g.
 
     Parameters
@@ -201,7 +208,9 @@ def wiener(image: Array, camera: Columns, examples: Columns, *, noise: Noise = 0
 
 
 @node("tissue.srgb", version=1, title="Render in sRGB")
-def srgb(reflectance: Spectra) -> Array:
+def srgb(
+    reflectance: Spectra,
+) -> Annotated[Array, AxesOf("reflectance", drop_first=1, add_first=1)]:
     """Give the colour of a reflectance in daylight, taken as a black body at 6504 K.
 
     Parameters

@@ -12,9 +12,9 @@ from astropy.io import fits
 from prov.model import ProvDocument
 
 import aflakpy
+from aflakpy.formats.atomic import Staging
 from aflakpy.formats.document import write_graph
 from aflakpy.packs.registry import Registry, installed
-from aflakpy.run.export import writers
 from aflakpy.run.export.folder import export
 from tests.support import commands
 from tests.support.cubes import write_cube
@@ -116,14 +116,14 @@ def test_a_result_that_has_changed_its_kind_leaves_nothing_of_the_old():
 
 def test_of_two_runs_into_one_folder_the_later_is_refused(monkeypatch):
     first, second = (aflakpy.load("g.aflak").run(band=band) for band in ("0:2", "2:5"))
-    write = writers.write_fits
+    write = Staging.write
 
-    def overtaken(*arguments, **options):
-        monkeypatch.setattr(writers, "write_fits", write)
+    def overtaken(*arguments):
+        monkeypatch.setattr(Staging, "write", write)
         export(first, Path("out"), png=False, overwrite=False)
-        write(*arguments, **options)
+        write(*arguments)
 
-    monkeypatch.setattr(writers, "write_fits", overtaken)
+    monkeypatch.setattr(Staging, "write", overtaken)
     with pytest.raises(aflakpy.AflakError, match="--overwrite"):
         export(second, Path("out"), png=False, overwrite=False)
     np.testing.assert_array_equal(fits.getdata("out/map.fits"), first["map"].data)

@@ -16,6 +16,7 @@ from aflakpy.graph.interface import interface_of
 from aflakpy.graph.layout import Handle, Role
 from aflakpy.graph.model import Graph, Value
 from aflakpy.packs.registry import Registry
+from aflakpy.types.registry import type_of
 
 _NUMBERS = ("int", "float", "Quantity")
 
@@ -23,7 +24,7 @@ _NUMBERS = ("int", "float", "Quantity")
 def roles_for(kind: str, shown: object) -> list[Role]:
     """Return the ways in which a value of `kind` can be a handle on the value `shown`."""
     if kind == "Drawing":
-        return [""] if getattr(shown, "is_paper", False) else []
+        return [""] if type_of(shown).is_paper(shown) else []
     if not isinstance(shown, Array) or not shown.ndim:
         return []
     if shown.ndim == 1:
@@ -80,11 +81,10 @@ def band_in(axis: SpectralAxis, first: int, last: int) -> Band:
 
 def receiver_of(graph: Graph, value: str, registry: Registry) -> Address | None:
     """Return the array to which the channels or pixels in a value node refer."""
-    for id, node in graph.nodes.items():
-        if any(link.node == value for link in node.links.values()):
-            for port in interface_of(graph, id, registry).inputs.values():
-                if "Array" in port.kinds and (link := node.links.get(port.id)):
-                    return Address((link.node,), link.port)
+    for id, _ in graph.consumers.get(value, ()):
+        for port in interface_of(graph, id, registry).inputs.values():
+            if "Array" in port.type.kinds and (link := graph.nodes[id].links.get(port.id)):
+                return Address((link.node,), link.port)
     return None
 
 

@@ -6,7 +6,20 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import LINES, AflakError, Array, Band, Floats, Range, Spectra, SpectralAxis, node
+from aflakpy import (
+    LINES,
+    AflakError,
+    Array,
+    AxesFrom,
+    AxesOf,
+    Band,
+    Floats,
+    Range,
+    Spectra,
+    SpectralAxis,
+    Unit,
+    node,
+)
 from aflakpy_nodes.astro.fitting.line_model import (
     NARROWEST,
     NOT_CONVERGED,
@@ -18,7 +31,7 @@ from aflakpy_nodes.astro.fitting.line_model import (
 )
 from aflakpy_nodes.astro.fitting.solving import Solution, solve
 from aflakpy_nodes.astro.lines.named_lines import multiplets
-from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, C_KMS, axis_of
+from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, C_KMS, PerSpectrum, axis_of
 
 Degree = Annotated[int, Range(-1, 5)]
 Speed = Annotated[float, Range(1e-3, 50_000)]
@@ -31,22 +44,27 @@ _STELLAR_WIDTH = 350.0  # km/s
 
 
 class LineFit(NamedTuple):
-    flux: Array
-    velocity: Array
-    dispersion: Array
-    fluxes: Array
-    chi_square: Array
-    flags: Array
-    model: Spectra
+    flux: PerSpectrum
+    velocity: PerSpectrum
+    dispersion: PerSpectrum
+    fluxes: Annotated[Array, AxesOf("data", drop_first=1, add_first=1)]
+    chi_square: PerSpectrum
+    flags: PerSpectrum
+    model: Annotated[Array, AxesOf("data")]
+
+
+def _axes_of_maps(count: int) -> AxesOf:
+    """Several Gaussians give a stack, with a map for each."""
+    return AxesOf("data", drop_first=1, add_first=count > 1)
 
 
 class GaussianFit(NamedTuple):
-    flux: Array
-    centre: Array
-    sigma: Array
-    chi_square: Array
-    flags: Array
-    model: Spectra
+    flux: Annotated[Array, AxesFrom("count", _axes_of_maps)]
+    centre: Annotated[Array, AxesFrom("count", _axes_of_maps)]
+    sigma: Annotated[Array, AxesFrom("count", _axes_of_maps)]
+    chi_square: PerSpectrum
+    flags: PerSpectrum
+    model: Annotated[Array, AxesOf("data")]
 
 
 @node("astro.fit_lines", version=1)
@@ -55,11 +73,11 @@ def fit_lines(
     lines: str = "H-alpha, [N II]",
     *,
     redshift: Annotated[float, Range(-0.1, 30)] = 0.0,
-    max_velocity: Speed = 600.0,
-    margin: Speed = 1800.0,
+    max_velocity: Annotated[Speed, Unit("km/s")] = 600.0,
+    margin: Annotated[Speed, Unit("km/s")] = 1800.0,
     degree: Degree = 1,
-    instrument: NotNegative = 0.0,
-    absorption: Annotated[float, Range(0, 10)] = 0.0,
+    instrument: Annotated[NotNegative, Unit("km/s")] = 0.0,
+    absorption: Annotated[float, Range(0, 10), Unit("Angstrom")] = 0.0,
     min_snr: NotNegative = 3.0,
 ) -> LineFit:
     """Fit emission lines that share one velocity and one width, on a local continuum.

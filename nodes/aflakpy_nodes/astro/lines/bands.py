@@ -1,17 +1,29 @@
 """Measures a line from images of three bands: one on the line and one on each side of it."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from astropy.units import Quantity
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, Band, Cube, Image, aligned, collapse, node, warn
+from aflakpy import (
+    AflakError,
+    Array,
+    AxesOf,
+    Band,
+    Cube,
+    Image,
+    Map,
+    aligned,
+    collapse,
+    node,
+    warn,
+)
 from aflakpy_nodes.astro.spectra.channels import axis_of, to_combine
 
 
 class BandMean(NamedTuple):
-    image: Image
+    image: Map
     centre: Quantity
     width: Quantity
 
@@ -48,7 +60,7 @@ def band_mean(cube: Cube, band: Band) -> BandMean:
 @node("astro.interpolate_continuum", version=1)
 def interpolate_continuum(
     blue: Image, blue_centre: Quantity, red: Image, red_centre: Quantity, centre: Quantity
-) -> Image:
+) -> Annotated[Array, AxesOf("blue")]:
     """Estimate the continuum under a line from a band on each side.
 
     The continuum is the straight line through the two bands' means, at their centres.
@@ -87,7 +99,9 @@ def interpolate_continuum(
 
 
 @node("astro.equivalent_width", version=1)
-def equivalent_width(line: Image, continuum: Image, width: Quantity) -> Image:
+def equivalent_width(
+    line: Image, continuum: Image, width: Quantity
+) -> Annotated[Array, AxesOf("line")]:
     """Compute the equivalent width, (1 - line / continuum) x width.
 
     Absorption is positive and emission is negative. The uncertainty takes the line and the

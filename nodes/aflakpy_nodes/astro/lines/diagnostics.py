@@ -7,7 +7,16 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import Array, Image, Range, node, pixelwise, scene, value_type
+from aflakpy import (
+    Array,
+    AxesOf,
+    Image,
+    Range,
+    node,
+    pixelwise,
+    scene,
+    value_type,
+)
 
 Significance = Annotated[float, Range(min=0)]
 
@@ -40,14 +49,14 @@ class BptDiagram:
 
 
 class Bpt(NamedTuple):
-    classes: Image
+    classes: Annotated[Array, AxesOf("h_alpha")]
     diagram: BptDiagram
 
 
 @node("astro.line_ratio", version=1)
 def line_ratio(
     top: Array, bottom: Array, *, min_snr: Significance = 3.0, log: bool = False
-) -> Array:
+) -> Annotated[Array, AxesOf("top", "bottom")]:
     """Divide one line's flux by another's, where both are detected.
 
     Parameters

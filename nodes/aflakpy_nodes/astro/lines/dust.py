@@ -6,7 +6,16 @@ import astropy.units as u
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
-from aflakpy import LINES, AflakError, Array, Range, node, pixelwise
+from aflakpy import (
+    LINES,
+    AflakError,
+    Array,
+    AxesOf,
+    Range,
+    Unit,
+    node,
+    pixelwise,
+)
 from aflakpy_nodes.astro.lines.diagnostics import Significance, line_ratio
 from aflakpy_nodes.astro.lines.named_lines import rest_wavelength
 
@@ -23,7 +32,7 @@ def balmer_extinction(
     law: Law = "Cardelli",
     intrinsic: Annotated[float, Range(1, 10)] = 2.86,
     min_snr: Significance = 3.0,
-) -> Array:
+) -> Annotated[Array, AxesOf("h_alpha", "h_beta")]:
     """Find the colour excess E(B-V) from the ratio of H-alpha to H-beta.
 
     Parameters
@@ -54,8 +63,12 @@ def balmer_extinction(
 
 @node("astro.deredden", version=1)
 def deredden(
-    data: Array, excess: Array | float, *, line: str = "H-alpha", law: Law = "Cardelli"
-) -> Array:
+    data: Array,
+    excess: Annotated[Array | float, Unit("mag")],
+    *,
+    line: str = "H-alpha",
+    law: Law = "Cardelli",
+) -> Annotated[Array, AxesOf("data", "excess")]:
     """Undo the dimming by dust. The errors of the data and of the excess count as independent.
 
     Parameters

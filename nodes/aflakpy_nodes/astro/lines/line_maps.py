@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from aflakpy import (
     Array,
+    AxesOf,
     Band,
     Floats,
     Range,
@@ -24,6 +25,7 @@ from aflakpy import (
 from aflakpy_nodes.astro.spectra.channels import (
     ALL_CHANNELS,
     MAD_TO_SIGMA,
+    PerSpectrum,
     axis_of,
     to_combine,
     within,
@@ -31,15 +33,15 @@ from aflakpy_nodes.astro.spectra.channels import (
 
 
 class Moments(NamedTuple):
-    moment0: Array
-    moment1: Array
-    dispersion: Array
+    moment0: PerSpectrum
+    moment1: PerSpectrum
+    dispersion: PerSpectrum
 
 
 class Peak(NamedTuple):
-    value: Array
-    position: Array
-    channel: Array
+    value: PerSpectrum
+    position: PerSpectrum
+    channel: PerSpectrum
 
 
 @node("astro.moments", version=1)
@@ -104,7 +106,7 @@ def moments(
 
 
 @node("astro.line_flux", version=1)
-def line_flux(data: Spectra, band: Band, continuum: Array | None = None) -> Array:
+def line_flux(data: Spectra, band: Band, continuum: Array | None = None) -> PerSpectrum:
     """Integrate a line above its continuum.
 
     Parameters
@@ -131,7 +133,7 @@ def line_flux(data: Spectra, band: Band, continuum: Array | None = None) -> Arra
 
 
 @node("astro.integrated_width", version=1, title="Integrated equivalent width")
-def integrated_width(data: Spectra, band: Band, continuum: Array) -> Array:
+def integrated_width(data: Spectra, band: Band, continuum: Array) -> PerSpectrum:
     """Integrate 1 - data / continuum over a band.
 
     Parameters
@@ -218,7 +220,9 @@ def peak(data: Spectra, band: Band = ALL_CHANNELS, *, lowest: bool = False) -> P
 
 
 @node("astro.window", version=1, title="Window per spaxel")
-def window(data: Spectra, centre: Array, reach: Quantity | Array | float = 3.0) -> Spectra:
+def window(
+    data: Spectra, centre: Array, reach: Quantity | Array | float = 3.0
+) -> Annotated[Array, AxesOf("data")]:
     """Blank each spectrum but for a window of its own, so that what follows sees only the line.
 
     Parameters
@@ -254,7 +258,7 @@ def window(data: Spectra, centre: Array, reach: Quantity | Array | float = 3.0) 
 
 
 @node("astro.noise", version=1, title="Estimate noise")
-def noise(data: Spectra, band: Band = ALL_CHANNELS) -> Array:
+def noise(data: Spectra, band: Band = ALL_CHANNELS) -> PerSpectrum:
     """Estimate each spectrum's noise from its median absolute deviation.
 
     Lines matter little while they fill few of the channels. Subtract a sloping continuum first.

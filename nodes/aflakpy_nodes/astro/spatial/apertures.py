@@ -5,12 +5,24 @@ from typing import Annotated, Literal
 import astropy.units as u
 import numpy as np
 
-from aflakpy import Array, Axes, Image, LinearAxis, Region, collapse, node, pixelwise
+from aflakpy import (
+    Array,
+    Axes,
+    AxesOf,
+    Image,
+    LinearAxis,
+    Region,
+    backdrop,
+    collapse,
+    node,
+    pixelwise,
+)
 from aflakpy_nodes.astro.spatial.beams import beam_areas
 
 _WHOLE_FIELD = Region()
 
 
+@backdrop("Band", statistic="mean")
 @node("astro.region_spectrum", version=1)
 def region_spectrum(
     cube: Annotated[Array, Axes(3)],
@@ -18,7 +30,7 @@ def region_spectrum(
     sky: Region | None = None,
     *,
     statistic: Literal["sum", "mean"] = "sum",
-) -> Annotated[Array, Axes(1, spectral=True)]:
+) -> Annotated[Array, AxesOf("cube", drop_last=2)]:
     """Sum or average the spaxels in a region, channel by channel.
 
     A spaxel on the edge counts by the exact share of it that is inside. Invalid pixels are left
@@ -55,7 +67,9 @@ def region_spectrum(
 
 
 @node("astro.aperture_flux", version=1)
-def aperture_flux(image: Image, region: Region = _WHOLE_FIELD, sky: Region | None = None) -> Array:
+def aperture_flux(
+    image: Image, region: Region = _WHOLE_FIELD, sky: Region | None = None
+) -> Annotated[Array, Axes(0)]:
     """Sum an image over a region, as Region spectrum does for a cube.
 
     Parameters

@@ -1,7 +1,7 @@
 """The beam of a radio telescope, and the units of brightness that depend on it."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import astropy.units as u
 import numpy as np
@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from aflakpy import (
     AflakError,
     Array,
+    AxesOf,
     Beam,
     Floats,
     Images,
     Sky,
+    Unit,
     blocks,
     node,
     parse_unit,
@@ -31,8 +33,11 @@ _STERADIANS = float((u.deg**2).to(u.sr))
 
 @node("astro.set_beam", version=1)
 def set_beam(
-    data: Array, major: Quantity, minor: Quantity | None = None, angle: float = 0.0
-) -> Array:
+    data: Array,
+    major: Quantity,
+    minor: Quantity | None = None,
+    angle: Annotated[float, Unit("deg")] = 0.0,
+) -> Annotated[Array, AxesOf("data")]:
     """Say what the beam is, where the header is wrong or silent. No pixel changes.
 
     Parameters
@@ -54,8 +59,11 @@ def set_beam(
 
 @node("astro.smooth_to_beam", version=1)
 def smooth_to_beam(
-    data: Images, major: Quantity | None = None, minor: Quantity | None = None, angle: float = 0.0
-) -> Array:
+    data: Images,
+    major: Quantity | None = None,
+    minor: Quantity | None = None,
+    angle: Annotated[float, Unit("deg")] = 0.0,
+) -> Annotated[Array, AxesOf("data")]:
     """Smooth every channel from its own beam to a larger one.
 
     Values per beam are scaled to the new beam, so a point source keeps its peak and its total.
@@ -110,7 +118,7 @@ def convert_brightness(
     *,
     to: Literal["K", "Jy/beam", "mJy/beam", "Jy/pixel", "Jy/arcsec2", "MJy/sr"] = "K",
     frequency: Quantity | None = None,
-) -> Array:
+) -> Annotated[Array, AxesOf("data")]:
     """Convert between brightness temperature and flux per beam, pixel or solid angle.
 
     Temperatures are Rayleigh-Jeans. Each channel has its own frequency and beam. A map integrated

@@ -7,7 +7,17 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, Image, Images, Range, aligned, blocks, node
+from aflakpy import (
+    AflakError,
+    Array,
+    AxesOf,
+    Image,
+    Images,
+    Range,
+    aligned,
+    blocks,
+    node,
+)
 from aflakpy_nodes.astro.spatial.pooling import pooled
 from aflakpy_nodes.astro.spatial.tessellation import signal_to_noise, tessellate
 
@@ -15,8 +25,8 @@ _WHOLE = slice(None), slice(None)
 
 
 class Bins(NamedTuple):
-    bins: Image
-    signal_to_noise: Image
+    bins: Annotated[Array, AxesOf("signal")]
+    signal_to_noise: Annotated[Array, AxesOf("signal")]
 
 
 @node("astro.adaptive_bins", version=1)
@@ -73,7 +83,7 @@ def adaptive_bins(
 
 
 @node("astro.apply_bins", version=1)
-def apply_bins(data: Images, bins: Image) -> Array:
+def apply_bins(data: Images, bins: Image) -> Annotated[Array, AxesOf("data")]:
     """Give every pixel the mean of its bin, plane by plane.
 
     Each pixel carries the error of that mean, so a sum over several pixels of one bin would quote

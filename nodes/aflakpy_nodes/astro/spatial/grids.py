@@ -1,16 +1,28 @@
 """Parts of the sky, and other grids on it."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, Images, Sky, blocks, node, quietly, require
+from aflakpy import (
+    AflakError,
+    Array,
+    AxesOf,
+    Images,
+    Sky,
+    blocks,
+    node,
+    quietly,
+    require,
+)
 
 
 @node("astro.crop_sky", version=1, title="Crop by sky")
-def crop_sky(data: Images, longitudes: str = "", latitudes: str = "") -> Array:
+def crop_sky(
+    data: Images, longitudes: str = "", latitudes: str = ""
+) -> Annotated[Array, AxesOf("data")]:
     """Cut out the box around the pixels whose centres lie between some coordinates.
 
     Parameters
@@ -59,7 +71,7 @@ def crop_sky(data: Images, longitudes: str = "", latitudes: str = "") -> Array:
 @node("astro.reproject", version=1)
 def reproject(
     data: Images, like: Images, *, method: Literal["bilinear", "nearest", "exact"] = "bilinear"
-) -> Array:
+) -> Annotated[Array, AxesOf("data")]:
     """Put an image or a cube on another's grid of the sky.
 
     Needs an extra: pip install "aflakpy[reproject]". Surface brightness is kept, so values per

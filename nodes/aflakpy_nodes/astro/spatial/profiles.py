@@ -5,7 +5,19 @@ from typing import Annotated
 
 import numpy as np
 
-from aflakpy import AflakError, Array, Axes, Floats, LinearAxis, Range, Region, Shape, node
+from aflakpy import (
+    AflakError,
+    Array,
+    Axes,
+    AxesOf,
+    Floats,
+    LinearAxis,
+    Range,
+    Region,
+    Shape,
+    Unit,
+    node,
+)
 from aflakpy_nodes.astro.spatial.pooling import pooled
 
 ImageOrCube = Annotated[Array, Axes(2, most=3)]
@@ -16,8 +28,11 @@ _LONGEST_CUT = 100_000
 
 @node("astro.position_velocity", version=1, title="Position-velocity cut")
 def position_velocity(
-    data: ImageOrCube, path: Region = _WHOLE_FIELD, *, width: Annotated[int, Range(1, 200)] = 1
-) -> Array:
+    data: ImageOrCube,
+    path: Region = _WHOLE_FIELD,
+    *,
+    width: Annotated[int, Range(1, 200), Unit("pixels")] = 1,
+) -> Annotated[Array, AxesOf("data", drop_last=2, add_last=1)]:
     """Sample a cube along a path, once for each pixel of its length, by bilinear interpolation.
 
     Parameters
@@ -72,8 +87,8 @@ def radial_profile(
     data: ImageOrCube,
     outline: Region = _WHOLE_FIELD,
     *,
-    step: Annotated[float, Range(min=0.1)] = 1.0,
-) -> Array:
+    step: Annotated[float, Range(min=0.1), Unit("pixels")] = 1.0,
+) -> Annotated[Array, AxesOf("data", drop_last=2, add_last=1)]:
     """Average an image or a cube in rings. A pixel belongs to the ring that holds its centre.
 
     Parameters

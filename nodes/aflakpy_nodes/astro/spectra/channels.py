@@ -1,13 +1,16 @@
 """What the nodes of this pack all do with a spectral axis."""
 
 from dataclasses import replace
+from typing import Annotated
 
-from aflakpy import Array, Band, Floats, SpectralAxis, warn
+from aflakpy import Array, AxesOf, Band, Floats, SpectralAxis, warn
 
 C_KMS = 299_792.458
 ALL_CHANNELS = Band()
 MAD_TO_SIGMA = 1.4826
 _BEAM_TOLERANCE = 0.1  # in area
+
+PerSpectrum = Annotated[Array, AxesOf("data", drop_first=1)]  # a number, a row or a map
 
 
 def axis_of(data: Array) -> SpectralAxis:

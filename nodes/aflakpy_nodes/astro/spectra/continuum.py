@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from aflakpy import (
     AflakError,
     Array,
+    AxesOf,
     Band,
     Floats,
     LinearAxis,
     Range,
     Spectra,
+    Unit,
     blocks,
     median_along,
     node,
@@ -28,9 +30,9 @@ _CHUNK = 1 << 17  # pixels that are fitted together, few enough to stay in the p
 
 
 class Continuum(NamedTuple):
-    residual: Spectra
-    continuum: Spectra
-    coefficients: Array
+    residual: Annotated[Array, AxesOf("data")]
+    continuum: Annotated[Array, AxesOf("data")]
+    coefficients: Annotated[Array, AxesOf("data", drop_first=1, add_first=1)]
 
 
 @node("astro.fit_continuum", version=1)
@@ -40,7 +42,7 @@ def fit_continuum(
     exclude: Band | None = None,
     *,
     degree: Annotated[int, Range(-1, 12)] = 1,
-    clip: Annotated[float, Range(min=0)] = 3.0,
+    clip: Annotated[float, Range(min=0), Unit("sigma")] = 3.0,
 ) -> Continuum:
     """Fit a polynomial to each spectrum, and subtract it.
 

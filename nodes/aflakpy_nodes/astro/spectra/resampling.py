@@ -1,14 +1,23 @@
 """Puts spectra on other channels."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import astropy.units as u
 import numpy as np
 from astropy.units import Quantity
 from numpy.typing import ArrayLike, NDArray
 
-from aflakpy import AflakError, Floats, Spectra, SpectralAxis, blocks, node
+from aflakpy import (
+    AflakError,
+    Array,
+    AxesOf,
+    Floats,
+    Spectra,
+    SpectralAxis,
+    blocks,
+    node,
+)
 from aflakpy_nodes.astro.spectra.channels import axis_of
 
 MAX_CHANNELS = 1_000_000
@@ -22,7 +31,7 @@ def resample(
     *,
     step: Quantity | None = None,
     logarithmic: bool = False,
-) -> Spectra:
+) -> Annotated[Array, AxesOf("data")]:
     """Move to other channels, keeping the integral of the flux.
 
     A new channel is the mean of the old ones, by their overlap with it. It is NaN unless half of it

@@ -11,11 +11,13 @@ from aflakpy import (
     AflakError,
     Array,
     Axes,
+    AxesOf,
     Band,
     Floats,
     Range,
     Spectra,
     SpectralAxis,
+    Unit,
     air_to_vacuum,
     node,
     parse_unit,
@@ -47,7 +49,7 @@ def convert_axis(
     rest: str = "",
     redshift: Redshift = 0.0,
     convention: Convention = "usual",
-) -> Spectra:
+) -> Annotated[Array, AxesOf("data")]:
     """Express the spectral axis as wavelength, frequency, energy or velocity.
 
     The values keep their unit: a flux per Angstrom stays per Angstrom.
@@ -100,7 +102,9 @@ def convert_axis(
 
 
 @node("astro.air_vacuum", version=1, title="Air or vacuum")
-def air_vacuum(data: Spectra, *, to: Literal["vacuum", "air"] = "vacuum") -> Spectra:
+def air_vacuum(
+    data: Spectra, *, to: Literal["vacuum", "air"] = "vacuum"
+) -> Annotated[Array, AxesOf("data")]:
     """Convert a wavelength axis between air and vacuum, by the IAU's formula.
 
     Parameters
@@ -129,7 +133,7 @@ def air_vacuum(data: Spectra, *, to: Literal["vacuum", "air"] = "vacuum") -> Spe
 
 
 @node("astro.rest_frame", version=1)
-def rest_frame(data: Spectra, redshift: Redshift = 0.0) -> Spectra:
+def rest_frame(data: Spectra, redshift: Redshift = 0.0) -> Annotated[Array, AxesOf("data")]:
     """Take a redshift out of the spectral axis.
 
     The values are not rescaled, so a line's integral changes by 1 + z: measure fluxes before this,
@@ -167,7 +171,7 @@ def set_axis(
     step: Quantity | None = None,
     kind: Literal["as it is", "vacuum", "air", "radio", "optical", "relativistic"] = "as it is",
     rest: str = "",
-) -> Spectra:
+) -> Annotated[Array, AxesOf("data", drop_first=1, add_first=1, spectral=True)]:
     """Say what the first axis is, where the header is wrong or silent. Nothing is converted.
 
     Parameters
@@ -214,7 +218,7 @@ def set_axis(
 
 
 @node("astro.crop_band", version=1)
-def crop_band(data: Spectra, band: Band) -> Spectra:
+def crop_band(data: Spectra, band: Band) -> Annotated[Array, AxesOf("data")]:
     """Keep the channels in a band. Each keeps its coordinate.
 
     Parameters
@@ -238,8 +242,8 @@ def line(
     name: str = "H-alpha",
     *,
     redshift: Redshift = 0.0,
-    low: float = -400.0,
-    high: float = 400.0,
+    low: Annotated[float, Unit("km/s")] = -400.0,
+    high: Annotated[float, Unit("km/s")] = 400.0,
 ) -> Line:
     """Find a line on the spectral axis, in air or vacuum as the axis is.
 
@@ -276,7 +280,7 @@ def velocity(
     *,
     redshift: Redshift = 0.0,
     convention: Convention = "usual",
-) -> Array:
+) -> Annotated[Array, AxesOf("position")]:
     """Turn a map of a line's wavelength or frequency into one of velocity.
 
     Parameters

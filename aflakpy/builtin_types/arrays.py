@@ -1,0 +1,80 @@
+"""The value type of spectra, images and cubes."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from aflakpy.data.array import Array
+from aflakpy.data.sources import HeldSource
+from aflakpy.formats.fits import open_fits, write_fits
+from aflakpy.runtime.blocks import Block, each_block, slabs
+from aflakpy.scenes.arrays import array_scene
+from aflakpy.scenes.scene import Scene, View
+from aflakpy.types.value_types import FileFormat, ValueType
+
+_ORIGIN_CARDS = {
+    "INSTRUME": "instrument",
+    "TELESCOP": "telescope",
+    "OBJECT": "object",
+    "ORIGIN": "organisation",
+}
+
+
+class ArrayType(ValueType[Array]):
+    name, cls = "Array", Array
+    file_format = FileFormat(".fits", write_fits, open_fits)
+
+    def parts(self, value: Array) -> Iterable[object]:
+        """Its pixels and axes are read-only from the start, and a header is slow to go through."""
+        return ()
+
+    def freeze(self, value: Array, fingerprint: str) -> None:
+        value.source.fingerprint = value.source.fingerprint or fingerprint
+
+    def fingerprint(self, value: Array) -> object:
+        """Pixels from a file or a node go by where they came from, and are not read."""
+        source = value.source
+        source.fingerprint = source.fingerprint or _hash_of_pixels(value)
+        return _described(value, [source.fingerprint, source.has_variance])
+
+    def size(self, value: Array) -> int:
+        return value.nbytes
+
+    def saved_size(self, value: Array) -> float:
+        """A cube that is computed as it is read has cost nothing yet, so it is never saved."""
+        pixels = math.inf if value.source.steps else math.prod(value.shape)
+        return pixels * (value.dtype.itemsize + 8 * value.has_variance)
+
+    def pack(self, value: Array) -> object:
+        return _described(value, [value.data, value.variance])
+
+    def unpack(self, payload: Any) -> Array:
+        return Array(**payload | {"source": HeldSource(*payload["source"])})
+
+    def origin(self, value: Array) -> Mapping[str, str]:
+        cards = ((name, value.card(key)) for key, name in _ORIGIN_CARDS.items())
+        return {name: str(text) for name, text in cards if text}
+
+    def scene(self, value: Array, view: View) -> Scene:
+        return array_scene(value, view)
+
+    def is_wide(self, value: Array) -> bool:
+        return value.ndim < 2
+
+
+def _described(array: Array, source: object) -> dict[str, object]:
+    described = {name: getattr(array, name) for name in ("axes", "unit", "beam", "header")}
+    return {"source": source} | described
+
+
+def _hash_of_pixels(array: Array) -> str:
+    digest = hashlib.sha256(f"{array.shape} {array.dtype}".encode())
+
+    def content(block: Block) -> bytes:
+        variance = array.read_variance(block.index).tobytes() if array.has_variance else b""
+        return array.read(block.index).tobytes() + variance
+
+    for part in each_block(content, slabs(array.shape)):
+        digest.update(part)
+    return digest.hexdigest()

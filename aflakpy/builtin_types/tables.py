@@ -1,0 +1,29 @@
+"""The value type of tables."""
+
+from pathlib import Path
+
+from aflakpy.data.table import Table
+from aflakpy.data.units import unit_label
+from aflakpy.formats.delimited import read_text
+from aflakpy.formats.ecsv import parse_ecsv, write_ecsv
+from aflakpy.scenes.scene import Cells, Scene, SceneAxis, View
+from aflakpy.types.value_types import DataclassType, FileFormat
+
+
+def _read(path: Path) -> Table:
+    return parse_ecsv(read_text(path))
+
+
+class TableType(DataclassType[Table]):
+    file_format = FileFormat(".ecsv", write_ecsv, _read)
+
+    def __init__(self) -> None:
+        super().__init__("Table", Table)
+
+    def scene(self, value: Table, view: View) -> Scene:
+        units = {name: unit_label(unit) for name, unit in value.units.items()}
+        headings = tuple(SceneAxis(name, units.get(name, "")).label for name in value.columns)
+        return Scene((Cells(headings, tuple(value.columns.values())),))
+
+    def is_wide(self, value: Table) -> bool:
+        return True
