@@ -87,7 +87,8 @@ def command(
         choices.add_table(table)
     for name, values in sweep.items():
         choices.add_sweep(name, values)
-    jobs, settings = choices.jobs(), choices.checked(parameters)
+    settings = choices.checked(parameters)
+    jobs = choices.jobs(settings)
     echo_warnings(analysis.notes)
     echo_warnings(
         f'"{n}" is not a parameter, and is only copied to the summary.' for n in choices.unused

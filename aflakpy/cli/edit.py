@@ -42,7 +42,7 @@ def command(
         document = document_from_ron(text, Path(ron).absolute().parent, fits)
     else:
         name = named[0] if named else fits
-        document = document_for(name, data=fits if named else None) if name else None
+        document = document_for(name, data=fits if named else None, budget=budget) if name else None
     # Without a display, Dear PyGui would abort the process.
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise AflakError('The editor needs a display. Without one, use "aflakpy run GRAPH --png".')

@@ -85,7 +85,7 @@ class Workspace:
         self.canvas.reveal(path)
 
     def toggle_pause(self) -> None:
-        self._is_wary = False
+        self._is_wary = self.document.was_fatal = False
         if self.session.live.paused:
             self.files.recovery.mark_computing(self.document)
         self.session.live.set_paused(not self.session.live.paused)
@@ -128,7 +128,7 @@ class Workspace:
     def update(self) -> None:
         """Pass on whatever has changed. The window calls this once a frame, after the input."""
         session = self.session
-        session.update()
+        session.update(is_dragging=self.mouse.dragging)
         self.gallery.follow_document()
         root, targets, helper = self.document.root, self.gallery.targets(), self.gallery.helper
         if root.nodes is not self._requested[0] or (targets, helper) != self._requested[1]:
@@ -139,7 +139,8 @@ class Workspace:
         self._follow_panels()
         self.gallery.update(dragging=self.mouse.dragging)
         self.files.recovery.follow_engine(
-            self.document, is_computing=self.busy and not session.live.paused
+            self.document,
+            is_computing=self.document.was_fatal or (self.busy and not session.live.paused),
         )
         self.files.update(may_ask=session.dialog is None and not self.mouse.dragging)
 
@@ -151,6 +152,7 @@ class Workspace:
     def _follow_fate(self, document: Document) -> None:
         """What killed the last editor would kill this one, before anything could be changed."""
         if self.files.recovery.was_fatal(document):
+            document.was_fatal = True  # which stays on record until the user resumes
             self._is_wary = self._is_wary or not self.session.live.paused
             self.session.live.set_paused(True)
             self.session.notify(

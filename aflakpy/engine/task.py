@@ -9,6 +9,7 @@ from pathlib import Path
 
 from aflakpy.engine.outcome import Outcome, Trace
 from aflakpy.engine.plan import Step
+from aflakpy.packs.identity import noting_imports
 from aflakpy.runtime.context import Context
 from aflakpy.runtime.errors import AflakError, FileChangedError, describe
 from aflakpy.types.contents import files_in, freeze
@@ -31,7 +32,7 @@ class Task:
         context.node = f"{self.step.type.id} {self.step.type.version} {self.step.type.source}"
         when, started = time.time(), time.perf_counter()
         try:
-            with context.active():
+            with context.active(), noting_imports():
                 outputs = self.step.type.call(self.arguments)
             freeze(outputs, self.fingerprint)
             self._check_files_given(outputs)

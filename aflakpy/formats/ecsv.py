@@ -10,11 +10,12 @@ from astropy.units import UnrecognizedUnit
 from aflakpy.data.table import Table
 from aflakpy.data.units import parse_standard_unit
 from aflakpy.formats.delimited import ensure_room_for_cells
-from aflakpy.runtime.context import ensure_room
+from aflakpy.runtime.context import ensure_room, progress
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.library_warnings import quietly
 
 RECORD_LINE = "\n# meta:\n#   provenance: "
+_BYTES_AT_ONCE = 1 << 20
 
 
 def parse_ecsv(text: str) -> Table:
@@ -48,9 +49,21 @@ def parse_ecsv(text: str) -> Table:
 
 
 def write_ecsv(table: Table, stream: BinaryIO, record: str = "") -> None:
-    text = io.StringIO()
-    table.to_astropy().write(text, format="ascii.ecsv")
-    header, schema, rows = text.getvalue().partition("\n# schema: ")
+    """Write some rows at a time, since astropy needs thirty times their size to format them."""
+
+    def text_of(rows: slice) -> str:
+        part = Table({name: column[rows] for name, column in table.columns.items()}, table.units)
+        part.to_astropy().write(text := io.StringIO(), format="ascii.ecsv")
+        return text.getvalue()
+
+    heading = text_of(slice(0))
+    before, schema, after = heading.partition("\n# schema: ")
     # JSON is YAML too, and on one line it can be read back without a YAML parser.
     meta = RECORD_LINE + json.dumps(record) if record else ""
-    stream.write((header + meta + schema + rows).encode())
+    stream.write((before + meta + schema + after).encode())
+    size = sum(column.nbytes for column in table.columns.values())
+    step = max(1, len(table) * _BYTES_AT_ONCE // max(1, size))
+    for first in range(0, len(table), step):
+        progress(first, len(table))
+        lines = text_of(slice(first, first + step)).split("\n", heading.count("\n"))
+        stream.write(lines[-1].encode())

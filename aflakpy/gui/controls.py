@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import dearpygui.dearpygui as dpg
 
-from aflakpy.editor.commands.menu_bar import press_key
+from aflakpy.editor.commands.menu_bar import WHILE_TYPING, press_key
 from aflakpy.editor.controls.mouse import Button, Pointer
 from aflakpy.editor.workspace import Workspace
 from aflakpy.gui.widgets.pad import Pad
@@ -30,6 +30,7 @@ class Controls:
         self._held: tuple[Pad, Button] | None = None
         self._last: object = None
         self._notches = 0.0
+        self._held_before = False, False, False  # the modifiers, a frame ago
         self._keys: list[int] = []
         with dpg.handler_registry():
             dpg.add_mouse_wheel_handler(callback=self._on_wheel)
@@ -43,6 +44,7 @@ class Controls:
         has_moved, self._last = state != self._last, state
         for name in filter(None, map(_KEYS.get, keys)):
             self._press_key(name, typing)
+        self._held_before = _modifiers()
         if self._held:
             if has_moved:
                 self._drag(*self._held, down)
@@ -54,10 +56,14 @@ class Controls:
         return bool(has_moved or keys or notches or down)
 
     def _press_key(self, name: str, typing: bool) -> None:
-        ctrl, shift, _ = _modifiers()
-        if name == "Enter" or (ctrl and name in "SONQ") or not typing:
+        # A quick chord's Ctrl may be up again by the end of the frame in which its key went down.
+        ctrl, shift, _ = map(max, _modifiers(), self._held_before)
+        chord = "+".join(
+            word for word, held in (("Ctrl", ctrl), ("Shift", shift), (name, True)) if held
+        )
+        if name == "Enter" or chord in WHILE_TYPING or not typing:
             self._finish_typing()
-        press_key(self._workspace, "Ctrl+" * ctrl + "Shift+" * shift + name, typing=typing)
+        press_key(self._workspace, chord, typing=typing)
 
     def _drag(self, pad: Pad, button: Button, down: list[Button]) -> None:
         if pad.surface is None:  # its panel has gone

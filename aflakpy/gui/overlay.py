@@ -47,8 +47,11 @@ class DialogLayer:
     def keep_on_top(self) -> None:
         """Call this on making a window. The toolkit draws the newest in front."""
         self._is_buried = True
-        for field in self.form.fields if self.form else ():
-            field.finish_typing()
+
+    @property
+    def holds_typing(self) -> bool:
+        """Whether making the dialog anew would lose the user's place in a field."""
+        return bool(self.form and self.form.fields and self._shown is self._host.session.dialog)
 
     def poll(self) -> None:
         if self._shown is None:
@@ -69,6 +72,8 @@ class DialogLayer:
         dpg.configure_item(self._cover, pos=(0, 0), width=width, height=height)
         if self.form:
             across, down = dpg.get_item_width(self.card), dpg.get_item_rect_size(self.card)[1]
+            if down > height:  # so that it scrolls
+                dpg.configure_item(self.card, auto_resize_y=False, height=height - 8)
             x, y = self._anchor or ((width - across) / 2, height / 6)
             dpg.set_item_pos(
                 self.card, (max(0, min(x, width - across - 8)), max(0, min(y, height - down - 8)))

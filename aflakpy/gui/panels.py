@@ -138,7 +138,6 @@ class ViewerPanel(DrawnPanel):
         self.pad.surface = viewer
         self.show_rows(rows)
         session, picture = viewer.session, viewer.picture
-        is_current = viewer.address is None or session.live.is_current(viewer.address)
         is_pending = viewer.shown is None and viewer.address is not None
         handles = [(handle, viewer.value_node(handle.value)) for handle in viewer.handles]
         pointing = viewer.pointer, viewer.echo, viewer.tool, id(viewer.sketch), viewer.scrolled
@@ -158,5 +157,5 @@ class ViewerPanel(DrawnPanel):
                 )
 
         self.pad.draw(
-            (is_pending, session.live.paused, picture, is_current, handles, pointing), draw
+            (is_pending, session.live.paused, picture, viewer.staleness, handles, pointing), draw
         )

@@ -111,6 +111,8 @@ class MainWindow:
             self.panels.pop(name).remove()
         statuses = workspace.statuses
         for name, rect in rects.items():
+            if name not in self.panels and self.dialogs.holds_typing:
+                continue
             panel = self.panels[name] = self.panels.get(name) or self._new_panel(name)
             panel.place(rect)
             if isinstance(panel, CanvasPanel):

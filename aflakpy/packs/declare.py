@@ -27,7 +27,7 @@ class Explorer(NamedTuple):
 
 class Reader(NamedTuple):
     suffixes: tuple[str, ...]
-    explore: Callable[[Any], Explorer | None]
+    explore: Callable[[Any], Explorer | None] | None
     is_default: bool
 
 
@@ -139,8 +139,7 @@ def reader(
         Whether it also takes any other file that is given for a parameter of its type.
     """
 
-    def choose(value: object) -> Explorer | None:
-        return explore(value) if callable(explore) else Explorer(explore) if explore else None
+    choose = (lambda _: Explorer(explore)) if isinstance(explore, str | Path) else explore
 
     def declare(function: F) -> F:
         declared = _node_below(function, "reader")

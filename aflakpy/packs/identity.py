@@ -8,16 +8,17 @@ import contextlib
 import hashlib
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from aflakpy.runtime.imports import CORE, site_folders, source_digest
+from aflakpy.runtime.imports import CORE, file_of, is_library, site_folders, source_digest
 from aflakpy.types.inputs import Identity, identity_of, settled_status
 
 _AFFECT_NO_RESULT = ("cli", "editor", "gui")
 
 _watched: dict[Path, Identity] = {}  # modules behind a loaded node, as they were when it was loaded
+_imported_by_nodes: set[Path] = set()
 
 
 def watch(files: Iterable[Path]) -> None:
@@ -32,9 +33,30 @@ def edited_since_watched(file: Path) -> bool | None:
         return False  # what is gone cannot be imported
 
 
+@contextlib.contextmanager
+def noting_imports() -> Iterator[None]:
+    """Note the user's own modules that a running node imports."""
+    count = len(sys.modules)
+    try:
+        yield
+    finally:
+        if len(sys.modules) > count:
+            files = map(file_of, list(sys.modules.values())[count:])
+            _imported_by_nodes.update(file for file in files if file and not is_library(file))
+
+
+def imported_late() -> set[Path]:
+    """Return the modules that nodes have imported, and that no digest covers."""
+    return _imported_by_nodes - _watched.keys()
+
+
 def digests_are_true() -> bool:
-    """Return False once a module is edited, since an import after that gets other code."""
-    return not any(map(edited_since_watched, list(_watched)))
+    """Return False once a node may have run code that its digest does not cover.
+
+    That is so if it imported a module that was not foreseen, or if a module has been edited, since
+    an import after that gets other code.
+    """
+    return not imported_late() and not any(map(edited_since_watched, list(_watched)))
 
 
 @cache

@@ -14,10 +14,10 @@ from typing import Any
 
 import psutil
 
-from aflakpy.packs.identity import edited_since_watched, watch
+from aflakpy.packs.identity import edited_since_watched, imported_late, watch
 from aflakpy.packs.registry import ENTRY_POINT_GROUP, Registry, installed
 from aflakpy.runtime.errors import AflakError, describe
-from aflakpy.runtime.imports import is_library, source_digest, with_imports
+from aflakpy.runtime.imports import file_of, is_library, source_digest, with_imports
 
 
 def load_plugin(path: str | os.PathLike[str], registry: Registry | None = None) -> list[str]:
@@ -58,16 +58,18 @@ _seen_importing: dict[Path, set[Path]] = {}
 def _loaded(path: Path) -> tuple[ModuleType, str]:
     """Return the plug-in, and the digest of the very code that it runs."""
     invalidate_caches()
-    sources = with_imports([path, *filter(Path.is_file, _seen_importing.get(path, ()))])
+    sources = with_imports(
+        [path, *filter(Path.is_file, {*_seen_importing.get(path, ()), *imported_late()})]
+    )
     _forget_old_code(sources - {path}, set(sys.modules))
     before = set(sys.modules)
     module = _executed(path)
     # Only running it shows the folders that it adds to the path, and the names that it computes.
     reached = [sys.modules[name] for name in sys.modules.keys() - before]
     reached += [value for value in vars(module).values() if isinstance(value, ModuleType)]
-    files = {file for file in map(_file_of, reached) if file and not is_library(file)}
+    files = {file for file in map(file_of, reached) if file and not is_library(file)}
     found = with_imports([path, *files]) - sources
-    _seen_importing[path] = _seen_importing.get(path, set()) | files
+    _seen_importing[path] = _seen_importing.get(path, set()) | files | imported_late()
     if _forget_old_code(found, before):
         module = _executed(path)
     watch((sources | found) - {path})
@@ -88,7 +90,7 @@ def _forget_old_code(files: set[Path], imported: set[str]) -> bool:
     names = {
         name: file
         for name, module in list(sys.modules.items())
-        if (file := _file_of(module)) in files and name != "__main__"
+        if (file := file_of(module)) in files and name != "__main__"
     }
     removed = [file for file in files if _remove_old_bytecode(file)]
     old = {
@@ -124,8 +126,3 @@ def _remove_old_bytecode(file: Path) -> bool:
             bytecode.unlink()
             return True
     return False
-
-
-def _file_of(module: object) -> Path | None:
-    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-    return Path(file) if isinstance(file, str) and os.path.isabs(file) else None  # noqa: PTH117

@@ -105,7 +105,6 @@ class Registry:
         """Return those that may open a file, the likeliest first.
 
         Of the installed readers, one of a core type knows more files than one of a pack's own.
-        Last comes the default one for arrays, since a FITS file may have any name.
         """
         plugged = {id for ids in self.plugins.values() for id in ids}
         name = file.path.name.lower()
@@ -113,9 +112,7 @@ class Registry:
         found.sort(
             key=lambda n: (n.id not in plugged, "." in n.first_output.kind, n.first_output.kind)
         )
-        if any(declared.first_output.kind == "Array" for declared in found):
-            return found
-        return found + list(filter(None, [self.reader_for("Array", file)]))
+        return found
 
     def reader_for(self, kind: str, file: InputFile | None = None) -> NodeType | None:
         """Return the reader that gives `kind` from this file, or with none, any that gives it."""

@@ -25,8 +25,12 @@ def quarter(budget: int) -> int:
 
 
 def room_within(budget: int) -> int:
-    """Return the most that one piece of work may take, if it cannot be done in blocks."""
-    return max(_LEAST_ROOM, budget - quarter(budget))
+    """Return the most that one piece of work may take, if it cannot be done in blocks.
+
+    The default budget leaves as much again spare, so it need not refuse what would still fit.
+    """
+    is_default = budget == default_budget()
+    return max(_LEAST_ROOM, budget + budget // 2 if is_default else budget - quarter(budget))
 
 
 def threads_within(budget: int, cores: int) -> int:

@@ -72,6 +72,7 @@ def ensure_room(size: float, what: str) -> None:
     context = _current.get()
     if context and size > room_within(context.budget):
         raise TooLargeError(
-            f"{what} would take about {size_text(size)}, which a memory budget of "
-            f"{size_text(context.budget)} has no room for. Raise it with --memory."
+            f"{what} would take about {size_text(size)}, but a memory budget of "
+            f"{size_text(context.budget)} has room for {size_text(room_within(context.budget))} at "
+            "once. Raise it with --memory."
         )

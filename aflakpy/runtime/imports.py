@@ -11,12 +11,20 @@ from functools import cache
 from importlib.machinery import PathFinder, all_suffixes
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 
 CORE = Path(__file__).parents[1]
 
 # Parsing would cost a headless start a tenth of its time, and a false match does no harm.
 _IMPORT = re.compile(r"(?:from +([\w.]+) +import|import) +(\([^)]*\)|(?:[^\n#;\\]|\\\r?\n)*)")
 _IMPORT_BY_NAME = re.compile(r"""(?:import_module|__import__|require)\(\s*["']([\w.]+)["']""")
+_LOADS_ANY_FILE = re.compile(
+    r"""spec_from_file_location|SourceFileLoader|run_path|run_module|\bexec\(
+    | (?:import_module|__import__)\((?!\s*["']\w[\w.]*["']\s*\))""",
+    re.VERBOSE,
+)
+_QUOTED = re.compile(r"""["']([^"'\n]{1,200})["']""")
+_MOST_FOLDERS = 200  # a plug-in may lie in a home folder
 
 
 def source_digest(files: Iterable[Path]) -> str:
@@ -26,27 +34,31 @@ def source_digest(files: Iterable[Path]) -> str:
 
 
 def with_imports(files: Iterable[Path]) -> set[Path]:
-    """Return the files with all that they import at any depth, apart from installed libraries.
+    """Return the files with all that they may import at any depth, apart from installed libraries.
 
     Nothing is run, so an import inside a function counts as much as one at the top.
     """
     found, pending = set[Path](), list(files)
-    folders = [str(file.parent) for file in pending]  # which a script may add to its path
-    roots: dict[str, list[Path]] = {}
+    roots, nearby = cache(_roots), cache(_folders_under)
     while pending:
-        file = pending.pop()
-        if file in found:
+        if (file := pending.pop()) in found:
             continue
         found.add(file)
-        for name in _imported_names(file) if file.suffix == ".py" else ():
+        text = file.read_text("utf-8", "replace") if file.suffix == ".py" else ""
+        if _LOADS_ANY_FILE.search(text):
+            pending += [path for folder in nearby(file.parent) for path in folder.glob("*.py")]
+        # Code that changes the path as it runs may reach any folder near it, or one that it names.
+        folders: tuple[Path, ...] = (file.parent,)
+        if "sys.path" in text:
+            named = (file.parent / os.path.expanduser(word) for word in _QUOTED.findall(text))  # noqa: PTH111
+            folders += (*filter(os.path.isdir, named), *nearby(file.parent))
+        for name in _imported_names(text):
             top, *parts = name.split(".")
-            if not top:
+            if top:
+                starts = roots(top, folders)
+            else:
                 depth = len(name) - len(name.lstrip("."))
                 starts, parts = list(file.parents[depth - 1 : depth]), name[depth:].split(".")
-            else:
-                if top not in roots:
-                    roots[top] = _roots(top, folders)
-                starts = roots[top]
             for start in starts:
                 pending += _modules_along(start, parts, file)
     return found
@@ -57,8 +69,7 @@ def is_library(path: Path) -> bool:
     return any(map(path.is_relative_to, (CORE, Path(os.__file__).parent, *site_folders())))
 
 
-def _imported_names(file: Path) -> set[str]:
-    text = file.read_text("utf-8", "replace")
+def _imported_names(text: str) -> set[str]:
     names = set(_IMPORT_BY_NAME.findall(text))
     for package, listed in _IMPORT.findall(text):
         prefix = package if not package or package.endswith(".") else f"{package}."
@@ -66,20 +77,37 @@ def _imported_names(file: Path) -> set[str]:
     return names
 
 
-def _roots(name: str, folders: list[str]) -> list[Path]:
+def _roots(name: str, folders: tuple[Path, ...]) -> list[Path]:
     """Return the file or the folders of a top-level module, unless it is a library's."""
     if name in sys.stdlib_module_names or name == "__main__":
         return []
     spec = None
     with contextlib.suppress(ImportError, ValueError):
         spec = find_spec(name)
-    spec = spec or PathFinder.find_spec(name, folders)
+    spec = spec or PathFinder.find_spec(name, list(map(os.path.abspath, folders)))
     if spec is None:
         return []
     places = spec.submodule_search_locations or [spec.origin or ""]
     paths = [path for path in map(Path, places) if path.is_absolute()]
     # A single file among the libraries may well have been put there by hand.
     return [p for p in paths if not is_library(p) or (p.parent in site_folders() and p.is_file())]
+
+
+def _folders_under(folder: Path) -> list[Path]:
+    """Return a folder and those within it, the nearest first, less hidden ones and environments."""
+    found = [folder]
+    for parent in found:
+        with contextlib.suppress(OSError):
+            inner = (path for path in sorted(parent.iterdir()) if path.name[0] not in "._")
+            found += [p for p in inner if p.is_dir() and not (p / "pyvenv.cfg").exists()]
+        if len(found) > _MOST_FOLDERS:
+            break
+    return found[:_MOST_FOLDERS]
+
+
+def file_of(module: object) -> Path | None:
+    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+    return Path(file) if isinstance(file, str) and os.path.isabs(file) else None  # noqa: PTH117
 
 
 def _modules_along(path: Path, parts: list[str], importer: Path) -> Iterator[Path]:

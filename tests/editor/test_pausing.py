@@ -86,5 +86,5 @@ def test_a_saved_graph_that_killed_the_editor_opens_paused_once(edit, tmp_path):
     other = edits.set_input(document.root, "slow", "x", 8.0, REGISTRY)
     hands.workspace.present(Document(other, REGISTRY))
     assert hands.settle().viewer("out").value == 8
-    assert not edit(document).session.live.paused
+    assert not edit(Document(document.root, REGISTRY, document.path)).session.live.paused
     assert not recovery.orphans()

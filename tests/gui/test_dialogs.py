@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PIL import ImageGrab
 
@@ -12,6 +13,7 @@ from aflakpy.editor.controls.dialogs import Menu
 from aflakpy.editor.session import recovery
 from aflakpy.editor.session.document import Document
 from aflakpy.editor.session.opening import document_for
+from aflakpy.formats.document import read_graph
 from aflakpy.graph.model import Graph
 from aflakpy.gui.colours import CARD
 from tests.support.desktop import x_server
@@ -117,3 +119,38 @@ def test_random_input_meets_no_fault_and_no_hidden_dialog(user, tmp_path, monkey
         monkey.act()
     assert user.workspace.document.root is not original
     assert {"Menu", "Palette"} <= monkey.met
+
+
+def test_a_slow_open_waits_for_the_dialog_in_use_and_new_panels_spare_its_text(user, tmp_path):
+    user.open(Document(Builder().node("a", "add").graph, REGISTRY))
+    user.key("ctrl+s")
+    user.type(f"{tmp_path}/back")
+    user.workspace.files.open("equivalent_width")
+    user.workspace.document.edit("Add", lambda _: Builder().node("a", "add").output("o", "a").graph)
+    user.settle()
+    user.type("up")
+    user.key("Return")
+    user.settle()
+    assert list(read_graph(tmp_path / "backup.aflak").nodes) == ["a", "o"]
+    assert user.workspace.document.title == "Equivalent width"
+
+
+def test_a_stale_number_is_marked_and_resuming_takes_what_is_being_typed(user):
+    built = Builder().value("x", 1.0).node("a", "add", a="@x").output("sum", "a")
+    user.open(Document(built.graph, REGISTRY))
+    user.key("ctrl+p")
+
+    def marked():
+        (left, top), (width, height) = user.panel("sum").pad.origin, user.panel("sum").pad.size
+        pixels = np.asarray(user.screenshot().crop((left, top, left + width, top + height)), int)
+        return (pixels[..., 0] > pixels[..., 2] + 60).sum() > 50  # only the mark is yellow
+
+    assert not marked()
+    user.fill("x", "2")
+    user.settle()
+    assert marked()
+    user.click(user.field("x"))
+    user.type("3")
+    user.key("ctrl+p")
+    user.settle()
+    assert (user.viewer("sum").value, marked()) == (3, False)

@@ -12,7 +12,9 @@ from astropy.io import fits
 from astropy.table import Table
 from PIL import Image
 
+import aflakpy
 from aflakpy import AflakError, Array, InputFile, node_function
+from aflakpy.formats import ecsv
 from aflakpy.runtime import limits
 from aflakpy.runtime.context import Context
 from aflakpy.runtime.errors import Cancelled
@@ -97,6 +99,21 @@ def test_an_image_that_a_node_needs_whole_is_refused(tmp_path):
     fits.writeto(tmp_path / "a.fits.gz", np.zeros((5000, 5000), np.uint8))
     image = node_function("io.read_fits")(InputFile(str(tmp_path / "a.fits.gz")))
     assert "memory budget" in str(within_budget("patterns.peaks", image))
+
+
+def test_a_table_is_written_a_few_rows_at_a_time(tmp_path, monkeypatch):
+    numbers = np.random.default_rng(0).random(100_000)
+    table = aflakpy.Table({"x": numbers, "name": np.tile(["a b", "c\nd"], 50_000)})
+    peaks = []
+    for size in (1 << 30, 1 << 16):
+        monkeypatch.setattr(ecsv, "_BYTES_AT_ONCE", size)
+        tracemalloc.start()
+        with (tmp_path / f"{size}.ecsv").open("wb") as stream:
+            ecsv.write_ecsv(table, stream, record="{}")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 1
+    assert peaks[1] < peaks[0] / 2
 
 
 def test_peaks_with_a_huge_radius_are_the_highest_pixel():

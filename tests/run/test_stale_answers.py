@@ -32,7 +32,7 @@ PLUGIN = '''
 import importlib, sys
 from pathlib import Path
 from aflakpy import node
-sys.path.insert(0, str(Path(__file__).parent / "lib"))
+LIB = Path(__file__).parent / "lib"
 {top}
 
 @node("mine.answer", version=1)
@@ -41,10 +41,17 @@ def answer() -> int:
     {inside}
     return shallow.number()
 '''
+REACH = "sys.path.insert(0, str(LIB)); "
 WAYS_TO_IMPORT = {
-    "at the top": ("import shallow", ""),
-    "in the node": ("", "import shallow"),
-    "by a computed name": ("shallow = importlib.import_module('shal' + 'low')", ""),
+    "at the top": (REACH + "import shallow", ""),
+    "in the node": (REACH, "import shallow"),
+    "by a path that the node adds": ("", REACH + "import shallow"),
+    "by a computed name": (REACH + "shallow = importlib.import_module('shal' + 'low')", ""),
+    "as a script": (
+        REACH + "import runpy, types; "
+        "shallow = types.SimpleNamespace(**runpy.run_path(str(LIB / 'shallow.py')))",
+        "",
+    ),
 }
 
 
@@ -93,6 +100,23 @@ def test_a_batch_is_out_of_date_after_an_edit_at_any_depth(deep):
     assert (batch(), batch()) == (("1 done", 1), ("1 up to date", 1))
     deep.write_text("number = lambda: 2")
     assert batch() == ("1 done", 2)
+
+
+def test_a_result_is_not_kept_if_its_node_imported_what_was_not_foreseen(tmp_path):
+    for folder in ("project", "elsewhere"):
+        (tmp_path / folder).mkdir()
+    inside = "import os; sys.path.append(os.environ['MY_LIB']); import shallow"
+    (tmp_path / "project/mine.py").write_text(PLUGIN.format(top="", inside=inside))
+    nodes = Builder().value("unused", 0.0).graph.nodes | graph_of("mine.answer").nodes
+    write_graph(Graph(nodes), tmp_path / "project/g.aflak")
+    words = "batch", "g.aflak", "--plugin=mine.py", "--sweep=unused=1"
+    for number in (1, 22):
+        (tmp_path / "elsewhere/shallow.py").write_text(f"number = lambda: {number}")
+        environment = os.environ | {"MY_LIB": str(tmp_path / "elsewhere")}
+        subprocess.check_output(
+            [sys.executable, "-m", "aflakpy", *words], cwd=tmp_path / "project", env=environment
+        )
+        assert astropy.table.Table.read(tmp_path / "project/results/summary.ecsv")["y"] == [number]
 
 
 def test_a_compiled_loop_follows_an_edit_to_the_module_that_it_imports(tmp_path):

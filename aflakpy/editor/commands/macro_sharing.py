@@ -23,6 +23,8 @@ from aflakpy.user.settings import Settings
 
 _MOST_LINES = 14
 
+_SHARED = "Shared macros"
+
 
 def sharing_items(session: Session, at: Point, macro: Graph) -> list[Item]:
     """`macro` is the selected one, or the graph on the canvas."""
@@ -78,14 +80,16 @@ def browse(session: Session, at: Point) -> None:
     words: list[str] = []
 
     def subscribe(text: str) -> None:
-        def remember(_: object) -> None:
+        def keep(_: object) -> None:
             settings = Settings.load()
             settings.collections = list(dict.fromkeys([*settings.collections, location]))
             settings.save()
+            if getattr(session.dialog, "title", "") == _SHARED:
+                session.dialog = None
             browse(session, at)
 
         location = sharing.normalised(text.strip())
-        session.in_background(partial(sharing.offered, [location]), remember)
+        session.in_background(partial(sharing.offered, [location]), keep)
 
     def search(text: str) -> None:
         words[:] = text.split(" ")
@@ -107,10 +111,11 @@ def browse(session: Session, at: Point) -> None:
             Field("subscribe", "Subscribe to", "", subscribe, hint="a folder or a git address"),
         ]
 
+    def show(offered: list[Entry]) -> None:
+        session.interrupt(partial(session.show, Sheet(_SHARED, partial(rows, offered), 640)))
+
     fetch = partial(sharing.offered, Settings.load().collections)
-    session.in_background(
-        fetch, lambda offered: session.show(Sheet("Shared macros", partial(rows, offered), 640))
-    )
+    session.in_background(fetch, show)
 
 
 def ask_author(session: Session) -> None:
@@ -180,7 +185,7 @@ def _choose_collection(session: Session, macro: Graph) -> None:
                 session.notify(outcome)
                 return
             answers = Item("Cancel"), Item("Replace it", partial(publish, location, True))
-            _ask_about(session, outcome, *answers)
+            session.interrupt(partial(_ask_about, session, outcome, *answers))
 
         session.in_background(attempt, report)
 

@@ -115,13 +115,16 @@ def press_key(workspace: Workspace, chord: str, *, typing: bool = False) -> None
     if chord == "Escape":
         _escape(workspace, typing)
     elif isinstance(dialog, Dialog) and chord == "Enter":
-        session.answer(dialog.accept)
+        if dialog.takes_enter:
+            session.answer(dialog.accept)
     elif isinstance(dialog, Dialog) and chord in ("Up", "Down"):
         dialog.step(1 if chord == "Down" else -1)
-    elif not (dialog or workspace.mouse.dragging) and (not typing or chord in WHILE_TYPING):
+    elif not (isinstance(dialog, Dialog) or workspace.mouse.dragging) and (
+        not typing or chord in WHILE_TYPING
+    ):
         for item in _with_shortcuts(workspace):
             if item.detail == ALIASES.get(chord, chord) and item.enabled:
-                session.attempt(item.action)
+                session.answer(item.action)  # which closes any menu
 
 
 def _escape(workspace: Workspace, typing: bool) -> None:

@@ -1,5 +1,6 @@
 """Whatever interrupts: a menu, a question, or a sheet of rows."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -22,6 +23,10 @@ class Dialog:
     def rows(self) -> list[Row]:
         raise NotImplementedError
 
+    @property
+    def takes_enter(self) -> bool:
+        return True
+
     def accept(self) -> None:
         """Enter was pressed."""
 
@@ -33,6 +38,15 @@ class Question(Dialog):
     def __init__(self, title: str, text: str, *answers: Item) -> None:
         """Enter gives the first answer, so that should lose nothing."""
         self.title, self.text, self.answers = title, text, answers
+        self._deaf_until = 0.0
+
+    def ignore_enter(self, seconds: float) -> None:
+        """A key that was meant for something else must not answer a question nobody has read."""
+        self._deaf_until = time.monotonic() + seconds
+
+    @property
+    def takes_enter(self) -> bool:
+        return time.monotonic() >= self._deaf_until
 
     def rows(self) -> list[Row]:
         return [Note(self.text), Buttons(self.answers)]

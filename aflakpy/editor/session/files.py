@@ -18,6 +18,7 @@ from aflakpy.graph.model import Graph, Output
 from aflakpy.types.inputs import Identity
 
 _DISK_CHECK_INTERVAL = 1.0
+_SURPRISE = 1.0  # seconds, after which a question comes while the user is doing something else
 
 
 class Files:
@@ -39,12 +40,18 @@ class Files:
         )
 
     def open(self, name: str | Path) -> None:
-        def loaded(document: Document) -> None:
-            if isinstance(name, Path):
-                self._session.preferences.add_recent(name)
-            self._after_saving(partial(self._present, document))
+        session, started = self._session, time.monotonic()
 
-        self._session.in_background(partial(document_for, name, self._session.registry), loaded)
+        def present(document: Document) -> None:
+            if isinstance(name, Path):
+                session.preferences.add_recent(name)
+            self._after_saving(partial(self._present, document))
+            if isinstance(session.dialog, Question) and time.monotonic() > started + _SURPRISE:
+                session.dialog.ignore_enter(_SURPRISE)
+
+        session.notify(f"Opening {Path(name).name}…")
+        read = partial(document_for, name, session.registry, budget=session.live.engine.budget)
+        session.in_background(read, lambda document: session.interrupt(partial(present, document)))
 
     def save(self, then: Action = lambda: None) -> None:
         path = self._session.document.path

@@ -27,12 +27,15 @@ from aflakpy.types.inputs import SAMPLE_PREFIX, InputFile
 
 
 def document_for(
-    name: str | os.PathLike[str], registry: Registry | None = None, data: str | None = None
+    name: str | os.PathLike[str],
+    registry: Registry | None = None,
+    data: str | None = None,
+    budget: int | None = None,
 ) -> Document:
     """`data` takes the place of the graph's input file."""
     registry = registry or installed()
     if os.fspath(name).startswith(SAMPLE_PREFIX):
-        return Document(_explorer(InputFile(os.fspath(name)), registry), registry)
+        return Document(_explorer(InputFile(os.fspath(name)), registry, budget), registry)
     path = locate_graph(name).absolute()
     if path.suffix.lower() in (GRAPH_SUFFIX, MACRO_SUFFIX, *ORIGINAL_SUFFIXES):
         graph, notes = open_graph(path, registry)
@@ -44,7 +47,7 @@ def document_for(
         return _document(graph, notes, registry, data, None if is_copy else path)
     if path.is_file() and read_record(path) and not lineage_in(path).is_summary:
         return _document(restored_graph(path, lineage_in(path))[0], [], registry, data)
-    return Document(_explorer(InputFile(str(path)), registry), registry)
+    return Document(_explorer(InputFile(str(path)), registry, budget), registry)
 
 
 def document_from_ron(text: str, folder: Path, data: str | None) -> Document:
@@ -75,20 +78,23 @@ def _document(
     return document
 
 
-def _explorer(file: InputFile, registry: Registry) -> Graph:
+def _explorer(file: InputFile, registry: Registry, budget: int | None) -> Graph:
     """Return the graph that the file's reader asks for, or else one that shows what it reads."""
-    failures = []
-    for reader in registry.readers_of(file):
-        graph = _showing(file, reader)
+    readers, failures = registry.readers_of(file), []
+    # A FITS file may have any name.
+    for reader in readers or filter(None, [registry.reader_for("Array", file)]):
+        graph, explore = _showing(file, reader), reader.reader and reader.reader.explore
+        if explore is None and len(readers) == 1 and file.path.is_file():
+            return arranged(graph, registry)  # it is read in the window, where it can be cancelled
         value = (
-            Engine(registry, budget=budget_in_bytes(None))
+            Engine(registry, budget=budget_in_bytes(budget))
             .evaluate(graph)
             .results[output_address("data")]
         )
         if isinstance(value, Failure):
             failures.append(value.cause)
             continue
-        if explorer := reader.reader and reader.reader.explore(value):
+        if explorer := explore and explore(value):
             graph = with_input(read_placed(locate_graph(explorer.graph), registry), file.location)
             graph = with_parameters(graph, explorer.parameters, registry)
             about = replace(graph.about, name=file.path.name, author="", uuid="")

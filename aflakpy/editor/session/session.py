@@ -63,6 +63,7 @@ class Session:
         self.live = LiveEngine(new_engine(registry, budget), self._announce)
         self._jobs: dict[Future[Any], Callable[[Any], object]] = {}
         self._link_faults: tuple[object, list[LinkFault]] = None, []
+        self._interruptions: list[Action] = []
         self._pool = ThreadPoolExecutor(2, thread_name_prefix="aflakpy-job")
 
     @property
@@ -116,9 +117,15 @@ class Session:
         self._jobs[future] = then
         future.add_done_callback(lambda _: self.changed.set())
 
-    def update(self) -> None:
+    def interrupt(self, action: Action) -> None:
+        """Run `action`, which may open a dialog, once no other is open and no drag is in hand."""
+        self._interruptions.append(action)
+
+    def update(self, *, is_dragging: bool = False) -> None:
         for future in [future for future in self._jobs if future.done()]:
             self._conclude(future)
+        if self._interruptions and self.dialog is None and not is_dragging:
+            self.attempt(self._interruptions.pop(0))
         if any(notice.until < time.monotonic() for notice in self.notices):
             self.notices = tuple(n for n in self.notices if n.until >= time.monotonic())
             self.changed.set()

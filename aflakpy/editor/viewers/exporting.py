@@ -34,16 +34,11 @@ def export_items(viewer: ViewerState) -> list[Item]:
 
 def export(viewer: ViewerState, path: Path) -> None:
     session, live, name = viewer.session, viewer.session.live, viewer.name
-    addresses = [viewer.address, *viewer.overlays.values()]
-    if (
-        not all(address and live.is_current(address) for address in addresses)
-        or not live.evaluation
-    ):
-        raise AflakError(f'"{name}" is still being computed. Export it when it is done.')
+    _check_current(viewer)
     value = viewer.value
     if isinstance(value, Failure):
         raise AflakError(f'"{name}" has no value to export. {value.cause}')
-    assert viewer.address is not None
+    assert viewer.address is not None and live.evaluation is not None
     evaluation, product = live.evaluation, Product(viewer.address, value)
     graph = replace(live.graph, layout=session.document.whole.layout)
     run = Run(graph, session.registry, evaluation.snapshot, evaluation.traces)
@@ -66,7 +61,18 @@ def export(viewer: ViewerState, path: Path) -> None:
     session.in_background(write, lambda _: session.notify(f"Exported {path}"))
 
 
+def _check_current(viewer: ViewerState) -> None:
+    live, addresses = viewer.session.live, [viewer.address, *viewer.overlays.values()]
+    if live.evaluation and all(address and live.is_current(address) for address in addresses):
+        return
+    if live.paused:
+        raise AflakError(f'"{viewer.name}" is out of date. Resume with Ctrl+P, and then export it.')
+    raise AflakError(f'"{viewer.name}" is still being computed. Export it when it is done.')
+
+
 def _choose(viewer: ViewerState, suffix: str) -> None:
+    if viewer.session.live.paused:
+        _check_current(viewer)
     name = edits.fresh_id(Output(viewer.name), ()) + suffix
     viewer.session.show(FilePicker(viewer.session, "Export", partial(export, viewer), save_as=name))
 

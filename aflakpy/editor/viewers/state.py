@@ -51,6 +51,14 @@ class ViewerState:
         return self.session.live.results.get(self.address) if self.address else None
 
     @property
+    def staleness(self) -> str:
+        """What to say of a result that no longer answers the graph; empty if it does."""
+        live = self.session.live
+        if self.address is None or self.spaxels or live.is_current(self.address):
+            return ""
+        return "out of date, and paused" if live.paused else "updating…"
+
+    @property
     def shown(self) -> Picture | Failure | None:
         painting = self.painter.painting
         if painting is None or not (self.spaxels or self.address in self.session.live.results):

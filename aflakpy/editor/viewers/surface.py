@@ -5,7 +5,7 @@ from functools import partial
 
 from aflakpy.editor.controls.dialogs import Menu
 from aflakpy.editor.controls.mouse import Drag, Pointer
-from aflakpy.editor.controls.rows import Buttons, Field, Row
+from aflakpy.editor.controls.rows import Buttons, Field, Note, Row
 from aflakpy.editor.panels.failures import failure_rows
 from aflakpy.editor.session.session import Session
 from aflakpy.editor.viewers import drags
@@ -33,7 +33,8 @@ class Viewer(ViewerState):
     def rows(self) -> list[Row]:
         shown = self.shown
         if isinstance(shown, Failure):
-            return failure_rows(self.session, shown, self._reveal)
+            mark = [Note(f"({self.staleness})", "warning")] if self.staleness else []
+            return [*failure_rows(self.session, shown, self._reveal), *mark]
         if shown is None:
             return []
         rows: list[Row] = [Buttons(tuple(viewer_menus(self, shown)))]

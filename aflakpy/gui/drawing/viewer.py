@@ -37,6 +37,11 @@ class ViewerDrawing:
             case _:
                 self._content()
                 self._margins()
+        if staleness := self.viewer.staleness:
+            x, y, width = self.whole.centre[0], self.area.bottom - 14, width_of(staleness, SMALL)
+            card = Rect(x - width / 2 - 8, y - 10, x + width / 2 + 8, y + 10)
+            self.pen.rect(card, c.faded(c.GROUND, 230), rounding=4)
+            self.pen.text((x, y), staleness, c.WARNING, align=0.5)
 
     def _content(self) -> None:
         pen, picture, area = self.pen, self.picture, self.area
@@ -120,9 +125,6 @@ class ViewerDrawing:
         y = area.bottom + (27 if picture.ticks else 11)
         if text := self.viewer.pointer and readout(picture, self.viewer.pointer):
             pen.text((6, y), text, room=whole.width - 12)
-        elif self.viewer.address and not self.viewer.session.live.is_current(self.viewer.address):
-            state = "out of date, and paused" if self.viewer.session.live.paused else "updating…"
-            pen.text((area.centre[0], y), state, c.WARNING, align=0.5)
         else:
             hint = "    (drag a lasso to make a region)" * bool(
                 is_scatter(picture) and self.viewer.output

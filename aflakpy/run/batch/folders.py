@@ -3,12 +3,17 @@
 import os
 import secrets
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from aflakpy.runtime.errors import AflakError
+
 RECEIPT = ".receipt.json"
+_RUNNING = ".running"
 _CLOCK_SLACK = 2.0  # seconds; some file systems keep no finer time
 
 
@@ -61,6 +66,21 @@ def is_in_a_run(file: Path, batch: Path) -> bool:
     """A pattern such as `**/*.fits` must not take the last batch's results for inputs."""
     folder = file.resolve().parent
     return folder.parent == batch.resolve() and (folder / RECEIPT).exists()
+
+
+@contextmanager
+def running(batch: Path, id: str) -> Iterator[None]:
+    (batch / _RUNNING).write_text(id)
+    try:
+        yield
+    finally:
+        (batch / _RUNNING).unlink(missing_ok=True)
+
+
+def check_running(batch: Path, id: str) -> None:
+    """A cluster's worker goes on after its batch is stopped, and must not undo a later one."""
+    if not (batch / _RUNNING).exists() or (batch / _RUNNING).read_text() != id:
+        raise AflakError("Its batch was stopped.")
 
 
 def carry_over(folder: Path, receipt: Receipt, stage: Path) -> None:

@@ -91,7 +91,8 @@ class Choices:
         except AflakError as error:
             raise UsageError(f"Cannot use {path}. {error}") from None
 
-    def jobs(self) -> list[Job]:
+    def jobs(self, settings: Mapping[str, str] = {}) -> list[Job]:
+        """`settings` hold for every run, and have been checked."""
         if not self._axes:
             raise UsageError("Say what to vary, with --each, --sweep or --table.")
         if (count := math.prod(map(len, self._axes))) > MAX_RUNS:
@@ -100,11 +101,12 @@ class Choices:
             {name: text for part in parts for name, text in part.items()}
             for parts in itertools.product(*self._axes)
         )
-        return [self._job(cells) for cells in merged]
+        files = {n: t for n, t in settings.items() if n in self._files and n not in self._varied}
+        return [self._job(cells, files) for cells in merged]
 
-    def _job(self, cells: Assignments) -> Job:
+    def _job(self, cells: Assignments, files: Assignments) -> Job:
         remarks = {name: cells.pop(name) for name in self.unused if name in cells}
-        return Job(self._folder_for(cells), cells, remarks)
+        return Job(self._folder_for(files | cells), cells, remarks)
 
     def _add(self, axis: list[Assignments]) -> None:
         names = {name for settings in axis for name in settings}
@@ -135,7 +137,10 @@ class Choices:
             raise AflakError(f"In row {number} below the headings: {error}") from None
 
     def _folder_for(self, varied: Assignments) -> str:
-        """The name depends on this run alone, so it holds when others come and go."""
+        """The name depends on this run alone, so it holds when others come and go.
+
+        It counts every input file that is given: another file's results are never out of date.
+        """
         words, identity = [], []
         for name, text in sorted(varied.items()):
             is_file = name in self._files and InputFile(text).sample is None

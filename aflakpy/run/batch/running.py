@@ -13,6 +13,7 @@ from aflakpy.formats.atomic import clear_abandoned
 from aflakpy.formats.document import dumps
 from aflakpy.run.analysis import Analysis
 from aflakpy.run.batch.cluster import run_on_cluster
+from aflakpy.run.batch.folders import running
 from aflakpy.run.batch.jobs import Assignments, Job
 from aflakpy.run.batch.local import default_workers, run_locally
 from aflakpy.run.batch.ownership import owner_of, refuse_foreign_runs
@@ -59,7 +60,12 @@ def run_batch(
         else run_locally(recipe, orders, workers or default_workers(memory), memory)
     )
     summary = folder / SUMMARY
-    with unwinding_on_termination(), _claimed(folder), contextlib.closing(endings):
+    with (
+        unwinding_on_termination(),
+        _claimed(folder),
+        running(folder, id),
+        contextlib.closing(endings),
+    ):
         if not overwrite:
             if summary.exists() and not is_summary(summary):
                 raise AflakError(f"{summary} is not a batch's summary. Choose another -o.")

@@ -148,6 +148,10 @@ def _result_columns(cells: list[Scalar]) -> dict[str, tuple[NDArray[Any], u.Unit
     factors = {text: own.to(unit) for text, own in stated.items() if not is_mixed and own != unit}
 
     def column(numbers: list[Any]) -> tuple[NDArray[Any], u.UnitBase]:
+        if not factors and all(isinstance(n, int) for n in numbers if n is not None) and known:
+            # As floats, long identifiers would lose their last digits.
+            whole = [False if n is None else n for n in numbers]
+            return np.ma.array(whole, mask=[n is None for n in numbers]), bare if is_mixed else unit
         values = [
             np.nan if n is None else n * factors[cell.unit] if cell.unit in factors else n
             for n, cell in zip(numbers, cells, strict=True)

@@ -101,6 +101,8 @@ class _Worker:
         outputs = dict(receipt.outputs) if receipt else {}
         if receipt and not folders.is_complete(folder, receipt):
             outputs = {name: msgspec.structs.replace(old, key="") for name, old in outputs.items()}
+        if not self._recipe.outputs and outputs.keys() - analysis.outputs:
+            outputs = {}  # so that what the graph no longer gives is cleared away
         key = self._key(graph, snapshot) if outputs else None
         due = [
             name
@@ -113,8 +115,6 @@ class _Worker:
             results = analysis.compute(self._with_overlays(due, graph), settings)
             snapshot, key = results.run.snapshot, self._key(graph, results.run.snapshot)
             outputs = self._replace(folder, results, key, receipt, outputs)
-        elif receipt and receipt.owner != self._owner:  # the graph's file has moved
-            folders.write_receipt(msgspec.structs.replace(receipt, owner=self._owner), folder)
         fresh = {n: outputs[n] for n in analysis.outputs if n in outputs and outputs[n].key == key}
         warnings = [warning for output in fresh.values() for warning in output.warnings]
         if stale := [name for name in outputs if name not in fresh]:
@@ -154,7 +154,11 @@ class _Worker:
             for name, value in results.items():
                 outputs[name] = StoredOutput(key, self._views, _scalar(value), warnings)
             sizes = {file.name: file.stat().st_size for file in stage.iterdir()}
-            folders.write_receipt(Receipt(sizes, self._owner, outputs), stage)
+            # A copy of the graph may bring these results up to date, but does not come to own them.
+            earlier = receipt.owner if receipt else None
+            owner = earlier if earlier and earlier.revision == self._owner.revision else self._owner
+            folders.write_receipt(Receipt(sizes, owner, outputs), stage)
+            folders.check_running(self._batch, self._recipe.id)
             folders.publish(stage, folder)
         return outputs
 

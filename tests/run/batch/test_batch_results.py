@@ -69,12 +69,47 @@ def test_another_graph_s_results_are_replaced_only_with_overwrite(more):
 def test_a_graph_that_is_edited_moved_or_copied_with_its_project_is_the_same(monkeypatch):
     batch(), edited("g.aflak", "1:4")
     assert "2 done" in batch().out
-    Path("g.aflak").rename("h.aflak")
+    shutil.copy("g.aflak", "h.aflak")
     assert "2 up to date" in batch(graph="h.aflak").out
     monkeypatch.chdir(shutil.copytree(".", "../copy"))
-    assert "2 up to date" in batch(graph="h.aflak").out
-    write_graph(edits.set_value(read_graph(Path("h.aflak")), "band", "2:4"), Path("h.aflak"))
-    assert "2 done" in batch(graph="h.aflak").out
+    assert "2 up to date" in batch().out
+    edited("g.aflak", "2:4")
+    assert "2 done" in batch().out
+
+
+def test_a_copy_of_a_graph_does_not_come_to_own_its_results():
+    batch(), shutil.copy("g.aflak", "copy.aflak")
+    assert "2 done" in batch("--set", "band=1:2", graph="copy.aflak").out
+    edited("copy.aflak", "1:4")
+    assert "another graph" in batch(graph="copy.aflak").err
+
+
+def test_the_results_of_another_input_file_are_not_out_of_date():
+    for name in "ab":
+        commands.aflakpy("batch", "g.aflak", f"--set=cube=data/{name}.fits", "--sweep=band=0:2")
+    units = {fits.getval(path, "BUNIT") for path in Path("results").rglob("map.fits")}
+    assert units == {"Jy", "mJy"}
+
+
+def test_a_worker_whose_batch_has_ended_publishes_nothing(monkeypatch):
+    batch()
+    before, export = contents(), worker.export
+
+    def overtaken(*arguments, **options):
+        Path("results/.running").write_text("a later batch")
+        return export(*arguments, **options)
+
+    monkeypatch.setattr(worker, "export", overtaken)
+    assert "stopped" in batch("--set", "band=0:5").err
+    assert all(contents()[path] == before[path] for path in before if path.suffix == ".fits")
+
+
+def test_whole_numbers_stay_exact_beside_a_failed_run():
+    built = Builder(registry=installed()).value("id", 0, "int").value("cube", None, "InputFile")
+    built.node("read", "io.read_fits", file="@cube").output("data", "read").output("name", "id")
+    write_graph(built.graph, Path("g.aflak")), Path("data/c.fits").touch()
+    batch("--set", "id=1237648720693755918")
+    assert summary()["name"].tolist() == [1237648720693755918] * 2 + [None]
 
 
 def test_only_leaves_the_other_outputs_and_does_just_what_is_due():

@@ -163,3 +163,10 @@ def test_reproduce_notices_other_errors_behind_a_picture():
     write_cube("other.fits", fits.getdata("cube.fits"), STAT=np.full((5, 3, 4), 9.0))
     done = commands.aflakpy("reproduce", "out/total.png", "--set", "cube=other.fits")
     assert "The errors behind the picture differ" in done.err
+
+
+def test_a_result_in_amperes_is_reproduced():
+    built = Builder(registry=installed()).node("read", "io.read_fits", file="cube.fits")
+    built.node("unit", "array.set_unit", array="@read", unit="ampere").output("current", "unit")
+    write_graph(built.graph, Path("g.aflak")), run()
+    assert commands.aflakpy("reproduce", "out/current.fits").status == 0
