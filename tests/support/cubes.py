@@ -5,6 +5,7 @@ import numpy as np
 from astropy.io import fits
 
 from aflakpy import Array, LinearAxis, SpectralAxis
+from aflakpy.formats.fits import open_fits, write_fits
 
 SKY_CARDS = {
     "CTYPE1": "RA---TAN", "CRVAL1": 30.0, "CRPIX1": 2.0, "CDELT1": -1e-4, "CUNIT1": "deg",
@@ -34,3 +35,19 @@ def write_cube(path, data, cards=None, **extensions):
     hdus += [fits.ImageHDU(np.asarray(pixels), name=name) for name, pixels in extensions.items()]
     fits.HDUList(hdus).writeto(path, overwrite=True)
     return path
+
+
+def noisy(*shape, seed=0, blanks=0.1):
+    rng = np.random.default_rng(seed)
+    return np.where(rng.random(shape) < blanks, np.nan, rng.normal(5, 1, shape))
+
+
+def reread(data, path):
+    with path.open("wb") as stream:
+        write_fits(data, stream)
+    return open_fits(path)
+
+
+def gaussian(centre, sigma, kind="WAVE"):
+    x = np.arange(6540, 6590, 0.25)
+    return cube_of(np.exp(-0.5 * ((x - centre) / sigma) ** 2), x, kind=kind)

@@ -24,3 +24,7 @@ def fit_with_scipy(x, y, variance, at_rest):
     area, speed = 4 * (y[near].max() - level), C * (x[near][y[near].argmax()] / at_rest - 1)
     best, _ = curve_fit(model, x, y, (level, 0, area, area / 3, speed, 70), np.sqrt(variance))
     return best[2], best[4], np.sum((y - model(x, *best)) ** 2 / variance)
+
+
+def bump(x, area, centre, sigma):
+    return area / (sigma * np.sqrt(2 * np.pi)) * np.exp(-0.5 * ((x - centre) / sigma) ** 2)

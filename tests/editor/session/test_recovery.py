@@ -1,0 +1,64 @@
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from aflakpy.editor.session import recovery
+from aflakpy.editor.session.document import Document
+from aflakpy.editor.workspace import Workspace
+from aflakpy.formats.document import write_graph
+from aflakpy.graph import edits
+from aflakpy.graph.model import Graph
+from tests.support.editing import number, on_disk
+from tests.support.exhibits import REGISTRY
+from tests.support.outside import ROOT
+from tests.support.toys import until
+
+EDITS_FOREVER = """
+import itertools, sys, time
+from pathlib import Path
+from aflakpy.editor.session.opening import document_for
+from aflakpy.editor.workspace import Workspace
+from aflakpy.graph import edits
+
+workspace = Workspace(document_for(sys.argv[1]))
+for count in itertools.count():
+    now = time.time()
+    workspace.document.edit("Set", lambda graph: edits.set_value(graph, "x", now))
+    workspace.update()
+    if count == 150:
+        print(flush=True)
+    time.sleep(0.01)
+"""
+
+
+def test_after_sigkill_the_last_seconds_of_work_are_recovered(edit, tmp_path):
+    write_graph(number(0), path := tmp_path / "mine.aflak")
+    command = [sys.executable, "-c", EDITS_FOREVER, path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=ROOT) as editor:
+        try:
+            editor.stdout.readline()
+            assert recovery.orphans() == []  # its editor is alive
+        finally:
+            killed_at = time.time()
+            editor.send_signal(signal.SIGKILL)
+    hands = edit(Graph())
+    hands.choose("Recover")
+    assert killed_at - hands.graph.nodes["x"].value < 5
+    assert (hands.document.path, hands.document.dirty) == (path, True)
+    hands.key("Ctrl+S")
+    assert on_disk(path) == hands.graph.nodes["x"].value
+    until(lambda: hands.update() or not list(recovery.recovery_folder().glob("*.aflak")))
+
+
+@pytest.mark.parametrize(("quits", "copies"), [(True, 0), (False, 1)])
+def test_only_an_editor_that_goes_down_unasked_leaves_a_copy(quits, copies):
+    workspace = Workspace(Document(number(1), REGISTRY), REGISTRY)
+    for value in (2, 3):
+        workspace.document.edit("Set", lambda graph, v=value: edits.set_value(graph, "x", v))
+        workspace.update()
+    workspace.files.has_quit = quits
+    workspace.close()
+    assert [on_disk(orphan.file) for orphan in recovery.orphans()] == [3] * copies

@@ -1,0 +1,32 @@
+import numpy as np
+from astropy.io import fits
+from PIL import Image
+
+import aflakpy
+from aflakpy.run.export.folder import export
+from tests.support.toys import Builder
+
+
+def test_a_viewer_exports_what_a_headless_run_writes(edit, tmp_path):
+    hands = edit("equivalent_width").settle()
+    for label in ("Data (.fits)…", "Picture (.png)…", "Picture (.pdf)…"):
+        hands.in_viewer("continuum", "Export", label)
+        hands.enter(tmp_path / "mine")
+        hands.settle()
+    export(aflakpy.load("equivalent_width").run("continuum"), tmp_path, png=True, overwrite=False)
+    np.testing.assert_array_equal(
+        *(fits.getdata(tmp_path / f"{n}.fits") for n in ("mine", "continuum"))
+    )
+    with Image.open(tmp_path / "mine.png") as ours, Image.open(tmp_path / "continuum.png") as run:
+        np.testing.assert_array_equal(ours, run)
+    assert (tmp_path / "mine.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_stale_value_is_not_exported(edit, tmp_path):
+    hands = edit(Builder().node("slow", "wait", seconds=0).output("y", "slow").graph).settle()
+    hands.select("slow")
+    hands.fill("seconds", 60)
+    hands.choose("Export", "Data (.json)…", among=hands.viewer("y").rows())
+    hands.enter(tmp_path / "y")
+    assert "still being computed" in hands.notice
+    assert not list(tmp_path.iterdir())

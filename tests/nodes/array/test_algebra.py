@@ -1,0 +1,58 @@
+import astropy.units as u
+import numpy as np
+import pytest
+from astropy.nddata import NDDataArray, VarianceUncertainty
+
+from aflakpy import AflakError, Array
+from aflakpy.formats.fits import open_fits
+from aflakpy_nodes import array
+from tests.support.cubes import cube_of, noisy, write_cube
+
+
+@pytest.mark.parametrize("operation", ["add", "subtract", "multiply", "divide"])
+def test_arithmetic_agrees_with_astropy_s_nddata(operation):
+    x, y = noisy(4, 5), noisy(4, 5, seed=1)
+    pairs = (x, u.Jy), (y, u.mJy)
+    ours = array.arithmetic(
+        *(Array.of(v, unit=unit, variance=v / 9) for v, unit in pairs), operation=operation
+    )
+    first, second = (
+        NDDataArray(v, unit=unit, uncertainty=VarianceUncertainty(v / 9)) for v, unit in pairs
+    )
+    theirs = getattr(first, operation)(second)
+    ours = ours.to(theirs.unit)
+    np.testing.assert_allclose(ours.data, theirs.data)
+    np.testing.assert_allclose(ours.variance, theirs.uncertainty.array)
+
+
+def test_a_map_and_a_spectrum_stretch_over_a_cube_of_any_shape():
+    data = noisy(4, 4, 4)
+    cube = cube_of(data)
+    result = array.expression(cube, cube[0], cube[:, 1, 2], 3 * u.s, formula="(a - b) * c / d")
+    np.testing.assert_allclose(result.data, (data - data[0]) * data[:, 1:2, 2:3] / 3)
+    assert (result.unit, result.spectral) == (u.s**-1, cube.spectral)
+
+
+def test_an_input_that_appears_twice_is_not_independent_of_itself():
+    a = Array.of([2.0], variance=[1.0])
+    assert array.expression(a, formula="a * a - 3 * a").variance == 1
+    assert array.arithmetic(a, a, operation="subtract").variance == 0
+
+
+def test_a_long_chain_on_a_cube_neither_recurses_nor_doubles_its_cost():
+    cube = cube_of(np.ones((3, 2, 2)))
+    for _ in range(300):
+        cube = array.expression(cube, cube[:], formula="(a + b) / 2")
+    assert cube.data.mean() == 1
+
+
+def test_arrays_on_different_grids_are_refused(tmp_path):
+    here = open_fits(write_cube(tmp_path / "a.fits", np.ones((3, 2, 2))))
+    for cards, cause in (
+        ({"CRPIX1": 3.0}, "different grids"),
+        ({"CRVAL3": 5001.0}, "spectral axes differ"),
+    ):
+        with pytest.raises(AflakError, match=cause):
+            array.arithmetic(
+                here, open_fits(write_cube(tmp_path / "b.fits", np.ones((3, 2, 2)), cards))
+            )

@@ -1,0 +1,20 @@
+import numpy as np
+import pytest
+from astropy.stats import sigma_clipped_stats
+from scipy import ndimage
+
+from aflakpy import Array
+from aflakpy_nodes import array
+
+
+def test_a_background_is_found_under_sources():
+    rng, (y, x) = np.random.default_rng(0), np.indices((200, 300))
+    stars = ndimage.gaussian_filter(4000.0 * (rng.random(y.shape) < 1e-3), 1.5) + rng.normal(
+        0, 1, y.shape
+    )
+    truth = 100 + 0.1 * x - 2e-4 * x * y
+    found = array.background(Array.of(truth + stars), degree=2)
+    np.testing.assert_allclose(found.model.data, truth, atol=0.2)
+    flat = array.background(Array.of(stars))
+    mean, _, deviation = sigma_clipped_stats(stars, stdfunc="mad_std", maxiters=15)
+    assert (flat.model.data[0, 0], flat.noise.data) == pytest.approx((mean, deviation), abs=0.01)

@@ -1,0 +1,21 @@
+import numpy as np
+import pytest
+
+from aflakpy_nodes import array
+from tests.support.cubes import cube_of, noisy
+
+
+@pytest.mark.parametrize("over", ["planes", "y", "x", "image"])
+@pytest.mark.parametrize("statistic", ["sum", "mean", "median", "min", "max", "deviation"])
+def test_collapsing_agrees_with_numpy(statistic, over):
+    data = noisy(30, 7, 6).astype(np.float32)
+    axis = {"planes": 0, "y": 1, "x": 2, "image": (1, 2)}[over]
+    peer = (
+        (lambda *a: np.nanstd(*a, ddof=1))
+        if statistic == "deviation"
+        else getattr(np, f"nan{statistic}")
+    )
+    ours = array.collapse_axis(cube_of(data), statistic=statistic, over=over)
+    np.testing.assert_allclose(ours.data, peer(data.astype(float), axis), rtol=1e-5)
+    blank = array.collapse_axis(cube_of(np.full((3, 2, 2), np.nan)), statistic=statistic, over=over)
+    assert np.isnan(blank.data).all()

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from aflakpy import AflakError
+from aflakpy.formats.fits import open_fits
+from aflakpy_nodes import array
+from tests.support.cubes import cube_of, noisy, reread, write_cube
+from tests.support.files import real
+
+
+def test_slices_sections_stacks_and_shifts():
+    data = noisy(6, 7, 8, blanks=0)
+    cube = cube_of(data)
+    np.testing.assert_array_equal(
+        array.slice_array(cube, "[-2, 1:5:2, ::-1]").data, data[-2, 1:5:2, ::-1]
+    )
+    cut = array.section(cube, origin="0, 1, 1", across="0, 1, 1", width=7, height=6).data
+    np.testing.assert_array_equal(cut, np.c_[data[:, range(1, 7), range(1, 7)], np.full(6, np.nan)])
+    pile = array.stack(array.stack(cube[0], cube[1]), cube[2], cube[3])
+    np.testing.assert_array_equal(pile[::-1].data, data[3::-1])
+    moved = array.shift(cube, y=2, x=-1)[:, ::-2].data
+    np.testing.assert_array_equal(
+        moved, ndimage.shift(data, (0, 2, -1), order=0, cval=np.nan)[:, ::-2]
+    )
+    for text in ("9:12", "3:3", "::0", "1, 2, 3, 4", "a"):
+        with pytest.raises(AflakError, match=r"slice|outside|parts"):
+            array.slice_array(cube, text)
+
+
+def test_reversed_and_strided_slices_keep_their_velocities(tmp_path):
+    cube = real("l1448_13co.fits")
+    backwards = reread(array.slice_array(cube, "::-1"), tmp_path / "a.fits")
+    assert backwards.spectral.centres[[0, -1]] == pytest.approx([5982.2226, 2528.1949], abs=1e-3)
+    alternate = reread(array.slice_array(cube, "::2"), tmp_path / "b.fits")
+    assert alternate.spectral.centres[0] == pytest.approx(2528.1949, abs=1e-3)
+
+
+def test_data_move_with_their_variance_and_flags(tmp_path):
+    data, variance, flags = (
+        np.zeros((20, 1, 2)),
+        np.ones((20, 1, 2)),
+        np.zeros((20, 1, 2), np.int16),
+    )
+    data[10], variance[10], flags[10, 0, 1] = 5, 9, 1
+    moved = array.shift(
+        open_fits(write_cube(tmp_path / "c.fits", data, VAR=variance, DQ=flags)), planes=3
+    )
+    assert np.nanargmax(moved.data[:, 0, 0]) == np.nanargmax(moved.variance[:, 0, 0]) == 13
+    assert np.flatnonzero(np.isnan(moved.data[:, 0, 1])).tolist() == [0, 1, 2, 13]

@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+
+from aflakpy import Array, Region
+from aflakpy.formats.fits import open_fits
+from aflakpy_nodes import astro
+from tests.support.cubes import write_cube
+
+
+def test_a_cut_and_a_profile_follow_a_known_field(tmp_path):
+    channel, y, x = np.indices((3, 41, 41))
+    ramp = open_fits(write_cube(tmp_path / "ramp.fits", 100.0 * channel + 2 * x + y))
+    cut = astro.position_velocity(ramp, Region.parse("line(5, 8, 11, 16)"), width=3)
+    np.testing.assert_allclose(cut.data, 100 * np.arange(3)[:, None] + 18 + 2 * np.arange(11))
+    assert (cut.axes[1].step, cut.axes[1].first, cut.axes[0]) == (
+        pytest.approx(0.36),
+        pytest.approx(-1.8),
+        ramp.spectral,
+    )
+    radius = np.hypot((y - 20)[0], 2 * (x - 22)[0])
+    profile = astro.radial_profile(
+        Array.of(radius), Region.parse("ellipse(22, 20, 18, 9, 90)"), step=3
+    )
+    np.testing.assert_allclose(
+        profile.data, 2 * np.diff(np.arange(7) ** 3) / np.diff(np.arange(7) ** 2), atol=0.2
+    )

@@ -1,0 +1,66 @@
+import astropy.units as u
+import numpy as np
+import pytest
+from astropy.io import fits
+from astropy.table import Table as PeerTable
+
+from aflakpy import AflakError, AflakWarning, InputFile
+from aflakpy.formats.fits import open_fits
+from aflakpy_nodes import astro
+from aflakpy_nodes.io import read_fits, read_table
+from tests.support.files import file, real
+from tests.support.outside import facts_about, real_fits
+
+
+def test_an_uncertainty_at_odds_with_the_scatter_is_reported_and_unused_until_overridden():
+    with pytest.warns(AflakWarning, match="uncertainty in gmos_ngc3081.fits is not used"):
+        assert not real("gmos_ngc3081.fits", spectral_unit="Angstrom")[3:9].has_variance
+    cube = real("gmos_ngc3081.fits", spectral_unit="Angstrom", uncertainty="variance")
+    stated = fits.getdata(real_fits("gmos_ngc3081.fits"), "ERR")
+    np.testing.assert_array_equal(cube.variance[:, 4, 3], stated[:, 4, 3])
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["muse_abell478_halpha_cut.fits", "sami_209807_sectors_red.fits.gz", "kmos_gum43.fits.gz"],
+)
+def test_a_sound_uncertainty_is_kept(name):
+    assert real(name).has_variance
+
+
+def test_an_unknown_sample_lists_the_known():
+    with pytest.raises(AflakError, match='Did you mean "galaxy"'):
+        read_fits(InputFile("sample:galxy"))
+
+
+def test_an_assumed_unit_is_said_aloud_and_can_be_overridden():
+    with pytest.warns(AflakWarning, match="m/s is assumed"):
+        cube = real("ngc4324_co_4d.fits")
+    assert astro.convert_axis(cube, "km/s").spectral.centres[0] == pytest.approx(1450)
+    assert real("nro45_cnd_aflak.fits", spectral_unit="km/s").spectral.unit == u.km / u.s
+
+
+def test_an_sdss_table_opens_as_a_spectrum_and_as_a_table():
+    path, facts = real_fits("sdss_spectrum_table.fits"), facts_about("sdss_spectrum_table.fits")
+    spectrum, rows = read_fits(file(path)), fits.getdata(path, 1)
+    good = rows["ivar"] > 0
+    assert spectrum.spectral.centres[[0, -1]] == pytest.approx(facts["wavelength_first_last"])
+    np.testing.assert_array_equal(spectrum.data, np.where(good, rows["flux"], np.nan))
+    np.testing.assert_allclose(spectrum.variance[good], 1 / rows["ivar"][good], rtol=1e-6)
+    assert spectrum.unit == u.Unit("1e-17 erg / (cm2 s Angstrom)")
+    assert list(read_table(file(path)).columns) == facts["columns"]
+
+
+def test_a_spectrum_in_one_row_of_arrays_opens(tmp_path):
+    columns = {
+        "WAVE": [[500.0, 501, 502]] * u.nm,
+        "FLUX": [[1.0, 2, 3]] * u.Jy,
+        "ERR": [[1.0, 2, 3]],
+        "QUAL": [[0, 4, 0]],
+    }
+    PeerTable(columns).write(tmp_path / "eso.fits")
+    spectrum = open_fits(tmp_path / "eso.fits")
+    np.testing.assert_array_equal(
+        [spectrum.data, spectrum.variance], [[1, np.nan, 3], [1, np.nan, 9]]
+    )
+    assert (spectrum.unit, spectrum.spectral.unit) == (u.Jy, u.nm)
