@@ -10,7 +10,7 @@ import numpy as np
 from astropy.io import fits
 
 from benchmarks.harness import BANDS, PROGRAM, SCRATCH, Figure, side_by_side
-from tests.support.outside import synthetic_cube
+from tests.support.synthetic import synthetic_cube
 
 COUNT = 200
 SURVEY, OUT = SCRATCH / "survey", SCRATCH / "batch"

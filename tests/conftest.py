@@ -3,7 +3,7 @@ import logging
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.outside import synthetic_cube
+from tests.support.synthetic import synthetic_cube
 
 settings.register_profile(
     "seeded",

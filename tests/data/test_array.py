@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from aflakpy import Array
-from aflakpy.formats.fits import open_fits
-from tests.support.outside import real_fits
+from tests.support.cubes import radio_cube
 
 
 @pytest.mark.parametrize(
@@ -23,10 +22,10 @@ def test_masked_pixels_become_nan():
     np.testing.assert_array_equal(array.data, [1, np.nan])
 
 
-def test_reversed_and_strided_slices_keep_their_coordinates():
-    cube = open_fits(real_fits("l1448_13co.fits"))
-    assert cube[::-1].spectral.centres[[0, -1]] == pytest.approx([5982.2226, 2528.1949], abs=1e-4)
-    assert cube[::2].spectral.centres[0] == pytest.approx(2528.1949, abs=1e-4)
+def test_reversed_and_strided_slices_keep_their_coordinates(tmp_path):
+    cube = radio_cube(tmp_path)
+    assert cube[::-1].spectral.centres[[0, -1]] == pytest.approx([5880, 2500], abs=1e-4)
+    assert cube[::2].spectral.centres[0] == pytest.approx(2500, abs=1e-4)
     assert cube[:, 10:, 50:20:-3].sky.to_world(2, 5) == pytest.approx(
         cube.sky.to_world(44, 15), abs=1e-11
     )

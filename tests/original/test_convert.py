@@ -80,7 +80,8 @@ def test_the_original_s_flags_open_the_editor_on_the_file(monkeypatch, manga_cub
     opened = []
     monkeypatch.setenv("DISPLAY", ":none")
     monkeypatch.setattr("aflakpy.gui.app.run_editor", lambda document, *_: opened.append(document))
-    monkeypatch.chdir(old(""))
+    if "--ron" in flags:
+        monkeypatch.chdir(old(""))
     assert aflakpy(*flags, "-f", manga_cube).status == 0
     assert manga_cube in [
         getattr(node.value, "path", None) for node in opened[0].root.parameters.values()

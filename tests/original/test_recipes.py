@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from astropy.io import fits
@@ -7,9 +9,23 @@ from aflakpy import Analysis
 from aflakpy.original.convert import convert_text
 from aflakpy.original.recipes import RECIPES
 from aflakpy.packs.registry import installed
-from tests.support.ron_graphs import function, old, ron_graph
+from tests.support.cubes import SKY_CARDS, WAVE_CARDS
+from tests.support.ron_graphs import function, ron_graph
 
 pytestmark = pytest.mark.filterwarnings("ignore::aflakpy.AflakWarning")
+
+
+@pytest.fixture(autouse=True)
+def cube_on_disk(tmp_path, monkeypatch):
+    """A line near channel 28 that drifts across the field, with two blank pixels."""
+    monkeypatch.chdir(tmp_path)
+    channel, y, x = np.indices((60, 6, 9))
+    line = (2 + 0.5 * y) * np.exp(-0.5 * ((channel - 27.2 - 0.2 * x) / 2) ** 2)
+    flux = 1 + 0.03 * (x + y) + line + np.random.default_rng(0).normal(0, 0.01, line.shape)
+    flux[26, 2, 6] = flux[33, 5, 1] = np.nan
+    header = fits.Header(SKY_CARDS | WAVE_CARDS | {"CRVAL3": 6528.0, "CDELT3": 1.25})
+    hdus = [fits.PrimaryHDU(), fits.ImageHDU(np.float32(flux), header, "FLUX")]
+    fits.HDUList(hdus).writeto("cube.fits")
 
 
 def run_original(nodes, edges, output):
@@ -23,7 +39,7 @@ def run_original(nodes, edges, output):
     ]
     links = [((0, 0), (1, 0)), *(((1, 0), (n, 0)) for n in (2, 3, 4))]
     text = ron_graph([*start, *nodes], [*links, *edges], [output])
-    return Analysis(convert_text(text, old("golden"), installed())[0]).run()["output_0"]
+    return Analysis(convert_text(text, Path.cwd(), installed())[0]).run()["output_0"]
 
 
 RANGE = "", "Integer(22)", "Integer(36)"
@@ -81,7 +97,7 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_a_transform_does_what_the_original_s_did(name):
     sources, stored, expected = CASES[name]
-    cube = fits.getdata(old("golden/cube.fits")).astype(float)
+    cube = fits.getdata("cube.fits").astype(float)
     edges = [((source, 0), (5, slot)) for slot, source in enumerate(sources)]
     ours = run_original([function(name, *stored)], edges, (5, 0))
     np.testing.assert_allclose(ours.data, expected(cube, cube[28], cube[5]), rtol=1e-5, atol=1e-6)
@@ -94,7 +110,7 @@ def in_windows_around_the_peak(name):
 
 
 def test_each_spaxel_s_centroid_is_taken_in_its_own_window():
-    cube, header = fits.getdata(old("golden/cube.fits"), header=True)
+    cube, header = fits.getdata("cube.fits", header=True)
     channel = np.arange(len(cube))[:, None, None]
     offset = channel - (22 + np.nanargmax(cube[22:36], 0))
     weights = np.where((offset >= -4) & (offset < 4), np.nan_to_num(cube), 0)
@@ -121,7 +137,7 @@ def test_a_plane_is_built_from_its_constants():
     ]
     edges = [((5, 0), (6, 0)), ((6, 0), (7, 0)), ((1, 0), (8, 0)), ((7, 0), (8, 1))]
     np.testing.assert_array_equal(
-        run_original(nodes, edges, (8, 0)).data, fits.getdata(old("golden/cube.fits"))[28]
+        run_original(nodes, edges, (8, 0)).data, fits.getdata("cube.fits")[28]
     )
 
 

@@ -1,7 +1,6 @@
 import getpass
 import hashlib
 import json
-import shutil
 import socket
 import subprocess
 from collections import Counter
@@ -20,24 +19,30 @@ from aflakpy.packs.registry import installed
 from aflakpy.run.export.folder import export
 from aflakpy.user import file_hashes
 from tests.support.commands import aflakpy
+from tests.support.cubes import write_cube
 from tests.support.outside import program, real_fits
 from tests.support.toys import Builder
 
 BANDS = ("blue=6900:6950 Angstrom", "line=7110:7135 Angstrom", "red=7200:7250 Angstrom")
 
 
+def measured(cube, folder):
+    settings = [f"--set={setting}" for setting in (f"cube={cube}", *BANDS)]
+    assert aflakpy("run", "equivalent_width", *settings, "-o", folder).status == 0
+    return folder / "equivalent_width.fits"
+
+
 @pytest.fixture
 def result(tmp_path, monkeypatch):
-    """An equivalent-width map of a real cube, made away from both."""
+    """An equivalent-width map of a cube on disk, made away from both."""
     for folder in ("data", "elsewhere"):
         (tmp_path / folder).mkdir()
     monkeypatch.chdir(tmp_path / "elsewhere")
-    shutil.copyfile(
-        real_fits("muse_abell478_halpha_cut.fits"), cube := tmp_path / "data" / "muse.fits"
-    )
-    settings = [f"--set={setting}" for setting in (f"cube={cube}", *BANDS)]
-    assert aflakpy("run", "equivalent_width", *settings, "-o", tmp_path / "maps").status == 0
-    return tmp_path / "maps" / "equivalent_width.fits"
+    flux = np.random.default_rng(0).normal(10, 0.5, (250, 12, 12))
+    flux[158:165] += 20
+    cards = {"INSTRUME": "MUSE", "CRVAL3": 6800.0}
+    cube = write_cube(tmp_path / "data" / "muse.fits", flux, cards, STAT=np.full(flux.shape, 0.25))
+    return measured(cube, tmp_path / "maps")
 
 
 @pytest.fixture
@@ -70,6 +75,12 @@ def test_the_file_passes_fitsverify_and_its_record_is_w3c_prov(result):
     assert json.loads(aflakpy("provenance", "show", result, "--json").out) == json.loads(text)
     document = ProvDocument.deserialize(content=text, format="json")
     assert document.get_provn().count("activity(") == 7
+
+
+def test_a_real_header_with_a_record_passes_fitsverify(tmp_path):
+    result = measured(real_fits("muse_abell478_halpha_cut.fits"), tmp_path / "maps")
+    report = subprocess.run([program("fitsverify"), "-q", result], capture_output=True)
+    assert report.returncode == 0, report.stdout
 
 
 def test_the_record_meets_the_ivoa_model_s_constraints(result):

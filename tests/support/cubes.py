@@ -37,6 +37,16 @@ def write_cube(path, data, cards=None, **extensions):
     return path
 
 
+def radio_cube(folder):
+    """Return noise on a patch of sky, in 53 channels from 2500 to 5880 m/s."""
+    cards = {
+        "CTYPE1": "RA---SFL", "CRVAL1": 51.4, "CRPIX1": 50.0, "CDELT1": -0.0064,
+        "CTYPE2": "DEC--SFL", "CRVAL2": 30.6, "CRPIX2": 50.0, "CDELT2": 0.0064,
+        "CTYPE3": "VOPT", "CRVAL3": 3150.0, "CRPIX3": 11.0, "CDELT3": 65.0, "CUNIT3": "m/s",
+    }  # fmt: skip
+    return open_fits(write_cube(folder / "radio.fits", noisy(53, 100, 100, blanks=0), cards))
+
+
 def noisy(*shape, seed=0, blanks=0.1):
     rng = np.random.default_rng(seed)
     return np.where(rng.random(shape) < blanks, np.nan, rng.normal(5, 1, shape))

@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -27,12 +25,6 @@ def shared(relative):
 
 def real_fits(name):
     return shared(f"data/fits/{name}")
-
-
-def synthetic_cube(folder, *, size, channels):
-    command = [sys.executable, shared("tools/make_cube.py"), folder / "cube.fits"]
-    subprocess.run([*command, f"--size={size}", f"--channels={channels}"], check=True)
-    return folder / "cube.fits"
 
 
 def facts_about(name):

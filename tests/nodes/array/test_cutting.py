@@ -5,8 +5,7 @@ from scipy import ndimage
 from aflakpy import AflakError
 from aflakpy.formats.fits import open_fits
 from aflakpy_nodes import array
-from tests.support.cubes import cube_of, noisy, reread, write_cube
-from tests.support.files import real
+from tests.support.cubes import cube_of, noisy, radio_cube, reread, write_cube
 
 
 def test_slices_sections_stacks_and_shifts():
@@ -29,11 +28,11 @@ def test_slices_sections_stacks_and_shifts():
 
 
 def test_reversed_and_strided_slices_keep_their_velocities(tmp_path):
-    cube = real("l1448_13co.fits")
+    cube = radio_cube(tmp_path)
     backwards = reread(array.slice_array(cube, "::-1"), tmp_path / "a.fits")
-    assert backwards.spectral.centres[[0, -1]] == pytest.approx([5982.2226, 2528.1949], abs=1e-3)
+    assert backwards.spectral.centres[[0, -1]] == pytest.approx([5880, 2500], abs=1e-3)
     alternate = reread(array.slice_array(cube, "::2"), tmp_path / "b.fits")
-    assert alternate.spectral.centres[0] == pytest.approx(2528.1949, abs=1e-3)
+    assert alternate.spectral.centres[0] == pytest.approx(2500, abs=1e-3)
 
 
 def test_data_move_with_their_variance_and_flags(tmp_path):

@@ -8,7 +8,7 @@ from aflakpy.formats.fits import open_fits
 from aflakpy_nodes import astro
 from tests.support.cubes import cube_of
 from tests.support.line_peer import C, bump
-from tests.support.outside import synthetic_cube
+from tests.support.synthetic import synthetic_cube
 
 
 @pytest.mark.parametrize("has_errors", [True, False])

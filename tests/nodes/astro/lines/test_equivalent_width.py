@@ -1,4 +1,3 @@
-import subprocess
 import warnings
 
 import astropy.units as u
@@ -12,7 +11,8 @@ from aflakpy.library.bundled import built_in_macros
 from aflakpy.packs.registry import installed
 from aflakpy_nodes import astro
 from tests.support.cubes import cube_of
-from tests.support.outside import facts_about, program, real_fits, shared
+from tests.support.iraf import equivalent_width_by_iraf
+from tests.support.outside import facts_about, real_fits
 from tests.support.toys import Builder
 
 PAPER = {"blue": "3098:3118", "line": "3133:3153", "red": "3173:3193"}
@@ -24,11 +24,7 @@ def measure(cube, blue="0:2", line="2:7", red="7:9"):
 
 
 def test_the_map_equals_irafs_wherever_the_continuum_is_valid(manga_cube, tmp_path):
-    program("irafcl")
-    subprocess.run(
-        ["sh", shared("tools/iraf_ew.sh"), manga_cube, tmp_path / "iraf.fits"], check=True
-    )
-    iraf = fits.getdata(tmp_path / "iraf.fits")
+    iraf = equivalent_width_by_iraf(manga_cube, tmp_path, **PAPER)
     ours = aflakpy.load("equivalent_width").run(cube=manga_cube, **PAPER)["equivalent_width"]
     inside = np.isfinite(fits.getdata(manga_cube, "TRUTH")[0])
     np.testing.assert_array_equal(np.isfinite(ours.data), inside)

@@ -3,8 +3,7 @@ import pytest
 
 from aflakpy.formats.fits import open_fits
 from aflakpy_nodes import astro
-from tests.support.cubes import write_cube
-from tests.support.files import real
+from tests.support.cubes import radio_cube, write_cube
 
 
 @pytest.mark.parametrize("method", ["bilinear", "exact"])
@@ -23,8 +22,8 @@ def test_reprojection_keeps_a_source_s_place_and_flux(tmp_path, method):
     np.testing.assert_allclose(centroid, cube.sky.onto(like.sky, 33, 25), atol=0.02)
 
 
-def test_a_crop_by_sky_takes_limits_in_either_order():
-    cube = real("l1448_13co.fits")
+def test_a_crop_by_sky_takes_limits_in_either_order(tmp_path):
+    cube = radio_cube(tmp_path)
     one, other = (
         astro.crop_sky(cube, ra, "30.5, 30.7") for ra in ("51.3, 51.5", "03:26:00, 03:25:12")
     )

@@ -53,7 +53,7 @@ def test_a_velocity_names_its_convention(convention, speed):
 
 
 def test_a_narrow_band_and_one_outside_the_cube():
-    cube = real("kmos_gum43.fits.gz")
+    cube = cube_of(np.ones(2048), 1.925 + 2.808e-4 * np.arange(2048), u.um)
     narrow = astro.crop_band(cube, Band.parse("2.165:2.167 um"))
     np.testing.assert_array_equal(narrow.spectral.centres, cube.spectral.centres[855:862])
     with pytest.raises(AflakError, match=r"channels 0:2048, 1\.92.* to 2\.[45]"):
