@@ -5,13 +5,13 @@ import sys
 from pathlib import Path
 
 import astropy.units as u
-import numpy as np
 import pytest
 from astropy.io import fits
 
 import aflakpy
 from aflakpy.cli import main
 from aflakpy.library.bundled import built_in_macros, sample_graphs
+from tests.support.agreement import assert_agree
 
 BANDS = ["--set", "blue=3098:3118", "--set", "line=3133:3153", "--set", "red=3173:3193"]
 
@@ -34,9 +34,7 @@ def test_the_installed_program_writes_what_the_python_api_computes():
     names = ("continuum", "equivalent_width", "spectrum")
     assert files() == [f"{name}.{suffix}" for name in names for suffix in ("fits", "png")]
     data, header = fits.getdata("out/equivalent_width.fits", 0, header=True)
-    np.testing.assert_array_equal(
-        data, aflakpy.load("equivalent_width").run()["equivalent_width"].data
-    )
+    assert_agree(data, aflakpy.load("equivalent_width").run()["equivalent_width"].data)
     assert (u.Unit(header["BUNIT"]), header["CTYPE1"]) == (u.Angstrom, "RA---TAN")
 
 
@@ -45,7 +43,7 @@ def test_a_macro_file_runs_like_a_graph(manga_cube):
         arguments = [str(graph), f"--set=cube={manga_cube}", *BANDS, "--only", "equivalent_width"]
         assert main(["run", *arguments, "-o", folder]) == 0
         assert files(folder) == ["equivalent_width.fits"]
-    np.testing.assert_array_equal(*(fits.getdata(f"{f}/equivalent_width.fits") for f in "ab"))
+    assert_agree(*(fits.getdata(f"{f}/equivalent_width.fits") for f in "ab"))
 
 
 @pytest.mark.parametrize(

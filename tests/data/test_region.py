@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aflakpy import AflakError, Region
+from tests.support.agreement import assert_agree
 
 FIELD = (30, 40)
 POSITIONS, SIZES = st.floats(-3, 42), st.floats(0.2, 15)
@@ -46,14 +47,12 @@ def test_an_ellipse_covers_each_pixel_as_the_regions_package_says(x, y, major, m
     peer = regions.EllipsePixelRegion(regions.PixCoord(x, y), 2 * major, 2 * minor, angle * u.deg)
     expected = peer.to_mask("subpixels", 64).to_image(FIELD)
     ours = weights(f"ellipse({x}, {y}, {major}, {minor}, {angle})")
-    np.testing.assert_allclose(ours, 0 if expected is None else expected, atol=0.012)
+    assert_agree(ours, 0 if expected is None else expected, rtol=1e-7, atol=0.012)
 
 
 def test_a_circle_matches_the_exact_overlap():
     expected = regions.CirclePixelRegion(regions.PixCoord(9.3, 7.7), 6.2).to_mask("exact")
-    np.testing.assert_allclose(
-        weights("circle(9.3, 7.7, 6.2)"), expected.to_image(FIELD), atol=1e-6
-    )
+    assert_agree(weights("circle(9.3, 7.7, 6.2)"), expected.to_image(FIELD), rtol=1e-7, atol=1e-6)
 
 
 @pytest.mark.parametrize(

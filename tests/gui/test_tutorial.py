@@ -8,6 +8,7 @@ from astropy.io import fits
 
 from aflakpy.editor.session.document import Document
 from aflakpy.graph.model import Graph
+from tests.support.agreement import assert_agree
 from tests.support.exhibits import REGISTRY
 from tests.support.manual import follow
 from tests.support.outside import real_fits
@@ -58,8 +59,8 @@ def test_the_tutorial(user, tmp_path, monkeypatch):
 
     follow("tutorial.md")
     ratio = fits.getdata("abell/ratio.fits")
-    np.testing.assert_array_equal(fits.getdata("theirs/ratio.fits"), ratio)
+    assert_agree(fits.getdata("theirs/ratio.fits"), ratio)
     # In the summed spectrum, the peaks of H-alpha and [N II] are at these channels.
     spectrum = fits.getdata("muse.fits").sum(axis=(1, 2))
     h_alpha, nii = spectrum[[251, 269]] - np.median(spectrum[180:330])
-    np.testing.assert_allclose(np.nanmedian(ratio), nii / h_alpha, rtol=0.1)
+    assert_agree(np.nanmedian(ratio), nii / h_alpha, rtol=0.1)

@@ -8,6 +8,7 @@ from aflakpy.editor.session.document import Document
 from aflakpy.editor.session.opening import document_for
 from aflakpy.formats.document import dumps
 from aflakpy.graph.model import Graph
+from tests.support.agreement import assert_agree
 from tests.support.exhibits import REGISTRY, exhibition
 from tests.support.hands import Hands
 from tests.support.monkey import Monkey
@@ -25,9 +26,9 @@ def test_dragging_a_band_changes_the_map_on_the_screen(user):
     assert (np.abs(after - before).max(axis=2) > 20).mean() > 0.05
     picture = user.viewer("equivalent_width").picture
     expected = aflakpy.load("equivalent_width").run(line=band)["equivalent_width"].data
-    np.testing.assert_array_equal(picture.main.values, expected)
+    assert_agree(picture.main.values, expected)
     # The frame of the plot covers the outermost pixels.
-    np.testing.assert_allclose(after[2:-2, 2:-2], 255 * picture.image[2:-2, 2:-2, :3], atol=2)
+    assert_agree(after[2:-2, 2:-2], 255 * picture.image[2:-2, 2:-2, :3], rtol=1e-7, atol=2)
 
 
 def test_the_graph_is_built_from_nothing_grouped_undone_redone_saved_and_reopened(user, tmp_path):
@@ -72,7 +73,7 @@ def test_the_graph_is_built_from_nothing_grouped_undone_redone_saved_and_reopene
     user.settle()
     [map_id] = user.graph.outputs.keys() - {"region_spectrum_2"}
     expected = aflakpy.load("equivalent_width").run(**bands)["equivalent_width"].data
-    np.testing.assert_array_equal(user.viewer(map_id).value.data, expected)
+    assert_agree(user.viewer(map_id).value.data, expected)
 
     user.drag(user.on_canvas((230, -20)), user.on_canvas((960, 560)))
     user.key("ctrl+g")
@@ -82,7 +83,7 @@ def test_the_graph_is_built_from_nothing_grouped_undone_redone_saved_and_reopene
     user.settle()
     document, built = user.workspace.document, user.graph
     assert len(built.instances["macro"].macro.nodes) == 5 + 4 + 1
-    np.testing.assert_array_equal(user.viewer(map_id).value.data, expected)
+    assert_agree(user.viewer(map_id).value.data, expected)
     steps = len(document.past)
     user.key(*["ctrl+z"] * steps)
     assert user.graph is empty

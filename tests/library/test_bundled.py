@@ -5,6 +5,7 @@ import aflakpy
 from aflakpy.formats.fits import open_fits
 from aflakpy.library.bundled import built_in_macros
 from aflakpy.run.export.folder import export
+from tests.support.agreement import assert_agree
 from tests.support.cube_peer import OPEN_IN_PEER
 from tests.support.cubes import write_cube
 from tests.support.outside import real_fits
@@ -19,7 +20,7 @@ CUBES = OPEN_IN_PEER + REFUSED_BY_PEER
 @pytest.mark.parametrize("name", CUBES)
 def test_samples_run_on_every_real_cube_with_no_options(sample, name):
     for result in aflakpy.load(sample).run(cube=real_fits(name)).values():
-        assert result.data.size
+        assert np.isfinite(result.data).any()
 
 
 def test_every_macro_gives_what_the_synthetic_galaxy_holds():
@@ -33,14 +34,14 @@ def test_every_macro_gives_what_the_synthetic_galaxy_holds():
         run("line_map", "galaxy", **bands)["flux"].data[arms] / fit["flux"].data[arms]
     ) == pytest.approx(1, abs=0.06)
     field = run("velocity_field", "galaxy", redshift=0.03)["velocity"]
-    np.testing.assert_allclose(field.data[arms], fit["velocity"].data[arms], atol=6)
+    assert_agree(field.data, fit["velocity"].data, rtol=1e-7, atol=6, where=arms, least_share=0.05)
     masked = run("masked_moments", "radio_disc")
     assert (
         np.nanmean(masked["moment1"].data),
         np.nanmedian(masked["dispersion"].data),
     ) == pytest.approx((1500, 18), abs=1.5)
     binned = run("binned_cube", "galaxy", band="50:52", target=60.0)["binned"]
-    np.testing.assert_allclose(
+    assert_agree(
         np.nansum(binned.data[50]),
         np.nansum(aflakpy.load_sample("galaxy", aflakpy.Array).data[50]),
         rtol=1e-3,
@@ -62,6 +63,6 @@ def test_a_click_a_spectrum_and_an_exported_map_agree_on_a_spaxel(tmp_path):
     plane = open_fits(tmp_path / "plane.fits")
     assert results["spectrum"].data.tolist() == [9] * 4
     assert np.argwhere(plane.data).tolist() == [[1, 4]]
-    np.testing.assert_allclose(
-        plane.sky.to_world(4, 1), open_fits(path).sky.to_world(4, 1), atol=1e-12
+    assert_agree(
+        plane.sky.to_world(4, 1), open_fits(path).sky.to_world(4, 1), rtol=1e-7, atol=1e-12
     )

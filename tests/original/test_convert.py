@@ -9,6 +9,7 @@ from astropy.io import fits
 from aflakpy import load
 from aflakpy.editor.session.opening import document_for
 from aflakpy.original import ron
+from tests.support.agreement import assert_agree
 from tests.support.commands import aflakpy
 from tests.support.ron_graphs import old
 
@@ -36,7 +37,7 @@ def test_the_probe_gives_the_original_s_outputs(probe, number):
     if number == 6:
         ours *= 3e5 / 299_792.458
     tolerance = 0.1 if number == 6 else 0  # two float32 steps of a wavelength, in km/s
-    np.testing.assert_allclose(ours[comparable], theirs[comparable], rtol=3e-6, atol=tolerance)
+    assert_agree(ours, theirs, rtol=3e-6, atol=tolerance, where=comparable)
     assert comparable.sum() >= len(ours) - 2
 
 
@@ -58,8 +59,7 @@ def test_every_template_converts_with_its_layout_and_runs(tmp_path, manga_cube, 
         direct, converted = (
             fits.getdata(tmp_path / folder / file) for folder in ("direct", "converted")
         )
-        np.testing.assert_array_equal(direct, converted)
-        assert np.isfinite(direct).any()
+        assert_agree(direct, converted)
     placed = {state["pos"] for _, state in ron.parse(source.read_text())["node_states"]}
     graph = document_for(source).root
     assert len(placed & set(graph.layout.positions.values())) >= len(graph.nodes) - 1
@@ -71,7 +71,7 @@ def test_nested_macros_and_a_macro_file_give_the_probe_s_average(tmp_path, probe
     nested = load(tmp_path / "nested_macros.ron").run()
     macro = load(old("band.macro")).run(path=cube, start=22, end=36)
     for results in (nested, macro):
-        np.testing.assert_array_equal(results["output_1"].data, probe["output_1"].data)
+        assert_agree(results["output_1"].data, probe["output_1"].data)
     assert aflakpy("macro", "import", old("band.macro")).status == 0
 
 

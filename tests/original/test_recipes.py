@@ -9,6 +9,7 @@ from aflakpy import Analysis
 from aflakpy.original.convert import convert_text
 from aflakpy.original.recipes import RECIPES
 from aflakpy.packs.registry import installed
+from tests.support.agreement import assert_agree
 from tests.support.cubes import SKY_CARDS, WAVE_CARDS
 from tests.support.ron_graphs import function, ron_graph
 
@@ -100,7 +101,7 @@ def test_a_transform_does_what_the_original_s_did(name):
     cube = fits.getdata("cube.fits").astype(float)
     edges = [((source, 0), (5, slot)) for slot, source in enumerate(sources)]
     ours = run_original([function(name, *stored)], edges, (5, 0))
-    np.testing.assert_allclose(ours.data, expected(cube, cube[28], cube[5]), rtol=1e-5, atol=1e-6)
+    assert_agree(ours.data, expected(cube, cube[28], cube[5]), rtol=1e-5, atol=1e-6)
 
 
 def in_windows_around_the_peak(name):
@@ -115,7 +116,7 @@ def test_each_spaxel_s_centroid_is_taken_in_its_own_window():
     offset = channel - (22 + np.nanargmax(cube[22:36], 0))
     weights = np.where((offset >= -4) & (offset < 4), np.nan_to_num(cube), 0)
     centres = WCS(header).spectral.pixel_to_world(channel.ravel()).to_value("Angstrom")
-    np.testing.assert_allclose(
+    assert_agree(
         in_windows_around_the_peak("extract_centrobaric_wavelength_with_mask"),
         np.tensordot(centres, weights, 1) / weights.sum(0),
         rtol=1e-6,
@@ -124,7 +125,7 @@ def test_each_spaxel_s_centroid_is_taken_in_its_own_window():
 
 def test_a_gaussian_finds_the_same_line_in_either_window():
     plain = run_original([function("gaussian", *RANGE)], [((1, 0), (5, 0))], (5, 0)).data
-    np.testing.assert_allclose(in_windows_around_the_peak("gaussian_with_mask"), plain, atol=1.25)
+    assert_agree(in_windows_around_the_peak("gaussian_with_mask"), plain, rtol=1e-7, atol=1.25)
     assert 6560 < plain.mean() < 6566
 
 
@@ -136,9 +137,7 @@ def test_a_plane_is_built_from_its_constants():
         function("slice_3d_to_2d"),
     ]
     edges = [((5, 0), (6, 0)), ((6, 0), (7, 0)), ((1, 0), (8, 0)), ((7, 0), (8, 1))]
-    np.testing.assert_array_equal(
-        run_original(nodes, edges, (8, 0)).data, fits.getdata("cube.fits")[28]
-    )
+    assert_agree(run_original(nodes, edges, (8, 0)).data, fits.getdata("cube.fits")[28])
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from aflakpy.run.disk_cache import DiskCache
 from aflakpy.run.engines import new_engine, users_cache
 from aflakpy.run.export.folder import export
 from tests.support import commands
+from tests.support.agreement import assert_agree
 from tests.support.toys import REGISTRY, Builder, gate, until
 
 PLUGIN = '''
@@ -90,11 +91,13 @@ def test_a_fit_comes_back_whole_and_its_lazy_model_is_computed_when_wanted(all_i
     again = second.compute(("flux", "velocity"), {}, lambda step, _: ran.append(step.type.id))
     assert ran == []
     for name, value in again.items():
+        assert_agree(value.data, first[name].data)
         assert value.data.tobytes() == first[name].data.tobytes()
         assert not list(disagreements(first[name], value, name))
     export(again, tmp_path, png=False, overwrite=False)
     assert "astro.fit_lines" in commands.aflakpy("provenance", "show", tmp_path / "flux.fits").out
-    np.testing.assert_array_equal(second.run("model")["model"].data, first["model"].data)
+    # The model is blank outside the channels and spaxels that were fitted.
+    assert_agree(second.run("model")["model"].data, first["model"].data, least_share=0.1)
 
 
 def test_the_editor_s_engine_saves_too():

@@ -18,6 +18,7 @@ from aflakpy.packs.registry import Registry
 from aflakpy.run.script import script_of
 from aflakpy.types.codec import encode
 from tests.support import commands
+from tests.support.agreement import assert_agree
 from tests.support.cubes import cube_of, write_cube
 from tests.support.toys import REGISTRY, Builder
 
@@ -65,9 +66,10 @@ def test_an_array_converts_for_astropy(tmp_path):
     path = write_cube(tmp_path / "cube.fits", pixels, STAT=np.full(pixels.shape, 4.0))
     cube = open_fits(path)
     data = cube[:, 1:, 2:].to_nddata()
-    np.testing.assert_allclose(
+    assert_agree(
         data.wcs.pixel_to_world_values(0, 0, 1),
         WCS(fits.getheader(path)).pixel_to_world_values(2, 1, 1),
+        rtol=1e-7,
     )
     assert (data.unit, data.uncertainty.array[0, 0, 0], data.data[1, 0, 0]) == (u.Jy, 4, 18)
     assert (cube.to_nddata().mask.sum(), cube.to_quantity()[1, 2, 3]) == (1, 23 * u.Jy)

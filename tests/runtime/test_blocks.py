@@ -5,6 +5,7 @@ from aflakpy import Array, blocks, collapse
 from aflakpy.runtime.context import Context
 from aflakpy.runtime.errors import Cancelled
 from aflakpy.runtime.scratch import ScratchArray
+from tests.support.agreement import assert_agree
 
 SHAPE = (37, 11, 13)
 
@@ -36,7 +37,7 @@ def test_a_halo_hides_the_seams_in_memory_or_on_disk(data, divide, axis, budget)
         )
     assert len(parts) > 5
     assert isinstance(whole, ScratchArray) == (budget == 100)
-    np.testing.assert_array_equal(whole, np.gradient(data, axis=axis))
+    assert_agree(whole, np.gradient(data, axis=axis))
 
 
 @pytest.mark.parametrize("axes", [(0,), (1, 2), (2,), (0, 1, 2)])
@@ -48,7 +49,7 @@ def test_collapse_agrees_with_masked_float64_whatever_the_thread_count(data, axe
             results.append(collapse(Array.of(data), axes, mean=mean).data)
     masked = np.ma.masked_invalid(data.astype(np.float64))
     expected = np.ma.filled(masked.mean(axes) if mean else masked.sum(axes), np.nan)
-    np.testing.assert_allclose(results[0], expected, rtol=1e-7)
+    assert_agree(results[0], expected, rtol=1e-7)
     assert results[0].dtype == np.float32
     assert results[0].tobytes() == results[1].tobytes() == results[2].tobytes()
 

@@ -14,6 +14,7 @@ from aflakpy.scenes.scene import Points3D, View, Window
 from aflakpy.scenes.splat import WHOLE, splat
 from aflakpy.scenes.ticks import linear_ticks, scene_ticks
 from aflakpy.scenes.values import scene_of
+from tests.support.agreement import assert_agree
 from tests.support.outside import real_fits
 
 
@@ -28,17 +29,15 @@ from tests.support.outside import real_fits
 )
 def test_stretches_are_astropy_s(name, stretch):
     x = np.linspace(0, 1, 50)
-    np.testing.assert_allclose(
-        ColourScale(2, 6, name, "gray").fraction(2 + 4 * x), stretch(x), atol=1e-12
+    assert_agree(
+        ColourScale(2, 6, name, "gray").fraction(2 + 4 * x), stretch(x), rtol=1e-7, atol=1e-12
     )
 
 
 def test_limits_follow_the_data_and_nan_has_a_colour_of_its_own():
     values = np.r_[np.nan, np.random.default_rng(0).normal(size=5000)]
     scale = colour_scale(values, Display(interval="95%"))
-    np.testing.assert_allclose(
-        (scale.low, scale.high), peer.PercentileInterval(95).get_limits(values)
-    )
+    assert_agree((scale.low, scale.high), peer.PercentileInterval(95).get_limits(values), rtol=1e-7)
     assert tuple(scale.rgba(values[None])[0, 0]) == NAN_COLOUR
     assert NAN_COLOUR not in map(tuple, scale.table[:-1])
 
@@ -54,7 +53,7 @@ def test_only_what_is_in_sight_is_read_and_no_finer_than_the_screen():
     raster = scene_of(image, View(window=Window(100, 500, 200, 600), resolution=(100, 100))).layers[
         0
     ]
-    np.testing.assert_array_equal(raster.values, image.data[200:601:4, 100:501:4])
+    assert_agree(raster.values, image.data[200:601:4, 100:501:4])
 
 
 @given(st.floats(-1e12, 1e12), st.floats(1e-9, 1e3), st.integers(2, 12))
@@ -86,4 +85,4 @@ def test_the_nearer_point_hides_the_farther():
     points = Points3D(np.array([[0, 0, 1.0], [0, 0, -1.0]]))
     for elevation, row in ((90, -2), (-90, 0)):
         image, scale = splat(points, Display(elevation=elevation), WHOLE, (21, 21))
-        np.testing.assert_array_equal(image[10, 10], scale.table[row])
+        assert_agree(image[10, 10], scale.table[row])

@@ -6,6 +6,7 @@ from aflakpy.editor.controls.mouse import Pointer
 from aflakpy.editor.controls.rows import Note
 from aflakpy.graph import edits
 from aflakpy.graph.model import Graph, Link, Transform
+from tests.support.agreement import assert_agree
 from tests.support.editing import chain
 from tests.support.toys import Builder
 
@@ -15,7 +16,7 @@ def test_zooming_keeps_the_point_under_the_pointer(edit):
     before = hands.node("plus")
     hands.canvas.scroll(Pointer(tuple(before)), 3)
     assert hands.canvas.camera.zoom > 1.4
-    np.testing.assert_allclose(hands.node("plus"), before)
+    assert_agree(hands.node("plus"), before, rtol=1e-7)
 
 
 def test_the_minimap_appears_once_part_is_out_of_sight_and_steers_back(edit):
@@ -24,7 +25,7 @@ def test_the_minimap_appears_once_part_is_out_of_sight_and_steers_back(edit):
     hands.drag(hands.canvas, (10, 10), (1300, 10), button="middle")
     _, camera = hands.canvas.minimap
     hands.drag(hands.canvas, camera.to_screen(hands.canvas.board.boxes["y"].rect.centre))
-    np.testing.assert_allclose(hands.node("y"), hands.canvas.rect.centre)
+    assert_agree(hands.node("y"), hands.canvas.rect.centre, rtol=1e-7)
 
 
 def test_a_box_selects_and_one_drag_moves_them_all_in_one_undo_step(edit):

@@ -1,9 +1,9 @@
-import numpy as np
 from astropy.io import fits
 from PIL import Image
 
 import aflakpy
 from aflakpy.run.export.folder import export
+from tests.support.agreement import assert_agree
 from tests.support.toys import Builder
 
 
@@ -14,11 +14,9 @@ def test_a_viewer_exports_what_a_headless_run_writes(edit, tmp_path):
         hands.enter(tmp_path / "mine")
         hands.settle()
     export(aflakpy.load("equivalent_width").run("continuum"), tmp_path, png=True, overwrite=False)
-    np.testing.assert_array_equal(
-        *(fits.getdata(tmp_path / f"{n}.fits") for n in ("mine", "continuum"))
-    )
+    assert_agree(*(fits.getdata(tmp_path / f"{n}.fits") for n in ("mine", "continuum")))
     with Image.open(tmp_path / "mine.png") as ours, Image.open(tmp_path / "continuum.png") as run:
-        np.testing.assert_array_equal(ours, run)
+        assert_agree(ours, run)
     assert (tmp_path / "mine.pdf").read_bytes().startswith(b"%PDF")
 
 

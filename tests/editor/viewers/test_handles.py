@@ -4,6 +4,7 @@ import pytest
 
 import aflakpy
 from aflakpy.editor.controls.rows import Field
+from tests.support.agreement import assert_agree
 from tests.support.outside import real_fits
 
 
@@ -16,9 +17,7 @@ def test_dragging_a_band_gives_the_map_that_a_headless_run_gives(edit):
     hands.drag_in("spectrum", 6762, 6770, 6783)
     assert value(hands, "line") == "6773.5:6792.5 Angstrom"
     expected = aflakpy.load("equivalent_width").run(line="6774:6792 Angstrom")["equivalent_width"]
-    np.testing.assert_array_equal(
-        hands.viewer("equivalent_width").picture.main.values, expected.data
-    )
+    assert_agree(hands.viewer("equivalent_width").picture.main.values, expected.data)
     assert len(hands.document.past) == 1
 
 
@@ -118,7 +117,7 @@ def test_a_lasso_on_a_scatter_plot_becomes_those_pixels_on_the_maps(show):
     )
     expected = (line > 2) & (other < 3)
     assert expected.sum() > 10
-    np.testing.assert_array_equal(hands.graph.nodes["selection"].value.weights((96, 96)), expected)
+    assert_agree(hands.graph.nodes["selection"].value.weights((96, 96)), expected)
     assert [placed.id for placed in hands.viewer("map").placed()] == ["selection"]
 
 

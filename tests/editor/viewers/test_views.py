@@ -9,6 +9,7 @@ from aflakpy.editor.controls.mouse import Pointer
 from aflakpy.editor.viewers.readout import readout
 from aflakpy.editor.viewers.table import TableLayout
 from aflakpy.scenes.scene import Marks, Shapes
+from tests.support.agreement import assert_agree
 from tests.support.outside import real_fits
 
 
@@ -38,14 +39,12 @@ def test_hovering_shows_the_spaxel_and_the_cursor_on_other_maps(show):
     hands = show("map", "binned", "spectrum")
     hover(hands, "binned", 14, 20)
     spectrum = hands.viewer("spectrum")
-    np.testing.assert_array_equal(
+    assert_agree(
         spectrum.picture.main.y, aflakpy.load_sample("galaxy", aflakpy.Array).data[:, 50, 48]
     )
     np.testing.assert_allclose(hands.viewer("map").echo, (48, 50), atol=1e-3)
     hands.viewer("binned").hover(None)
-    np.testing.assert_array_equal(
-        hands.settle().viewer("spectrum").picture.main.y, spectrum.value.data
-    )
+    assert_agree(hands.settle().viewer("spectrum").picture.main.y, spectrum.value.data)
 
 
 def test_with_no_spectrum_in_sight_the_preview_shows_the_spaxel(show):
@@ -58,8 +57,8 @@ def test_zoom_is_shared_through_the_sky_and_a_double_click_undoes_it(show):
     hands = show("map", "binned")
     hands.viewer("map").scroll(Pointer(tuple(hands.at("map", 60, 60))), 4)
     left, right, *_ = hands.settle().viewer("map").window
-    np.testing.assert_allclose(
-        hands.viewer("binned").window[:2], ((left - 20) / 2, (right - 20) / 2), atol=1e-3
+    assert_agree(
+        hands.viewer("binned").window[:2], ((left - 20) / 2, (right - 20) / 2), rtol=1e-7, atol=1e-3
     )
     hands.drag_in("map", (60, 60), double=True)
     assert hands.document.windows == {}
@@ -74,8 +73,8 @@ def test_a_spectrum_takes_errors_an_overlay_a_residual_and_line_labels(show):
     hands.fill("Redshift", 0.03)
     viewer = hands.settle().viewer("spectrum")
     data, model, residual, marks = viewer.picture.scene.layers
-    np.testing.assert_allclose(data.error**2, viewer.value.variance)
-    np.testing.assert_allclose(residual.y, data.y - model.y, atol=1e-4)
+    assert_agree(data.error**2, viewer.value.variance, rtol=1e-7)
+    assert_agree(residual.y, data.y - model.y, rtol=1e-7, atol=1e-4)
     assert isinstance(marks, Marks)
     assert marks.x[marks.labels.index("H-alpha")] == pytest.approx(6564.6 * 1.03, abs=0.1)
 

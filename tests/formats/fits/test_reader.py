@@ -13,6 +13,7 @@ from aflakpy import AflakError, AflakWarning
 from aflakpy.formats.fits import open_fits
 from aflakpy.formats.fits.pixels import StoredImage
 from aflakpy.runtime.errors import FileChangedError
+from tests.support.agreement import assert_agree
 from tests.support.cubes import write_cube
 from tests.support.fits_files import CUBES, DATA, OTHERS, open_quietly
 from tests.support.outside import facts_about, real_fits
@@ -24,7 +25,10 @@ def test_real_files_give_the_known_pixels(name):
     data = array.data
     assert sorted(n for n in data.shape if n > 1) == sorted(n for n in facts["shape"] if n > 1)
     assert data.dtype.isnative
-    if name != "manga_spectra_wave_ext.fits.gz":  # its zero weights blank more
+    if name == "manga_spectra_wave_ext.fits.gz":  # its zero weights blank more
+        flux, weight = (fits.getdata(real_fits(name), hdu).T for hdu in ("FLUX", "IVAR"))
+        assert_agree(data, np.where(weight > 0, flux, np.nan))
+    else:
         assert np.isnan(data).sum() == facts["nan_count"]
         assert np.nansum(data, dtype=np.float64) == pytest.approx(facts["nansum"], rel=1e-6)
 
@@ -63,7 +67,7 @@ def test_the_uncertainty_of_real_files_is_found(name, extension, to_variance):
     stated = stated.T if stated.shape != array.shape else stated
     valid = ~np.isnan(array.data) & (stated >= 0)
     assert valid.mean() > 0.2
-    np.testing.assert_allclose(array.variance[valid], to_variance(stated[valid]))
+    assert_agree(array.variance[valid], to_variance(stated[valid]), rtol=1e-7)
 
 
 def test_a_bin_index_is_not_taken_for_a_mask():
@@ -92,8 +96,8 @@ def test_zero_weight_infinity_and_a_flat_mask_all_blank_pixels(tmp_path):
     data[0, 0, 0], ivar[1, 0, 0], ivar[2, 0, 0], mask[3, 2] = np.inf, 0, -0.0, 1
     array = open_fits(write_cube(tmp_path / "c.fits", data, IVAR=ivar, MASK=mask))
     expected = np.isinf(data) | (ivar == 0) | (mask != 0)
-    np.testing.assert_array_equal(np.isnan(array.data), expected)
-    np.testing.assert_array_equal(array.variance, np.where(expected, np.nan, 0.25))
+    assert_agree(np.isnan(array.data), expected)
+    assert_agree(array.variance, np.where(expected, np.nan, 0.25))
 
 
 @pytest.fixture(scope="module")
@@ -119,6 +123,7 @@ def test_any_index_of_any_stored_form_reads_as_numpy_does(stored_forms, data):
     first = index_for(pixels.shape)
     second = index_for(pixels[first].shape)
     for array in arrays:
+        # An index may pick nothing, and the stored integers are never NaN.
         np.testing.assert_array_equal(array[first].read(second), pixels[first][second])
 
 
@@ -146,9 +151,7 @@ def test_coordinates_agree_with_wcslib(tmp_path, cards):
         ra, dec, spectral = WCS(fits.getheader(path)).wcs_pix2world(2, 3, np.arange(5), 0)
     array = open_fits(path)
     assert array.sky.to_world(2, 3) == pytest.approx((ra[0], dec[0]), abs=1e-11)
-    np.testing.assert_allclose(
-        (array.spectral.centres * array.spectral.unit).si.value, spectral, rtol=1e-11
-    )
+    assert_agree((array.spectral.centres * array.spectral.unit).si.value, spectral, rtol=1e-11)
 
 
 def test_an_assumed_unit_is_said_aloud_and_can_be_overridden():
@@ -192,7 +195,7 @@ def test_a_cut_gzip_stream_is_refused(tmp_path):
 )
 def test_a_file_that_changes_while_open_gives_no_more_pixels(tmp_path, disturb):
     array = open_fits(write_cube(tmp_path / "c.fits", DATA))
-    np.testing.assert_array_equal(array.read(0), DATA[0])
+    assert_agree(array.read(0), DATA[0])
     disturb(tmp_path / "c.fits")
     with pytest.raises(FileChangedError, match="changed on disk"):
         array.read(1)

@@ -10,6 +10,7 @@ from astropy.wcs import WCS
 
 from aflakpy import Array
 from aflakpy.formats.fits import open_fits, write_fits
+from tests.support.agreement import assert_agree
 from tests.support.cubes import write_cube
 from tests.support.fits_files import CUBES, DATA, OTHERS, open_quietly
 from tests.support.outside import program, real_fits
@@ -37,11 +38,13 @@ def test_a_real_file_survives_the_round_trip_and_passes_fitsverify(name, written
     array = array[:40] if array.shape[0] > 40 else array
     path = written(array)
     back = open_fits(path)
-    np.testing.assert_array_equal(back.data, array.data)
-    np.testing.assert_array_equal(back.variance, array.variance)
+    assert_agree(back.data, array.data)
+    assert back.has_variance == array.has_variance
+    if array.has_variance:
+        assert_agree(back.variance, array.variance)
     assert (back.unit, back.beam) == (array.unit, array.beam)
     if array.spectral:
-        np.testing.assert_allclose(back.spectral.centres, array.spectral.centres, rtol=1e-12)
+        assert_agree(back.spectral.centres, array.spectral.centres, rtol=1e-12)
         assert (back.spectral.kind, back.spectral.unit) == (
             array.spectral.kind,
             array.spectral.unit,
@@ -63,7 +66,7 @@ def test_wcslib_finds_a_strided_slice_where_it_lay_in_the_parent(name, written):
         parent = WCS(next(hdu for hdu in hdus if hdu.data is not None).header, hdus)
     ours, theirs = sliced.wcs_pix2world(2, 1, 3, 0), parent.wcs_pix2world(6, 4, 3, 0)
     theirs[2] = parent.wcs.cunit[2].to(sliced.wcs.cunit[2], theirs[2])
-    np.testing.assert_allclose(ours, theirs, rtol=1e-10)
+    assert_agree(ours, theirs, rtol=1e-10)
 
 
 def test_distortion_follows_a_slice(tmp_path, written):
@@ -73,9 +76,7 @@ def test_distortion_follows_a_slice(tmp_path, written):
         warnings.simplefilter("ignore")
         expected = WCS(fits.getheader(path), naxis=2).all_pix2world(2, 3, 0)
     image = open_fits(path)[0, 1::2, ::2]
-    np.testing.assert_allclose(
-        wcs_of(written(image)).all_pix2world(1, 1, 0), expected, atol=1e-11, rtol=0
-    )
+    assert_agree(wcs_of(written(image)).all_pix2world(1, 1, 0), expected, atol=1e-11)
 
 
 def test_a_map_has_a_standard_unit_and_no_trace_of_the_spectral_axis(manga_cube, written):

@@ -6,6 +6,7 @@ from astropy.nddata import NDDataArray, VarianceUncertainty
 from aflakpy import AflakError, Array
 from aflakpy.formats.fits import open_fits
 from aflakpy_nodes import array
+from tests.support.agreement import assert_agree
 from tests.support.cubes import cube_of, noisy, write_cube
 
 
@@ -21,15 +22,15 @@ def test_arithmetic_agrees_with_astropy_s_nddata(operation):
     )
     theirs = getattr(first, operation)(second)
     ours = ours.to(theirs.unit)
-    np.testing.assert_allclose(ours.data, theirs.data)
-    np.testing.assert_allclose(ours.variance, theirs.uncertainty.array)
+    assert_agree(ours.data, theirs.data, rtol=1e-7)
+    assert_agree(ours.variance, theirs.uncertainty.array, rtol=1e-7)
 
 
 def test_a_map_and_a_spectrum_stretch_over_a_cube_of_any_shape():
     data = noisy(4, 4, 4)
     cube = cube_of(data)
     result = array.expression(cube, cube[0], cube[:, 1, 2], 3 * u.s, formula="(a - b) * c / d")
-    np.testing.assert_allclose(result.data, (data - data[0]) * data[:, 1:2, 2:3] / 3)
+    assert_agree(result.data, (data - data[0]) * data[:, 1:2, 2:3] / 3, rtol=1e-7)
     assert (result.unit, result.spectral) == (u.s**-1, cube.spectral)
 
 

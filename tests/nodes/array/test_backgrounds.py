@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from aflakpy import Array
 from aflakpy_nodes import array
+from tests.support.agreement import assert_agree
 
 
 def test_a_background_is_found_under_sources():
@@ -14,7 +15,7 @@ def test_a_background_is_found_under_sources():
     )
     truth = 100 + 0.1 * x - 2e-4 * x * y
     found = array.background(Array.of(truth + stars), degree=2)
-    np.testing.assert_allclose(found.model.data, truth, atol=0.2)
+    assert_agree(found.model.data, truth, rtol=1e-7, atol=0.2)
     flat = array.background(Array.of(stars))
     mean, _, deviation = sigma_clipped_stats(stars, stdfunc="mad_std", maxiters=15)
     assert (flat.model.data[0, 0], flat.noise.data) == pytest.approx((mean, deviation), abs=0.01)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from aflakpy_nodes import array
+from tests.support.agreement import assert_agree
 from tests.support.cubes import cube_of, noisy
 
 
@@ -16,6 +17,6 @@ def test_collapsing_agrees_with_numpy(statistic, over):
         else getattr(np, f"nan{statistic}")
     )
     ours = array.collapse_axis(cube_of(data), statistic=statistic, over=over)
-    np.testing.assert_allclose(ours.data, peer(data.astype(float), axis), rtol=1e-5)
+    assert_agree(ours.data, peer(data.astype(float), axis), rtol=1e-5)
     blank = array.collapse_axis(cube_of(np.full((3, 2, 2), np.nan)), statistic=statistic, over=over)
     assert np.isnan(blank.data).all()

@@ -5,23 +5,20 @@ from scipy import ndimage
 from aflakpy import AflakError
 from aflakpy.formats.fits import open_fits
 from aflakpy_nodes import array
+from tests.support.agreement import assert_agree
 from tests.support.cubes import cube_of, noisy, radio_cube, reread, write_cube
 
 
 def test_slices_sections_stacks_and_shifts():
     data = noisy(6, 7, 8, blanks=0)
     cube = cube_of(data)
-    np.testing.assert_array_equal(
-        array.slice_array(cube, "[-2, 1:5:2, ::-1]").data, data[-2, 1:5:2, ::-1]
-    )
+    assert_agree(array.slice_array(cube, "[-2, 1:5:2, ::-1]").data, data[-2, 1:5:2, ::-1])
     cut = array.section(cube, origin="0, 1, 1", across="0, 1, 1", width=7, height=6).data
-    np.testing.assert_array_equal(cut, np.c_[data[:, range(1, 7), range(1, 7)], np.full(6, np.nan)])
+    assert_agree(cut, np.c_[data[:, range(1, 7), range(1, 7)], np.full(6, np.nan)])
     pile = array.stack(array.stack(cube[0], cube[1]), cube[2], cube[3])
-    np.testing.assert_array_equal(pile[::-1].data, data[3::-1])
+    assert_agree(pile[::-1].data, data[3::-1])
     moved = array.shift(cube, y=2, x=-1)[:, ::-2].data
-    np.testing.assert_array_equal(
-        moved, ndimage.shift(data, (0, 2, -1), order=0, cval=np.nan)[:, ::-2]
-    )
+    assert_agree(moved, ndimage.shift(data, (0, 2, -1), order=0, cval=np.nan)[:, ::-2])
     for text in ("9:12", "3:3", "::0", "1, 2, 3, 4", "a"):
         with pytest.raises(AflakError, match=r"slice|outside|parts"):
             array.slice_array(cube, text)

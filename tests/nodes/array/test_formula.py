@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from aflakpy import AflakError, Array
 from aflakpy_nodes import array
+from tests.support.agreement import assert_agree
 
 TERMS = st.recursive(
     st.sampled_from(["a", "b", "2", "0.5"]),
@@ -47,9 +48,14 @@ def test_a_formula_gives_what_numpy_gives_and_its_errors_follow_its_slopes(text)
     ours = array.expression(Array.of(a, variance=[1.0]), Array.of(b), formula=text)
     with np.errstate(all="ignore"):
         expected, slope = by_numpy(a, b), (by_numpy(a + 1e-7, b) - by_numpy(a - 1e-7, b)) / 2e-7
-    np.testing.assert_allclose(ours.data, np.where(np.isinf(expected), np.nan, expected))
-    if np.isfinite(ours.variance).all():
-        np.testing.assert_allclose(ours.variance, slope**2, rtol=1e-4, atol=1e-10)
+    if not np.isfinite(expected).all():
+        assert np.isnan(ours.data).all()
+        assert not np.isfinite(ours.variance).any()
+        return
+    assert_agree(ours.data, expected, rtol=1e-7)
+    may_have_no_slope = "/" in text or "hypot" in text
+    if not may_have_no_slope or np.isfinite(ours.variance).all():
+        assert_agree(ours.variance, slope**2, rtol=1e-4, atol=1e-10)
 
 
 @given(st.text("ab+-*/()., 0129e<=[]'_%^", max_size=12))

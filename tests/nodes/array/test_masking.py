@@ -3,6 +3,7 @@ import numpy as np
 
 from aflakpy import Array, Region
 from aflakpy_nodes import array
+from tests.support.agreement import assert_agree
 
 
 def test_masks():
@@ -16,4 +17,4 @@ def test_masks():
         (array.fill(image, 1 * u.km), [1, 2, 3, 1000]),
     ]
     for result, expected in cases:
-        np.testing.assert_array_equal(result.data[0], expected)
+        assert_agree(result.data[0], expected)

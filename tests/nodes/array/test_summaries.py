@@ -4,6 +4,7 @@ import pytest
 
 from aflakpy import Array
 from aflakpy_nodes import array
+from tests.support.agreement import assert_agree
 from tests.support.cubes import noisy
 
 
@@ -24,5 +25,5 @@ def test_statistics_and_histograms_agree_with_numpy(dtype, count):
     assert ([q.to_value(u.K) for q in found], valid) == (pytest.approx(expected, rel=1e-12), count)
     counts, edges = np.histogram(exact, 20)
     ours = array.histogram(data, bins=20)
-    np.testing.assert_array_equal(ours.data, counts)
+    assert_agree(ours.data, counts)
     assert ours.axes[0].first == pytest.approx(edges[:2].mean())

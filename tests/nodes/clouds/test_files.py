@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from aflakpy import AflakError, InputFile
 from aflakpy_nodes import clouds
 from tests.support import commands
+from tests.support.agreement import assert_agree
 from tests.support.outside import shared
 
 RANDOM = np.random.default_rng(0)
@@ -30,19 +31,17 @@ def read(path, content=None):
 @pytest.mark.parametrize("suffix", [".ply", ".pcd", ".xyz", ".npz"])
 def test_what_is_written_is_read_back_by_us_and_by_open3d(tmp_path, suffix):
     back = read(path := tmp_path / f"nuage é{suffix}", CLOUD.formats()[suffix]())
-    np.testing.assert_array_equal(back.xyz, CLOUD.xyz)
+    assert_agree(back.xyz, CLOUD.xyz)
     for name in ("normals", "colours", "labels") if suffix != ".xyz" else ():
-        np.testing.assert_allclose(getattr(back, name), getattr(CLOUD, name), 1e-6)
+        assert_agree(getattr(back, name), getattr(CLOUD, name), rtol=1e-6)
     if suffix in (".ply", ".pcd"):
-        np.testing.assert_array_equal(
-            open3d.t.io.read_point_cloud(path).point.positions.numpy(), CLOUD.xyz
-        )
+        assert_agree(open3d.t.io.read_point_cloud(path).point.positions.numpy(), CLOUD.xyz)
 
 
 @pytest.mark.parametrize("name", ["planes/room_scan1.pcd", "registration/bunny/bun000.ply"])
 def test_real_files_read_as_open3d_reads_them_and_not_at_all_when_cut_short(name, tmp_path):
     path = shared(f"data/{name}")
-    np.testing.assert_allclose(read(path).xyz, open3d.io.read_point_cloud(path).points, 1e-6)
+    assert_agree(read(path).xyz, open3d.io.read_point_cloud(path).points, rtol=1e-6)
     with pytest.raises(AflakError, match="truncated"):
         read(tmp_path / path.name, path.read_bytes()[:300_000])
 
@@ -52,9 +51,7 @@ def test_open3d_s_text_files_keep_their_colours(tmp_path, suffix):
     peer = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(CLOUD.normals))
     peer.colors = open3d.utility.Vector3dVector(CLOUD.colours / 255)
     open3d.io.write_point_cloud(path := tmp_path / f"a{suffix}", peer, write_ascii=True)
-    np.testing.assert_array_equal(
-        read(path, path.read_bytes().replace(b"\n", b"\r\n")).colours, CLOUD.colours
-    )
+    assert_agree(read(path, path.read_bytes().replace(b"\n", b"\r\n")).colours, CLOUD.colours)
 
 
 @pytest.mark.parametrize(

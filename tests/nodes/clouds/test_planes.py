@@ -5,6 +5,7 @@ import pytest
 
 from aflakpy import AflakError, InputFile, Table
 from aflakpy_nodes import clouds
+from tests.support.agreement import assert_agree
 from tests.support.outside import shared
 
 
@@ -55,10 +56,10 @@ def test_neither_a_second_run_nor_the_unit_nor_the_origin_changes_the_planes(nam
     planes, shift = rows(clouds.sliding_voxel_planes(cloud).planes), np.array([4e5, 5e6, 300])
     assert rows(clouds.sliding_voxel_planes(cloud).planes).tobytes() == planes.tobytes()
     millimetres = rows(clouds.sliding_voxel_planes(replace(cloud, xyz=cloud.xyz * 1000)).planes)
-    np.testing.assert_allclose(millimetres / (1, 1, 1, 1000), planes, atol=1e-6)
+    assert_agree(millimetres / (1, 1, 1, 1000), planes, rtol=1e-7, atol=1e-6)
     far = rows(clouds.sliding_voxel_planes(replace(cloud, xyz=cloud.xyz + shift)).planes)
     far[:, 3] += far[:, :3] @ shift
-    np.testing.assert_allclose(far, planes, atol=1e-4)
+    assert_agree(far, planes, rtol=1e-7, atol=1e-4)
 
 
 def test_odd_clouds():

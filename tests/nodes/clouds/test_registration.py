@@ -6,6 +6,7 @@ from aflakpy_nodes import clouds
 from aflakpy_nodes.clouds import registration
 from aflakpy_nodes.clouds.geometry import components
 from aflakpy_nodes.clouds.simulation import sculpture_scan
+from tests.support.agreement import assert_agree
 from tests.support.scans import degrees_apart, registered, scan_pair
 
 
@@ -42,7 +43,7 @@ def test_each_icp_undoes_a_small_motion_far_from_the_origin(method):
     near = sculpture_scan(0).sampled(2000)
     source, target = (clouds.transform(near, about_z=turn, x=1e5) for turn in (4, 0))
     pose = clouds.icp(source, target, method=method, share=0.9).data
-    np.testing.assert_allclose(source.moved(pose).xyz, target.xyz, rtol=0, atol=1e-5)
+    assert_agree(source.moved(pose).xyz, target.xyz, atol=1e-5)
 
 
 def test_supervoxels_are_compact_and_connected_and_descriptors_can_be_turned_round():

@@ -8,6 +8,7 @@ from aflakpy import AflakError, Array, InputFile
 from aflakpy.types.codec import decode, encode
 from aflakpy_nodes import codec, io
 from aflakpy_nodes.codec.stream import Stream
+from tests.support.agreement import assert_agree
 from tests.support.outside import shared
 
 SCHEMES = st.sampled_from(["adaptive", "zero-run", "direct"])
@@ -32,7 +33,7 @@ def test_the_decoder_gives_the_encoder_s_picture(book, colours, height, width, q
     image = np.random.default_rng(width).integers(0, 256, (*colours, height, width))
     coded = codec.encode(Array.of(image), book, qp=qp, scheme=scheme)
     decoded = codec.decode(Stream(coded.stream.formats()[".afs"]()), book)
-    np.testing.assert_array_equal(decoded.data, coded.reconstruction.data)
+    assert_agree(decoded.data, coded.reconstruction.data)
     assert decoded.shape == image.shape
     assert coded.bits_per_pixel == 8 * len(coded.stream.content) / (height * width)
     assert coded.bits.columns["bits"].sum() == pytest.approx(8 * len(coded.stream.content))

@@ -3,6 +3,7 @@ from sklearn.linear_model import orthogonal_mp_gram
 
 from aflakpy_nodes.codec.dictionaries import dct_atoms
 from aflakpy_nodes.codec.pursuit import pursued
+from tests.support.agreement import assert_agree
 
 
 def test_the_pursuit_is_scikit_learn_s():
@@ -11,4 +12,4 @@ def test_the_pursuit_is_scikit_learn_s():
     ours = np.zeros((700, len(atoms)))
     np.put_along_axis(ours, chosen, weights, axis=1)
     theirs = orthogonal_mp_gram(atoms @ atoms.T, atoms @ signals.T, n_nonzero_coefs=6)
-    np.testing.assert_allclose(ours, theirs.T, atol=1e-9)
+    assert_agree(ours, theirs.T, rtol=1e-7, atol=1e-9)

@@ -3,6 +3,7 @@ import pytest
 
 from aflakpy_nodes import codec
 from aflakpy_nodes.codec.coding import Curves
+from tests.support.agreement import assert_agree
 
 
 def test_bd_rate_of_a_curve_with_a_tenth_fewer_bits():
@@ -19,5 +20,5 @@ def test_bd_rate_of_a_curve_with_a_tenth_fewer_bits():
 def test_the_broken_stick_predicts_random_runs():
     firsts = np.random.default_rng(0).integers(256, size=(100_000, 4)).min(axis=1)
     predicted = codec.broken_stick().probabilities.data
-    np.testing.assert_allclose(np.bincount(firsts, minlength=256) / 1e5, predicted, atol=0.002)
+    assert_agree(np.bincount(firsts, minlength=256) / 1e5, predicted, rtol=1e-7, atol=0.002)
     assert codec.broken_stick(coefficients=1).entropy == pytest.approx(8)

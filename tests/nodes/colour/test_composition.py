@@ -6,6 +6,7 @@ import pytest
 
 from aflakpy import Array
 from aflakpy_nodes import colour
+from tests.support.agreement import assert_agree
 from tests.support.cubes import cube_of
 
 
@@ -14,9 +15,9 @@ def test_hsv_agrees_with_colorsys_both_ways():
     pixels[:, 0, :2] = 0.5, 0
     parts = colour.split(colour.rgb(*map(Array.of, pixels)))
     expected = np.transpose([colorsys.rgb_to_hsv(*pixel) for pixel in pixels[:, 0].T])
-    np.testing.assert_allclose([part.data[0] for part in parts[3:]], expected)
-    np.testing.assert_allclose(
-        colour.hsv(parts.hue, parts.value, parts.saturation).data, pixels, atol=1e-12
+    assert_agree([part.data[0] for part in parts[3:]], expected, rtol=1e-7)
+    assert_agree(
+        colour.hsv(parts.hue, parts.value, parts.saturation).data, pixels, rtol=1e-7, atol=1e-12
     )
 
 

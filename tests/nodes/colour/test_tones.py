@@ -3,12 +3,13 @@ import numpy as np
 from aflakpy import Array
 from aflakpy_nodes import colour
 from aflakpy_nodes.colour.tones import ToneCurve
+from tests.support.agreement import assert_agree
 
 
 def test_stretches():
     picture = colour.rgb(*(Array.of([[0, 0.01 * n, 5.0 * n]]) for n in (3, 2, 1)))
     stretched = colour.asinh_stretch(picture).data[:, 0]
-    np.testing.assert_allclose(stretched[:, 1].mean(), np.arcsinh(0.2) / np.arcsinh(10))
+    assert_agree(stretched[:, 1].mean(), np.arcsinh(0.2) / np.arcsinh(10), rtol=1e-7)
     np.testing.assert_allclose(stretched[:, [0, 2]].T, [(0, 0, 0), (1, 2 / 3, 1 / 3)])
     ramp = Array.of([[0.0, 10, 12, 20, 30]])
     np.testing.assert_allclose(

@@ -8,6 +8,7 @@ from aflakpy import AflakError, AflakWarning, InputFile
 from aflakpy.formats.fits import open_fits
 from aflakpy_nodes import astro
 from aflakpy_nodes.io import read_fits, read_table
+from tests.support.agreement import assert_agree
 from tests.support.files import file, real
 from tests.support.outside import facts_about, real_fits
 
@@ -17,7 +18,7 @@ def test_an_uncertainty_at_odds_with_the_scatter_is_reported_and_unused_until_ov
         assert not real("gmos_ngc3081.fits", spectral_unit="Angstrom")[3:9].has_variance
     cube = real("gmos_ngc3081.fits", spectral_unit="Angstrom", uncertainty="variance")
     stated = fits.getdata(real_fits("gmos_ngc3081.fits"), "ERR")
-    np.testing.assert_array_equal(cube.variance[:, 4, 3], stated[:, 4, 3])
+    assert_agree(cube.variance[:, 4, 3], stated[:, 4, 3])
 
 
 @pytest.mark.parametrize(
@@ -45,8 +46,8 @@ def test_an_sdss_table_opens_as_a_spectrum_and_as_a_table():
     spectrum, rows = read_fits(file(path)), fits.getdata(path, 1)
     good = rows["ivar"] > 0
     assert spectrum.spectral.centres[[0, -1]] == pytest.approx(facts["wavelength_first_last"])
-    np.testing.assert_array_equal(spectrum.data, np.where(good, rows["flux"], np.nan))
-    np.testing.assert_allclose(spectrum.variance[good], 1 / rows["ivar"][good], rtol=1e-6)
+    assert_agree(spectrum.data, np.where(good, rows["flux"], np.nan))
+    assert_agree(spectrum.variance[good], 1 / rows["ivar"][good], rtol=1e-6)
     assert spectrum.unit == u.Unit("1e-17 erg / (cm2 s Angstrom)")
     assert list(read_table(file(path)).columns) == facts["columns"]
 

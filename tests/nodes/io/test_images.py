@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 
 from aflakpy import COLOUR_AXIS, AflakError
 from aflakpy_nodes import io as nodes
+from tests.support.agreement import assert_agree
 from tests.support.files import file
 
 COLOURS = np.random.default_rng(0).integers(1, 65535, (5, 7, 3), dtype=np.uint16)
@@ -28,7 +29,7 @@ def test_sixteen_bit_colour_keeps_every_bit(tmp_path, name):
             tmp_path / name, pixels, photometric="rgb", planarconfig=layout, compression="lzw"
         )
     picture = nodes.read_image(file(tmp_path / name))
-    np.testing.assert_array_equal(upright(picture), COLOURS)
+    assert_agree(upright(picture), COLOURS)
     assert picture.axes[0] == COLOUR_AXIS
 
 
@@ -38,7 +39,7 @@ def test_a_photograph_stands_as_pillow_shows_it(tmp_path, orientation):
     exif[274] = orientation
     Image.fromarray((COLOURS >> 8).astype(np.uint8)).save(tmp_path / "a.jpg", exif=exif)
     with Image.open(tmp_path / "a.jpg") as photograph:
-        np.testing.assert_array_equal(
+        assert_agree(
             upright(nodes.read_image(file(tmp_path / "a.jpg"))), ImageOps.exif_transpose(photograph)
         )
 
@@ -52,8 +53,11 @@ def test_palettes_grey_and_transparency(tmp_path, mode, suffix):
         picture.putpixel((2, 0), 0)
         expected[0, 2] = np.nan
     picture.save(tmp_path / f"a.{suffix}")
-    np.testing.assert_allclose(
-        nodes.read_image(file(tmp_path / f"a.{suffix}"), grey=True).data[::-1], expected, atol=0.51
+    assert_agree(
+        nodes.read_image(file(tmp_path / f"a.{suffix}"), grey=True).data[::-1],
+        expected,
+        rtol=1e-7,
+        atol=0.51,
     )
 
 
@@ -70,9 +74,7 @@ def test_a_raw_file_gives_the_sensor_s_counts_or_linear_colour(tmp_path, monkeyp
     mosaic = np.tile(np.uint16([[3000, 2000], [2000, 1000]]), (24, 32))
     dng = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2)), (50706, "B", 4, (1, 4, 0, 0))]
     tifffile.imwrite(tmp_path / "a.dng", mosaic, photometric="cfa", extratags=dng, metadata=None)
-    np.testing.assert_array_equal(
-        nodes.read_raw(file(tmp_path / "a.dng"), demosaic=False).data, mosaic[::-1]
-    )
+    assert_agree(nodes.read_raw(file(tmp_path / "a.dng"), demosaic=False).data, mosaic[::-1])
     assert nodes.read_raw(file(tmp_path / "a.dng")).data[:, 20, 20].tolist() == [3000, 2000, 1000]
     monkeypatch.setitem(sys.modules, "rawpy", None)
     with pytest.raises(AflakError, match=r'pip install "aflakpy\[raw\]"'):

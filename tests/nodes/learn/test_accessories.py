@@ -3,6 +3,7 @@ import pytest
 
 from aflakpy import AflakError, Array
 from aflakpy_nodes import learn
+from tests.support.agreement import assert_agree
 from tests.support.earrings import overlap
 
 
@@ -26,7 +27,7 @@ def test_accessories_are_found_on_unseen_ears(segmenter):
 def test_a_clean_ear_is_left_alone(segmenter):
     for ear in map(Array.of, learn.random_ears(count=10, side=128, seed=7).images):
         mask = learn.find_accessories(ear, segmenter)
-        np.testing.assert_array_equal(learn.fill(ear, mask).data, ear.data)
+        assert_agree(learn.fill(ear, mask).data, ear.data)
         assert (
             learn.describe_accessories(mask)
             == "No accessory was found. The picture was not altered."
@@ -40,7 +41,7 @@ def test_a_fill_changes_only_the_mask(is_learned):
     network = learn.train_filler(ears, masks, epochs=1) if is_learned else None
     image, mask = np.rint(255 * pictures.images[0]), masks.images[0]
     changed = learn.fill(Array.of(image), Array.of(mask), network).data != image
-    np.testing.assert_array_equal(changed.any(axis=0), mask)
+    assert_agree(changed.any(axis=0), mask)
     if network:
         with pytest.raises(AflakError, match="not a context encoder"):
             learn.find_accessories(Array.of(image), network)

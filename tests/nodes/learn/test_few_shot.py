@@ -14,6 +14,7 @@ from aflakpy_nodes import learn
 from aflakpy_nodes.learn import training
 from aflakpy_nodes.learn.few_shot import Embedding
 from aflakpy_nodes.learn.glyphs import glyphs
+from tests.support.agreement import assert_agree
 from tests.support.pictures import saved
 from tests.support.toys import Builder
 
@@ -46,7 +47,7 @@ def test_a_seed_fixes_the_members_and_a_saved_ensemble_is_the_same():
     pictures = glyphs(range(4))
     first, again = (learn.train_ensemble(pictures, members=2, epochs=1) for _ in "ab")
     features = learn.embed(first, pictures).features
-    np.testing.assert_array_equal(learn.embed(decode(encode(again)), pictures).features, features)
+    assert_agree(learn.embed(decode(encode(again)), pictures).features, features)
     assert not np.allclose(*features)
 
 

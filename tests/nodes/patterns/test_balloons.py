@@ -4,6 +4,7 @@ import pytest
 import aflakpy
 from aflakpy import AflakError, Array, InputFile, Table
 from aflakpy_nodes import io, patterns
+from tests.support.agreement import assert_agree
 from tests.support.outside import shared
 
 
@@ -22,7 +23,7 @@ def test_a_figure_is_recovered_with_its_joints(name):
     model = patterns.balloon_model(name=name)
     fit = patterns.balloon_fit(patterns.random_figure(model, bend=15), model, starts=0)
     assert fit.overlap > 0.8
-    np.testing.assert_allclose(joints(fit.ellipses), joints(model), atol=1e-9)
+    assert_agree(joints(fit.ellipses), joints(model), rtol=1e-7, atol=1e-9)
 
 
 def test_one_ellipse_gets_its_true_axes():

@@ -11,6 +11,7 @@ import aflakpy
 from aflakpy import Array
 from aflakpy_nodes import patterns
 from aflakpy_nodes.patterns.samples import TARGET_AT, butterflies
+from tests.support.agreement import assert_agree
 
 LEVELS = arrays.arrays(
     np.uint8, arrays.array_shapes(min_dims=2, max_dims=2, max_side=12), elements=st.integers(0, 7)
@@ -26,21 +27,19 @@ def counted(scene, target):
 def test_song_counts_equal_pixels_and_weights_give_the_linear_correlation(scene, target):
     pair, levels = (Array.of(scene), Array.of(target)), np.arange(1.0, 8)
     counts = patterns.correlate(*pair).data
-    np.testing.assert_array_equal(counts, counted(scene, target))
+    assert_agree(counts, counted(scene, target))
     assert np.trace(patterns.correlation_matrix(*pair, x=len(scene.T) - 1).data) == counts[0, -1]
     linear = signal.fftconvolve(1.0 * scene, 1.0 * target[::-1, ::-1], "same")
-    np.testing.assert_allclose(patterns.correlate(*pair, method="linear").data, linear, atol=1e-9)
+    assert_agree(patterns.correlate(*pair, method="linear").data, linear, rtol=1e-7, atol=1e-9)
     weighted = patterns.weighted_correlation(*pair, Array.of(np.outer(levels, levels)))
-    np.testing.assert_allclose(weighted.data, linear, atol=1e-9)
-    np.testing.assert_array_equal(
-        sum(q * patterns.level_slice(pair[0], level=q).data for q in range(8)), scene
-    )
+    assert_agree(weighted.data, linear, rtol=1e-7, atol=1e-9)
+    assert_agree(sum(q * patterns.level_slice(pair[0], level=q).data for q in range(8)), scene)
 
 
 def test_single_precision_is_exact_at_its_limit():
     counts = patterns.correlate(Array.of(np.ones((1500, 1500))), Array.of(np.ones((512, 512)))).data
     along = np.convolve(np.ones(1500), np.ones(512), "same")
-    np.testing.assert_array_equal(counts, np.outer(along, along))
+    assert_agree(counts, np.outer(along, along))
 
 
 @pytest.mark.parametrize("sigma", [0.2, 1, 1.9])
@@ -51,8 +50,8 @@ def test_song_finds_the_target_and_beats_linear_correlation(sigma):
         for m in ("song", "linear", "phase-only")
     }
     for method, slack in (("song", int(sigma > 1)), ("phase-only", 1)):
-        np.testing.assert_allclose(
-            patterns.peaks(found[method]).matrix("xy")[0], TARGET_AT, atol=slack
+        assert_agree(
+            patterns.peaks(found[method]).matrix("xy")[0], TARGET_AT, rtol=1e-7, atol=slack
         )
     song, linear = (patterns.discrimination(found[m], x=x, y=y) for m in ("song", "linear"))
     assert song > linear + 0.1

@@ -6,6 +6,7 @@ from dtaidistance import dtw_ndim
 
 from aflakpy import AflakError
 from aflakpy_nodes import signs
+from tests.support.agreement import assert_agree
 from tests.support.signing import as_hmmlearn, auslan, continuous_score
 
 
@@ -20,9 +21,9 @@ def test_likelihoods_are_hmmlearn_s(invented):
     models, few = signs.train(invented[0]), replace(invented[2], items=invented[2].items[:5])
     peers = as_hmmlearn(models)
     theirs = [[peer.score(item.frames) for peer in peers] for item in few]
-    np.testing.assert_allclose(signs.likelihoods(models, few, free_end=True).data, theirs, 1e-6)
+    assert_agree(signs.likelihoods(models, few, free_end=True).data, theirs, rtol=1e-6)
     best = signs.likelihoods(models, few, free_end=True, best_path=True).data[0]
-    np.testing.assert_allclose(best, [peer.decode(few.items[0].frames)[0] for peer in peers], 1e-6)
+    assert_agree(best, [peer.decode(few.items[0].frames)[0] for peer in peers], rtol=1e-6)
 
 
 def test_baum_welch_never_lowers_the_likelihood(invented):

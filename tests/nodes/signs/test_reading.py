@@ -5,6 +5,7 @@ import pytest
 
 from aflakpy import AflakError, InputFile, Table
 from aflakpy_nodes import signs
+from tests.support.agreement import assert_agree
 
 POSES = np.random.default_rng(0).uniform(0, 200, (3, 25 + 21 + 21, 2))
 
@@ -28,10 +29,10 @@ def test_openpose_features_ignore_where_the_signer_sits(tmp_path):
     assert [item.name for item in videos] == ["far", "near"]
     first, _, last = POSES[:, 4, 0]
     wrist = videos.items[0].frames[:, videos.columns.index("body/4_x")]
-    np.testing.assert_allclose(wrist, [first, (first + last) / 2, last])
+    assert_agree(wrist, [first, (first + last) / 2, last], rtol=1e-7)
     features = signs.keypoint_features(videos)
     assert set(features.streams) == {"body", "left hand", "right hand"}
-    np.testing.assert_allclose(*(item.frames for item in features), atol=1e-9)
+    assert_agree(*(item.frames for item in features), rtol=1e-7, atol=1e-9)
 
 
 def test_a_damaged_frame_is_named(tmp_path):
@@ -60,5 +61,5 @@ def test_scaling_is_fitted_to_the_training_set_alone():
     scaled = signs.standardise(training, other).second
     frames = np.concatenate([item.frames for item in training])
     expected = (other.items[0].frames - frames.mean(axis=0)) / frames.std(axis=0)
-    np.testing.assert_allclose(scaled.items[0].frames, expected, atol=1e-9)
+    assert_agree(scaled.items[0].frames, expected, rtol=1e-7, atol=1e-9)
     assert len(signs.standardise(training, variance=0.8).training.columns) < len(training.columns)

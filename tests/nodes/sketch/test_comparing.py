@@ -8,6 +8,7 @@ import pytest
 from aflakpy import AflakError, Table
 from aflakpy_nodes import sketch
 from aflakpy_nodes.sketch.retrieval import FEATURES
+from tests.support.agreement import assert_agree
 from tests.support.pen import real_strokes, strokes_of
 
 
@@ -15,7 +16,7 @@ def test_search_features_ignore_size_and_turn():
     drawn = sketch.gestures()
     moved = replace(drawn, paths=tuple(path * (3 + 4j) + 70 for path in drawn.paths))
     before, after = (sketch.search_features(each).matrix(FEATURES) for each in (drawn, moved))
-    np.testing.assert_allclose(after, before, rtol=1e-6, atol=1e-9)
+    assert_agree(after, before, rtol=1e-6, atol=1e-9)
 
 
 def test_search_gains_from_more_examples_of_real_gestures():

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import aflakpy
 from aflakpy_nodes import sketch
 from aflakpy_nodes.sketch.synthetic import PRIMITIVES
+from tests.support.agreement import assert_agree
 from tests.support.pen import corner_hits, family_hits, only, real_strokes, strokes_of
 
 TURN = np.linspace(0, 2 * np.pi, 200)
@@ -48,7 +49,7 @@ def test_overtracing_is_seen_through():
 def test_corners_are_where_the_polyline_has_them(method):
     vertices = np.array([0, 100, 100j, 100 + 100j])
     found = sketch.corners(strokes_of(vertices), method=method)
-    np.testing.assert_allclose(found.sketch.corners, vertices[1:-1], atol=5)
+    assert_agree(found.sketch.corners, vertices[1:-1], rtol=1e-7, atol=5)
 
 
 def test_features_of_a_circle():

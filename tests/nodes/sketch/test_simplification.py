@@ -7,6 +7,7 @@ from scipy.spatial.distance import directed_hausdorff
 from aflakpy_nodes import sketch
 from aflakpy_nodes.sketch.recognisers.ink import resampled
 from aflakpy_nodes.sketch.streaming import Simplifier
+from tests.support.agreement import assert_agree
 from tests.support.pen import strokes_of
 
 
@@ -45,7 +46,7 @@ def test_a_polyline_keeps_its_vertices_and_a_turn_back_counts_for_frechet():
     vertices = [0, 8, 2, 10, 10 + 1j]
     dense = strokes_of(np.interp(np.arange(401) / 100, range(5), vertices))
     kept = sketch.simplify(dense, points=5, error="frechet").strokes
-    np.testing.assert_allclose(kept.paths[0], vertices, atol=1e-9)
+    assert_agree(kept.paths[0], vertices, rtol=1e-7, atol=1e-9)
     np.testing.assert_allclose(sketch.simplify(dense, points=3).strokes.paths[0], [0, 10, 10 + 1j])
 
 

@@ -8,6 +8,7 @@ from aflakpy import AflakError
 from aflakpy_nodes import tearing
 from aflakpy_nodes.tearing import motion
 from aflakpy_nodes.tearing.sheet import crossed
+from tests.support.agreement import assert_agree
 from tests.support.paper import numpy_step
 
 SMALL = {"width": 2, "length": 3}
@@ -56,11 +57,11 @@ def test_a_step_is_numpy_s_and_the_internal_forces_cancel():
 def test_threads_do_not_change_a_step(monkeypatch):
     alone = pulled(20).ends
     monkeypatch.setattr(motion, "_LINKS_PER_TASK", 3000)
-    np.testing.assert_array_equal(pulled(20).ends, alone)
+    assert_agree(pulled(20).ends, alone)
 
 
 def test_a_seed_fixes_the_tear(plain):
-    np.testing.assert_array_equal(torn().history.frames, plain.history.frames)
+    assert_agree(torn().history.frames, plain.history.frames)
     assert plain.parted_at == plain.curve.columns["displacement"][-1]
     assert plain.curve.columns["force"][-1] < 0.2 * plain.strength
 
@@ -76,7 +77,7 @@ def test_the_film_is_an_animation(plain):
     film = tearing.film(plain.history, height=120)
     animation = Image.open(io.BytesIO(film.formats()[".gif"]()))
     assert animation.n_frames > 20
-    np.testing.assert_array_equal(np.asarray(animation.convert("L"))[::-1], film.frames[0])
+    assert_agree(np.asarray(animation.convert("L"))[::-1], film.frames[0])
 
 
 def test_sheets_that_cannot_be_torn():

@@ -7,6 +7,7 @@ from sklearn.preprocessing import scale
 from aflakpy import AflakError, Array, Region, Table
 from aflakpy_nodes import ml, tissue
 from aflakpy_nodes.ml import projections
+from tests.support.agreement import assert_agree
 from tests.support.clusters import clusters
 from tests.support.outside import shared
 from tests.support.spectra import columns, jasper_features, skin_error
@@ -24,13 +25,13 @@ def test_the_colour_checker_has_its_published_colours():
     )
     colours = 255 * tissue.srgb(columns(table[:, 0], table[:, 1:])).data.T
     published = [(115, 82, 68), (70, 148, 73), (175, 54, 60), (231, 199, 31), (122, 122, 121)]
-    np.testing.assert_allclose(colours[[0, 13, 14, 15, 21]], published, atol=14)
+    assert_agree(colours[[0, 13, 14, 15, 21]], published, rtol=1e-7, atol=14)
 
 
 def test_balance_and_denoising():
     step = np.repeat([0.2, 0.8], 20) * np.ones((3, 40, 1))
-    np.testing.assert_allclose(
-        tissue.grey_world(Array.of(step * [[[0.5]], [[1]], [[1.5]]])).data, step
+    assert_agree(
+        tissue.grey_world(Array.of(step * [[[0.5]], [[1]], [[1.5]]])).data, step, rtol=1e-7
     )
     noisy = Array.of(step + RANDOM(0).normal(0, 0.02, step.shape))
     assert np.std(tissue.denoise(noisy, noise=0.02).data - step) < 0.011
@@ -39,8 +40,8 @@ def test_balance_and_denoising():
 def test_patterns_are_scikit_image_s_and_channels_add_two_bits():
     cube = RANDOM(0).integers(0, 256, (3, 20, 20))
     codes = tissue.local_binary_patterns(Array.of(cube), radius=2, across_channels=True).data
-    np.testing.assert_array_equal(codes[1] % 10, local_binary_pattern(cube[1], 8, 2, "uniform"))
-    np.testing.assert_array_equal(codes[1] // 10, (cube[0] >= cube[1]) + 2 * (cube[2] >= cube[1]))
+    assert_agree(codes[1] % 10, local_binary_pattern(cube[1], 8, 2, "uniform"))
+    assert_agree(codes[1] // 10, (cube[0] >= cube[1]) + 2 * (cube[2] >= cube[1]))
 
 
 def test_a_patch_stops_where_too_many_channels_change():
@@ -58,8 +59,11 @@ def test_a_patch_stops_where_too_many_channels_change():
 def test_pca_is_scikit_learn_s_and_ica_unmixes():
     table = clusters(200, 0.1, 0)
     expected = PCA(2).fit_transform(scale(table.matrix(list(table.columns)[1:])))
-    np.testing.assert_allclose(
-        ml.reduce(table, components=2).table.matrix(["pca_1", "pca_2"]), expected, atol=1e-9
+    assert_agree(
+        ml.reduce(table, components=2).table.matrix(["pca_1", "pca_2"]),
+        expected,
+        rtol=1e-7,
+        atol=1e-9,
     )
     sources = RANDOM(0).uniform(size=(2, 2000))
     mixed = Table({"a": sources[0] + sources[1], "b": sources[0] - 0.4 * sources[1]})

@@ -4,6 +4,7 @@ import pytest
 from scipy.optimize import curve_fit
 
 from aflakpy_nodes import astro
+from tests.support.agreement import assert_agree
 from tests.support.cubes import cube_of
 from tests.support.line_peer import bump
 
@@ -17,9 +18,9 @@ def test_blended_gaussians_are_found_without_a_guess_on_either_kind_of_axis(orde
     )
     cube = cube_of((clean + rng.normal(0, 0.02, clean.shape))[:, None], x, u.km / u.s, "VRAD")
     fit = astro.fit_gaussians(cube, count=2)
-    np.testing.assert_allclose(fit.centre.data[:, 0], centres, atol=0.3)
-    np.testing.assert_allclose(fit.flux.data[:, 0].T, np.tile((30, 60), (50, 1)), atol=1.5)
-    np.testing.assert_allclose(fit.model.data[:, 0], clean, atol=0.04)
+    assert_agree(fit.centre.data[:, 0], centres, rtol=1e-7, atol=0.3)
+    assert_agree(fit.flux.data[:, 0].T, np.tile((30, 60), (50, 1)), rtol=1e-7, atol=1.5)
+    assert_agree(fit.model.data[:, 0], clean, rtol=1e-7, atol=0.04)
 
 
 def test_one_spectrum_with_a_dip_is_fitted_as_curve_fit_fits_it():

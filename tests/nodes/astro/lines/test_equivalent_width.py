@@ -10,6 +10,7 @@ from aflakpy import AflakWarning, Analysis, Array, Band, RunError
 from aflakpy.library.bundled import built_in_macros
 from aflakpy.packs.registry import installed
 from aflakpy_nodes import astro
+from tests.support.agreement import assert_agree
 from tests.support.cubes import cube_of
 from tests.support.iraf import equivalent_width_by_iraf
 from tests.support.outside import facts_about, real_fits
@@ -27,8 +28,8 @@ def test_the_map_equals_irafs_wherever_the_continuum_is_valid(manga_cube, tmp_pa
     iraf = equivalent_width_by_iraf(manga_cube, tmp_path, **PAPER)
     ours = aflakpy.load("equivalent_width").run(cube=manga_cube, **PAPER)["equivalent_width"]
     inside = np.isfinite(fits.getdata(manga_cube, "TRUTH")[0])
-    np.testing.assert_array_equal(np.isfinite(ours.data), inside)
-    np.testing.assert_allclose(ours.data[inside], iraf[inside], rtol=1e-5)
+    assert_agree(np.isfinite(ours.data), inside)
+    assert_agree(ours.data, iraf, rtol=1e-5, where=inside)
     assert ours.unit == u.Angstrom
 
 
@@ -44,6 +45,7 @@ def test_the_map_is_bit_identical_without_the_macro(manga_cube):
     )
     without = Analysis(flat.output("map", "ew").graph).run()["map"]
     within = aflakpy.load("equivalent_width").run(cube=manga_cube, **PAPER)["equivalent_width"]
+    assert_agree(without.data, within.data)
     assert without.data.tobytes() == within.data.tobytes()
 
 
@@ -72,9 +74,9 @@ def test_real_cubes_agree_with_float64_numpy(name, mask, bands):
     width = picks[1].sum() * (wave[1] - wave[0])
     expected = np.where(continuum > 0, (continuum - line) * width / continuum, np.nan)
     assert np.nanmedian(expected) < 0
-    np.testing.assert_allclose(results["equivalent_width"].data, expected, rtol=1e-5, atol=1e-5)
-    np.testing.assert_allclose(results["continuum"].data, continuum, rtol=1e-5)
-    np.testing.assert_allclose(results["spectrum"].data, spectrum, rtol=1e-6)
+    assert_agree(results["equivalent_width"].data, expected, rtol=1e-5, atol=1e-5)
+    assert_agree(results["continuum"].data, continuum, rtol=1e-5)
+    assert_agree(results["spectrum"].data, spectrum, rtol=1e-6)
 
 
 @pytest.mark.parametrize("line", ["3:6", "2:7"])

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from aflakpy_nodes import astro
+from tests.support.agreement import assert_agree
 from tests.support.cube_peer import OPEN_IN_PEER, peer_cube
 from tests.support.cubes import cube_of, gaussian, reread
 from tests.support.files import real
@@ -25,14 +26,12 @@ def test_moments_agree_with_spectral_cube(name):
         total = np.tensordot(widths, peer.filled_data[:].value, 1)
     is_steady = np.abs(total) > 1e-3 * np.nanmax(np.abs(total))
     span = np.ptp(cube.spectral.centres)
-    np.testing.assert_allclose(ours.moment0.data[is_steady], total[is_steady], rtol=1e-4)
+    assert_agree(ours.moment0.data, total, rtol=1e-4, where=is_steady)
     centre, spread = theirs[1].to_value(to_ours), theirs[2].to_value(to_ours**2)
-    np.testing.assert_allclose(
-        ours.moment1.data[is_steady], centre[is_steady], rtol=0, atol=1e-3 * span
-    )
+    assert_agree(ours.moment1.data, centre, atol=1e-3 * span, where=is_steady)
+    # Where there is only noise, many second moments are negative.
     is_real = is_steady & (spread > 1e-4 * span**2)
-    np.testing.assert_allclose(ours.dispersion.data[is_real] ** 2, spread[is_real], rtol=1e-3)
-    assert is_real.any()
+    assert_agree(ours.dispersion.data**2, spread, rtol=1e-3, where=is_real, least_share=0.1)
 
 
 def test_windows_keep_noise_out_of_a_centroid():
@@ -43,7 +42,7 @@ def test_windows_keep_noise_out_of_a_centroid():
     cube = cube_of(data)
     for signal in (astro.window(cube, astro.peak(cube).position, 7.0), None):
         centre = astro.moments(signal).moment1 if signal else astro.moments(cube, min_snr=5).moment1
-        np.testing.assert_allclose(centre.data[0], 5000 + truth, atol=0.45)
+        assert_agree(centre.data[0], 5000 + truth, rtol=1e-7, atol=0.45)
     np.testing.assert_allclose(astro.noise(cube).data, 0.03, rtol=0.3)
 
 

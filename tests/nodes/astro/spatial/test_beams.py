@@ -10,6 +10,7 @@ import aflakpy
 from aflakpy import AflakError, Beam
 from aflakpy.formats.fits import open_fits, write_fits
 from aflakpy_nodes import astro
+from tests.support.agreement import assert_agree
 from tests.support.cube_peer import peer_cube
 from tests.support.cubes import cube_of, write_cube
 from tests.support.files import real
@@ -18,16 +19,14 @@ from tests.support.files import real
 @pytest.mark.filterwarnings("ignore")
 def test_per_channel_beams_agree_with_spectral_cube_and_are_saved(tmp_path):
     cube, peer = real("alma_perplanebeam.fits"), peer_cube("alma_perplanebeam.fits")
-    np.testing.assert_allclose(
-        astro.convert_brightness(cube).data, peer.to(u.K).filled_data[:].value, rtol=1e-5
-    )
+    assert_agree(astro.convert_brightness(cube).data, peer.to(u.K).filled_data[:].value, rtol=1e-5)
     with (tmp_path / "part.fits").open("wb") as stream:
         write_fits(cube[2:5], stream)
-    np.testing.assert_allclose(
+    assert_agree(
         SpectralCube.read(tmp_path / "part.fits").beams.major, peer.beams.major[2:5], rtol=1e-6
     )
-    np.testing.assert_allclose(
-        open_fits(tmp_path / "part.fits").spectral.beams, cube.spectral.beams[2:5]
+    assert_agree(
+        open_fits(tmp_path / "part.fits").spectral.beams, cube.spectral.beams[2:5], rtol=1e-7
     )
 
 
@@ -39,7 +38,7 @@ def test_smoothing_to_a_turned_beam_agrees_with_spectral_cube(tmp_path):
     path = write_cube(tmp_path / "cube.fits", data, cards)
     ours = astro.smooth_to_beam(open_fits(path), 12e-4 * u.deg, 7e-4 * u.deg, 55)
     theirs = SpectralCube.read(path).convolve_to(PeerBeam(12e-4 * u.deg, 7e-4 * u.deg, 55 * u.deg))
-    np.testing.assert_allclose(ours.data, theirs.filled_data[:].value, atol=1e-6)
+    assert_agree(ours.data, theirs.filled_data[:].value, rtol=1e-7, atol=1e-6)
     with pytest.raises(AflakError, match="must hold the old one"):
         astro.smooth_to_beam(open_fits(path), 3.5e-4 * u.deg)
 
@@ -49,7 +48,7 @@ def test_an_integrated_map_converts_as_its_cube_does():
     first, then = astro.convert_brightness(cube), astro.moments(cube).moment0
     converted = astro.convert_brightness(then, frequency=115.2712 * (1 - 1500 / 299_792) * u.GHz)
     assert converted.unit == u.K * u.km / u.s
-    np.testing.assert_allclose(converted.data, astro.moments(first).moment0.data, rtol=2e-3)
+    assert_agree(converted.data, astro.moments(first).moment0.data, rtol=2e-3)
 
 
 def test_a_point_source_keeps_its_peak_and_its_total_in_a_wider_beam(tmp_path):

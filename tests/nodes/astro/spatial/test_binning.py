@@ -3,6 +3,7 @@ import pytest
 
 from aflakpy import Band
 from aflakpy_nodes import array, astro
+from tests.support.agreement import assert_agree
 from tests.support.files import real
 
 
@@ -17,7 +18,7 @@ def test_adaptive_bins_are_compact_and_near_their_target(name):
     target = 3 * float(np.nanpercentile(ratio, 75))
     bins, reached = astro.adaptive_bins(signal, target=target)
     measured = array.uncertainty(astro.apply_bins(signal, bins)).signal_to_noise.data
-    np.testing.assert_allclose(measured, reached.data, rtol=1e-4)
+    assert_agree(measured, reached.data, rtol=1e-4)
     members = [np.argwhere(bins.data == n) for n in range(int(np.nanmax(bins.data)) + 1)]
     grouped = np.array([measured[tuple(m[0])] for m in members if len(m) > 1]) / target
     assert len(grouped) >= 5

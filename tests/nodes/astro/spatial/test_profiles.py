@@ -4,6 +4,7 @@ import pytest
 from aflakpy import Array, Region
 from aflakpy.formats.fits import open_fits
 from aflakpy_nodes import astro
+from tests.support.agreement import assert_agree
 from tests.support.cubes import write_cube
 
 
@@ -11,7 +12,7 @@ def test_a_cut_and_a_profile_follow_a_known_field(tmp_path):
     channel, y, x = np.indices((3, 41, 41))
     ramp = open_fits(write_cube(tmp_path / "ramp.fits", 100.0 * channel + 2 * x + y))
     cut = astro.position_velocity(ramp, Region.parse("line(5, 8, 11, 16)"), width=3)
-    np.testing.assert_allclose(cut.data, 100 * np.arange(3)[:, None] + 18 + 2 * np.arange(11))
+    assert_agree(cut.data, 100 * np.arange(3)[:, None] + 18 + 2 * np.arange(11), rtol=1e-7)
     assert (cut.axes[1].step, cut.axes[1].first, cut.axes[0]) == (
         pytest.approx(0.36),
         pytest.approx(-1.8),
@@ -21,6 +22,9 @@ def test_a_cut_and_a_profile_follow_a_known_field(tmp_path):
     profile = astro.radial_profile(
         Array.of(radius), Region.parse("ellipse(22, 20, 18, 9, 90)"), step=3
     )
-    np.testing.assert_allclose(
-        profile.data, 2 * np.diff(np.arange(7) ** 3) / np.diff(np.arange(7) ** 2), atol=0.2
+    assert_agree(
+        profile.data,
+        2 * np.diff(np.arange(7) ** 3) / np.diff(np.arange(7) ** 2),
+        rtol=1e-7,
+        atol=0.2,
     )

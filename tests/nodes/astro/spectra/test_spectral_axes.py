@@ -5,6 +5,7 @@ import pytest
 import aflakpy
 from aflakpy import AflakError, Band
 from aflakpy_nodes import astro
+from tests.support.agreement import assert_agree
 from tests.support.cube_peer import peer_cube
 from tests.support.cubes import cube_of, gaussian
 from tests.support.files import real
@@ -15,9 +16,9 @@ from tests.support.files import real
 def test_velocity_axes_agree_with_spectral_cube(convention):
     theirs = peer_cube("alma_m17sw.fits").with_spectral_unit(u.km / u.s, convention).spectral_axis
     ours = astro.convert_axis(real("alma_m17sw.fits"), convention=convention)
-    np.testing.assert_allclose(ours.spectral.centres, theirs.value, atol=1e-6)
+    assert_agree(ours.spectral.centres, theirs.value, rtol=1e-7, atol=1e-6)
     back = astro.convert_axis(ours, "Hz").spectral.centres
-    np.testing.assert_allclose(
+    assert_agree(
         back, peer_cube("alma_m17sw.fits").with_spectral_unit(u.Hz).spectral_axis.value, rtol=1e-12
     )
 
@@ -55,6 +56,6 @@ def test_a_velocity_names_its_convention(convention, speed):
 def test_a_narrow_band_and_one_outside_the_cube():
     cube = cube_of(np.ones(2048), 1.925 + 2.808e-4 * np.arange(2048), u.um)
     narrow = astro.crop_band(cube, Band.parse("2.165:2.167 um"))
-    np.testing.assert_array_equal(narrow.spectral.centres, cube.spectral.centres[855:862])
+    assert_agree(narrow.spectral.centres, cube.spectral.centres[855:862])
     with pytest.raises(AflakError, match=r"channels 0:2048, 1\.92.* to 2\.[45]"):
         astro.moments(cube, Band.parse("3:4 um"))
