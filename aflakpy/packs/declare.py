@@ -99,7 +99,7 @@ def node(id: str, *, version: int, title: str = "", author: str = "") -> Callabl
     Parameters
     ----------
     id
-        Permanent, and starting with the pack's name: `astro.band_mean`.
+        Permanent, and starting with the pack's name: `mine.clip`.
     version
         Raise it whenever the results change.
     title

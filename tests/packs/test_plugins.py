@@ -9,6 +9,7 @@ from aflakpy import AflakError, AflakWarning, Analysis, load_plugin, migration, 
 from aflakpy.formats.document import write_graph
 from aflakpy.graph.model import Graph, Link, Output, Transform
 from aflakpy.packs.registry import Registry
+from tests.support.agreement import assert_agree
 from tests.support.commands import as_user
 from tests.support.cubes import cube_of
 from tests.support.outside import ROOT, program
@@ -84,9 +85,7 @@ def test_the_c_example_compiles_and_runs(tmp_path):
         return float(max(runs, default=np.nan))
 
     expected = np.apply_along_axis(longest, 0, data)
-    np.testing.assert_array_equal(
-        declared.call({"cube": cube_of(data), "level": 0.4})["result"].data, expected
-    )
+    assert_agree(declared.call({"cube": cube_of(data), "level": 0.4})["result"].data, expected)
     with pytest.raises(AflakError, match="The level must be a number"):
         declared.call({"cube": cube_of(data), "level": np.nan})
 

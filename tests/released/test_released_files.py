@@ -21,6 +21,7 @@ from aflakpy.scenes.scene import View
 from aflakpy.types.codec import encode
 from aflakpy.types.registry import kind_of
 from tests.support import commands
+from tests.support.agreement import assert_agree
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
 VALUES = [path for release in RELEASES for path in sorted(release.glob("values/*"))]
@@ -51,7 +52,7 @@ def test_a_graph_keeps_its_nodes_macros_views_and_handles(release, name):
     assert_holds(saved_again["graph"], stored["graph"])
     assert_holds(saved_again["macros"], stored["macros"])
     results = aflakpy.load(name).compute((), {"cube": "cube.fits", "band": "10:24"})
-    np.testing.assert_allclose(results["map"].data, fits.getdata("run/map.fits"), rtol=1e-5)
+    assert_agree(results["map"].data, fits.getdata("run/map.fits"), rtol=1e-5)
 
 
 @pytest.mark.parametrize("path", VALUES, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
@@ -70,15 +71,15 @@ def test_a_stream_decodes_to_the_same_picture(release):
     stream = node_function("codec.read_stream")(InputFile("picture.afs"))
     codebook = aflakpy.load_value("values/codec.Codebook.msgpack")
     picture = node_function("codec.decode")(stream, codebook)
-    np.testing.assert_array_equal(picture.data, np.load("picture.npy"))
+    assert_agree(picture.data, np.load("picture.npy"))
 
 
 @pytest.mark.parametrize("name", ["map", "spectrum"])
 def test_a_fits_result_reads_as_astropy_reads_it(release, name):
     array = node_function("io.read_fits")(InputFile(f"run/{name}.fits"))
     with fits.open(f"run/{name}.fits") as hdus:
-        np.testing.assert_array_equal(array.data, hdus[0].data)
-        np.testing.assert_array_equal(array.variance, hdus["VARIANCE"].data)
+        assert_agree(array.data, hdus[0].data)
+        assert_agree(array.variance, hdus["VARIANCE"].data)
         assert array.unit == hdus[0].header["BUNIT"]
         assert array.beam.major == hdus[0].header["BMAJ"]
     assert array.sky if name == "map" else array.spectral

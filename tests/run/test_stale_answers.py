@@ -25,6 +25,7 @@ from aflakpy.packs.registry import Registry
 from aflakpy.run import disk_cache
 from aflakpy.types.codec import decode, encode
 from tests.packs.test_plugins import graph_of
+from tests.support.agreement import assert_agree
 from tests.support.outside import ROOT, program
 from tests.support.toys import Builder
 
@@ -211,7 +212,7 @@ def test_changing_a_result_s_coordinates_changes_no_other():
     before = sky.to_world(0, 0)
     sky.wcs.wcs.crval += 1
     sky.cards["CRVAL1"] += 1
-    np.testing.assert_array_equal(analysis.run()["continuum"].sky.to_world(0, 0), before)
+    assert_agree(analysis.run()["continuum"].sky.to_world(0, 0), before)
 
 
 def test_a_node_cannot_change_a_cached_value():

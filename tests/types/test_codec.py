@@ -12,6 +12,7 @@ from hypothesis.extra import numpy as npst
 from aflakpy import AflakError, Band, Region, value_type
 from aflakpy.formats.fits import open_fits
 from aflakpy.types.codec import decode, encode
+from tests.support.agreement import assert_agree
 
 LEAVES = st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats() | st.text()
 PLAIN = st.recursive(
@@ -44,8 +45,9 @@ def test_a_pack_type_with_any_array_comes_back(points):
 def test_an_array_comes_back_with_its_coordinates_and_uncertainty(manga_cube):
     array = open_fits(manga_cube)[100:110, 2:, ::2]
     back = decode(encode(array))
-    np.testing.assert_array_equal(back.data, array.data, strict=True)
-    np.testing.assert_array_equal(back.variance, array.variance)
+    assert_agree(back.data, array.data)
+    assert back.dtype == array.dtype
+    assert_agree(back.variance, array.variance)
     np.testing.assert_array_equal(back.spectral.centres, array.spectral.centres)
     assert (back.unit, back.sky.cards, back.header) == (array.unit, array.sky.cards, array.header)
 

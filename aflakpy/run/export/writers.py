@@ -34,7 +34,8 @@ _MSGPACK = FileFormat(
 
 def is_plain(value: object) -> bool:
     """Return whether it is an entry of values.json."""
-    return value is None or isinstance(value, numbers.Real | np.bool_) or is_scalar(value)
+    is_number = isinstance(value, numbers.Real | np.bool_) and not type_of(value).file_format
+    return value is None or is_number or is_scalar(value)
 
 
 def file_format_of(value: object) -> FileFormat:

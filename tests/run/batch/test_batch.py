@@ -18,6 +18,7 @@ from aflakpy.formats.document import write_graph
 from aflakpy.packs.registry import Registry, installed
 from aflakpy.run.batch.jobs import Choices
 from aflakpy_nodes.io import read_fits
+from tests.support.agreement import assert_agree
 from tests.support.cubes import write_cube
 from tests.support.toys import Builder, until
 
@@ -95,7 +96,7 @@ def assert_right(count):
     assert len(good) == count
     for row in good:
         expected = fits.getdata(f"data/{row['cube']}") * row["factor"]
-        np.testing.assert_array_equal(fits.getdata(f"out/{row['folder']}/map.fits"), expected)
+        assert_agree(fits.getdata(f"out/{row['folder']}/map.fits"), expected)
         assert row["total"] == expected.sum()
     assert not list(Path("out").rglob("*partial*"))
     return summary

@@ -17,6 +17,7 @@ from aflakpy.formats.document import write_graph
 from aflakpy.packs.registry import Registry, installed
 from aflakpy.run.export.folder import export
 from tests.support import commands
+from tests.support.agreement import assert_agree
 from tests.support.cubes import write_cube
 from tests.support.toys import Builder, until
 
@@ -126,7 +127,7 @@ def test_of_two_runs_into_one_folder_the_later_is_refused(monkeypatch):
     monkeypatch.setattr(Staging, "write", overtaken)
     with pytest.raises(aflakpy.AflakError, match="--overwrite"):
         export(second, Path("out"), png=False, overwrite=False)
-    np.testing.assert_array_equal(fits.getdata("out/map.fits"), first["map"].data)
+    assert_agree(fits.getdata("out/map.fits"), first["map"].data)
     assert (values()["width"], [name for name in names() if name[0] == "."]) == (4, [])
 
 

@@ -1,0 +1,134 @@
+"""A plug-in adds a value type, a reader and a viewer, and the core needs no change."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from astropy.table import Table
+from PIL import Image, ImageGrab
+
+from aflakpy import AflakError, Analysis, load_plugin
+from aflakpy.editor.session.opening import document_for
+from aflakpy.formats.document import write_graph
+from aflakpy.graph.model import Transform
+from aflakpy.gui.colours import of_layer
+from aflakpy.packs.registry import Registry, installed
+from aflakpy.run.export.folder import export
+from tests.support.desktop import x_server
+from tests.support.outside import program
+from tests.support.toys import Builder, until
+
+PLUGIN = '''
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+import numpy as np
+from aflakpy import (
+    FileFormat, InputFile, ValueType, node, read_text, reader, register_type, scene, value_type
+)
+
+@value_type("seis.Trace")
+@dataclass(frozen=True)
+class Trace:
+    samples: np.ndarray
+
+    def scene(self, view):
+        return scene.Scene((scene.Curve(np.arange(len(self.samples)) * 1.0, self.samples),))
+
+class FractionType(ValueType):
+    name, cls = "seis.Fraction", Fraction
+    file_format = FileFormat(
+        ".frac",
+        lambda value, stream, record: stream.write(str(value).encode()),
+        lambda path: Fraction(path.read_text()),
+    )
+
+register_type(FractionType())
+
+@reader(".seis", explore=EXPLORE)
+@node("seis.read", version=1)
+def read(path: InputFile) -> Trace:
+    """Open a trace."""
+    return Trace(np.array(read_text(path.path).split(), float))
+
+@node("seis.share", version=1)
+def share(trace: Trace) -> Fraction:
+    """Count the share of samples above zero."""
+    return Fraction(int((trace.samples > 0).sum()), len(trace.samples))
+'''
+
+
+@pytest.fixture(autouse=True)
+def trace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("quake.SEIS").write_text("1 -2 3 -4 " * 3)
+
+
+def plugged_in(explore="None"):
+    Path("seis.py").write_text(PLUGIN.replace("EXPLORE", explore))
+    load_plugin("seis.py", registry := Registry())
+    return registry
+
+
+def test_the_program_opens_a_file_of_the_new_kind_in_its_viewer():
+    program("Xvfb"), plugged_in()
+    command = [sys.executable, "-m", "aflakpy", "--plugin", "seis.py", "quake.SEIS"]
+    with (
+        x_server() as display,
+        subprocess.Popen(command, env=os.environ | {"DISPLAY": display}) as app,
+    ):
+
+        def curve():
+            screen = np.asarray(ImageGrab.grab(xdisplay=display).convert("RGB"), int)
+            viewer = screen[len(screen) // 2 :, screen.shape[1] // 3 :]
+            return (np.abs(viewer - of_layer(0)).max(axis=2) < 40).sum()
+
+        try:
+            until(lambda: app.poll() is not None or curve() > 300, 60)
+            assert app.poll() is None
+        finally:
+            app.terminate()
+
+
+def test_a_reader_s_own_graph_explores_its_files_and_a_type_has_its_own_format():
+    registry = plugged_in('Path(__file__).with_name("look.aflak")')
+    built = Builder(registry=registry).value("file", None, "InputFile")
+    built.node("read", "seis.read", path="@file").node("share", "seis.share", trace="@read")
+    write_graph(built.output("positive", "share").graph, Path("look.aflak"))
+    results = Analysis(document_for("quake.SEIS", registry).root, registry).run()
+    export(results, Path("out"), png=False, overwrite=False)
+    assert Path("out/positive.frac").read_text() == "1/2"
+    assert "seis.read" in json.dumps(json.loads(Path("out/positive.frac.prov.json").read_text()))
+
+
+def test_a_macro_s_parameter_of_the_new_type_takes_a_file():
+    built = Builder(registry=plugged_in()).value("trace", None, "seis.Trace")
+    built.node("share", "seis.share", trace="@trace").output("y", "share")
+    assert Analysis(built.graph, built.registry).run(trace="quake.SEIS")["y"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "reader"),
+    [
+        ("a.bmp", lambda name: Image.new("L", (4, 4)).save(name), "io.read_image"),
+        ("a.fits", lambda name: Table({"id": [1, 2]}).write(name), "io.read_table"),
+        ("a.npz", lambda name: np.savez(name, np.eye(3)), "io.read_numpy"),
+        ("a.npz", lambda name: np.savez(name, xyz=np.eye(3), label=[1, 2, 3]), "clouds.read"),
+        ("a.reg", lambda name: Path(name).write_text("image\ncircle(3,3,2)"), "io.read_regions"),
+    ],
+)
+def test_the_editor_opens_whatever_a_reader_declares(name, write, reader):
+    write(name)
+    root = document_for(name).root
+    assert [node.type for node in root.nodes.values() if isinstance(node, Transform)] == [reader]
+    assert Analysis(root, installed()).run()["data"] is not None
+
+
+def test_a_file_that_no_reader_takes_is_refused_with_the_likeliest_one_s_reason():
+    np.savez("two.npz", a=[1], b=[2])
+    with pytest.raises(AflakError, match='set "name" to one of its arrays'):
+        document_for("two.npz")
