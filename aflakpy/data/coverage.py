@@ -8,7 +8,9 @@ _ROUNDING = 1e-9
 
 
 def polygon_coverage(path: Floats, shape: tuple[int, int]) -> Floats:
-    """`path` is closed, with pixel centres at whole coordinates.
+    """Return the share of each pixel that lies inside a polygon.
+
+    `path` is closed, with pixel centres at whole coordinates.
 
     Each edge is cut at the pixel boundaries. A piece that rises by dy covers that much of every
     pixel to its right and a trapezoid of its own, so a running sum along each row gives the area.

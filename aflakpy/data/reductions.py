@@ -86,7 +86,7 @@ def median_along(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def _row_medians(rows: NDArray[Any]) -> NDArray[Any]:
-    """Reorders `rows`. Both sorting and partitioning put NaN last."""
+    """Return each row's median. Reorders `rows`. Both sorting and partitioning put NaN last."""
     blanks = np.isnan(rows)
     counts = rows.shape[1] - (blanks.sum(axis=1) if blanks.any() else np.zeros(len(rows), np.intp))
     most, each = int(counts.max()), np.arange(len(rows))

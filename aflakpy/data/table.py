@@ -40,7 +40,8 @@ class Table:
     def matrix(self, names: Sequence[str]) -> NDArray[np.float64]:
         """Return those columns side by side. They must have no blanks."""
         values = np.column_stack([self.numbers(name) for name in names])
-        for row, column in np.argwhere(~np.isfinite(values))[:1]:
+        if len(blanks := np.argwhere(~np.isfinite(values))):
+            row, column = blanks[0]
             raise AflakError(f'The column "{names[column]}" has no number in row {row + 1}.')
         return values
 

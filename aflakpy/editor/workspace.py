@@ -23,6 +23,8 @@ _MOST_PORT_BUTTONS = 3
 
 
 class Workspace:
+    """All that one window shows. Only the UI thread may call its methods."""
+
     def __init__(
         self,
         document: Document | None = None,

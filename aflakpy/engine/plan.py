@@ -111,8 +111,8 @@ class Plan:
         declared = self._registry.find(node.type)
         if declared is None:
             raise AflakError(self._registry.why_missing(node.type))
-        for name in given.keys() - declared.inputs.keys():
-            raise AflakError(f'This node has no input "{name}".')
+        if unknown := given.keys() - declared.inputs.keys():
+            raise AflakError(f'This node has no input "{min(unknown)}".')
         feeds: dict[str, Feed] = {}
         for name, port in declared.inputs.items():
             feed = given.get(name) or Constant(port.default)

@@ -26,6 +26,8 @@ class Mark:
 
 
 class Stamps:
+    """Says which steps are stale. Only the thread that holds the engine may use it."""
+
     def __init__(self, registry: Registry) -> None:
         self.marks: dict[NodePath, Mark] = {}
         self._registry = registry

@@ -107,7 +107,7 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def write_cached(path: Path, content: bytes) -> None:
-    """For what can be worked out again: private and whole, but with no wait for the disk."""
+    """Write what can be worked out again: privately and whole, with no wait for the disk."""
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     temporary = path.with_name(f"{secrets.token_hex(8)}.partial")
     try:

@@ -136,7 +136,10 @@ def plain_number(text: str, has_decimal_comma: bool) -> str:
 
 
 def parse_table(text: str) -> Table:
-    """A first row of numbers is data. A heading may give its unit, as in `flux [Jy]`."""
+    """Read a table from delimited text.
+
+    A first row of numbers is data. A heading may give its unit, as in `flux [Jy]`.
+    """
     rows, delimiter = parse_rows(text)
     has_commas_free = delimiter != ","
     headings = [f"col{n}" for n in range(1, len(rows[0]) + 1)]
@@ -146,8 +149,8 @@ def parse_table(text: str) -> Table:
     names = [
         match[1] if match else heading for match, heading in zip(matches, headings, strict=True)
     ]
-    for name in (name for name, count in Counter(names).items() if count > 1):
-        raise AflakError(f'Two columns are named "{name}".')
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise AflakError(f'Two columns are named "{repeated[0]}".')
     cells = {name: [row[n] for row in rows] for n, name in enumerate(names)}
     columns: dict[str, NDArray[Any]] = {}
     for name, column in cells.items():

@@ -9,7 +9,10 @@ from aflakpy.types.registry import to_text
 
 
 def differences(old: Graph, new: Graph) -> list[str]:
-    """Files are compared by name alone, since their folders differ from machine to machine."""
+    """Describe how two graphs differ, a line for each change.
+
+    Files are compared by name alone, since their folders differ from machine to machine.
+    """
     old, new = without_folders(old)[0], without_folders(new)[0]
     lines = list(_between(old, new))
     earlier = {uuid: macro for (uuid, _), macro in old.macros.items()}
@@ -17,7 +20,9 @@ def differences(old: Graph, new: Graph) -> list[str]:
         if key not in old.macros and key[0] in earlier:
             changes = [f"  {line}" for line in _between(earlier[key[0]], macro)]
             lines += [f'In the macro "{macro.about.name}":', *changes] if changes else []
-    return lines or ["The nodes are in another order."] * (old.revision != new.revision)
+    if not lines and old.revision != new.revision:
+        return ["The nodes are in another order."]
+    return lines
 
 
 def _between(old: Graph, new: Graph) -> Iterator[str]:

@@ -9,7 +9,7 @@ from aflakpy.packs.registry import Registry
 
 
 def upgraded(root: Graph, registry: Registry) -> tuple[Graph, list[str]]:
-    """Also returns a note for each kind of node whose version differs."""
+    """Migrate each node to its installed version, with a note for each kind that differs."""
     notes: dict[str, None] = {}
 
     def upgrade(graph: Graph) -> Graph:
@@ -38,7 +38,7 @@ def upgraded(root: Graph, registry: Registry) -> tuple[Graph, list[str]]:
 def _migrated(
     node: Transform, version: int, registry: Registry
 ) -> tuple[Transform, dict[str, str]]:
-    """Also returns the present name of each port that was renamed."""
+    """Return the node at its installed version, and the new names of its renamed ports."""
     names: dict[str, str] = {}
     steps = sorted(
         v for id, v in registry.migrations if id == node.type and node.version <= v < version

@@ -60,7 +60,7 @@ def faded(colour: Colour, alpha: int) -> Colour:
 
 @cache
 def of_kind(kind: str) -> Colour:
-    """A pack's own type gets a hue from its name."""
+    """Return a type's colour. A pack's own type gets a hue from its name."""
     return _KINDS.get(kind) or _bytes(
         colorsys.hsv_to_rgb(zlib.crc32(kind.encode()) / 2**32, 0.45, 0.9)
     )

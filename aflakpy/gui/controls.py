@@ -37,7 +37,7 @@ class Controls:
             dpg.add_key_press_handler(callback=lambda key: self._keys.append(key))
 
     def poll(self, pads: Sequence[Pad], *, typing: bool) -> bool:
-        """Returns whether the user did anything."""
+        """Pass on the mouse and the keys, and return whether the user did anything."""
         down = [button for button, code in _BUTTONS.items() if dpg.is_mouse_button_down(code)]
         keys, notches, self._keys, self._notches = self._keys, self._notches, [], 0.0
         state = dpg.get_mouse_pos(local=False), down

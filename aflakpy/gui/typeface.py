@@ -31,7 +31,7 @@ def elided(text: str, width: float, size: float = NORMAL) -> str:
     for count, character in enumerate(text):
         room -= _advance(character)
         if room < 0:
-            return text[:count].rstrip() + "…" * (count > 0)
+            return text[:count].rstrip() + "…" if count else ""
     return text
 
 

@@ -63,9 +63,8 @@ class MainWindow:
 
     def refresh(self) -> None:
         workspace, theme, docks = self._workspace, self._host.theme, self._workspace.docks
-        name = (
-            "" if workspace.at_start else workspace.document.title + " •" * workspace.document.dirty
-        )
+        mark = " •" if workspace.document.dirty else ""
+        name = "" if workspace.at_start else workspace.document.title + mark
         paused = "Paused. Ctrl+P resumes." if workspace.session.live.paused else ""
         self.menu_bar.show(menu_bar(workspace), name, paused)
         if (title := f"{name} - aflakpy".removeprefix(" - ")) != self._title:

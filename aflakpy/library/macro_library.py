@@ -45,14 +45,17 @@ def own_folder() -> Path:
 
 
 def entries() -> list[Entry]:
-    """The user's own copy of a macro hides the one that is built in."""
+    """List the macros. The user's own copy of a macro hides the one that is built in."""
     built_in = read_entries(built_in_macros().values(), BUILT_IN)
     own = read_entries(sorted(own_folder().glob(f"*{MACRO_SUFFIX}")), OWN)
     return list({entry.macro.about.uuid: entry for entry in (*built_in, *own)}.values())
 
 
 def read_entries(paths: Iterable[Path], source: str) -> list[Entry]:
-    """One damaged file must not hide the others. Opening it by its path says what is wrong."""
+    """Read the macros that can be read.
+
+    One damaged file must not hide the others. Opening it by its path says what is wrong.
+    """
     found = []
     for path in paths:
         with contextlib.suppress(AflakError):
@@ -117,7 +120,10 @@ def add(macro: Graph, choice: Choice | None = None) -> tuple[Graph, str]:
 
 
 def as_macro(graph: Graph, default_name: str) -> Graph:
-    """A graph that is not yet a macro gets a UUID from its content, so it matches itself later."""
+    """Return the graph as a macro.
+
+    A graph that is not yet a macro gets a UUID from its content, so it matches itself later.
+    """
     about = replace(graph.about, name=graph.about.name or default_name)
     identity = about.uuid or str(uuid.uuid5(uuid.NAMESPACE_OID, without_folders(graph)[0].revision))
     return replace(graph, about=replace(about, uuid=identity))

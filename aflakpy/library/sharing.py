@@ -55,7 +55,10 @@ def search(words: Iterable[str], among: Iterable[Entry]) -> list[Entry]:
 
 
 def publish(macro: Graph, location: str, *, update: bool) -> str:
-    """Returns what was done. A repository gets a commit, pushed unless it is a checkout."""
+    """Put a macro in a folder or a repository, and say what was done.
+
+    A repository gets a commit, which is pushed unless it is a checkout.
+    """
     about = macro.about
     with _checked_out(location) as folder:
         old = macro_library.with_uuid(about.uuid, _entries(folder, location))

@@ -47,7 +47,10 @@ class Piece(NamedTuple):
 def read_original(
     path: Path, registry: Registry, pixels: PixelOrder | None = None, height: int = 74
 ) -> tuple[Graph, list[str]]:
-    """`pixels` says what a stored pixel (a, b) means, and `height` is for flipped ones."""
+    """Convert a file of the original aflak, with notes on what differs.
+
+    `pixels` says what a stored pixel (a, b) means, and `height` is for flipped ones.
+    """
     text = read_text(path, most=ron.MAX_BYTES)
     try:
         return convert_text(text, path.absolute().parent, registry, pixels, height)

@@ -46,7 +46,10 @@ class Interpreter:
         self._entered: list[str] = []
 
     def macro_ports(self, old: OldGraph) -> dict[Slot, OldPort]:
-        """They were never stored: they are its unlinked outputs, and then its unlinked inputs."""
+        """Return a macro's ports.
+
+        They were never stored: they are its unlinked outputs, and then its unlinked inputs.
+        """
         if old.uuid not in self._ports:
             if old.uuid in self._entered or len(self._entered) > MAX_DEPTH:
                 raise AflakError(

@@ -30,7 +30,7 @@ class Tagged(NamedTuple):
 
 
 def parse(text: str) -> Any:
-    """Records and maps become dicts, tuples tuples, and lists lists."""
+    """Read RON. Records and maps become dicts, tuples tuples, and lists lists."""
     if len(text) > MAX_BYTES:
         raise AflakError(f"It is over the limit of {MAX_BYTES >> 10} KiB for RON.")
     parser = _Parser(text)

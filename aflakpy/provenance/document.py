@@ -37,7 +37,10 @@ class ProvDocument:
         self.json: Json = {"prefix": dict(PREFIXES)}
 
     def add(self, element: str, id: str, type: str, **attributes: object) -> str:
-        """A keyword such as `voprov_name` stands for `voprov:name`. Empty values are left out."""
+        """Add an element.
+
+        A keyword such as `voprov_name` stands for `voprov:name`. Empty values are left out.
+        """
         if id not in (known := self.json.setdefault(element, {})):
             known[id] = {"prov:type": qualified(type), **_named(attributes)}
         return id

@@ -95,15 +95,15 @@ class Analysis:
         parameters: Mapping[str, object],
         watcher: Watcher | None = None,
     ) -> Results:
-        """Like `run`, but the warnings are only returned."""
+        """Run the graph as `run` does, but return the warnings and raise none."""
         ids = output_ids(self.graph, outputs)
         graph = self.configured(parameters)
         targets = {name: output_address(id) for name, id in ids.items()}
         evaluation = self.engine.evaluate(
             graph, list(targets.values()), stop_at_failure=True, watcher=watcher
         )
-        for failure in evaluation.failures:
-            raise RunError(failure)
+        if evaluation.failures:
+            raise RunError(evaluation.failures[0])
         return Results(
             {name: detached(evaluation.results[target]) for name, target in targets.items()},
             (*self.notes, *evaluation.warnings),

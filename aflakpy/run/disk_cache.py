@@ -28,6 +28,8 @@ _CHECKSUM_BYTES = 32
 
 
 class DiskCache:
+    """Keeps slow results in a folder, which any number of threads and processes may share."""
+
     def __init__(self, folder: Path, capacity: int) -> None:
         self.folder, self.capacity = folder, capacity
 

@@ -30,7 +30,7 @@ def locate_graph(name: str | os.PathLike[str]) -> Path:
 
 
 def open_graph(path: Path, registry: Registry) -> tuple[Graph, list[str]]:
-    """Also returns what the user should know of how it was converted."""
+    """Read a graph of any kind, with what the user should know of its conversion."""
     if path.suffix.lower() not in ORIGINAL_SUFFIXES:
         return read_graph(path), []
     from aflakpy.original.convert import read_original

@@ -14,7 +14,7 @@ from aflakpy.types.registry import has_text_form
 
 
 def takes_a_file(kind: str) -> bool:
-    """A macro takes data where a command line can only give a file's name."""
+    """Return whether a parameter of this type is given as the name of a file."""
     return kind == "InputFile" or (not has_text_form(kind) and kind != "any")
 
 

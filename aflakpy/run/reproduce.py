@@ -69,7 +69,10 @@ def restored_graph(result: Path, lineage: Lineage) -> tuple[Graph, dict[str, Inp
 def reproduce(
     result: Path, settings: Mapping[str, str], registry: Registry, watcher: Watcher | None = None
 ) -> Verdict:
-    """`settings` gives parameters, or places for input files by their recorded names."""
+    """Run a result's own graph again, and compare.
+
+    `settings` gives parameters, or places for input files by their recorded names.
+    """
     whole, verdict = lineage_in(result), Verdict()
     if whole.is_summary:
         raise AflakError(f"{result} sums up a batch. Reproduce the results in its runs' folders.")
@@ -122,8 +125,8 @@ def _check_run(
     addresses = {id: lineage.address(id) for id in lineage.results}
     engine = Engine(registry, budget=budget_in_bytes(None))
     evaluation = engine.evaluate(configured, list(addresses.values()), watcher=watcher)
-    for failure in evaluation.failures:
-        raise RunError(failure)
+    if evaluation.failures:
+        raise RunError(evaluation.failures[0])
     if evaluation.results.keys() != set(addresses.values()):
         raise AflakError(f"The graph in {result} does not have the node that its record names.")
     values = {lineage.results[id]: evaluation.results[address] for id, address in addresses.items()}

@@ -77,7 +77,10 @@ class _Script:
         for step in self._steps:
             assert step.type is not None
             if macros != (macros := step.place.titles[:-1]):
-                lines += [""] * bool(lines) + [_comment(" > ".join(macros))] * bool(macros)
+                if lines:
+                    lines.append("")
+                if macros:
+                    lines.append(_comment(" > ".join(macros)))
             ports = step.type.inputs
             arguments = [
                 f"{name}={self._argument(feed, ports[name])}"
@@ -95,7 +98,8 @@ class _Script:
         if isinstance(feed, Address):
             source = self._plan.steps[feed.path].type
             assert source is not None
-            text = self._variables[feed.path] + f".{feed.port}" * source.returns_tuple
+            variable = self._variables[feed.path]
+            text = f"{variable}.{feed.port}" if source.returns_tuple else variable
             given = source.outputs[feed.port].kind
         elif feed.parameter:
             text, given = self._parameters[feed.parameter], kind_of(self._values[feed.parameter])
@@ -130,8 +134,8 @@ class _Script:
             if getattr(module, name, None) is member and getattr(module, "__spec__", None):
                 key = package, last = ".".join(parts[: depth - 1]), parts[depth - 1]
                 alias = self._aliases[key] = self._aliases.get(key) or self._fresh(last)
-                line = f"from {package} " * bool(package) + f"import {last}"
-                self._imports[line + f" as {alias}" * (alias != last)] = None
+                line = f"from {package} import {last}" if package else f"import {last}"
+                self._imports[line if alias == last else f"{line} as {alias}"] = None
                 return alias
         return ""
 

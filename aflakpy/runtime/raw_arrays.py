@@ -31,7 +31,10 @@ class RawArray:
         self._strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
     def read(self, box: Box) -> NDArray[Any]:
-        """The result is valid until this thread's next read. Raises EOFError if the file ends."""
+        """Read a box of the array.
+
+        The result is valid until this thread's next read. Raises EOFError if the file ends.
+        """
         if not all(box):
             return np.empty([len(picks) for picks in box], self._dtype)
         if any(picks.step < 0 for picks in box):
@@ -40,7 +43,7 @@ class RawArray:
         return self._read_runs(box)
 
     def write(self, box: Box, values: NDArray[Any]) -> None:
-        """`box` has no steps."""
+        """Write a box of the array, which has no steps."""
         cut = [axis for axis, picks in enumerate(box) if len(picks) < self._shape[axis]]
         split = max(cut, default=0)
         runs = np.ascontiguousarray(values, self._dtype).view(np.uint8)

@@ -35,7 +35,10 @@ _LABEL_ROOM = 0.07  # above a curve, for the names of bands and lines
 
 
 def compose(value: object, view: View, display: Display, overlays: Mapping[str, object]) -> Scene:
-    """`overlays` holds, by name, the values to draw on top. Those that do not fit are left out."""
+    """Return the scene that shows a value.
+
+    `overlays` holds, by name, the values to draw on top. Those that do not fit are left out.
+    """
     scene = scene_of(value, view)
     if isinstance(scene.layers[0], Raster):
         extra = [_contours(name, other, scene) for name, other in overlays.items()]
@@ -83,7 +86,8 @@ def natural_window(scene: Scene, span: tuple[float, float] | None = None) -> Win
     is_curve = isinstance(scene.layers[0], Curve)
     left, right = span or _padded(x, 0 if is_curve else 0.05)
     bottom, top = _padded(y[(x >= left) & (x <= right)], 0.06)
-    return Window(left, right, bottom, top + _LABEL_ROOM * (top - bottom) * is_curve)
+    room = _LABEL_ROOM * (top - bottom) if is_curve else 0
+    return Window(left, right, bottom, top + room)
 
 
 def _padded(values: Floats, margin: float) -> tuple[float, float]:

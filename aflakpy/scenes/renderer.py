@@ -132,6 +132,8 @@ def _draw_text(axes: Any, layer: Cells | Text) -> None:
         lines = [
             "  ".join(f"{c:{w}.{w}}" for c, w in zip(row, widths, strict=True)) for row in rows
         ]
-        text = "\n".join(lines + [f"... {count - _TABLE_ROWS} more rows"] * (count > _TABLE_ROWS))
+        if count > _TABLE_ROWS:
+            lines.append(f"... {count - _TABLE_ROWS} more rows")
+        text = "\n".join(lines)
     axes.text(0, 1, text, family="monospace", fontsize=8, va="top", transform=axes.transAxes)
     axes.set_axis_off()

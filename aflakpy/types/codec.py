@@ -19,7 +19,10 @@ VERSION = 1
 
 
 def encode(value: object, record: str = "") -> bytes:
-    """`record` is the value's provenance. It comes first, to be read without the rest."""
+    """Return a value as msgpack.
+
+    `record` is the value's provenance. It comes first, to be read without the rest.
+    """
     document = {
         "format": FORMAT,
         "version": VERSION,

@@ -37,7 +37,10 @@ class Derivation(Protocol):
     def derive(
         self, inputs: Mapping[str, "PortType"], settings: Mapping[str, object]
     ) -> Constraint | None:
-        """`inputs` leaves out those that take their default, and `settings` those with a link."""
+        """Return what is known of the output.
+
+        `inputs` leaves out those that take their default, and `settings` those with a link.
+        """
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,10 @@ from aflakpy.user.settings import cache_folder
 
 
 def describe_input(file: InputFile, name: str, identity: Identity) -> Input:
-    """`identity` is the file's when it was read. If it has changed since, its hash would lie."""
+    """Return a file's size and hash, for a record.
+
+    `identity` is the file's when it was read. If it has changed since, its hash would lie.
+    """
     sha256 = sha256_of(file, identity)
     is_plain = _memo("plain", sha256)
     lineage = None if is_plain.exists() else lineage_if_any(file.path)

@@ -101,7 +101,7 @@ def command(
         warnings.update(report.warnings)
         if report.error:
             line = printable(f"Failed: {job.folder}: {' '.join(report.error.split())}")
-            click.echo("\r\033[K" * is_terminal + line, err=True)
+            click.echo(f"\r\033[K{line}" if is_terminal else line, err=True)
         bar.update(1)
 
     with click.progressbar(

@@ -47,7 +47,7 @@ def wcs_of(axes: tuple[Axis, ...], sky: Sky | None) -> Any:
 
 
 def as_ascii(value: Any) -> Any:
-    """A header holds printable ASCII only; anything else is spelled as an escape."""
+    """Return the value with all but printable ASCII spelled as escapes, as a header needs."""
     if not isinstance(value, str):
         return value
     return "".join(c if " " <= c <= "~" else c.encode("unicode_escape").decode() for c in value)

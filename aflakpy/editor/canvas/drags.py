@@ -96,7 +96,10 @@ def resize_frame(canvas: CanvasState, start: Pointer, index: int) -> Drag:
 
 
 def draw_wire(canvas: CanvasState, start: Pointer, end: End) -> Drag:
-    """From a linked input, this picks the wire up; dropping that on nothing removes it."""
+    """Drag a wire from a socket.
+
+    From a linked input, this picks the wire up; dropping that on nothing removes it.
+    """
     session, document = canvas.session, canvas.session.document
     while not (pointer := (yield)).left(start):
         if not pointer.button:

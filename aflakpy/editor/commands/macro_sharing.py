@@ -27,7 +27,10 @@ _SHARED = "Shared macros"
 
 
 def sharing_items(session: Session, at: Point, macro: Graph) -> list[Item]:
-    """`macro` is the selected one, or the graph on the canvas."""
+    """Return the menu items that share a macro.
+
+    `macro` is the selected one, or the graph on the canvas.
+    """
     is_macro = bool(macro.about.uuid)
     return [
         Item("Import macro…", partial(choose_import, session, at)),
@@ -41,7 +44,10 @@ def sharing_items(session: Session, at: Point, macro: Graph) -> list[Item]:
 
 
 def update_items(session: Session, macro: Graph) -> list[Item]:
-    """A graph keeps the version of a macro that it carries, until the user takes this offer."""
+    """Return the offer of a newer version from the library.
+
+    A graph keeps the version of a macro that it carries, until the user takes this offer.
+    """
     entry = macro_library.with_uuid(macro.about.uuid, macro_library.entries())
     if (
         entry is None

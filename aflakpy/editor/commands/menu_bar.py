@@ -109,7 +109,7 @@ def _view_items(workspace: Workspace, on_canvas: bool) -> list[Item]:
 
 
 def press_key(workspace: Workspace, chord: str, *, typing: bool = False) -> None:
-    """`chord` is written as in the menus: Ctrl+Shift+Z."""
+    """Run a shortcut's command. `chord` is written as in the menus: Ctrl+Shift+Z."""
     session, dialog = workspace.session, workspace.session.dialog
     session.changed.set()
     if chord == "Escape":

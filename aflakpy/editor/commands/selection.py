@@ -17,7 +17,7 @@ from aflakpy.runtime.errors import AflakError
 
 
 def selection_items(session: Session, at: Point) -> list[Item]:
-    """`at` is where on the canvas new things go."""
+    """Return the menu items for the selection. `at` is where on the canvas new things go."""
     document = session.document
     some = bool(document.selection)
     return [
@@ -65,7 +65,7 @@ def paste(session: Session, at: Point) -> None:
 
 
 def duplicate(session: Session) -> None:
-    """The copies are fed by whatever feeds the originals."""
+    """Copy the selection. The copies are fed by whatever feeds the originals."""
     before = session.document.graph
     fragment = fragments.extract(before, session.document.selection)
     x, y = fragments.corner(fragment)

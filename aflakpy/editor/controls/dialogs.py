@@ -31,7 +31,7 @@ class Dialog:
         """Enter was pressed."""
 
     def step(self, by: int) -> None:
-        """An arrow key was pressed."""
+        """Move the highlight, as an arrow key does."""
 
 
 class Question(Dialog):
@@ -41,7 +41,7 @@ class Question(Dialog):
         self._deaf_until = 0.0
 
     def ignore_enter(self, seconds: float) -> None:
-        """A key that was meant for something else must not answer a question nobody has read."""
+        """Ignore Enter for a while, so that a stray key does not answer an unread question."""
         self._deaf_until = time.monotonic() + seconds
 
     @property

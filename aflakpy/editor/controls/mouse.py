@@ -32,7 +32,7 @@ Drag = Generator[None, Pointer, None]
 
 class Surface(Protocol):
     def resize(self, size: Point | None) -> None:
-        """None means that the surface is hidden."""
+        """Set the surface's size, or hide it with None."""
 
     def hover(self, pointer: Pointer | None) -> None: ...
 
@@ -63,7 +63,7 @@ class Mouse:
             self._settle(self._session.attempt(begin))
 
     def move(self, pointer: Pointer) -> None:
-        """Also ends the drag, if `pointer` holds no button."""
+        """Follow the pointer, and end the drag if it holds no button."""
         if drag := self._drag:
             succeeded = self._session.attempt(lambda: self._advance(drag, pointer))
             if pointer.button is None:

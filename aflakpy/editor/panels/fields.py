@@ -25,7 +25,10 @@ def port_field(
     set_to: Callable[[object], None],
     *more: Item,
 ) -> Field:
-    """An emptied field gives `set_to` None, except where empty text is a value."""
+    """Return the inspector's field for a port.
+
+    An emptied field gives `set_to` None, except where empty text is a value.
+    """
     text = "" if value is None or value is MISSING else to_text(value)
     if port.kind in ("Band", "Quantity"):
         text = text.replace("Angstrom", "Å")

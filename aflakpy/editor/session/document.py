@@ -80,7 +80,7 @@ class Document:
         self._become(root, self.trail, self.selection)
 
     def begin_gesture(self) -> None:
-        """Until the gesture ends, all edits make one undo step."""
+        """Make all edits one undo step, until the gesture ends."""
         self._in_gesture = True
 
     def end_gesture(self, *, cancel: bool = False) -> None:

@@ -32,7 +32,7 @@ def document_for(
     data: str | None = None,
     budget: int | None = None,
 ) -> Document:
-    """`data` takes the place of the graph's input file."""
+    """Open a graph, a sample or a data file. `data` takes the place of the graph's input file."""
     registry = registry or installed()
     if os.fspath(name).startswith(SAMPLE_PREFIX):
         return Document(_explorer(InputFile(os.fspath(name)), registry, budget), registry)

@@ -56,6 +56,8 @@ def discard(orphan: Orphan) -> None:
 
 
 class Recovery:
+    """Keeps a copy of unsaved work. The UI thread calls its methods, and another one writes."""
+
     def __init__(self) -> None:
         self._file = recovery_folder() / f"{secrets.token_hex(8)}{GRAPH_SUFFIX}"
         self._lock = _lock_of(self._file)

@@ -84,7 +84,7 @@ class Session:
         return self.guarded(action)
 
     def guarded(self, action: Action) -> bool:
-        """If `action` fails, say why and carry on."""
+        """Run `action`, and return whether it worked. If it fails, say why."""
         try:
             action()
         except (AflakError, OSError) as error:

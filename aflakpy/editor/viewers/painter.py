@@ -47,6 +47,8 @@ class Painting(NamedTuple):
 
 
 class Painter:
+    """Turns a viewer's value into a picture, on its own thread. The UI thread calls its methods."""
+
     def __init__(self, session: Session) -> None:
         self.painting: Painting | None = None
         self._session = session

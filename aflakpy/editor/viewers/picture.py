@@ -96,7 +96,10 @@ class Picture:
 
 
 def image_area(size: Point) -> Rect:
-    """The colour bar goes on whichever side leaves more room for a square image."""
+    """Return where the image goes.
+
+    The colour bar goes on whichever side leaves more room for a square image.
+    """
     left, below, beside = (6, 22, 66) if size[0] < COMPACT_WIDTH else (80, 38, 92)
     options = _inset(size, left, beside, below), _inset(size, left, 12, below + 50)
     return max(options, key=lambda area: min(area.width, area.height))

@@ -20,7 +20,7 @@ class Plot:
     window: Window
 
     def to_screen(self, points: ArrayLike) -> Path:
-        """`points` has x and y along its last axis."""
+        """Convert data to pixels. `points` has x and y along its last axis."""
         origin = self.window.left, self.window.top
         placed = (np.asarray(points, np.float64) - origin) * self._scale + self.area[:2]
         return np.asarray(np.clip(placed, -_FAR, _FAR))

@@ -16,7 +16,10 @@ _USUAL_UNITS = {"BMAJ": "arcsec", "BMIN": "arcsec", "BPA": "deg"}
 
 
 def with_channel_beams(array: Array, storage: Storage, hdus: list[Hdu]) -> Array:
-    """Every Stokes plane is given the beams of the first."""
+    """Give the array each channel's beam, if the file has a table of them.
+
+    Every Stokes plane is given the beams of the first.
+    """
     table = next((hdu for hdu in hdus if hdu.name == "BEAMS" and hdu.is_table), None)
     axis = array.spectral
     if table is None or axis is None:

@@ -253,7 +253,10 @@ class Coordinates:
 
 
 def likely_wavelength_unit(typical: float) -> str:
-    """The standard says metres, but headers that leave the unit out rarely mean that."""
+    """Guess a wavelength's unit from its size.
+
+    The standard says metres, but headers that leave the unit out rarely mean that.
+    """
     limits = ((0.05, "m"), (100, "um"), (900, "nm"))
     return next((unit for limit, unit in limits if typical < limit), "Angstrom")
 

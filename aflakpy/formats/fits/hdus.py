@@ -69,7 +69,10 @@ def astropy_hdus(storage: Storage) -> Iterator[Any]:
 
 
 def list_hdus(storage: Storage) -> list[Hdu]:
-    """The last answer is kept, since an input is looked into again for its provenance."""
+    """Return the file's HDUs.
+
+    The last answer is kept, since an input is looked into again for its provenance.
+    """
     hdus = _latest.get(storage.identity) or _parsed_hdus(storage)
     _latest.clear()
     _latest[storage.identity] = hdus

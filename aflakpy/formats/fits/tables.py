@@ -34,7 +34,7 @@ def read_fits_table(path: Path, wanted: str = "") -> Table:
     tables = [hdu for hdu in list_hdus(storage) if hdu.is_table]
     table = next((hdu for hdu in tables if _is_named(hdu, wanted)), None)
     if table is None:
-        others = f" Choose from: {', '.join(map(str, tables))}." * bool(tables)
+        others = f" Choose from: {', '.join(map(str, tables))}." if tables else ""
         raise AflakError(f"{path} has no table {wanted}".rstrip() + f".{others}")
     return _read(storage, table)
 

@@ -85,7 +85,10 @@ def _write_table(stream: BinaryIO, axis: SpectralAxis) -> None:
 
 
 def _write_record(stream: BinaryIO, record: bytes) -> None:
-    """As a table of bytes, since a long string is more than some FITS libraries can take."""
+    """Append the provenance.
+
+    As a table of bytes, since a long string is more than some FITS libraries can take.
+    """
     cards = {
         "XTENSION": "BINTABLE", "BITPIX": 8, "NAXIS": 2, "NAXIS1": len(record), "NAXIS2": 1,
         "PCOUNT": 0, "GCOUNT": 1, "TFIELDS": 1, "TTYPE1": "JSON", "TFORM1": f"{len(record)}B",
@@ -96,7 +99,7 @@ def _write_record(stream: BinaryIO, record: bytes) -> None:
 
 
 def _write_beams(stream: BinaryIO, beams: Floats) -> None:
-    """As CASA does."""
+    """Append each channel's beam in a BEAMS table, laid out as CASA's."""
     columns = {"BMAJ": "arcsec", "BMIN": "arcsec", "BPA": "deg", "CHAN": "", "POL": ""}
     rows = np.zeros(
         len(beams), [(name, ">f4" if unit else ">i4") for name, unit in columns.items()]

@@ -25,7 +25,7 @@ def draw_handles(pen: Pen, viewer: Viewer, area: Rect) -> None:
                 labels.append(
                     (
                         sum(handle.ends) / 2,
-                        handle.name + " (outside)" * (not handle.is_inside),
+                        handle.name if handle.is_inside else f"{handle.name} (outside)",
                         colour,
                     )
                 )

@@ -92,7 +92,7 @@ class ViewerDrawing:
                 )
 
     def _legend(self, leftmost: float) -> None:
-        """It lies in a corner of a map, and above a chart."""
+        """Draw the legend, in a corner of a map or above a chart."""
         layers = enumerate(self.picture.scene.layers)
         labels = [(n, label) for n, layer in layers if (label := getattr(layer, "label", ""))]
         if spaxel := self.viewer.spaxel:
@@ -114,7 +114,7 @@ class ViewerDrawing:
         pen.rect(whole._replace(top=area.bottom), c.PANEL)
         pen.rect(area, edge=c.BORDER)
         x_title, y_title = (ticks.title for ticks in picture.ticks) if picture.ticks else ("", "")
-        channel = f"channel {picture.scene.channel}" * bool(picture.scene.planes)
+        channel = f"channel {picture.scene.channel}" if picture.scene.planes else ""
         heading = ", ".join(filter(None, (channel, picture.scene.caption))) or y_title
         taken = pen.text((6, 10), heading, c.DIM, room=whole.width - 12)
         if picture.scale and picture.bar:
@@ -126,9 +126,8 @@ class ViewerDrawing:
         if text := self.viewer.pointer and readout(picture, self.viewer.pointer):
             pen.text((6, y), text, room=whole.width - 12)
         else:
-            hint = "    (drag a lasso to make a region)" * bool(
-                is_scatter(picture) and self.viewer.output
-            )
+            has_lasso = is_scatter(picture) and self.viewer.output
+            hint = "    (drag a lasso to make a region)" if has_lasso else ""
             fits = width_of(x_title + hint, SMALL) < area.width
             pen.text((area.centre[0], y), x_title + hint * fits, c.DIM, align=0.5, room=area.width)
 
@@ -152,7 +151,7 @@ class ViewerDrawing:
                 pen.text((area.left - 7, y), label, c.DIM, 12, align=1, room=area.left - 7)
 
     def _colour_bar(self, scale: ColourScale, bar: ColourBar) -> str:
-        """Returns its caption: the unit, or the limit that a drag would move."""
+        """Draw the bar, and return its caption: the unit, or the limit that a drag would move."""
         pen, main, whole = self.pen, self.picture.main, self.whole
         is_rgb = isinstance(main, Raster) and main.values.ndim == 3
         colours = ("gray", False) if is_rgb else (scale.colormap, scale.reverse)

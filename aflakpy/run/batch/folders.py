@@ -63,7 +63,10 @@ def is_complete(folder: Path, receipt: Receipt) -> bool:
 
 
 def is_in_a_run(file: Path, batch: Path) -> bool:
-    """A pattern such as `**/*.fits` must not take the last batch's results for inputs."""
+    """Return whether the file is one of the batch's own results.
+
+    A pattern such as `**/*.fits` must not take the last batch's results for inputs.
+    """
     folder = file.resolve().parent
     return folder.parent == batch.resolve() and (folder / RECEIPT).exists()
 
@@ -78,7 +81,10 @@ def running(batch: Path, id: str) -> Iterator[None]:
 
 
 def check_running(batch: Path, id: str) -> None:
-    """A cluster's worker goes on after its batch is stopped, and must not undo a later one."""
+    """Raise unless this is still the batch that holds the folder.
+
+    A cluster's worker goes on after its batch is stopped, and must not undo a later one.
+    """
     if not (batch / _RUNNING).exists() or (batch / _RUNNING).read_text() != id:
         raise AflakError("Its batch was stopped.")
 

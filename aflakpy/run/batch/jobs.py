@@ -70,7 +70,10 @@ class Choices:
         self._add([self.checked({name: text}) for text in texts])
 
     def add_table(self, path: Path) -> None:
-        """An empty cell leaves its parameter as it is. Paths start from the table's folder."""
+        """Add a run for each row.
+
+        An empty cell leaves its parameter as it is. Paths start from the table's folder.
+        """
         text = read_text(path)
         try:
             (headings, *rows), delimiter = parse_rows(text)
@@ -92,7 +95,7 @@ class Choices:
             raise UsageError(f"Cannot use {path}. {error}") from None
 
     def jobs(self, settings: Mapping[str, str] = {}) -> list[Job]:
-        """`settings` hold for every run, and have been checked."""
+        """List the runs. `settings` hold for every run, and have been checked."""
         if not self._axes:
             raise UsageError("Say what to vary, with --each, --sweep or --table.")
         if (count := math.prod(map(len, self._axes))) > MAX_RUNS:
@@ -110,19 +113,19 @@ class Choices:
 
     def _add(self, axis: list[Assignments]) -> None:
         names = {name for settings in axis for name in settings}
-        for name in names & self._varied:
-            raise UsageError(f'"{name}" is varied twice.')
+        if repeated := names & self._varied:
+            raise UsageError(f'"{min(repeated)}" is varied twice.')
         self._varied |= names
         self._axes.append(axis)
 
     def _parameter(self, heading: str) -> str:
-        """A heading that nearly names a parameter is more likely a slip than a remark."""
+        """Return the name that a heading stands for. A near miss is refused as a slip."""
         spellings = {_bare(name): name for name in self._kinds}
         if heading in self._kinds or _bare(heading) in spellings:
             return heading if heading in self._kinds else spellings[_bare(heading)]
-        for near in get_close_matches(_bare(heading.partition("[")[0]), spellings, 1, 0.8):
+        if near := get_close_matches(_bare(heading.partition("[")[0]), spellings, 1, 0.8):
             raise AflakError(
-                f'Its column "{heading}" is not a parameter. Did you mean "{spellings[near]}"?'
+                f'Its column "{heading}" is not a parameter. Did you mean "{spellings[near[0]]}"?'
             )
         return heading or "unnamed"
 

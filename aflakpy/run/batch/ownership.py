@@ -21,7 +21,10 @@ from aflakpy.types.inputs import InputFile
 
 
 def owner_of(graph: Graph, source: Path, batch: Path) -> Owner:
-    """Paths are taken from the batch's folder, so that a copy of the whole project is the same."""
+    """Return what identifies a graph to a batch.
+
+    Paths are taken from the batch's folder, so that a copy of the whole project is the same.
+    """
 
     def relative(path: Path) -> str:
         with contextlib.suppress(ValueError):  # on another drive

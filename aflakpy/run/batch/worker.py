@@ -70,7 +70,7 @@ def death_report(cause: str) -> bytes:
 
 
 def packed(value: Recipe | Job) -> bytes:
-    """A file's name need not be valid Unicode, which msgspec would refuse."""
+    """Encode a message. A file's name need not be valid Unicode, which msgspec would refuse."""
     plain = msgspec.to_builtins(value, builtin_types=(bytes,))
     return bytes(msgpack.packb(plain, unicode_errors="surrogateescape"))
 

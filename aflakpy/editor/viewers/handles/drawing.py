@@ -52,7 +52,7 @@ def new_region(viewer: ViewerState, name: str = "region") -> str:
 
 
 def draw(viewer: ViewerState, start: Pointer) -> Drag:
-    """The new shape replaces the region's others, unless Shift is held."""
+    """Drag out a shape. The new shape replaces the region's others, unless Shift is held."""
     outline = viewer.outline(next(iter(viewer.regions()), None) or new_region(viewer))
     if outline is None:
         raise AflakError("This map does not overlap the data that the region applies to.")

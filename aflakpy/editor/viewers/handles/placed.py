@@ -197,7 +197,10 @@ Placed = Span | Line | Outline
 def place(
     handle: Handle, node: Value, picture: Picture, display: Display, receiver: object
 ) -> Placed | None:
-    """`receiver` is the array that the node's channels or pixels refer to, if that is known."""
+    """Return a handle as it lies on a picture, if it can.
+
+    `receiver` is the array that the node's channels or pixels refer to, if that is known.
+    """
     scene, plot, value = picture.scene, picture.plot, node.value
     array = receiver if isinstance(receiver, Array) else None
     name = node.name or node.kind
