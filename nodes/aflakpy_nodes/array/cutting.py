@@ -52,9 +52,13 @@ def plane(
     return array[index]
 
 
+def _parts(slices: str) -> list[str]:
+    return [part or ":" for part in "".join(slices.split()).strip("[]").split(",")]
+
+
 def _axes_left(slices: str) -> AxesOf | None:
-    """Each part without a colon takes an axis away."""
-    first, *others = (":" not in part for part in slices.split(","))
+    """Each lone number takes an axis away."""
+    first, *others = (":" not in part for part in _parts(slices))
     return None if "..." in slices else AxesOf("array", drop_first=first, drop_last=sum(others))
 
 
@@ -78,7 +82,7 @@ def slice_array(
     result
         The part picked.
     """
-    parts = "".join(slices.split()).strip("[]").split(",")
+    parts = _parts(slices)
     if parts[0] == "...":
         parts[:1] = [":"] * (array.ndim + 1 - len(parts))
     if len(parts) > array.ndim:
@@ -259,7 +263,7 @@ def section(
 
 
 def _index(text: str, length: int) -> int | slice:
-    match = _SLICE.fullmatch(text or ":")
+    match = _SLICE.fullmatch(text)
     if match is None or (match[4] and not int(match[4])):
         raise AflakError(f'"{text[:40]}" is not a slice. Write start:stop or start:stop:step.')
     lone, start, stop, step = (None if part is None else int(part) for part in match.groups())

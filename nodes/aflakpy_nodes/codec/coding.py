@@ -31,6 +31,7 @@ from aflakpy_nodes.codec.stream import Stream
 from aflakpy_nodes.codec.syntax import SCHEMES, Codebook
 
 Coder = Literal["direct", "zero-run", "adaptive", "jpeg"]
+Decoded = Annotated[Array, Axes(2, spectral=False, most=3)]  # a stream holds no coordinates
 
 _PAPER_QPS = (16, 24, 32, 40)
 _JPEG_QUALITIES = (5, 10, 15, 20, 30, 45, 60, 75)
@@ -55,7 +56,7 @@ class Curves:
 
 class Encoded(NamedTuple):
     stream: Stream
-    reconstruction: Annotated[Array, AxesOf("image")]
+    reconstruction: Decoded
     bits_per_pixel: float
     bits: Table
 
@@ -131,7 +132,7 @@ def encode(
 
 
 @node("codec.decode", version=1, title="Decode image")
-def decode(stream: Stream, codebook: Codebook) -> Annotated[Array, Axes(2, spectral=False, most=3)]:
+def decode(stream: Stream, codebook: Codebook) -> Decoded:
     """Turn a stream back into a picture.
 
     Parameters

@@ -9,6 +9,7 @@ from astropy.units import Quantity, dimensionless_unscaled
 from numpy.typing import NDArray
 
 from aflakpy import (
+    AflakError,
     Array,
     AxesOf,
     Band,
@@ -307,6 +308,10 @@ def _integral(
     continuum_slope: Callable[..., Any] | None = None,
 ) -> Array:
     """Integrate `term` of the data and the continuum, given its slope with respect to each."""
+    if continuum is not None and continuum.ndim > data.ndim:
+        raise AflakError(
+            f"A continuum of shape {continuum.shape} has more axes than data of shape {data.shape}."
+        )
     inputs = [data] if continuum is None else [data, continuum]
     terms = to_combine(pixelwise(term, *inputs, variance=lambda x, v: slope(*x) ** 2 * v[0]), band)
     widths = np.abs(axis_of(terms).steps)[None]
