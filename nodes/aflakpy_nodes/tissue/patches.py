@@ -141,7 +141,7 @@ def _grown(part: NDArray[Any], y: int, x: int, tolerance: float, radius: int) ->
     return grown
 
 
-@node("tissue.local_binary_patterns", version=1)
+@node("tissue.local_binary_patterns", version=2)
 def local_binary_patterns(
     image: Images,
     *,
@@ -168,7 +168,8 @@ def local_binary_patterns(
         image.shape
     )
     return image.derive(
-        np.where(np.isnan(image.data), np.nan, codes), unit=u.dimensionless_unscaled
+        np.where(np.isnan(image.data), np.nan, codes).astype(image.dtype),
+        unit=u.dimensionless_unscaled,
     ).labelled("Pattern")
 
 
@@ -262,7 +263,7 @@ def _histograms(part: NDArray[Any], y: Any, x: Any, radius: int, texture: Textur
     return np.asarray(counts.ravel() if texture == "cat" else counts.mean(axis=0))
 
 
-@node("tissue.probability_map", version=1)
+@node("tissue.probability_map", version=2)
 def probability_map(
     picture: Images, patches: Patches, scores: Table, *, column: str = "p_positive"
 ) -> Annotated[Array, Axes(3, spectral=False)]:
@@ -293,7 +294,7 @@ def probability_map(
     score = patches.painted(scores.numbers(column))
     tint = np.stack([score, 0.9 - 1.5 * np.abs(score - 0.5), 1 - score])
     return picture.derive(
-        np.where(np.isnan(score), base, 0.4 * base + 0.6 * tint),
+        np.where(np.isnan(score), base, 0.4 * base + 0.6 * tint).astype(picture.dtype),
         axes=(COLOUR_AXIS, *picture.axes[-2:]),
         unit=u.dimensionless_unscaled,
     )

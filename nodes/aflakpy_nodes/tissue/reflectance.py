@@ -95,7 +95,7 @@ def photograph(
     """
     clean = _mixed(
         reflectance,
-        camera.data.T @ _resampler(reflectance, _nanometres(camera)),
+        _sensitivities(camera) @ _resampler(reflectance, _nanometres(camera)),
         LinearAxis("Channel"),
     )
     return clean.derive(
@@ -193,7 +193,8 @@ def wiener(
     result
         The reflectance at the camera's wavelengths.
     """
-    system, spectra = camera.data.T, _resampler(examples, _nanometres(camera)) @ examples.data
+    system = _sensitivities(camera)
+    spectra = _resampler(examples, _nanometres(camera)) @ examples.data
     if image.shape[:1] != (len(system),):
         raise AflakError(
             f"The camera has {len(system)} channels, but the image has shape {image.shape}."
@@ -207,7 +208,7 @@ def wiener(
     return _mixed(image, smoothing @ system.T @ inverse, camera.axes[0]).labelled("Reflectance")
 
 
-@node("tissue.srgb", version=1, title="Render in sRGB")
+@node("tissue.srgb", version=2, title="Render in sRGB")
 def srgb(
     reflectance: Spectra,
 ) -> Annotated[Array, AxesOf("reflectance", drop_first=1, add_first=1)]:
@@ -233,7 +234,7 @@ def srgb(
     ]
     weights = _XYZ_TO_SRGB @ observer / (x**5 * np.expm1(_DAYLIGHT_NM / x))
     linear = _mixed(
-        reflectance,
+        _as_fraction(reflectance),
         weights / weights.sum(axis=1, keepdims=True) @ _resampler(reflectance, x),
         COLOUR_AXIS,
     )
@@ -243,7 +244,7 @@ def srgb(
     ).labelled("sRGB")
 
 
-@node("tissue.nrmse", version=1, title="NRMSE")
+@node("tissue.nrmse", version=2, title="NRMSE")
 def nrmse(estimate: Spectra, truth: Spectra) -> float:
     """Measure the error of estimated spectra.
 
@@ -259,10 +260,22 @@ def nrmse(estimate: Spectra, truth: Spectra) -> float:
     """
     if estimate.shape[1:] != truth.shape[1:]:
         raise AflakError(f"Spectra of shapes {estimate.shape} and {truth.shape} do not pair up.")
+    estimate, truth = _as_fraction(estimate), _as_fraction(truth)
     true = _mixed(truth, _resampler(truth, _nanometres(estimate)), estimate.axes[0]).data
     return float(
         np.nanmean(np.linalg.norm(estimate.data - true, axis=0) / np.linalg.norm(true, axis=0))
     )
+
+
+def _sensitivities(camera: Array) -> NDArray[Any]:
+    if not np.isfinite(camera.data).all():
+        raise AflakError("The camera's sensitivities have blanks. Fill them first.")
+    return camera.data.T
+
+
+def _as_fraction(reflectance: Array) -> Array:
+    """Spectrometers often give per cent."""
+    return reflectance.to(u.one) if reflectance.unit.is_equivalent(u.one) else reflectance
 
 
 def _nanometres(array: Array) -> NDArray[np.float64]:

@@ -61,7 +61,7 @@ def balmer_extinction(
     return excess.labelled("E(B-V)")
 
 
-@node("astro.deredden", version=1)
+@node("astro.deredden", version=2)
 def deredden(
     data: Array,
     excess: Annotated[Array | float, Unit("mag")],
@@ -102,6 +102,8 @@ def deredden(
         )
 
     colour = excess if isinstance(excess, Array) else Array.of(excess)
+    if colour.unit.is_equivalent(u.mag):
+        colour = colour.to(u.mag)
     return pixelwise(lambda flux, *rest: flux * gain(*rest), data, colour, k, variance=variance)
 
 
