@@ -1,5 +1,8 @@
 """Neighbours, grids, normals and poses."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,6 +11,8 @@ from aflakpy import AflakError, Array, Floats, Indices, cores, require
 from aflakpy_nodes.clouds.cloud import Cloud
 
 _SPACING_SAMPLE = 20_000
+
+_OPEN3D_LIMIT = threading.Lock()  # its limit on threads is for the whole process
 
 
 class Neighbours:
@@ -82,6 +87,22 @@ def components(xyz: Floats, gap: float) -> Indices:
 
 def open3d() -> Any:
     return require("open3d", extra="clouds")
+
+
+@contextmanager
+def open3d_in_one_thread() -> Iterator[None]:
+    """Its threads add up their sums as they finish, so the last digits differ between runs."""
+    utility = open3d().utility
+    if not hasattr(utility, "set_max_threads"):  # before 0.20
+        yield
+        return
+    with _OPEN3D_LIMIT:
+        before = utility.get_max_threads()
+        utility.set_max_threads(1)
+        try:
+            yield
+        finally:
+            utility.set_max_threads(before)
 
 
 def for_open3d(xyz: Floats, normals: Floats | None = None) -> Any:

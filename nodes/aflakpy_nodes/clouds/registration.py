@@ -271,16 +271,18 @@ def icp(
         )
     else:
         library, to_plane = geometry.open3d().pipelines.registration, method == "point-to-plane"
-        pose = library.registration_icp(
-            geometry.for_open3d(ours),
-            geometry.for_open3d(theirs.xyz, geometry.normals_of(theirs, 20) if to_plane else None),
-            reach,
-            np.eye(4),
-            library.TransformationEstimationPointToPlane()
-            if to_plane
-            else library.TransformationEstimationPointToPoint(),
-            library.ICPConvergenceCriteria(max_iteration=rounds),
-        ).transformation
+        normals = geometry.normals_of(theirs, 20) if to_plane else None
+        with geometry.open3d_in_one_thread():
+            pose = library.registration_icp(
+                geometry.for_open3d(ours),
+                geometry.for_open3d(theirs.xyz, normals),
+                reach,
+                np.eye(4),
+                library.TransformationEstimationPointToPlane()
+                if to_plane
+                else library.TransformationEstimationPointToPoint(),
+                library.ICPConvergenceCriteria(max_iteration=rounds),
+            ).transformation
     return Array.of(np.linalg.inv(centring) @ pose @ first)
 
 
