@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import threading
 import tracemalloc
 
 import numpy as np
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 import aflakpy
 from aflakpy.data import sources
-from aflakpy.formats.fits import open_fits, storage, write_fits
+from aflakpy.formats.fits import storage, write_fits
 from aflakpy.graph.display import Display
 from aflakpy.packs.registry import installed
 from aflakpy.runtime import blocks, raw_arrays
@@ -21,23 +22,30 @@ from aflakpy.runtime.scratch import ScratchArray, allocate
 from aflakpy.scenes.compose import compose
 from aflakpy.scenes.scene import View
 from aflakpy_nodes.io import read_numpy
-from tests.nodes.test_contract import CARDS, ON_ARRAYS, assert_same, counts, inputs
 from tests.support.cubes import write_cube
-from tests.support.node_calls import arguments, call
+from tests.support.node_calls import node_of
+from tests.support.node_calls.astronomy import arguments, counts, stored_cube
+from tests.support.node_calls.comparing import assert_same
 
 SHAPE = (700, 50, 60)
 CUBE_BYTES = 4 * np.prod(SHAPE)
+ON_ARRAYS = [
+    node.id
+    for node in installed().all()
+    if any(port.type.kinds[:1] == ("Array",) for port in node.inputs.values())
+    and node.pack in ("array", "astro", "colour")  # the others are not meant for large cubes
+]
 
 
-def stored(path, data):
-    return open_fits(write_cube(path, data, CARDS, STAT=np.full(data.shape, 100, np.float32)))
+def call(id, cube):
+    return node_of(id).call(arguments(cube)[id])
 
 
 @pytest.fixture(scope="module")
 def cubes(tmp_path_factory):
     folder, data = tmp_path_factory.mktemp("memory"), counts().astype(np.float32)
     padded = np.concatenate([data, np.tile(data[:10], (63, 1, 1))])
-    return stored(folder / "small.fits", data), stored(
+    return stored_cube(folder / "small.fits", data), stored_cube(
         folder / "large.fits", np.tile(padded, (1, 5, 5))
     )
 
@@ -48,6 +56,7 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(sources, "SLAB_PIXELS", 1 << 15)
     monkeypatch.setattr(blocks, "TILE_PIXELS", 1 << 16)
     monkeypatch.setattr(raw_arrays, "_LARGEST_REUSED", 1 << 20)
+    monkeypatch.setattr(raw_arrays, "_per_thread", threading.local())  # or its small buffer stays
 
 
 def peak_bytes(job):
@@ -63,16 +72,16 @@ def peak_bytes(job):
 @pytest.mark.parametrize("id", ON_ARRAYS)
 def test_a_node_with_its_picture_and_its_file_takes_less_than_one_cube(id, cubes, small_blocks):
     def job():
-        for value in installed().find(id).call(given_to_it).values():
+        for value in node_of(id).call(given_to_it).values():
             compose(value, View(), Display(), {})
             if isinstance(value, aflakpy.Array):
                 with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
                     write_fits(value, nowhere)
 
-    in_memory = call(id, *inputs(cubes[0]))  # which also loads what the node imports
+    in_memory = call(id, cubes[0])  # which also loads what the node imports
     with Context(budget=1000).active():
-        assert_same(call(id, *inputs(cubes[0])), in_memory)
-    given_to_it = arguments(*inputs(cubes[1]))[id]
+        assert_same(call(id, cubes[0]), in_memory)
+    given_to_it = arguments(cubes[1])[id]
     if id == "astro.fit_gaussians":  # tracing the fit's allocations is slow
         given_to_it["band"] = aflakpy.Band(25, 45)
     if any(value is cubes[1] for value in given_to_it.values()):

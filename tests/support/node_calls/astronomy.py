@@ -1,28 +1,68 @@
-"""A call of every node that takes an array, made on data that a test supplies."""
+"""Calls of the array, astro and colour packs, on a cube that the caller may choose."""
+
+from dataclasses import replace
 
 import astropy.units as u
 import numpy as np
 
-from aflakpy import Band, Region
-from aflakpy.packs.registry import installed
+from aflakpy import COLOUR_AXIS, Band, LinearAxis, Region, Table
+from aflakpy.formats.fits import open_fits
+from tests.support.cubes import write_cube
 
 LINE, CIRCLE = Band(25, 45), Region.parse("circle(5, 4, 3)")
 ARCSEC = u.arcsec
+STOKES = LinearAxis("STOKES", first=1)
+CARDS = {
+    "CRVAL3": 6530.0,
+    "CDELT3": 1.0,
+    "BUNIT": "Jy/beam",
+    "BMAJ": 3e-4,
+    "BMIN": 2e-4,
+    "BPA": 20.0,
+}
 
 
-def arguments(cube, stokes):
-    """`cube` has 70 channels about H-alpha; `stokes` has I, Q and U of one image."""
+def counts():
+    """Whole numbers, so that every storage type holds them exactly."""
+    channel, y, x = np.indices((70, 10, 12))
+    line = (2000 + 100 * x + 30 * y) * np.exp(-0.5 * ((channel - 34.6 - 0.1 * x) / 2) ** 2)
+    return np.round(1000 + line + np.random.default_rng(1).normal(0, 10, line.shape))
+
+
+def stored_cube(path, data, **extensions):
+    variance = np.full(data.shape, 100, np.float32)
+    return open_fits(write_cube(path, np.float32(data), CARDS, STAT=variance, **extensions))
+
+
+def arguments(cube):
+    """`cube` has 70 channels or more, and H-alpha in the 35th."""
+    stokes = replace(cube[35:26:-3], axes=(STOKES, *cube.axes[1:]))
+    table = Table({"time": np.arange(4.0), "flux": np.array([3.0, 5, 4, 6]), "error": np.ones(4)})
     image, wing, base = cube[35], cube[33], cube[2]
-    position = image.derive(image.data * 0 + 6565, unit=u.Angstrom)
+
+    def everywhere(value, unit):
+        return image.derive(image.data * 0 + value, unit=unit)
+
+    position, noise = everywhere(6565, u.Angstrom), everywhere(10, cube.unit)
+    colours = stokes.derive(stokes.data / 5000, axes=(COLOUR_AXIS, *image.axes), unit=u.one)
+    bins = image.derive(image.data * 0 + np.arange(image.shape[1]) % 12, unit=u.one)
     at = [wavelength * u.Angstrom for wavelength in (6530, 6565, 6600)]
     return {
         "array.arithmetic": {"a": cube, "b": base, "operation": "subtract"},
         "array.background": {"image": cube, "degree": 1},
         "array.bin": {"array": cube, "planes": 3},
+        "array.calculate": {"a": 3.0, "b": 4.0, "formula": "sqrt(a * a + b * b)"},
         "array.collapse": {"array": cube, "statistic": "median"},
+        "array.column": {"table": table, "name": "flux", "against": "time", "error": "error"},
         "array.convert_unit": {"array": cube, "unit": "uJy/beam"},
         "array.crop": {"array": cube, "region": CIRCLE, "blank_outside": True},
-        "array.expression": {"a": cube, "b": base, "formula": "sqrt(a * b) + abs(a - b)"},
+        "array.expression": {
+            "a": cube,
+            "b": base,
+            "c": image,
+            "d": wing,
+            "formula": "sqrt(a * b) + abs(c - d)",
+        },
         "array.fill": {"array": cube},
         "array.histogram": {"array": cube},
         "array.index": {"array": cube},
@@ -37,19 +77,21 @@ def arguments(cube, stokes):
         "array.shift": {"array": cube, "planes": 3},
         "array.slice": {"array": cube, "slices": "::-2, 1:, 2::2"},
         "array.smooth": {"array": cube},
-        "array.stack": {"a": image, "b": base},
+        "array.stack": {"a": image, "b": base, "c": wing, "d": cube[68]},
         "array.statistics": {"array": cube},
         "array.threshold": {"array": cube, "low": 1005.5 * u.Jy / u.beam},
+        "array.threshold with judged_by": {
+            "array": cube,
+            "low": 3000.5 * u.Jy / u.beam,
+            "judged_by": image,
+        },
         "array.uncertainty": {"array": cube},
+        "array.whole_number": {"number": 2.6},
         "astro.adaptive_bins": {"signal": base, "target": 300},
+        "astro.adaptive_bins with noise": {"signal": base, "noise": noise, "target": 300},
         "astro.air_vacuum": {"data": cube, "to": "air"},
         "astro.aperture_flux": {"image": image, "region": CIRCLE},
-        "astro.apply_bins": {
-            "data": cube,
-            "bins": image.derive(
-                image.data * 0 + np.arange(image.shape[1]) % 12
-            ).without_variance(),
-        },
+        "astro.apply_bins": {"data": cube, "bins": bins},
         "astro.balmer_extinction": {"h_alpha": image, "h_beta": base},
         "astro.band_mean": {"cube": cube, "band": LINE},
         "astro.bpt": {"nii": base, "h_alpha": image, "oiii": wing, "h_beta": base},
@@ -58,6 +100,7 @@ def arguments(cube, stokes):
         "astro.crop_band": {"data": cube, "band": LINE},
         "astro.crop_sky": {"data": cube, "latitudes": "59.99995, 60.00045"},
         "astro.deredden": {"data": cube, "excess": 0.2},
+        "astro.deredden with excess": {"data": cube, "excess": everywhere(0.25, u.mag)},
         "astro.equivalent_width": {"line": image, "continuum": base, "width": 2 * u.Angstrom},
         "astro.fit_continuum": {"data": cube},
         "astro.fit_gaussians": {"data": cube},
@@ -90,6 +133,7 @@ def arguments(cube, stokes):
         },
         "astro.reproject": {"data": cube, "like": image[1:, 2:]},
         "astro.resample": {"data": cube, "step": 2.5 * u.Angstrom},
+        "astro.resample with like": {"data": cube, "like": cube[10:60:2]},
         "astro.rest_frame": {"data": cube, "redshift": 0.1},
         "astro.set_axis": {"data": cube, "kind": "air"},
         "astro.set_beam": {"data": cube, "major": 2 * ARCSEC},
@@ -97,16 +141,22 @@ def arguments(cube, stokes):
         "astro.stokes": {"data": stokes, "parameter": "Q"},
         "astro.velocity": {"position": position},
         "astro.window": {"data": cube, "centre": position},
-        "colour.asinh_stretch": {"image": stokes},
-        "colour.hsv": {"hue": position, "value": image},
+        "astro.window with reach": {
+            "data": cube,
+            "centre": position,
+            "reach": everywhere(4.5, u.Angstrom),
+        },
+        "colour.asinh_stretch": {"image": colours},
+        "colour.hsv": {"hue": colours[0], "value": image},
+        "colour.hsv with saturation": {
+            "hue": colours[0],
+            "value": image,
+            "saturation": everywhere(0.5, u.one),
+        },
         "colour.midtones": {"image": image, "highlights": 1e4},
         "colour.normalise": {"image": image},
         "colour.rgb": {"red": image, "green": wing, "blue": base},
         "colour.spectral_colours": {"cube": cube},
         "colour.split": {"picture": stokes},
-        "colour.tone_curve": {"image": image},
+        "colour.tone_curve": {"image": colours, "curve": "0:0, 0.3:0.5, 1:1"},
     }
-
-
-def call(id, cube, stokes):
-    return installed().find(id).call(arguments(cube, stokes)[id])
