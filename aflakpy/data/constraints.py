@@ -107,8 +107,8 @@ class AxesOf:
             spectral = self._spectral
         elif self._drop_first:
             spectral = False if spectral else None  # an array has one spectral axis at most
-        elif spectral and count <= self._drop_last:
-            spectral = None
+        elif count <= self._drop_last:
+            spectral = None  # another axis may have come first
         derived = Axes(max(0, count + self._change), spectral, max(0, most + self._change))
         return None if (derived.count, spectral) == (0, None) and most == _ANY_COUNT else derived
 

@@ -6,7 +6,7 @@ import os
 import re
 import site
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib.machinery import PathFinder, all_suffixes
 from importlib.util import find_spec
@@ -39,7 +39,7 @@ def with_imports(files: Iterable[Path]) -> set[Path]:
     Nothing is run, so an import inside a function counts as much as one at the top.
     """
     found, pending = set[Path](), list(files)
-    roots, nearby = cache(_roots), cache(_folders_under)
+    roots, nearby, members = cache(_roots), cache(_folders_under), cache(_members)
     while pending:
         if (file := pending.pop()) in found:
             continue
@@ -60,7 +60,7 @@ def with_imports(files: Iterable[Path]) -> set[Path]:
                 depth = len(name) - len(name.lstrip("."))
                 starts, parts = list(file.parents[depth - 1 : depth]), name[depth:].split(".")
             for start in starts:
-                pending += _modules_along(start, parts, file)
+                pending += _modules_along(start, parts, file, members)
     return found
 
 
@@ -110,20 +110,35 @@ def file_of(module: object) -> Path | None:
     return Path(file) if isinstance(file, str) and os.path.isabs(file) else None  # noqa: PTH117
 
 
-def _modules_along(path: Path, parts: list[str], importer: Path) -> Iterator[Path]:
+def _members(package: Path) -> dict[str, Path]:
+    """Return the modules and the folders in a package, by name. A module has none."""
+    try:
+        names = os.listdir(package)  # noqa: PTH208 (on the path of every start)
+    except OSError:
+        return {}
+    modules = {
+        name.removesuffix(suffix): name
+        for suffix in reversed(all_suffixes())
+        for name in names
+        if name.endswith(suffix)
+    }
+    folders = {name: name for name in names if name.isidentifier()}
+    return {stem: package / name for stem, name in (folders | modules).items()}
+
+
+def _modules_along(
+    path: Path, parts: list[str], importer: Path, members: Callable[[Path], dict[str, Path]]
+) -> Iterator[Path]:
     """Yield the modules that importing `parts` from the package at `path` would run."""
     for part in parts:
-        if not path.is_dir():
-            break
-        files = (path / f"{part}{suffix}" for suffix in all_suffixes())
-        inner = next(filter(Path.is_file, files), path / part)
-        if not part or not inner.exists():
+        if part not in (inner := members(path)):
             break
         # A module that reaches a sibling through its own package takes nothing from the package.
-        if not importer.is_relative_to(path):
-            yield from path.glob("__init__.py")
-        path = inner
-    yield from path.glob("__init__.py") if path.is_dir() else filter(Path.is_file, [path])
+        if "__init__" in inner and importer.parts[: len(path.parts)] != path.parts:
+            yield inner["__init__"]
+        path = inner[part]
+    if (module := members(path).get("__init__", path)).is_file():
+        yield module
 
 
 @cache

@@ -1,8 +1,7 @@
 """Reduces an array along an axis."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -11,7 +10,6 @@ from numpy.typing import NDArray
 from aflakpy import (
     AflakError,
     Array,
-    Axes,
     AxesFrom,
     AxesOf,
     blocks,
@@ -22,18 +20,9 @@ from aflakpy import (
 
 Statistic = Literal["sum", "mean", "median", "min", "max", "deviation"]
 
-
-class _WithoutY(AxesOf):
-    """Of two axes the second is left, and in a stack of spectra that one is spectral."""
-
-    def derive(self, inputs: Mapping[str, Any], settings: Mapping[str, object]) -> Axes | None:
-        axes = super().derive(inputs, settings)
-        return replace(axes, spectral=None) if axes and axes.count < 2 else axes
-
-
 _AXES_LEFT = {
     "planes": AxesOf("array", drop_first=1),
-    "y": _WithoutY("array", drop_last=2, add_last=1),
+    "y": AxesOf("array", drop_last=2, add_last=1),
     "x": AxesOf("array", drop_last=1),
     "image": AxesOf("array", drop_last=2),
 }

@@ -91,11 +91,8 @@ def open3d() -> Any:
 
 @contextmanager
 def open3d_in_one_thread() -> Iterator[None]:
-    """Its threads add up their sums as they finish, so the last digits differ between runs."""
+    """Hold Open3D to one thread. Several add their sums in any order, and so never repeat."""
     utility = open3d().utility
-    if not hasattr(utility, "set_max_threads"):  # before 0.20
-        yield
-        return
     with _OPEN3D_LIMIT:
         before = utility.get_max_threads()
         utility.set_max_threads(1)
@@ -114,7 +111,10 @@ def for_open3d(xyz: Floats, normals: Floats | None = None) -> Any:
 
 
 def estimated_normals(xyz: Floats, neighbours: int) -> Floats:
-    """A scan's normals all face one way. Those of any other cloud face away from its centre."""
+    """Estimate each point's normal.
+
+    A scan's normals all face one way. Those of any other cloud face away from its centre.
+    """
     centred = xyz - xyz.mean(axis=0)
     points = for_open3d(centred / np.abs(centred).max())
     points.estimate_normals(open3d().geometry.KDTreeSearchParamKNN(neighbours))

@@ -87,8 +87,8 @@ def _ply(content: bytes) -> Columns:
 def _pcd(content: bytes) -> Columns:
     lines, body = _split(content, rb"^DATA .*\n")
     header = {words[0]: words[1:] for words in lines}
-    for key in {"FIELDS", "SIZE", "TYPE", "POINTS"} - header.keys():
-        raise AflakError(f"its header has no {key}")
+    if missing := {"FIELDS", "SIZE", "TYPE", "POINTS"} - header.keys():
+        raise AflakError(f"its header has no {min(missing)}")
     counts = header.get("COUNT", ["1"] * len(header["FIELDS"]))
     described = zip(header["FIELDS"], header["TYPE"], header["SIZE"], counts, strict=True)
     dtype = np.dtype(

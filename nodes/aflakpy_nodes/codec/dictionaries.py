@@ -87,7 +87,10 @@ def dct_atoms() -> Numbers:
 
 
 def k_svd(signals: Numbers, count: int, rounds: int, done: int, total: int) -> Numbers:
-    """Each atom becomes the main direction of what is left without it, by one power iteration."""
+    """Learn a dictionary.
+
+    Each atom becomes the main direction of what is left without it, by one power iteration.
+    """
     from aflakpy_nodes.codec.pursuit import pursued
 
     atoms = dct_atoms()

@@ -119,7 +119,7 @@ def picture_of(coded: Quantised, book: Codebook, qp: float, shape: tuple[int, ..
 def written(
     coded: Quantised, book: Codebook, qp: float, scheme: str, shape: tuple[int, ...]
 ) -> tuple[bytes, dict[str, float]]:
-    """Also returns the bits that each part took."""
+    """Return the stream's bytes, and the bits that each part took."""
     channel = _Coder(book, qp, scheme)
     syntax.walk(channel, book, scheme, len(coded.dc), coded)
     header = _HEADER.pack(

@@ -68,6 +68,6 @@ def _place(code: int) -> str:
     top, bottom = code & (TOP_LEFT | TOP_RIGHT), code & (BOTTOM_LEFT | BOTTOM_RIGHT)
     left, right = code & (TOP_LEFT | BOTTOM_LEFT), code & (TOP_RIGHT | BOTTOM_RIGHT)
     if code == CENTRE or (top and bottom):
-        return "centre" * (code == CENTRE)
+        return "centre" if code == CENTRE else ""
     side = "" if left and right else " left" if left else " right"
     return f"{'top' if top else 'bottom'}{side} part"

@@ -64,7 +64,10 @@ def tensor(values: NDArray[Any]) -> Tensor:
 def trained(
     course: Course, shape: tuple[int, ...], loss: Loss, head: nn.Module | None = None
 ) -> Network:
-    """`shape` is that of the pictures. `head` is trained too, and then thrown away."""
+    """Train a network.
+
+    `shape` is that of the pictures. `head` is trained too, and then thrown away.
+    """
     count, colours, side, _ = shape
     if count < 10:
         raise AflakError(f"{count} pictures are too few to train on and to validate with.")

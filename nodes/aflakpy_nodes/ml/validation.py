@@ -80,7 +80,10 @@ class Examples:
         return np.mean(aucs, axis=0) if aucs else np.zeros(len(candidates))
 
     def nested_auc(self, candidates: Sequence[Candidate], folds: int) -> float:
-        """The best of several AUCs flatters, so the choosing itself is cross-validated."""
+        """Return the AUC of choosing the best candidate.
+
+        The best of several AUCs flatters, so the choosing itself is cross-validated.
+        """
         aucs: list[float] = []
         for ours, test in self.folds(folds):
             progress(len(aucs), folds)

@@ -113,7 +113,7 @@ def reading(
     bounds = np.searchsorted(times + intervals / 2, seconds[:, None] + (-window / 2, window / 2))
     traces = np.transpose([measured(slice(*pair)) for pair in bounds])
     names = {
-        "SpO2" + " (uncalibrated)" * ((intercept, slope) == TEXTBOOK): "%",
+        "SpO2 (uncalibrated)" if (intercept, slope) == TEXTBOOK else "SpO2": "%",
         "Pulse": "1/min",
         "R": "",
     }

@@ -45,7 +45,9 @@ MODELS: dict[str, list[_Part]] = {
         ("lower lobe", "stem", 0.6, 0, -45, 0.28, 0.08),
         ("fin", "body", 0, 0.6, 60, 0.2, 0.1),
     ],
-    "chain": [(f"link {n}", f"link {n - 1}" * (n > 1), 0.8, 0, 0, 1, 0.35) for n in range(1, 6)],
+    "chain": [
+        (f"link {n}", f"link {n - 1}" if n > 1 else "", 0.8, 0, 0, 1, 0.35) for n in range(1, 6)
+    ],
 }
 
 

@@ -20,7 +20,9 @@ _THINNEST = 0.5  # pixels
 def fitted(
     start: Figure, pixels: Numbers, spreads: Numbers, usual_sizes: Numbers, prior: float
 ) -> Figure:
-    """`start` has one leading axis, of poses that are all fitted at once.
+    """Fit a figure to the pixels.
+
+    `start` has one leading axis, of poses that are all fitted at once.
 
     `prior` holds each ellipse to its usual size, as strongly as that share of the pixels would.
     """

@@ -67,5 +67,5 @@ def search(
 
 
 def vote(labels: list[Any]) -> Any:
-    """A tie goes to the class with the nearest member."""
+    """Return the commonest label. A tie goes to the class with the nearest member."""
     return Counter(labels).most_common(1)[0][0]

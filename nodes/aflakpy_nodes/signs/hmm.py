@@ -55,7 +55,10 @@ class Models:
         return np.arange(self.offsets[number], self.offsets[number + 1])
 
     def refitted(self, statistics: Floats, loops: Floats) -> Self:
-        """`statistics` has each state's count, sums and sums of squares. Unseen states are kept."""
+        """Return the model that fits the statistics.
+
+        `statistics` has each state's count, sums and sums of squares. Unseen states are kept.
+        """
         counts, width = statistics[:, :1], len(self.columns)
         is_seen, average = counts > 1e-3, statistics / np.maximum(counts, 1e-3)
         means = np.where(is_seen, average[:, 1 : 1 + width], self.means)

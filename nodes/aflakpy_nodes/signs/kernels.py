@@ -43,7 +43,10 @@ def _either(a: float, b: float, best_only: bool) -> float:
 def forward(
     densities: Any, emits: Any, stay: Any, leave: Any, skips: Any, starts: Any, best_only: bool
 ) -> Any:
-    """`skips` gives each state a second one that it can be entered from, or -1."""
+    """Run the forward algorithm.
+
+    `skips` gives each state a second one that it can be entered from, or -1.
+    """
     alpha = np.empty((len(densities), len(emits)))
     for t in range(len(densities)):
         for s in range(len(emits)):

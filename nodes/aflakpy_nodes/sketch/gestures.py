@@ -158,8 +158,8 @@ def scale_triads(triads: Table, *, dimensions: Annotated[int, Range(1, 20)] = 5)
     *shown, odd = (triads.column(name).astype(str) for name in ("a", "b", "c", "odd"))
     names, numbers = np.unique(shown, return_inverse=True)
     is_odd = np.array(shown) == odd
-    for row in np.flatnonzero(is_odd.sum(axis=0) != 1)[:1]:
-        raise AflakError(f'In row {row + 1}, "odd" must be just one of a, b and c.')
+    if len(rows := np.flatnonzero(is_odd.sum(axis=0) != 1)):
+        raise AflakError(f'In row {rows[0] + 1}, "odd" must be just one of a, b and c.')
     if not 3 <= len(names) <= _MOST_GESTURES:
         raise AflakError(f"The triads must be of 3 to {_MOST_GESTURES} gestures.")
     met, apart = np.zeros((2, len(names), len(names)))
@@ -197,8 +197,8 @@ def fit_similarity(features: Table, places: Table) -> Regression:
 
     names, means, _ = _by_class(features)
     judged = places.column("label").astype(str)
-    for name in set(judged) - set(names):
-        raise AflakError(f'"{name}" was judged, but no gesture has that label.')
+    if unknown := set(judged) - set(names):
+        raise AflakError(f'"{min(unknown)}" was judged, but no gesture has that label.')
     x, y = (
         means[np.searchsorted(names, judged)],
         places.matrix([n for n in places.columns if n != "label"]),

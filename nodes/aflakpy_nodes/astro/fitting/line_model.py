@@ -29,7 +29,7 @@ class LineModel(NamedTuple):
 
 
 def background_basis(runs: list[range], degree: int) -> Floats:
-    """Each run of channels has a polynomial of its own."""
+    """Return the background's basis. Each run of channels has a polynomial of its own."""
     from scipy.linalg import block_diag
 
     parts = [

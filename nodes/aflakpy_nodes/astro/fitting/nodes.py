@@ -139,11 +139,10 @@ def fit_lines(
     )
     pace = (faster - slower) / 2
     low, high = axis.edges(range(data.shape[0]))
-    for position in (
-        x for x, share in zip(origin, ratio, strict=True) if share == 1 and not low < x < high
-    ):
+    leading = (x for x, share in zip(origin, ratio, strict=True) if share == 1)
+    if outside := [x for x in leading if not low < x < high]:
         raise AflakError(
-            f"At redshift {redshift:g}, a line falls at {position:.7g} {axis.unit}, outside "
+            f"At redshift {redshift:g}, a line falls at {outside[0]:.7g} {axis.unit}, outside "
             f"the data, which have {axis.describe()}."
         )
     is_near = (np.abs(axis.centres[:, None] - origin) <= margin * np.abs(pace)).any(axis=1)

@@ -35,7 +35,7 @@ class Solution:
     def as_map(
         self, values: Floats, unit: u.UnitBase, name: str, variance: Floats | None = None
     ) -> Array:
-        """A leading axis that the maps lack makes a stack of them."""
+        """Return the values as a map. A leading axis that the maps lack makes a stack of them."""
         outer = (LinearAxis("Line"),) * (values.ndim - self.flags.ndim)
         is_position = name == axis_of(self.data).name
         pixels = values.astype(np.float64 if is_position else self.data.dtype)
@@ -74,7 +74,10 @@ class Solution:
 
 
 def solve(data: Array, runs: list[range], model: LineModel) -> Solution:
-    """`runs` are the channels to fit, in the model's order: each may run backwards."""
+    """Fit the model to each spectrum.
+
+    `runs` are the channels to fit, in the model's order: each may run backwards.
+    """
     from aflakpy_nodes.astro.fitting.gaussians import fit_spectra
 
     channels = np.concatenate(runs)

@@ -28,7 +28,7 @@ def resampled(path: Path, count: int, values: Floats | None = None) -> Path:
 
 
 def smoothed(path: Path, sigma: float) -> Path:
-    """The ends are mirrored through themselves, so they stay where they are."""
+    """Smooth a stroke. The ends are mirrored through themselves, so they stay where they are."""
     reach = min(len(path) - 1, int(3 * sigma + 1))
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
     padded = np.concatenate(

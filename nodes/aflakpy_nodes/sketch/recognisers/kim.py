@@ -43,7 +43,7 @@ CURVATURES: dict[str, Callable[[Ink], Floats]] = {
 
 
 def corners(ink: Ink, curvature: str = "monotonic") -> list[int]:
-    """A slow pen means it, so there a smaller turn is a corner."""
+    """Find the corners. A slow pen means it, so there a smaller turn is a corner."""
     strength = (
         np.abs(CURVATURES[curvature](ink)) / np.clip(ink.speed, 0.4, 2) ** limits.SPEED_EFFECT
     )

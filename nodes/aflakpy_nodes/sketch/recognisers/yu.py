@@ -47,7 +47,7 @@ def cuts(ink: Ink) -> list[int]:
 
 
 def corners(ink: Ink) -> list[int]:
-    """A cut where the stroke goes smoothly on is no corner."""
+    """Find the corners. A cut where the stroke goes smoothly on is no corner."""
     sharpness = np.abs(bends(ink.points, _LEAST_POINTS))
     return [cut for cut in cuts(ink) if sharpness[cut] > limits.SMOOTH_TURN]
 
