@@ -11,10 +11,11 @@ import pytest
 from astropy.io import fits
 
 import aflakpy
+from aflakpy.editor.session.opening import document_for
 from aflakpy.formats.document import write_graph
 from aflakpy.formats.fits import write_fits
 from aflakpy.library.bundled import sample_graphs
-from aflakpy.packs.registry import installed
+from aflakpy.packs.registry import Registry, installed
 from scripts import reference
 from tests.support import commands
 from tests.support.manual import examples, follow
@@ -106,3 +107,21 @@ def test_the_example_node():
 
 def test_the_reference_is_up_to_date():
     assert reference.PAGE.read_text(encoding="utf-8") == reference.reference()
+
+
+def test_the_example_of_a_reader(workplace):
+    Path("mine.py").write_text(examples("writing-nodes.md", "python")[-1])
+    Path("a.trace").write_text("1 2 4")
+    aflakpy.load_plugin("mine.py", registry := Registry())
+    results = aflakpy.Analysis(document_for("a.trace", registry).root, registry).run()
+    assert list(results["data"].scene(None).layers[0].y) == [1, 2, 4]
+
+
+def test_the_example_of_a_type_for_another_s_class(workplace):
+    """In a process of its own, since a type stays registered."""
+    Path("mine.py").write_text(examples("writing-nodes.md", "python")[-2])
+    script = (
+        "import aflakpy; from fractions import Fraction; from aflakpy.types import codec;"
+        "aflakpy.load_plugin('mine.py'); print(repr(codec.decode(codec.encode(Fraction(1, 3)))))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "Fraction(1, 3)\n"

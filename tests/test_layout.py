@@ -46,3 +46,7 @@ def test_no_folder_has_more_than_about_fifteen_modules():
 def test_the_manual_lists_every_public_name():
     listed = set(re.findall(r"`(\w+)[`(]", (ROOT / "docs/python.md").read_text("utf-8")))
     assert set(aflakpy.__all__) - listed == set()
+    named = re.findall(r"(?m)^\| (`.*?) \|", (ROOT / "docs/python.md").read_text("utf-8"))
+    assert set(re.findall(r"`(\w+)[`(]", " ".join(named))) - set(aflakpy.__all__) == set()
+    members = {name: getattr(aflakpy, name) for name in aflakpy.__all__}
+    assert [name for name, member in members.items() if not member.__doc__] == []

@@ -54,6 +54,8 @@ class Axes:
             return None
         if is_spectral:
             return "needs a map, but its first axis is spectral"
+        if array.ndim == 2 and array.sky:
+            return "needs a spectral axis, but is a map of the sky"
         return "needs a spectral axis, but its header gives no wavelength, frequency or velocity"
 
     def intersection(self, other: "Axes") -> "Axes | None":

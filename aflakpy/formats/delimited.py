@@ -39,6 +39,7 @@ _BLANKS = {"", "NA", "N/A", "n/a", "--", "NULL", "null", "#N/A", "#DIV/0!", "#NU
 
 
 def read_text(path: Path, encoding: str = "utf-8-sig", most: int = MAX_BYTES) -> str:
+    """Return a text file's content, unless it has more than `most` bytes."""
     try:
         if (size := path.stat().st_size) > most:
             raise AflakError(f"{path} is over the limit of {most >> 20} MiB for such a file.")

@@ -19,6 +19,7 @@ _BYTES_AT_ONCE = 1 << 20
 
 
 def parse_ecsv(text: str) -> Table:
+    """Read a table, with its units, from the text of an ECSV file."""
     from astropy.io import ascii
 
     ensure_room_for_cells(text)

@@ -10,6 +10,7 @@ from aflakpy.runtime.library_warnings import quietly
 
 @contextmanager
 def reading(path: Path, what: str) -> Iterator[None]:
+    """Turn any error in the block into one that names the file and `what` it should have been."""
     try:
         with quietly():
             yield

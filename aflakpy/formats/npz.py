@@ -50,6 +50,7 @@ class Archive(Mapping[str, NDArray[Any]]):
 
 @contextmanager
 def open_npz(path: Path, *required: str) -> Iterator[Archive]:
+    """Open an NPZ file that has the `required` arrays. Each is read when it is asked for."""
     with zipfile.ZipFile(path) as packed:
         archive = Archive(packed)
         for name in required:

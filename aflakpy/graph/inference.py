@@ -9,7 +9,6 @@ from aflakpy.graph.interface import inputs_of, interface_of, title_of
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Link, Output, Transform, Value
 from aflakpy.graph.queries import downstream
 from aflakpy.graph.rules import in_order
-from aflakpy.packs.declare import NodeType
 from aflakpy.packs.ports import MISSING, RESULT, Port
 from aflakpy.packs.registry import Registry
 from aflakpy.runtime.errors import AflakError
@@ -33,10 +32,15 @@ class Inference:
     """The types in one graph, each worked out when first asked for. Use it from one thread."""
 
     def __init__(
-        self, graph: Graph, registry: Registry, bound: Mapping[str, PortType] = {}
+        self,
+        graph: Graph,
+        registry: Registry,
+        bound: Mapping[str, PortType] = {},
+        constants: Mapping[str, object] = {},
     ) -> None:
-        """`bound` has what is known of the values of a macro's parameters, by id."""
-        self._graph, self._registry, self._bound = graph, registry, bound
+        """In a macro, `bound` and `constants` have the parameters' types and values, by id."""
+        self._graph, self._registry = graph, registry
+        self._bound, self._constants = bound, constants
         self._inferred: dict[str, _Inferred] = {}
         self._supposed: dict[tuple[str, str], PortType] = {}
         self._refusals: dict[tuple[str, str, str], str | None] = {}
@@ -80,7 +84,7 @@ class Inference:
 
     def _faults_supposing(self, given: PortType, id: str, port: str) -> list[LinkFault]:
         affected = {id, *downstream(self._graph, id)}
-        other = Inference(self._graph, self._registry, self._bound)
+        other = Inference(self._graph, self._registry, self._bound, self._constants)
         other._supposed = {(id, port): given}
         other._inferred = {n: known for n, known in self._inferred.items() if n not in affected}
         faults = other.faults(n for n in self._graph.nodes if n in affected)
@@ -101,11 +105,37 @@ class Inference:
         if isinstance(node, Output):
             return _Inferred(inputs, faults)
         if isinstance(node, Instance):
-            inner = _macro(node.macro, inputs, self._registry)
+            # Only these decide axes, and a dragged band or number then costs no new inference.
+            constants = {n: v for n, v in self._settings(node).items() if isinstance(v, str | int)}
+            inner = _macro(node.macro, inputs, constants, self._registry)
             within = (fault._replace(path=(id, *fault.path)) for fault in inner.faults)
             return _Inferred(inner.outputs, (*faults, *within))
         declared = self._registry.find(node.type)
-        return _Inferred(_outputs(declared, node, inputs) if declared else {}, faults)
+        outputs = {name: port.type for name, port in declared.outputs.items()} if declared else {}
+        for name, given in outputs.items():
+            if given.derivation:
+                derived = given.derivation.derive(inputs, self._settings(node))
+                constraints = (derived,) if derived else given.constraints
+                outputs[name] = replace(given, constraints=constraints, derivation=None)
+        return _Inferred(outputs, faults)
+
+    def _settings(self, node: Transform | Instance) -> dict[str, object]:
+        """Return the inputs whose values are known: typed in, or linked to a constant."""
+        settings = {}
+        for name, port in inputs_of(node, self._registry).items():
+            link = node.links.get(name)
+            value = self._constant(link.node) if link else node.settings.get(name, port.default)
+            if value is not MISSING:
+                with contextlib.suppress(AflakError):  # which the plan reports
+                    settings[name] = port.coerce(value)
+        return settings
+
+    def _constant(self, id: str) -> object:
+        """Return a value node's value, unless it is a parameter that a run may override."""
+        node = self._graph.nodes[id]
+        if isinstance(node, Value) and not node.name and node.value is not None:
+            return node.value
+        return self._constants.get(id, MISSING)
 
     def _inputs(self, id: str) -> tuple[dict[str, PortType], tuple[LinkFault, ...]]:
         """Return what reaches each input. A misfit is a fault here, and not again later."""
@@ -133,33 +163,16 @@ class Inference:
         return f'"{port.name}" of "{title}" takes {wanted}, but {giver} gives {got}.'
 
 
-def _macro(macro: Graph, inputs: Mapping[str, PortType], registry: Registry) -> _Inferred:
-    key = "inference", registry, registry.revision, repr(inputs)
+def _macro(
+    macro: Graph,
+    inputs: Mapping[str, PortType],
+    constants: Mapping[str, object],
+    registry: Registry,
+) -> _Inferred:
+    key = "inference", registry, registry.revision, repr((inputs, constants))
     if key not in macro.memo:
-        inner = Inference(macro, registry, inputs)
+        inner = Inference(macro, registry, inputs, constants)
         outputs = {id: inner.output(Link(id, OUTPUT_PORT)) for id in macro.outputs}
         macro.memo[key] = _Inferred(outputs, tuple(inner.faults()))
     inferred: _Inferred = macro.memo[key]
     return inferred
-
-
-def _outputs(
-    declared: NodeType, node: Transform, inputs: Mapping[str, PortType]
-) -> dict[str, PortType]:
-    outputs = {name: port.type for name, port in declared.outputs.items()}
-    for name, given in outputs.items():
-        if given.derivation:
-            derived = given.derivation.derive(inputs, _settings(declared, node))
-            constraints = (derived,) if derived else given.constraints
-            outputs[name] = replace(given, constraints=constraints, derivation=None)
-    return outputs
-
-
-def _settings(declared: NodeType, node: Transform) -> dict[str, object]:
-    settings = {}
-    for name, port in declared.inputs.items():
-        value = node.settings.get(name, port.default)
-        if name not in node.links and value is not MISSING:
-            with contextlib.suppress(AflakError):  # which the plan reports
-                settings[name] = port.coerce(value)
-    return settings

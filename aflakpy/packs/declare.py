@@ -139,6 +139,8 @@ def reader(
         Whether it also takes any other file that is given for a parameter of its type.
     """
 
+    if not all(suffix.startswith(".") for suffix in suffixes):
+        raise TypeError('A suffix begins with a dot, as ".dat" does.')
     choose = (lambda _: Explorer(explore)) if isinstance(explore, str | Path) else explore
 
     def declare(function: F) -> F:

@@ -15,7 +15,7 @@ from aflakpy.packs.identity import watch
 from aflakpy.runtime.errors import AflakError, suggest
 from aflakpy.runtime.imports import source_digest, with_imports
 from aflakpy.types.inputs import InputFile
-from aflakpy.types.registry import kind_of, type_for
+from aflakpy.types.registry import kind_of, registered_types, type_for
 
 T = TypeVar("T")
 
@@ -59,8 +59,8 @@ class Registry:
             [d.id for d in declared if isinstance(d, NodeType)],
             self.plugins.get(path, []),
         )
-        if not ids:
-            raise AflakError(f"The plug-in {path} declares no node.")
+        if not ids and not any(map(_is_value_type, functions)):
+            raise AflakError(f"The plug-in {path} declares no node and no type.")
         for id in ids:
             if id not in before and self.find(id):
                 raise AflakError(f'The plug-in {path} is not used: there is already a node "{id}".')
@@ -179,6 +179,10 @@ def _belongs(member: object, pack: str) -> bool:
     """A pack may import another's nodes to call them, but it only declares its own."""
     declared = declaration_of(member)
     return not isinstance(declared, NodeType) or declared.pack == pack
+
+
+def _is_value_type(member: object) -> bool:
+    return any(member is each.cls or member is type(each) for each in registered_types())
 
 
 def _digest(module: ModuleType) -> str:

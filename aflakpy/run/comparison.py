@@ -1,6 +1,7 @@
 """Compares two values of any type, allowing only for rounding."""
 
 import dataclasses
+import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -8,6 +9,9 @@ import numpy as np
 
 from aflakpy.data.array import Array
 from aflakpy.runtime.blocks import Block, Slices, each_block, slabs
+from aflakpy.runtime.errors import AflakError
+from aflakpy.types.codec import content_of
+from aflakpy.types.registry import is_built_in, type_named, type_of
 
 # Of each value: a few float32 steps, which another processor or BLAS may give.
 TOLERANCES = {4: 1e-6, 8: 1e-10}
@@ -31,8 +35,21 @@ def disagreements(old: Any, new: Any, what: str) -> Iterator[str]:
         and np.asarray(old).dtype.kind == np.asarray(new).dtype.kind == "f"
     ):
         yield from _report(what, np.size(old), *_gaps(np.asarray(old), np.asarray(new)))
+    elif type(old) is type(new) and (parts := _saved_forms(old, new)):
+        yield from disagreements(parts[0], parts[1], what)
     elif not np.array_equal(old, new):
         yield f"{what} differ: {str(old)[:60]} before, and {str(new)[:60]} now."
+
+
+def _saved_forms(*values: object) -> list[object]:
+    """Return what is saved of each, if their class is a pack's, which may well have no `==`."""
+    declared = type_of(values[0])
+    if is_built_in(declared) or not type_named(declared.name):
+        return []
+    try:
+        return list(map(declared.pack, values))
+    except AflakError:
+        return [hashlib.sha256(content_of(value)).hexdigest() for value in values]
 
 
 def _of_arrays(old: Array, new: Array, what: str) -> Iterator[str]:

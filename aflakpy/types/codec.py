@@ -4,6 +4,7 @@ A tagged value is the array `[ExtType(0, tag), payload]`, so nesting costs no co
 """
 
 import hashlib
+import io
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -77,3 +78,14 @@ def _untag(items: list[Any]) -> Any:
     if declared := type_tagged(tag := extension.data.decode()):
         return declared.unpack(payload)
     raise AflakError(f'This value is a "{tag}", which no loaded pack defines.')
+
+
+def content_of(value: object) -> bytes:
+    """Return bytes that only equal values share: msgpack, or else the type's own file."""
+    try:
+        return encode(value)
+    except AflakError:
+        if not (file_format := type_of(value).file_format):
+            raise
+    file_format.write(value, stream := io.BytesIO(), "")
+    return stream.getvalue()

@@ -39,7 +39,7 @@ class Derivation(Protocol):
     ) -> Constraint | None:
         """Return what is known of the output.
 
-        `inputs` leaves out those that take their default, and `settings` those with a link.
+        `inputs` leaves out those that take their default, and `settings` those not yet known.
         """
 
 

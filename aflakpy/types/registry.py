@@ -38,8 +38,17 @@ class Unparsed:
 
 def register_type(declared: ValueType[Any]) -> None:
     """Make a type known, so that its values can be linked, saved and shown."""
+    if not is_built_in(declared):
+        for taken in type_named(declared.name), _BY_CLASS.get(declared.cls):
+            if taken and is_built_in(taken):
+                raise AflakError(f'"{taken.name}" is a built-in type, and cannot be replaced.')
     _BY_NAME[declared.name] = _BY_TAG[declared.tag] = _BY_CLASS[declared.cls] = declared
     _inherited_type.cache_clear()
+
+
+def is_built_in(declared: ValueType[Any]) -> bool:
+    owner = declared.cls if isinstance(declared, DuckType) else type(declared)
+    return owner.__module__.startswith("aflakpy.")
 
 
 def value_type(name: str) -> Callable[[C], C]:
@@ -76,6 +85,10 @@ def type_of(value: object) -> ValueType[Any]:
 
 def type_named(kind: str) -> ValueType[Any] | None:
     return _found(_BY_NAME, kind)
+
+
+def registered_types() -> list[ValueType[Any]]:
+    return list(_BY_NAME.values())
 
 
 def type_tagged(tag: str) -> ValueType[Any] | None:

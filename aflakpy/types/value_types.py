@@ -74,7 +74,7 @@ class ValueType(Protocol[T]):
 
     def pack(self, value: T) -> object:
         """Return it as plain data and other values that can be saved."""
-        raise AflakError(f"A {self.name} cannot be saved. Register its type with @value_type.")
+        raise AflakError(f"A {self.name} cannot be saved. Its type needs @value_type, or `pack`.")
 
     def unpack(self, payload: Any) -> T:
         """Invert `pack`. The payload comes from a file, and may be anything."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from aflakpy import AflakError
+from aflakpy import AflakError, Cube
 from aflakpy.engine.faults import find_faults
 from aflakpy.formats.document import read_graph, write_graph
 from aflakpy.graph import edits, grouping, macros
@@ -14,7 +14,7 @@ from aflakpy.graph.model import Link
 from aflakpy.graph.rules import WrongTypeError
 from aflakpy.library.bundled import built_in_macros, sample_graphs
 from aflakpy.packs.registry import installed
-from aflakpy.types.ports import Range
+from aflakpy.types.ports import PortType, Range
 from tests.support import commands
 from tests.support.toys import Builder
 
@@ -132,3 +132,15 @@ def test_an_exposed_setting_keeps_its_choices_range_and_unit_at_any_depth(tmp_pa
     for port, value in (("degree", 999), ("over", "sideways")):
         with pytest.raises(AflakError, match="must be"):
             edits.set_input(root, "m", port, value, registry)
+
+
+@pytest.mark.parametrize(("over", "fits"), [(None, False), ("planes", False), ("x", True)])
+def test_a_setting_that_is_exposed_on_a_macro_still_decides_the_axes(over, fits):
+    inner = Builder("Sum", installed()).value("array", None, "Array").value("over", "planes", "str")
+    inner.node("sum", "array.collapse", array="@array", over="@over").output("result", "sum")
+    built = Builder(registry=installed()).value("cube", None, "Array")
+    built.node("sum", inner.graph, array="@cube", **({"over": over} if over else {}))
+    graph = built.node("moments", "astro.moments").graph
+    inference = Inference(graph, installed(), {"cube": PortType.from_annotation(Cube)})
+    refusal = inference.link_refusal(Link("sum", "result"), "moments", "data")
+    assert (refusal is None) == fits

@@ -18,6 +18,7 @@ from aflakpy.graph.model import Transform
 from aflakpy.gui.colours import of_layer
 from aflakpy.packs.registry import Registry, installed
 from aflakpy.run.export.folder import export
+from aflakpy.run.reproduce import reproduce
 from tests.support.desktop import x_server
 from tests.support.outside import program
 from tests.support.toys import Builder, until
@@ -95,11 +96,12 @@ def test_the_program_opens_a_file_of_the_new_kind_in_its_viewer():
 
 
 def test_a_reader_s_own_graph_explores_its_files_and_a_type_has_its_own_format():
-    registry = plugged_in('Path(__file__).with_name("look.aflak")')
+    registry = plugged_in('"look.aflak"')
     built = Builder(registry=registry).value("file", None, "InputFile")
     built.node("read", "seis.read", path="@file").node("share", "seis.share", trace="@read")
     write_graph(built.output("positive", "share").graph, Path("look.aflak"))
-    results = Analysis(document_for("quake.SEIS", registry).root, registry).run()
+    Path("elsewhere").mkdir(), os.chdir("elsewhere")
+    results = Analysis(document_for("../quake.SEIS", registry).root, registry).run()
     export(results, Path("out"), png=False, overwrite=False)
     assert Path("out/positive.frac").read_text() == "1/2"
     assert "seis.read" in json.dumps(json.loads(Path("out/positive.frac.prov.json").read_text()))
@@ -132,3 +134,60 @@ def test_a_file_that_no_reader_takes_is_refused_with_the_likeliest_one_s_reason(
     np.savez("two.npz", a=[1], b=[2])
     with pytest.raises(AflakError, match='set "name" to one of its arrays'):
         document_for("two.npz")
+
+
+FOREIGN = """
+import numpy as np
+from aflakpy import FileFormat, ValueType, node, register_type, scene
+
+class Thing:  # with no ==
+    def __init__(self, x):
+        self.x = x
+
+class ThingType(ValueType):
+    name, cls = "mine.Thing", Thing
+    HOOKS
+    def scene(self, value, view):
+        return scene.Scene((scene.Curve(value.x, value.x),))
+
+register_type(ThingType())
+
+@node("mine.thing", version=1)
+def thing(*, n: int = 3) -> Thing:
+    'Make one.'
+    return Thing(np.arange(n) / 2)
+"""
+PACKED = "pack, unpack = lambda _, value: value.x, lambda _, x: Thing(x)"
+OWN_FILE = (
+    "file_format = FileFormat('.thing', lambda value, stream, _: np.save(stream, value.x), "
+    "lambda path: Thing(np.load(path)))"
+)
+
+
+@pytest.mark.parametrize(
+    ("hooks", "suffix"), [(PACKED, "msgpack"), (OWN_FILE, "thing")], ids=["pack", "file"]
+)
+def test_a_foreign_class_is_drawn_and_reproduced(hooks, suffix):
+    Path("thing.py").write_text(FOREIGN.replace("HOOKS", hooks))
+    load_plugin("thing.py", registry := Registry())
+    built = Builder(registry=registry).value("n", 3, "int").node("make", "mine.thing", n="@n")
+    results = Analysis(built.output("y", "make").graph, registry).run()
+    export(results, Path("out"), png=True, overwrite=False)
+    for result in (Path(f"out/y.{suffix}"), Path("out/y.png")):
+        assert not reproduce(result, {}, registry).differences
+        assert reproduce(result, {"n": "4"}, registry).differences
+
+
+@pytest.mark.parametrize("members", ['"Band", complex', '"mine.Number", float'])
+def test_a_plug_in_cannot_replace_a_built_in_type(members):
+    Path("bad.py").write_text(
+        "from aflakpy import ValueType, register_type\n"
+        f"class Mine(ValueType):\n    name, cls = {members}\nregister_type(Mine())"
+    )
+    with pytest.raises(AflakError, match="is a built-in type"):
+        load_plugin("bad.py", Registry())
+
+
+def test_an_unknown_suffix_suggests_the_plug_in():
+    with pytest.raises(AflakError, match=r'No reader takes "\.SEIS" files.*--plugin'):
+        document_for("quake.SEIS")

@@ -5,7 +5,7 @@ import click
 from aflakpy.cli.columns import echo_columns, echo_warnings
 from aflakpy.cli.options import set_option
 from aflakpy.engine.faults import find_faults
-from aflakpy.graph.interface import output_port
+from aflakpy.graph.interface import output_port, settable_port
 from aflakpy.run.analysis import load
 from aflakpy.run.parameters import with_parameters
 from aflakpy.runtime.errors import AflakError
@@ -27,8 +27,9 @@ def command(graph: str, parameters: dict[str, str]) -> None:
             if id in configured.parameters
             else parameters[node.name]
         )
+        kind = str(settable_port(analysis.graph, id, analysis.registry).type)
         rows.append(
-            ("", node.name, node.kind, "(no value)" if value is None else to_text(value), node.help)
+            ("", node.name, kind, "(no value)" if value is None else to_text(value), node.help)
         )
     echo_columns(rows)
     click.echo("Outputs")
@@ -36,5 +37,5 @@ def command(graph: str, parameters: dict[str, str]) -> None:
     echo_columns([("", port.name, port.kind, port.help) for port in ports])
     echo_warnings(analysis.notes)
     if faults := find_faults(configured, analysis.registry):
-        raise AflakError("\n  ".join([f"{graph} cannot run as it is:", *faults]))
+        raise AflakError("\n  ".join([f"{graph} has faults:", *faults]))
     click.echo("No faults.")

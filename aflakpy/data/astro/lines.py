@@ -31,11 +31,13 @@ _OPAQUE_BELOW = 2000.0  # Angstrom; by convention, shorter wavelengths are never
 
 
 def vacuum_to_air(angstrom: ArrayLike) -> NDArray[np.float64]:
+    """Convert wavelengths in Angstrom from vacuum to standard air."""
     vacuum = np.asarray(angstrom, dtype=np.float64)
     return vacuum / _refractive_index(vacuum)
 
 
 def air_to_vacuum(angstrom: ArrayLike) -> NDArray[np.float64]:
+    """Convert wavelengths in Angstrom from standard air to vacuum."""
     air = vacuum = np.asarray(angstrom, dtype=np.float64)
     for _ in range(3):  # each pass gains five digits
         vacuum = air * _refractive_index(vacuum)

@@ -1,5 +1,6 @@
 """Makes a document of whatever the user opens: a graph, a macro, a sample or a data file."""
 
+import inspect
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -95,12 +96,23 @@ def _explorer(file: InputFile, registry: Registry, budget: int | None) -> Graph:
             failures.append(value.cause)
             continue
         if explorer := explore and explore(value):
-            graph = with_input(read_placed(locate_graph(explorer.graph), registry), file.location)
+            path = _explorer_path(explorer.graph, reader)
+            graph = with_input(read_placed(path, registry), file.location)
             graph = with_parameters(graph, explorer.parameters, registry)
             about = replace(graph.about, name=file.path.name, author="", uuid="")
             graph = edits.with_layout(replace(graph, about=about), frames=())
         return arranged(graph, registry)
-    raise AflakError(next(iter(failures), f"No installed pack reads {file}."))
+    reason = next(iter(failures), "")
+    if readers or not file.path.is_file():
+        raise AflakError(reason or f"No installed pack reads {file}.")
+    unknown = f'No reader takes "{file.path.suffix}" files. A plug-in\'s needs --plugin.'
+    raise AflakError(f"{unknown} {reason}" if file.path.suffix else reason)
+
+
+def _explorer_path(graph: str | Path, reader: NodeType) -> Path:
+    """Return a sample's file, or that of a path taken from the reader's own folder."""
+    beside = Path(inspect.getfile(reader.function)).parent / graph
+    return sample_graphs().get(str(graph), beside)
 
 
 def _showing(file: InputFile, reader: NodeType) -> Graph:

@@ -30,6 +30,7 @@ _MASKS = ("QUAL", "DQ", "MASK")  # SDSS's AND_MASK holds warnings too; its IVAR 
 
 
 def read_fits_table(path: Path, wanted: str = "") -> Table:
+    """Read the table with this name or number, or else the file's first."""
     storage = open_storage(path)
     tables = [hdu for hdu in list_hdus(storage) if hdu.is_table]
     table = next((hdu for hdu in tables if _is_named(hdu, wanted)), None)

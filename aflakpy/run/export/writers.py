@@ -22,7 +22,7 @@ from aflakpy.run.saved_values import load_value
 from aflakpy.runtime.blocks import each_block, slabs
 from aflakpy.scenes.compose import compose
 from aflakpy.scenes.scene import View, Window
-from aflakpy.types.codec import encode
+from aflakpy.types.codec import content_of, encode
 from aflakpy.types.inputs import InputFile
 from aflakpy.types.registry import is_scalar, to_text, type_of
 from aflakpy.types.value_types import FileFormat
@@ -97,7 +97,7 @@ def picture_files(
 
 def digest_of(value: object) -> str:
     if not isinstance(value, Array):
-        return hashlib.sha256(encode(value)).hexdigest()
+        return hashlib.sha256(content_of(value)).hexdigest()
     digest = hashlib.sha256(f"{value.shape} {value.unit}".encode())
     for part in each_block(lambda block: value.read(block.index), slabs(value.shape)):
         digest.update(np.where(part == part, part, np.nan).tobytes())  # every NaN alike
