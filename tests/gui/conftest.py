@@ -28,6 +28,7 @@ def the_window(tmp_path_factory):
 @pytest.fixture
 def user(the_window, no_faults):
     gate.clear()
-    the_window.workspace.session.preferences.panels = {}
+    preferences = the_window.workspace.session.preferences
+    preferences.panels, preferences.recent = {}, []
     yield the_window
     gate.set()
