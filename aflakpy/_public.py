@@ -21,6 +21,8 @@ from aflakpy.data.constraints import (
     Spectra,
     Spectrum,
 )
+from aflakpy.data.noise.carried import Noise
+from aflakpy.data.noise.sums import covariance_of_sums
 from aflakpy.data.pixelwise import aligned, pixelwise
 from aflakpy.data.reductions import collapse, median_along, weighted_sums
 from aflakpy.data.region import Region, Shape
@@ -77,6 +79,7 @@ __all__ = [
     "InputFile",
     "LinearAxis",
     "Map",
+    "Noise",
     "Numbers",
     "Pictures",
     "Range",
@@ -100,6 +103,7 @@ __all__ = [
     "collapse",
     "compiled",
     "cores",
+    "covariance_of_sums",
     "ensure_room",
     "load",
     "load_plugin",

@@ -6,11 +6,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from aflakpy.data.array import Array
+from aflakpy.data.noise.carried import Noise
+from aflakpy.data.noise.correlation import Correlation
 from aflakpy.data.sources import HeldSource
 from aflakpy.formats.fits import open_fits, write_fits
 from aflakpy.runtime.blocks import Block, each_block, slabs
 from aflakpy.scenes.arrays import array_scene
 from aflakpy.scenes.scene import Scene, View
+from aflakpy.types.codec import encode
 from aflakpy.types.value_types import FileFormat, ValueType
 
 _ORIGIN_CARDS = {
@@ -47,10 +50,16 @@ class ArrayType(ValueType[Array]):
         return pixels * (value.dtype.itemsize + 8 * value.has_variance)
 
     def pack(self, value: Array) -> object:
-        return _described(value, [value.data, value.variance])
+        correlation = value.noise.correlation
+        noise = {"noise": correlation.plain()} if correlation.factors or correlation.notes else {}
+        return _described(value, [value.data, value.variance]) | noise
 
     def unpack(self, payload: Any) -> Array:
-        return Array(**payload | {"source": HeldSource(*payload["source"])})
+        parts = payload | {"source": (source := HeldSource(*payload["source"]))}
+        if "noise" in parts:
+            correlation = Correlation.from_plain(parts["noise"], source.shape)
+            parts["noise"] = Noise(lambda: correlation)
+        return Array(**parts)
 
     def origin(self, value: Array) -> Mapping[str, str]:
         cards = ((name, value.card(key)) for key, name in _ORIGIN_CARDS.items())
@@ -69,7 +78,9 @@ def _described(array: Array, source: object) -> dict[str, object]:
 
 
 def _hash_of_pixels(array: Array) -> str:
-    digest = hashlib.sha256(f"{array.shape} {array.dtype}".encode())
+    digest = hashlib.sha256(
+        f"{array.shape} {array.dtype}".encode() + encode(array.noise.correlation.plain())
+    )
 
     def content(block: Block) -> bytes:
         variance = array.read_variance(block.index).tobytes() if array.has_variance else b""

@@ -16,6 +16,7 @@ from aflakpy.data.astro.beam import Beam
 from aflakpy.data.astro.sky import Sky, SkyAxis
 from aflakpy.data.astro.spectral import SpectralAxis, as_slice
 from aflakpy.data.axes import Axis, LinearAxis
+from aflakpy.data.noise.carried import WHITE, Noise
 from aflakpy.data.sources import ComputedSource, HeldSource, Reader, Source, Variance, ViewSource
 from aflakpy.data.units import parse_unit
 from aflakpy.runtime.blocks import TILE_PIXELS, assemble, slabs
@@ -46,6 +47,7 @@ class Array:
     unit: u.UnitBase = field(default_factory=lambda: u.dimensionless_unscaled)
     beam: Beam | None = None  # a typical one, if the spectral axis has one for each channel
     header: tuple[Card, ...] = ()
+    noise: Noise = WHITE  # how the pixels' errors are correlated
 
     def __post_init__(self) -> None:
         if len(self.axes) != len(self.shape):
@@ -73,18 +75,14 @@ class Array:
         axes: tuple[Axis, ...] | None = None,
         unit: u.UnitBase | None = None,
         variance: Variance = None,
+        noise: Noise | None = None,
     ) -> Self:
         """Return new pixels with this array's coordinates, unit, beam and header.
 
-        Pass `variance` as a function, so that it is computed only if something asks for it.
+        Pass `variance` as a function, so that it is computed only if something asks for it. With
+        no `noise`, the axes that remain keep their correlation.
         """
-        return type(self)(
-            HeldSource(data, variance),
-            self.axes if axes is None else axes,
-            self.unit if unit is None else unit,
-            self.beam,
-            self.header,
-        )
+        return self._with(HeldSource(data, variance), axes, unit, noise)
 
     def computed(
         self,
@@ -95,6 +93,7 @@ class Array:
         shape: tuple[int, ...] | None = None,
         axes: tuple[Axis, ...] | None = None,
         unit: u.UnitBase | None = None,
+        noise: Noise | None = None,
     ) -> Self:
         """Like `derive`, from functions that give the pixels for any tuple of slices.
 
@@ -107,8 +106,7 @@ class Array:
         shape = self.shape if shape is None else shape
         lazy = ComputedSource(shape, dtype, values, variance, sources)
         source = _kept(lazy) if len(shape) < 3 or lazy.steps > _MOST_LAZY_STEPS else lazy
-        unit = self.unit if unit is None else unit
-        return replace(self, source=source, axes=self.axes if axes is None else axes, unit=unit)
+        return self._with(source, axes, unit, noise)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -229,12 +227,38 @@ class Array:
     def __repr__(self) -> str:
         return f"<Array {' x '.join(map(str, self.shape))} {self.unit}".rstrip() + ">"
 
+    def _with(
+        self,
+        source: Source,
+        axes: tuple[Axis, ...] | None,
+        unit: u.UnitBase | None,
+        noise: Noise | None,
+    ) -> Self:
+        axes, unit = self.axes if axes is None else axes, self.unit if unit is None else unit
+        if noise is None and source.shape != self.shape:
+            noise = self.noise.renumbered(self._axes_kept_in(axes, source.shape))
+        return replace(self, source=source, axes=axes, unit=unit, noise=noise or self.noise)
+
+    def _axes_kept_in(self, axes: tuple[Axis, ...], shape: tuple[int, ...]) -> dict[int, int]:
+        """Return the new number of each axis that is still there, at either end."""
+        numbers: dict[int, int] = {}
+        count = min(self.ndim, len(axes), len(shape))
+        for places in range(-1, -count - 1, -1), range(count):
+            for place in places:
+                old, new = place % self.ndim, place % len(shape)
+                is_same = axes[place] is self.axes[place] and shape[place] == self.shape[place]
+                if not is_same or old in numbers or new in numbers.values():
+                    break
+                numbers[old] = new
+        return numbers
+
     def _view(self, box: Box, kept: tuple[int, ...]) -> Self:
         axes = tuple(
             self.axes[k] if box[k] == range(self.shape[k]) else self.axes[k].sliced(box[k])
             for k in kept
         )
-        view = replace(self, source=ViewSource(self.source, box, kept), axes=axes)
+        noise = self.noise.picked(box, kept)
+        view = replace(self, source=ViewSource(self.source, box, kept), axes=axes, noise=noise)
         for number, axis in enumerate(self.axes):
             if isinstance(axis, SpectralAxis) and box[number]:
                 if axis.beams is not None:

@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aflakpy.data.array import Array
+from aflakpy.data.noise.carried import Noise
+from aflakpy.data.noise.correlation import Correlation
 from aflakpy.runtime.blocks import Slices
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.aliases import Numbers
 
 _MISALIGNMENT = 0.05  # of a pixel or a channel
+_UNLIKE = "Inputs were correlated differently. The result is taken to follow the noisiest."
 
 
 def pixelwise(
@@ -32,14 +35,63 @@ def pixelwise(
         result = np.asarray(function(*(read(index) for read in readers)))
         return np.where(np.isinf(result), np.nan, result)
 
-    def spread(index: Slices) -> ArrayLike:
+    def spread(index: Slices, noisy: Sequence[Array] = arrays) -> ArrayLike:
         assert variance is not None
         pairs = zip(arrays, readers, strict=True)
-        known = [read(index, variance=True) if a.has_variance else 0.0 for a, read in pairs]
+        known = [
+            read(index, variance=True) if a.has_variance and a in noisy else 0.0
+            for a, read in pairs
+        ]
         return variance([read(index).astype(np.float64) for read in readers], known)
 
-    is_known = variance is not None and any(array.has_variance for array in arrays)
-    return like.computed(values, spread if is_known else None, inputs=arrays, unit=unit)
+    noisy = [array for array in arrays if array.has_variance]
+    if variance is None or not noisy:
+        return like.computed(values, inputs=arrays, unit=unit)
+    noise = _noise_of(noisy, like, spread)
+    return like.computed(values, spread, inputs=arrays, unit=unit, noise=noise)
+
+
+def _noise_of(noisy: list[Array], like: Array, spread: Callable[..., ArrayLike]) -> Noise:
+    """Return the correlation of the array that adds most to the variance, in the middle."""
+    each = [_stretched(array, like) for array in noisy]
+    if len(each) == 1:
+        return each[0]
+
+    def find() -> Correlation:
+        found = [noise.correlation for noise in each]
+        notes = [note for correlation in found for note in correlation.notes]
+        if all(_are_alike(found[0], other, like.ndim) for other in found[1:]):
+            return found[0].noting(*notes)
+        index = tuple(slice(max(0, n // 2 - 16), n // 2 + 16) for n in like.shape)
+        with np.errstate(all="ignore"):
+            parts = [np.nan_to_num(spread(index, [array]), posinf=0) for array in noisy]
+        shares = [float(np.mean(part)) for part in parts]
+        if sum(share > 0 for share in shares) > 1:
+            notes.append(_UNLIKE)
+        return found[int(np.argmax(shares))].noting(*notes)
+
+    return Noise(find, [origin for noise in each for origin in noise.origins])
+
+
+def _are_alike(one: Correlation, other: Correlation, ndim: int) -> bool:
+    def areas(correlation: Correlation) -> list[float]:
+        return [correlation.kernel([axis]).sum() for axis in range(ndim)]
+
+    return np.allclose(areas(one), areas(other), rtol=0.1)
+
+
+def _stretched(array: Array, like: Array) -> Noise:
+    if array.ndim == like.ndim:
+        return array.noise
+    numbers = {axis: axis + _first_axis(array, like) for axis in range(array.ndim)}
+    others = [axis for axis in range(like.ndim) if axis not in numbers.values()]
+    return array.noise.renumbered(numbers).shared(like.shape, others)
+
+
+def _first_axis(array: Array, like: Array) -> int:
+    if array.ndim == 1:
+        return like.axes.index(like.spectral) if like.spectral else 0
+    return like.ndim - array.ndim
 
 
 def aligned(array: Array, like: Array) -> Callable[..., Numbers]:
@@ -47,9 +99,7 @@ def aligned(array: Array, like: Array) -> Callable[..., Numbers]:
 
     A map lines up with the last axes. A spectrum lines up with the spectral axis, or the first.
     """
-    first = like.ndim - array.ndim
-    if array.ndim == 1:
-        first = like.axes.index(like.spectral) if like.spectral else 0
+    first = _first_axis(array, like)
     if array is not like:
         _check_fit(array, like, first)
     trailing = (..., *(np.newaxis for _ in range(like.ndim - first - array.ndim)))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.data.array import Array
+from aflakpy.data.noise.sums import variance_of_sum
 from aflakpy.runtime.blocks import Block, Slices, bricks, each_block, slabs
 from aflakpy.types.aliases import Floats
 
@@ -26,21 +27,17 @@ def collapse(
     with np.errstate(invalid="ignore"):
         values = total / count if mean else np.where(count > 0, total, np.nan)
 
-    def variance_sum(block: Block) -> Totals:
-        share = ~np.isnan(array.read(block.index)) * (1.0 if weights is None else weights)
-        # A valid pixel of unknown variance makes the total unknown, so those NaNs are not skipped.
-        terms = np.where(share > 0, array.read_variance(block.index), 0) * share**2
-        return terms.sum(axes), share.sum(axes)
-
     def variance() -> Floats:
-        summed, used = _accumulate(array, axes, variance_sum)
-        with np.errstate(invalid="ignore"):
-            return summed / used**2 if mean else summed
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return variance_of_sum(array, axes, weights) / (
+                np.square(count, dtype=float) if mean else 1
+            )
 
     return array.derive(
         values.astype(array.dtype),
         axes=tuple(axis for number, axis in enumerate(array.axes) if number not in axes),
         variance=variance if array.has_variance else None,
+        noise=array.noise.summed(array.shape, axes),
     )
 
 

@@ -11,6 +11,7 @@ from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.axes import COLOUR_AXIS, Axis, LinearAxis
 from aflakpy.data.units import parse_unit, unit_label
 from aflakpy.scenes.scene import Cells, Curve, Raster, Scene, SceneAxis, Text, View, Window
+from aflakpy.scenes.ticks import with_error
 from aflakpy.types.registry import to_text
 
 _SAMPLE_SIDE = 256
@@ -27,8 +28,8 @@ def _text(text: str) -> Scene:
 
 def array_scene(array: Array, view: View) -> Scene:
     if not array.ndim:
-        error = f" ± {np.sqrt(array.read_variance()):.2g}" if array.has_variance else ""
-        return _text(f"{array.data:.7g}{error} {unit_label(array.unit)}")
+        error = float(np.sqrt(array.read_variance())) if array.has_variance else 0
+        return _text(f"{with_error(float(array.data), error)} {unit_label(array.unit)}")
     if not math.prod(array.shape):
         return _text(f"An empty array of shape {array.shape}")
     return _curve_scene(array) if array.ndim == 1 else _image_scene(array, view)

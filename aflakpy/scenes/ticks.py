@@ -144,3 +144,15 @@ def _sexagesimal(seconds: float, step: float, *, signed: bool) -> str:
     sign = ("-" if seconds < 0 and size else "+") * signed
     text = f"{sign}{int(minutes // 60):02}:{int(minutes % 60):02}"
     return text if step >= 60 else f"{text}:{rest:0{2 + bool(digits) + digits}.{digits}f}"
+
+
+def with_error(value: float, error: float) -> str:
+    """Write an error to two figures, and its value to the same place."""
+    if not (math.isfinite(value) and 0 < error < math.inf):
+        return f"{value:.7g}"
+    place = math.floor(math.log10(float(f"{error:.1e}"))) - 1
+    power = math.floor(math.log10(max(abs(value), error)))
+    if place >= -6 and power <= 6:
+        return " ± ".join(f"{round(x, -place):.{max(0, -place)}f}" for x in (value, error))
+    digits = min(15, max(0, power - place))
+    return f"({value / 10.0**power:.{digits}f} ± {error / 10.0**power:.{digits}f})e{power}"

@@ -16,6 +16,7 @@ from aflakpy.editor.session import recovery
 from aflakpy.formats.document import dumps, read_graph
 from aflakpy.graph.display import Display
 from aflakpy.packs.registry import installed
+from aflakpy.run.reproduce import reproduce
 from aflakpy.scenes.compose import compose
 from aflakpy.scenes.scene import View
 from aflakpy.types.codec import encode
@@ -98,7 +99,11 @@ def test_a_table_reads_as_astropy_reads_it(release, name):
 def test_a_result_shows_its_lineage_and_is_reproduced(release, name):
     shown = commands.aflakpy("provenance", "show", f"run/{name}").out
     assert ("patterns.balloon_model" if name == "table.ecsv" else "cube.fits") in shown
-    assert commands.aflakpy("reproduce", f"run/{name}").status == 0
+    differences = reproduce(Path("run", name), {}, installed()).differences
+    # 0.1.0 took the pixels of a beam as independent, and so gave the smoothed map too small errors.
+    assert [text.split(" differ")[0] for text in differences] == (
+        ["The errors"] if name == "map.fits" else []
+    )
 
 
 def test_a_recovery_copy_is_offered_and_opens(release):

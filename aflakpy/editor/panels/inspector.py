@@ -1,9 +1,10 @@
 """The side panels: the selection's settings, the graph's parameters, and the list of nodes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
+from aflakpy.data.array import Array
 from aflakpy.editor.canvas.wiring import End, expose_input
 from aflakpy.editor.commands import macro_commands
 from aflakpy.editor.commands.macro_sharing import update_items
@@ -25,7 +26,7 @@ from aflakpy.editor.session.session import Session
 from aflakpy.editor.viewers.handles.bindings import roles_for, toggled
 from aflakpy.editor.viewers.menus import ROLE_NAMES
 from aflakpy.engine.engine import output_address
-from aflakpy.engine.plan import NodePath
+from aflakpy.engine.plan import Address, NodePath
 from aflakpy.engine.status import Status
 from aflakpy.graph import edits
 from aflakpy.graph.interface import interface_of, settable_port, title_of, value_port
@@ -196,11 +197,23 @@ def _call_rows(session: Session, id: str, node: Transform | Instance) -> list[Ro
     outputs = (Note(port_help(port), "dim") for port in interface.outputs.values() if port.help)
     return [
         *rows,
+        *_noise_rows(session, id, interface.outputs),
         Heading("Help"),
         Note(interface.help),
         *outputs,
         Note("\n".join(filter(None, credit)), "dim"),
     ]
+
+
+def _noise_rows(session: Session, id: str, ports: Iterable[str]) -> list[Row]:
+    """Return what the errors of a node's results rest on."""
+    addresses = (Address((*session.document.trail, id), port) for port in ports)
+    values = (session.live.results.get(address) for address in addresses)
+    known = [v.noise.known for v in values if isinstance(v, Array) and v.has_variance]
+    notes = dict.fromkeys(note for each in known if each for note in each.notes)
+    if any(each and each.factors for each in known):
+        notes["Sums and fits allow for the noise that neighbours share."] = None
+    return [Heading("Noise"), *(Note(note, "dim") for note in notes)] if notes else []
 
 
 def _input_row(session: Session, id: str, node: Transform | Instance, port: Port) -> Row:

@@ -38,6 +38,7 @@ class PaintRequest:
     appearance: Appearance
     overlays: tuple[tuple[str, Source], ...] = ()
     header: bool = False
+    tells_noise: bool = False  # whether to work out the correlation, for the inspector
 
 
 class Painting(NamedTuple):
@@ -101,6 +102,10 @@ class Painter:
             result = Failure(describe(error), (Place(path, ("Drawing",)),), traceback.format_exc())
         self.painting = Painting(request, values[0], result)
         self._session.changed.set()
+        if request.tells_noise and isinstance(value := values[0], Array) and value.has_variance:
+            with contextlib.suppress(Exception):  # whatever needs the errors will report it
+                _ = value.noise.correlation
+            self._session.changed.set()
 
     def _picture(self, request: PaintRequest, values: list[object]) -> Picture:
         value, *others = (v.cube[:, v.y, v.x] if isinstance(v, Spaxel) else v for v in values)

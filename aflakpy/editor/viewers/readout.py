@@ -7,7 +7,7 @@ import numpy as np
 from aflakpy.editor.viewers.picture import Picture
 from aflakpy.graph.layout import Point
 from aflakpy.scenes.scene import Curve, Points, Raster, Scene, SceneAxis
-from aflakpy.scenes.ticks import sky_position
+from aflakpy.scenes.ticks import sky_position, with_error
 
 _NEAR = 8.0
 
@@ -21,9 +21,10 @@ def readout(picture: Picture, at: Point) -> str:
             return _of_raster(scene, raster, x, y)
         case Curve() as curve if np.isfinite(curve.x).any():
             index = int(np.nanargmin(np.abs(curve.x - x)))
-            error = "" if curve.error is None else f" ± {curve.error[index]:.2g}"
+            y = float(curve.y[index])
+            value = f"{y:.5g}" if curve.error is None else with_error(y, float(curve.error[index]))
             where = f"channel {index}" if scene.spectral else f"#{index}"
-            return f"{where}    {curve.x[index]:.8g} {scene.x.unit}    {curve.y[index]:.5g}{error}"
+            return f"{where}    {curve.x[index]:.8g} {scene.x.unit}    {value}"
         case Points() as points if len(points.x):
             gaps = np.hypot(*(picture.plot.to_screen(np.column_stack([points.x, points.y])) - at).T)
             index = int(np.argmin(np.nan_to_num(gaps, nan=np.inf)))

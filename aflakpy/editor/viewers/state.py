@@ -179,5 +179,9 @@ class ViewerState:
             self.display, self.size, window, self.session.preferences.scale, self.query, highlight
         )
         return PaintRequest(
-            source, appearance, tuple(overlays.items()), self.header and not self.spaxels
+            source,
+            appearance,
+            tuple(overlays.items()),
+            self.header and not self.spaxels,
+            not self.output,
         )

@@ -14,6 +14,7 @@ from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.units import parse_standard_unit, parse_unit
 from aflakpy.formats.fits.beams import with_channel_beams
 from aflakpy.formats.fits.coordinates import Coordinates
+from aflakpy.formats.fits.correlation import found_noise, stored_noise
 from aflakpy.formats.fits.hdus import Hdu, list_hdus
 from aflakpy.formats.fits.pixels import FitsSource
 from aflakpy.formats.fits.roles import Uncertainty, find_mask, find_science, find_uncertainty
@@ -49,7 +50,8 @@ def open_fits(
     try:
         if table := find_spectrum_table(hdus, hdu):
             spectrum = read_spectrum_table(storage, hdus[0], table, use_mask, unit, spectral_unit)
-            return replace(spectrum, header=_cards(hdus[0], hdus[0]))
+            noise = found_noise(spectrum, storage, hdus)
+            return replace(spectrum, header=_cards(hdus[0], hdus[0]), noise=noise)
         science = find_science(hdus, hdu)
         found = find_uncertainty(hdus, science) if use_uncertainty else None
         mask = find_mask(hdus, science) if use_mask else None
@@ -65,7 +67,10 @@ def open_fits(
         raise
     except AflakError as error:
         raise AflakError(f"Cannot read {path}: {str(error).rstrip('.')}.") from error
-    return _in_standard_order(array, keep_channel)
+    stored = stored_noise(storage, hdus, science)
+    array = _in_standard_order(replace(array, noise=stored) if stored else array, keep_channel)
+    noise = array.noise if stored else found_noise(array, storage, hdus)
+    return replace(array, noise=noise.named(f"{storage.identity} {science.index}", array.shape))
 
 
 def _stated_unit(hdus: list[Hdu], science: Hdu) -> u.UnitBase:

@@ -1,5 +1,6 @@
 """Writes an `Array` as FITS: data in the primary HDU, with its unit and a clean WCS."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any, BinaryIO
@@ -11,7 +12,9 @@ from aflakpy.data.array import Array
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.astro.wcs import WCS_TABLE, Cards, as_ascii, described, header_of, wcs_cards
 from aflakpy.data.axes import LinearAxis
+from aflakpy.data.noise.correlation import Correlation
 from aflakpy.data.units import unit_to_text
+from aflakpy.formats.fits.correlation import COUNT_CARD, EXTENSION, NOTE_CARD
 from aflakpy.formats.fits.hdus import BLOCK
 from aflakpy.runtime.blocks import Slices, each_block, slabs
 from aflakpy.types.aliases import Floats
@@ -36,15 +39,38 @@ def write_fits(array: Array, stream: BinaryIO, record: str = "") -> None:
     if array.has_variance:
         structure = _structure(array.shape, np.dtype(np.float64))
         extension = {"XTENSION": "IMAGE", **structure, "PCOUNT": 0, "GCOUNT": 1}
-        meaning = {"EXTNAME": "VARIANCE", "HDUCLAS2": "ERROR", "HDUCLAS3": "MSE"}
+        meaning: Cards = {"EXTNAME": "VARIANCE", "HDUCLAS2": "ERROR", "HDUCLAS3": "MSE"}
+        correlation = array.noise.correlation
+        meaning |= {"CREATOR": "aflakpy", COUNT_CARD: len(correlation.factors)}
+        meaning |= {
+            f"{NOTE_CARD}{n}": as_ascii(note) for n, note in enumerate(correlation.notes, 1)
+        }
         _write_header(stream, extension | meaning | _unit_card(array.unit**2) | wcs)
         _write_pixels(stream, array.shape, np.dtype(np.float64), array.read_variance)
+        _write_correlation(stream, correlation, array.ndim)
     if table is not None:
         _write_table(stream, table)
     if beams is not None:
         _write_beams(stream, beams)
     if record:
         _write_record(stream, record.encode("ascii"))
+
+
+def _write_correlation(stream: BinaryIO, correlation: Correlation, ndim: int) -> None:
+    """Append an image for each factor, and for bins a second with the kernel that they had."""
+    versions, dtype = itertools.count(1), np.dtype(np.float64)
+    for form, axes, *images in correlation.plain()["factors"]:
+        along = {f"CORRAX{n}": ndim - axis for n, axis in enumerate(reversed(axes), 1)}
+        for name, image in zip((form, "BEFORE"), images, strict=False):
+            cards = {
+                "XTENSION": "IMAGE",
+                **_structure(image.shape, dtype),
+                "PCOUNT": 0,
+                "GCOUNT": 1,
+            }
+            cards |= {"EXTNAME": EXTENSION, "EXTVER": next(versions), "CORRFORM": name}
+            _write_header(stream, cards | along)
+            _write_pixels(stream, image.shape, dtype, image.__getitem__)
 
 
 def _structure(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Cards:

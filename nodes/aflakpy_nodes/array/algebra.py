@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Annotated, Any, Literal, TypeAlias
 
 import astropy.units as u
 import numpy as np
 from astropy.units import Quantity
 
-from aflakpy import Array, AxesOf, node, parse_unit, pixelwise
+from aflakpy import Array, AxesOf, node, parse_unit, pixelwise, warn
 from aflakpy_nodes.array.formula import Term, parse
 
 Operand: TypeAlias = Array | float | Quantity
 
+_MET_TWICE = "Two inputs hold some of the same noise, but the errors take them as independent."
 _FORMULAS = {
     "add": "a + b", "subtract": "a - b", "multiply": "a * b", "divide": "a / b", "power": "a ** b",
     "minimum": "min(a, b)", "maximum": "max(a, b)",
@@ -31,7 +33,7 @@ def arithmetic(
     """Add, subtract, multiply or divide, pixel by pixel.
 
     A map or a spectrum is stretched over a cube. Units are converted, and errors are propagated as
-    if the two were independent.
+    if the two were independent. If they hold the same noise, the result says so.
 
     Parameters
     ----------
@@ -104,6 +106,10 @@ def expression(
 
     unit = u.dimensionless_unscaled if term.unit is None else term.unit
     result = pixelwise(values, *arrays.values(), variance=variance, unit=unit)
+    noisy = [array.noise for array in arrays.values() if array.has_variance]
+    if any(one.shares_with(other) for one, other in combinations(noisy, 2)):
+        warn(_MET_TWICE)
+        result = replace(result, noise=result.noise.noting(_MET_TWICE))
     return result if unit == a.unit else result.labelled("")
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import astropy.units as u
@@ -57,6 +58,15 @@ def bin_pixels(
     per_pixel = dict(zip(array.unit.bases, array.unit.powers, strict=True)).get(u.pix) == -1
     gain = math.prod(sides[-2:]) if per_pixel and array.ndim > 1 else 1
 
+    noise, inflations = array.noise, []
+    for group in (
+        [(0,)] if array.ndim == 1 else [(array.ndim - 3,), (array.ndim - 2, array.ndim - 1)]
+    ):
+        if min(group) >= 0 and sides[group[0]] > 1:
+            size = [sides[axis] for axis in group]
+            noise, inflation = noise.convolved(array.shape, group, partial(np.ones, size), size)
+            inflations.append(inflation)
+
     def binned(variance: bool) -> ArrayLike:
         def work(block: blocks.Block) -> NDArray[Any]:
             index = tuple(
@@ -72,15 +82,18 @@ def bin_pixels(
             terms = (array.read_variance(index) if variance else values).reshape(split)
             total, count = np.sum(terms, within, np.float64, where=valid), valid.sum(within)
             factor = gain / np.maximum(count, 1) if statistic == "mean" else 1.0
+            if variance:
+                total *= math.prod(
+                    np.broadcast_to(each(), shape)[block.index] for each in inflations
+                )
             return np.where(count > 0, total * factor ** (1 + variance), np.nan)
 
         parts = blocks.slabs(shape, cost=math.prod(sides))
         return blocks.assemble(work, parts, shape, np.float64 if variance else array.dtype)
 
     axes = tuple(map(_binned_axis, array.axes, sides, shape))
-    return array.derive(
-        binned(False), axes=axes, variance=(lambda: binned(True)) if array.has_variance else None
-    )
+    variance = (lambda: binned(True)) if array.has_variance else None
+    return array.derive(binned(False), axes=axes, variance=variance, noise=noise)
 
 
 def _binned_axis(axis: Axis, side: int, length: int) -> Axis:

@@ -5,7 +5,7 @@ about 1e-6 in float32, and takes little more than half the time.
 """
 
 import math
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -39,8 +39,8 @@ def smooth(
     """Smooth each image, or each spectrum.
 
     Each pixel becomes the weighted mean of the valid ones around it, so blanks stay as they are and
-    edges keep their brightness. Each pixel's error is propagated, but neighbours are then no longer
-    independent: take sums and fits from the unsmoothed data. For Jy/beam, use Smooth to beam.
+    edges keep their brightness. Later sums and fits allow for the noise that neighbours then share.
+    For Jy/beam, use Smooth to beam.
 
     Parameters
     ----------
@@ -65,6 +65,9 @@ def smooth(
     parts = blocks.planes(array.shape, cost=3) if is_spatial else blocks.tiles(array.shape, cost=4)
     weights, squares = (tuple(_weights(kernel, width) ** power) for power in (1, 2))
 
+    axes = (array.ndim - 2, array.ndim - 1) if is_spatial else (0,)
+    step = array.noise.convolved(array.shape, axes, lambda: _reaching(weights, array.shape, axes))
+
     def convolved(values: NDArray[Any], taps: Taps, *, as_mean: bool = False) -> Floats:
         dtype = np.float64 if values.dtype == bool else values.dtype
         if not is_spatial:
@@ -87,7 +90,7 @@ def smooth(
             return np.multiply(total, scale.astype(total.dtype), out=total)
         terms = array.read_variance(block.index)
         blank = np.isnan(terms)
-        total = convolved(np.where(blank, 0, terms), squares) * scale**2
+        total = convolved(np.where(blank, 0, terms), squares) * (scale**2 * step.inflation())
         if (valid & blank).any():
             total[convolved(valid & blank, weights) > 0] = np.nan
         return np.asarray(total)
@@ -96,9 +99,14 @@ def smooth(
         dtype = np.float64 if variance else array.dtype
         return blocks.assemble(lambda block: smoothed(block, variance), parts, array.shape, dtype)
 
-    return array.derive(
-        whole(False), variance=(lambda: whole(True)) if array.has_variance else None
-    )
+    variance = (lambda: whole(True)) if array.has_variance else None
+    return array.derive(whole(False), variance=variance, noise=step.noise)
+
+
+def _reaching(taps: Taps, shape: tuple[int, ...], axes: tuple[int, ...]) -> Floats:
+    """Return the weights along these axes, as far as the array reaches."""
+    cuts = (max(0, len(taps) // 2 + 1 - shape[axis]) for axis in axes)
+    return reduce(np.multiply.outer, [np.array(taps[cut : len(taps) - cut]) for cut in cuts])
 
 
 def _weights(kernel: str, width: float) -> Floats:

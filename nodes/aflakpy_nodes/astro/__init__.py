@@ -8,7 +8,6 @@ from aflakpy_nodes.astro.lines.line_maps import (
     integrated_width,
     line_flux,
     moments,
-    noise,
     peak,
     window,
 )
@@ -21,6 +20,7 @@ from aflakpy_nodes.astro.spatial.grids import crop_sky, reproject
 from aflakpy_nodes.astro.spatial.profiles import position_velocity, radial_profile
 from aflakpy_nodes.astro.spectra.continuum import fit_continuum
 from aflakpy_nodes.astro.spectra.resampling import resample
+from aflakpy_nodes.astro.spectra.scatter import measure_noise, noise
 from aflakpy_nodes.astro.spectra.spectral_axes import (
     air_vacuum,
     convert_axis,
@@ -36,7 +36,8 @@ __all__ = [
     "adaptive_bins", "air_vacuum", "aperture_flux", "apply_bins", "balmer_extinction", "band_mean",
     "bpt", "convert_axis", "convert_brightness", "crop_band", "crop_sky", "deredden",
     "equivalent_width", "fit_continuum", "fit_gaussians", "fit_lines", "galaxy", "integrated_width",
-    "interpolate_continuum", "line", "line_flux", "line_ratio", "moments", "noise", "peak",
+    "interpolate_continuum", "line", "line_flux", "line_ratio", "measure_noise", "moments",
+    "noise", "peak",
     "polarisation", "position_velocity", "radial_profile", "radio_disc", "region_spectrum",
     "reproject", "resample", "rest_frame", "set_axis", "set_beam", "smooth_to_beam", "stokes",
     "velocity", "wide_galaxy", "window",

@@ -1,5 +1,6 @@
 """FITS files."""
 
+from dataclasses import replace
 from typing import Literal
 
 from aflakpy import FITS_SUFFIXES, Array, InputFile, load_sample, node, open_fits, reader, warn
@@ -52,7 +53,8 @@ def read_fits(
         The data. A cube is ordered [channel, y, x].
     """
     if file.sample is not None:
-        return load_sample(file.sample, Array)
+        array = load_sample(file.sample, Array)
+        return replace(array, noise=array.noise.named(file.sample, array.shape))
     array = open_fits(
         file.path,
         hdu=hdu,

@@ -118,6 +118,7 @@ def arguments(cube):
         "astro.line_ratio": {"top": image, "bottom": base},
         "astro.moments": {"data": cube, "min_snr": 3},
         "astro.noise": {"data": cube},
+        "astro.measure_noise": {"data": cube},
         "astro.peak": {"data": cube},
         "astro.polarisation": {"data": stokes},
         "astro.position_velocity": {

@@ -24,8 +24,13 @@ _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
 @compiled
-def fit_spectra(model: LineModel, values: Any, weights: Any) -> tuple[Any, Any, Any, Any]:
-    """Return the parameters, their variances, chi-square and flags. Blanks have weight 0."""
+def fit_spectra(
+    model: LineModel, values: Any, weights: Any, bands: Any
+) -> tuple[Any, Any, Any, Any]:
+    """Return the parameters, their variances, chi-square per degree of freedom, and flags.
+
+    Blanks have weight 0. `bands[lag, n]` is the correlation of channel n with n + lag.
+    """
     count, size = len(values), len(model.lower)
     parameters, variances = np.full((count, size), np.nan), np.full((count, size), np.nan)
     chi_square, flags = np.full(count, np.nan), np.full(count, TOO_FEW_CHANNELS)
@@ -49,12 +54,37 @@ def fit_spectra(model: LineModel, values: Any, weights: Any) -> tuple[Any, Any, 
             )
         at_limit = (p <= model.lower) | (p >= model.upper)
         flags[n] = NOT_CONVERGED * (not has_converged) + AT_A_LIMIT * at_limit.any()
-        step = np.empty(size)
-        for i in range(terms, size):
+        step, slopes, absorbed = np.empty(size), np.empty((size, len(y))), float(size)
+        if len(bands) > 1:
+            _linearise(model, y, w, p, matrix, gradient, residual, slopes)
+            slopes *= np.sqrt(w)
+        for i in range(0 if len(bands) > 1 else terms, size):
             gradient[:] = np.arange(size) == i
             if not at_limit[i] and _solve(matrix, gradient, ~at_limit, 0.0, step):
                 variances[n, i] = step[i]
+                if len(bands) > 1:
+                    variances[n, i], share = _with_correlation(slopes, step, i, bands)
+                    absorbed += share - 1
+        chi_square[n] /= max(1.0, np.count_nonzero(w) - absorbed)
     return parameters, variances, chi_square, flags
+
+
+@compiled
+def _with_correlation(slopes: Any, inverse: Any, index: int, bands: Any) -> tuple[float, float]:
+    """Return a parameter's variance, and the chi-square that fitting it takes away.
+
+    `inverse` is its row of the inverse of the normal matrix.
+    """
+    response = np.zeros(slopes.shape[1])
+    for j in range(len(slopes)):
+        for i in range(len(response)):
+            response[i] += inverse[j] * slopes[j, i]
+    spread = response.copy()
+    for lag in range(1, len(bands)):
+        for i in range(len(response) - lag):
+            spread[i] += bands[lag, i] * response[i + lag]
+            spread[i + lag] += bands[lag, i] * response[i]
+    return np.sum(response * spread), np.sum(slopes[index] * spread)
 
 
 @compiled

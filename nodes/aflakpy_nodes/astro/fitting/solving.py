@@ -81,6 +81,7 @@ def solve(data: Array, runs: list[range], model: LineModel) -> Solution:
     from aflakpy_nodes.astro.fitting.gaussians import fit_spectra
 
     channels = np.concatenate(runs)
+    bands = data.noise.correlation.banded(0, data.shape[0]).among(channels)
     pieces = [data[min(run) : max(run) + 1][:: run.step] for run in runs]
 
     def work(block: blocks.Block) -> Floats:
@@ -94,8 +95,7 @@ def solve(data: Array, runs: list[range], model: LineModel) -> Solution:
         y, w = (
             np.ascontiguousarray(a.reshape(len(a), -1).T) for a in (np.nan_to_num(values), weights)
         )
-        parameters, variances, chi_square, flags = fit_spectra(model, y, w)
-        reduced = chi_square / np.maximum(1, np.count_nonzero(w, axis=1) - len(model.lower))
+        parameters, variances, reduced, flags = fit_spectra(model, y, w, bands)
         if not data.has_variance:
             variances *= reduced[:, None]
         return np.vstack([parameters.T, variances.T, reduced, flags]).reshape(-1, *values.shape[1:])

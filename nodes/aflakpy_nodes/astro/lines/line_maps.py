@@ -1,6 +1,8 @@
 """Maps of a line's strength, position and width that need no model of it."""
 
+import itertools
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any, NamedTuple
 
@@ -18,19 +20,19 @@ from aflakpy import (
     Spectra,
     aligned,
     blocks,
-    median_along,
+    covariance_of_sums,
     node,
     pixelwise,
     weighted_sums,
 )
 from aflakpy_nodes.astro.spectra.channels import (
     ALL_CHANNELS,
-    MAD_TO_SIGMA,
     PerSpectrum,
     axis_of,
     to_combine,
     within,
 )
+from aflakpy_nodes.astro.spectra.scatter import noise
 
 
 class Moments(NamedTuple):
@@ -73,8 +75,8 @@ def moments(
     part = to_combine(_significant(data, min_snr) if min_snr else data, band)
     axis = axis_of(part)
     middle, widths = axis.centres.mean(), np.abs(axis.steps)
-    powers = np.vander(axis.centres - middle, 5, increasing=True).T
-    (total, first, second), is_valid = weighted_sums(part.read, part.shape, widths * powers[:3])
+    powers = np.vander(axis.centres - middle, 3, increasing=True).T
+    (total, first, second), is_valid = weighted_sums(part.read, part.shape, widths * powers)
     with np.errstate(divide="ignore", invalid="ignore"):
         total = np.where(is_valid, total, np.nan)
         mean, square = (np.where(total != 0, moment / total, np.nan) for moment in (first, second))
@@ -82,25 +84,21 @@ def moments(
         spread = np.where(np.abs(square - mean**2) < 1e-13 * square, 0, square - mean**2)
         sigma = np.sqrt(spread)
 
-    @cache
-    def noise_sums() -> Floats:
-        return _summed_variance(part, widths**2 * powers)
+    covariance = cache(lambda: covariance_of_sums(part, widths * powers))
 
-    def sigma_variance() -> Floats:
-        # The slope of the spread is ((x - mean)^2 - spread) / total: a quadratic, here squared.
-        a, b = mean**2 - spread, -2 * mean
-        n0, n1, n2, n3, n4 = noise_sums()
-        return np.asarray(
-            (a**2 * n0 + 2 * a * b * n1 + (2 * a + b**2) * n2 + 2 * b * n3 + n4)
-            / (2 * sigma * total) ** 2
-        )
+    def variance_of(*slopes: Any) -> Floats:
+        """Return the variance of what has these slopes by the first few of the three sums."""
+        pairs = itertools.product(enumerate(slopes), repeat=2)
+        return np.asarray(sum(a * b * covariance()[i, j] for (i, a), (j, b) in pairs))
 
-    def mean_variance() -> Floats:
-        n0, n1, n2, *_ = noise_sums()
-        return np.asarray((n2 - 2 * mean * n1 + mean**2 * n0) / total**2)
+    def sigma_variance() -> Any:
+        return variance_of(mean**2 - spread, -2 * mean, 1) / (2 * sigma * total) ** 2
+
+    def mean_variance() -> Any:
+        return variance_of(-mean, 1) / total**2
 
     return Moments(
-        _map(part, total, lambda: noise_sums()[0], part.unit * axis.unit, "Moment 0"),
+        _map(part, total, lambda: variance_of(1), part.unit * axis.unit, "Moment 0"),
         _map(part, middle + mean, mean_variance, axis.unit, axis.name, precise=True),
         _map(part, sigma, sigma_variance, axis.unit, "Dispersion"),
     )
@@ -258,36 +256,6 @@ def window(
     )
 
 
-@node("astro.noise", version=1, title="Estimate noise")
-def noise(data: Spectra, band: Band = ALL_CHANNELS) -> PerSpectrum:
-    """Estimate each spectrum's noise from its median absolute deviation.
-
-    Lines matter little while they fill few of the channels. Subtract a sloping continuum first.
-
-    Parameters
-    ----------
-    data
-        A spectrum or a cube.
-    band
-        The channels to use; best, ones free of lines.
-
-    Returns
-    -------
-    result
-        One standard deviation; NaN where there is no scatter to measure.
-    """
-    part = within(data, band)
-
-    def work(block: blocks.Block) -> Any:
-        values = part.read(block.index)
-        return MAD_TO_SIGMA * median_along(np.abs(values - median_along(values)))
-
-    sigma, parts = np.empty(part.shape[1:]), blocks.tiles(part.shape)
-    for block, found in zip(parts, blocks.each_block(work, parts), strict=True):
-        sigma[block.index[1:]] = found
-    return _map(part, np.where(sigma > 0, sigma, np.nan), None, part.unit, "Noise")
-
-
 def _significant(data: Array, least: float) -> Array:
     estimate = None if data.has_variance else aligned(noise(data), data)
 
@@ -312,36 +280,23 @@ def _integral(
         raise AflakError(
             f"A continuum of shape {continuum.shape} has more axes than data of shape {data.shape}."
         )
-    inputs = [data] if continuum is None else [data, continuum]
+    inputs = [data] if continuum is None else [data, continuum.without_variance()]
     terms = to_combine(pixelwise(term, *inputs, variance=lambda x, v: slope(*x) ** 2 * v[0]), band)
     widths = np.abs(axis_of(terms).steps)[None]
     [total], is_valid = weighted_sums(terms.read, terms.shape, widths)
 
     def variance() -> Floats:
-        [own] = _summed_variance(terms, widths**2)
+        [[own]] = covariance_of_sums(terms, widths)
         if not (continuum and continuum.has_variance and continuum_slope):
             return np.asarray(own)
-        errors = within(
-            pixelwise(term, *inputs, variance=lambda x, v: continuum_slope(*x) * np.sqrt(v[1])),
-            band,
+        errors = pixelwise(
+            term, data, continuum, variance=lambda x, v: continuum_slope(*x) ** 2 * v[1]
         )
-        return np.asarray(own + _summed_variance(errors, widths)[0] ** 2)
+        errors = replace(errors, noise=data.noise.shared(data.shape, [0]))
+        return np.asarray(own + covariance_of_sums(within(errors, band), widths)[0, 0])
 
     known = variance if data.has_variance else None
     return _map(terms, np.where(is_valid, total, np.nan), known, data.unit * axis_of(data).unit, "")
-
-
-def _summed_variance(data: Array, weights: Floats) -> Floats:
-    """A valid pixel of unknown variance makes the sum unknown."""
-
-    def variance(index: blocks.Slices) -> Floats:
-        values = np.fmin(data.read_variance(index), np.inf)  # which takes the place of NaN
-        np.copyto(values, 0, where=np.isnan(data.read(index)))
-        return np.asarray(values)
-
-    with np.errstate(invalid="ignore"):
-        sums, _ = weighted_sums(variance, data.shape, weights)
-    return np.where(np.isfinite(sums).all(axis=0), sums, np.nan)
 
 
 def _map(

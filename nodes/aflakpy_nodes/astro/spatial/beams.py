@@ -1,13 +1,15 @@
 """The beam of a radio telescope, and the units of brightness that depend on it."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import astropy.units as u
 import numpy as np
 from astropy.constants import c, k_B
 from astropy.units import Quantity
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from aflakpy import (
     AflakError,
@@ -16,7 +18,7 @@ from aflakpy import (
     Beam,
     Floats,
     Images,
-    Sky,
+    Noise,
     Unit,
     blocks,
     node,
@@ -26,7 +28,6 @@ from aflakpy import (
 )
 from aflakpy_nodes.astro.spectra.channels import with_axis
 
-_FWHM = np.sqrt(8 * np.log(2))
 _NO_BEAM = 'The header gives no beam. Supply it with "Set beam".'
 _STERADIANS = float((u.deg**2).to(u.sr))
 
@@ -57,7 +58,7 @@ def set_beam(
     return _with_beam(data, _beam(major, minor, angle))
 
 
-@node("astro.smooth_to_beam", version=1)
+@node("astro.smooth_to_beam", version=2)
 def smooth_to_beam(
     data: Images,
     major: Quantity | None = None,
@@ -67,8 +68,7 @@ def smooth_to_beam(
     """Smooth every channel from its own beam to a larger one.
 
     Values per beam are scaled to the new beam, so a point source keeps its peak and its total.
-    Blanks stay as they are, and edges keep their brightness. The errors are dropped, since the
-    noise is correlated over a beam: measure it again with Estimate noise.
+    Blanks stay as they are, and edges keep their brightness.
 
     Parameters
     ----------
@@ -91,25 +91,42 @@ def smooth_to_beam(
     own = [data.beam] if per_channel is None else [Beam(*row) for row in per_channel]
     widest = max(beam.major for beam in own)
     target = Beam(widest, widest) if major is None else _beam(major, minor, angle)
-    kernels = np.array(
-        [_covariance(target, data.sky) - _covariance(beam, data.sky) for beam in own]
-    )
-    if np.linalg.eigvalsh(kernels).min() < -1e-5 * np.trace(_covariance(target, data.sky)):
+    kernels = np.array([target.covariance(data.sky) - beam.covariance(data.sky) for beam in own])
+    if np.linalg.eigvalsh(kernels).min() < -1e-5 * np.trace(target.covariance(data.sky)):
         raise AflakError(
             f"The new beam must hold the old one, which is up to {widest * 3600:.6g} arcsec long."
         )
     is_per_beam = dict(zip(data.unit.bases, data.unit.powers, strict=True)).get(u.beam) == -1
     gains = np.array([target.area / beam.area if is_per_beam else 1.0 for beam in own])
 
-    def work(block: blocks.Block) -> Any:
-        channels = block.index[-3] if len(own) > 1 else slice(None)
-        smoothed = (
-            _convolved(data.read(block.index), kernels[channels]) * gains[channels, None, None]
-        )
-        return smoothed.reshape([part.stop - part.start for part in block.index])
+    def step_for(kernel: Floats) -> tuple[Noise, Callable[[], float]]:
+        """Return the noise after one kernel, and a function for what it does to a variance."""
+        weights = partial(_impulse_response, kernel, data.shape[-2:])
+        step = data.noise.convolved(data.shape, (data.ndim - 2, data.ndim - 1), weights)
+        return step.noise, lambda: step.inflation() * np.sum(weights() ** 2)
 
-    pixels = blocks.assemble(work, blocks.planes(data.shape), data.shape, data.dtype)
-    return _with_beam(data.derive(pixels), target)
+    def smoothed(factors: Floats | None = None) -> ArrayLike:
+        """Return the values, or given each channel's factor, their variances."""
+
+        def work(block: blocks.Block) -> Any:
+            channels = block.index[-3] if len(own) > 1 else slice(None)
+            if factors is None:
+                found = _convolved(data.read(block.index), kernels[channels])[0]
+            else:  # beside a blank or an edge, fewer pixels are averaged
+                mean, covered = _convolved(data.read_variance(block.index), kernels[channels])
+                found = mean / covered
+            found *= (gains if factors is None else factors)[channels, None, None]
+            return found.reshape([part.stop - part.start for part in block.index])
+
+        dtype = data.dtype if factors is None else np.float64
+        return blocks.assemble(work, blocks.planes(data.shape), data.shape, dtype)
+
+    def variance() -> ArrayLike:
+        return smoothed(gains**2 * [step_for(kernel)[1]() for kernel in kernels])
+
+    noise = step_for(np.median(kernels, axis=0))[0]
+    known = variance if data.has_variance else None
+    return _with_beam(data.derive(smoothed(), variance=known, noise=noise), target)
 
 
 @node("astro.convert_brightness", version=1)
@@ -213,17 +230,18 @@ def _with_beam(data: Array, beam: Beam) -> Array:
     return replace(data, beam=beam)
 
 
-def _covariance(beam: Beam, sky: Sky) -> Floats:
-    """Return the beam's covariance in square pixels, along x and y."""
-    sin, cos = np.sin(np.radians(beam.angle)), np.cos(np.radians(beam.angle))
-    east_north = np.array([[sin, cos], [cos, -sin]]) * (beam.major, beam.minor) / _FWHM
-    is_swapped = sky.names[0].endswith(("DEC", "LAT", "LT"))
-    axes = np.linalg.solve(sky.matrix, east_north[::-1] if is_swapped else east_north)
-    return np.asarray(axes @ axes.T)
+def _impulse_response(kernel: Floats, shape: tuple[int, ...]) -> Floats:
+    reaches = [min(n - 1, 3 + int(5 * np.sqrt(max(0, kernel.max())))) for n in shape]
+    impulse = np.pad([[1.0]], [(reach, reach) for reach in reaches])
+    mean, covered = _convolved(impulse, kernel[None])
+    return np.asarray((mean * covered)[0] / np.sum(mean * covered))
 
 
-def _convolved(images: NDArray[Any], kernels: Floats) -> Floats:
-    """Multiply by the Gaussian's transform, which is exact even for one narrower than a pixel."""
+def _convolved(images: NDArray[Any], kernels: Floats) -> tuple[Floats, Floats]:
+    """Return the weighted mean of the valid pixels, and the share of the weight that they have.
+
+    It multiplies by the Gaussian's transform, which is exact even for one narrower than a pixel.
+    """
     from scipy import fft
 
     height, width = images.shape[-2:]
@@ -239,4 +257,4 @@ def _convolved(images: NDArray[Any], kernels: Floats) -> Floats:
         ]
         for part in (np.where(valid, images, 0), valid)
     )
-    return np.asarray(total / np.where(valid, weight, np.nan))
+    return total / np.where(valid, weight, np.nan), weight

@@ -19,7 +19,7 @@ from aflakpy import (
     node,
 )
 from aflakpy_nodes.astro.spatial.pooling import pooled
-from aflakpy_nodes.astro.spatial.tessellation import signal_to_noise, tessellate
+from aflakpy_nodes.astro.spatial.tessellation import Goal, signal_to_noise, tessellate
 
 _WHOLE = slice(None), slice(None)
 
@@ -29,7 +29,7 @@ class Bins(NamedTuple):
     signal_to_noise: Annotated[Array, AxesOf("signal")]
 
 
-@node("astro.adaptive_bins", version=1)
+@node("astro.adaptive_bins", version=2)
 def adaptive_bins(
     signal: Image,
     noise: Image | None = None,
@@ -39,8 +39,8 @@ def adaptive_bins(
 ) -> Bins:
     """Group pixels into compact bins that each have about the target signal to noise.
 
-    The noise of neighbouring pixels is taken as independent. A pixel that reaches the target by
-    itself stays alone.
+    The signal to noise allows for the noise that neighbours share. A pixel that reaches the target
+    by itself stays alone.
 
     Parameters
     ----------
@@ -71,14 +71,18 @@ def adaptive_bins(
     used = (variance > 0) & (values >= min_snr * np.sqrt(variance))
     if not used.any():
         raise AflakError(f"No pixel has a signal to noise of {min_snr:g}.")
-    labels = tessellate(np.argwhere(used).astype(np.float64), values[used], variance[used], target)
+    points, inflation = np.argwhere(used).astype(np.float64), signal.noise.inflation_by_area(2)
+    labels = tessellate(points, values[used], variance[used], Goal(target, inflation))
+    numbers = np.full(signal.shape, -1)
+    numbers[used] = labels
 
     def as_map(each: NDArray[Any], name: str) -> Array:
         pixels = np.full(signal.shape, np.nan, signal.dtype)
         pixels[used] = each
         return signal.derive(pixels, unit=u.dimensionless_unscaled).labelled(name)
 
-    reached = signal_to_noise(labels, values[used], variance[used])[labels]
+    exact = signal.noise.binned(signal.shape, numbers).inflation()
+    reached = (signal_to_noise(labels, values[used], variance[used]) / np.sqrt(exact))[labels]
     return Bins(as_map(labels, "Bin"), as_map(reached, "Signal to noise"))
 
 
@@ -86,8 +90,7 @@ def adaptive_bins(
 def apply_bins(data: Images, bins: Image) -> Annotated[Array, AxesOf("data")]:
     """Give every pixel the mean of its bin, plane by plane.
 
-    Each pixel carries the error of that mean, so a sum over several pixels of one bin would quote
-    too small an error.
+    Each pixel carries the error of that mean, and later sums know that a bin's pixels share it.
 
     Parameters
     ----------
@@ -106,7 +109,7 @@ def apply_bins(data: Images, bins: Image) -> Annotated[Array, AxesOf("data")]:
     if not len(y):
         raise AflakError("The map of bins is empty.")
     numbers, pool = np.unique(bins.data[y, x], return_inverse=True)
-    means, variance = pooled(data, len(numbers), pool, y, x)
+    means, variance, noise = pooled(data, len(numbers), pool, y, x, as_bins=True)
     lookup = np.zeros(bins.shape, np.intp)
     lookup[y, x] = pool
     is_binned, variances = bins.data >= 0, variance and cache(variance)
@@ -118,4 +121,5 @@ def apply_bins(data: Images, bins: Image) -> Annotated[Array, AxesOf("data")]:
         lambda index: spread(means, index),
         (lambda index: spread(variances(), index)) if variances else None,
         inputs=[data, Array.of(means)],
+        noise=noise,
     )

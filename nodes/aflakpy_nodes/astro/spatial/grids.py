@@ -1,22 +1,29 @@
 """Parts of the sky, and other grids on it."""
 
+import math
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import astropy.units as u
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from aflakpy import (
     AflakError,
     Array,
     AxesOf,
+    Floats,
     Images,
+    Indices,
     Sky,
     blocks,
     node,
     quietly,
     require,
 )
+
+_PROBES = 32  # new pixels over which the sharing of noise is averaged
 
 
 @node("astro.crop_sky", version=1, title="Crop by sky")
@@ -68,14 +75,14 @@ def crop_sky(
     return data[(*(slice(None) for _ in data.shape[:-2]), *box)]
 
 
-@node("astro.reproject", version=1)
+@node("astro.reproject", version=2)
 def reproject(
     data: Images, like: Images, *, method: Literal["bilinear", "nearest", "exact"] = "bilinear"
 ) -> Annotated[Array, AxesOf("data")]:
     """Put an image or a cube on another's grid of the sky.
 
     Needs an extra: pip install "aflakpy[reproject]". Surface brightness is kept, so values per
-    pixel are scaled to the new pixels. Blanks do not spread. The errors are dropped.
+    pixel are scaled to the new pixels. Blanks do not spread.
 
     Parameters
     ----------
@@ -107,15 +114,48 @@ def reproject(
             wanted = (*images.shape[:-2], *shape[-2:])
             return np.asarray(function(pair, target.wcs, wanted, return_footprint=False, **options))
 
-    def work(block: blocks.Block) -> NDArray[Any]:
-        values = data.read(block.index[:-2])
-        valid = values == values
-        total, weight = moved(np.stack([np.where(valid, values, 0), valid]))
-        return np.asarray(gain * total / np.where(weight >= 0.5, weight, np.nan))
+    def whole(read: Callable[[blocks.Slices], Floats], factor: float, dtype: Any) -> ArrayLike:
+        def work(block: blocks.Block) -> NDArray[Any]:
+            values = read(block.index[:-2])
+            valid = values == values
+            total, weight = moved(np.stack([np.where(valid, values, 0), valid]))
+            return np.asarray(factor * total / np.where(weight >= 0.5, weight, np.nan))
 
-    cost = max(1, data.shape[-1] * data.shape[-2] // (shape[-1] * shape[-2]))
-    pixels = blocks.assemble(work, blocks.planes(shape, cost=cost), shape, data.dtype)
-    return data.derive(pixels, axes=(*data.axes[:-2], *like.axes[-2:]))
+        cost = max(1, data.shape[-1] * data.shape[-2] // (shape[-1] * shape[-2]))
+        return blocks.assemble(work, blocks.planes(shape, cost=cost), shape, dtype)
+
+    def variance() -> ArrayLike:
+        return whole(data.read_variance, gain**2 * step.inflation(), np.float64)
+
+    scale = np.sqrt(target.pixel_area / source.pixel_area)
+    height, width = data.shape[-2:]
+    middle = np.nan_to_num(source.onto(target, np.array([width / 2]), np.array([height / 2])))
+    reach = min(width, height) / scale / 4 + 1
+    probes = np.rint(
+        middle.T[:, ::-1] + np.random.default_rng(0).uniform(-reach, reach, (_PROBES, 2))
+    )
+    taps = partial(_taps, target, source, method, scale)
+    step = data.noise.regridded(data.shape, taps, probes.astype(np.intp), scale)
+    return data.derive(
+        whole(data.read, gain, data.dtype),
+        axes=(*data.axes[:-2], *like.axes[-2:]),
+        variance=variance if data.has_variance else None,
+        noise=step.noise,
+    )
+
+
+def _taps(
+    new: Sky, old: Sky, method: str, scale: float, y: NDArray[Any], x: NDArray[Any]
+) -> tuple[Indices, Indices, Floats]:
+    """Return the old rows and columns that each new pixel is made from, with their weights."""
+    count = min(math.ceil(8 * scale), 48) if method == "exact" else 1  # points across a new pixel
+    up, across = ((np.indices((count, count)) + 0.5) / count - 0.5).reshape(2, -1)
+    x, y = np.nan_to_num(new.onto(old, x[..., None] + across, y[..., None] + up))
+    if method != "bilinear":
+        return np.rint(y).astype(np.intp), np.rint(x).astype(np.intp), np.full(x.shape, count**-2.0)
+    rows, columns = np.floor(y) + np.array([0, 0, 1, 1]), np.floor(x) + np.array([0, 1, 0, 1])
+    weights = (1 - np.abs(y - rows)) * (1 - np.abs(x - columns))
+    return rows.astype(np.intp), columns.astype(np.intp), weights
 
 
 def _sky_of(array: Array, name: str) -> Sky:

@@ -6,15 +6,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import Array, Floats, Indices, blocks
+from aflakpy import Array, Floats, Indices, Noise, blocks
 
 
 def pooled(
-    data: Array, count: int, pool: Indices, y: Indices, x: Indices, weights: Floats | None = None
-) -> tuple[NDArray[Any], Callable[[], Floats] | None]:
+    data: Array,
+    count: int,
+    pool: Indices,
+    y: Indices,
+    x: Indices,
+    weights: Floats | None = None,
+    *,
+    as_bins: bool = False,
+) -> tuple[NDArray[Any], Callable[[], Floats] | None, Noise]:
     """Put pixel (x[k], y[k]) in pool[k] with weights[k], and average the valid pixels of each.
 
-    The pools take the place of the last two axes. Also returns a function that gives the variance.
+    The pools take the place of the last two axes. Also returns a function that gives the variance,
+    and the noise: of the pools, or with `as_bins`, of pixels that each hold their pool's mean.
     """
     from scipy.sparse import coo_array
 
@@ -25,6 +33,12 @@ def pooled(
     entries = np.ones(len(pool)) if weights is None else weights
     matrix = coo_array((entries, (pool, places)), (count, height * width)).tocsr()
     matrix.eliminate_zeros()
+    if as_bins:
+        labels = np.full(data.shape[-2:], -1)
+        labels[y, x] = pool
+        step = data.noise.binned(data.shape, labels)
+    else:
+        step = part.noise.pooled(part.shape, matrix)
 
     def means(variance: bool) -> Floats:
         def work(block: blocks.Block) -> Floats:
@@ -45,4 +59,5 @@ def pooled(
             result[block.index[:-2]] = found
         return result
 
-    return means(False).astype(data.dtype), (lambda: means(True)) if data.has_variance else None
+    variance = (lambda: means(True) * step.inflation()) if data.has_variance else None
+    return means(False).astype(data.dtype), variance, step.noise

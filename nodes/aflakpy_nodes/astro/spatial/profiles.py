@@ -76,10 +76,10 @@ def position_velocity(
     if not used.any():
         raise AflakError(f"The path {shape} misses the field of {columns} x {height} pixels.")
     x, y = pixels[used].astype(np.intp).T
-    values, variance = pooled(data, count, np.nonzero(used)[1], y, x, weights[used])
+    values, variance, noise = pooled(data, count, np.nonzero(used)[1], y, x, weights[used])
     step, unit = _scale(data, forward.mean(axis=0) if len(legs) == 1 else forward[0])
     offset = LinearAxis("OFFSET", unit, -step * (count - 1) / 2, step)
-    return data.derive(values, axes=(*data.axes[:-2], offset), variance=variance)
+    return data.derive(values, axes=(*data.axes[:-2], offset), variance=variance, noise=noise)
 
 
 @node("astro.radial_profile", version=1)
@@ -121,10 +121,10 @@ def radial_profile(
     if not len(y):
         raise AflakError(f"The outline {shape} holds no pixel of the field of {width} x {height}.")
     ring = (radius[y, x] / step).astype(np.intp)
-    values, variance = pooled(data, int(ring.max()) + 1, ring, y, x)
+    values, variance, noise = pooled(data, int(ring.max()) + 1, ring, y, x)
     scale, unit = _scale(data, np.array([cos, sin]))
     axis = LinearAxis("RADIUS", unit, scale * step / 2, scale * step)
-    return data.derive(values, axes=(*data.axes[:-2], axis), variance=variance)
+    return data.derive(values, axes=(*data.axes[:-2], axis), variance=variance, noise=noise)
 
 
 def _only_shape(region: Region, kinds: tuple[str, ...]) -> Shape | None:

@@ -4,6 +4,9 @@ The field is halved until each part has about the target. The parts then relax i
 Voronoi tessellation (Diehl and Statler 2006), which makes them round.
 """
 
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,16 +16,26 @@ Labels = NDArray[np.intp]
 
 _RELAXATIONS = 40
 _NEIGHBOURS = 8
+_GUESSES = 4
 _LEAST_SHARE = 0.8  # of the target; a bin below it joins its neighbours
 
 
-def tessellate(points: Floats, signal: Floats, variance: Floats, target: float) -> Labels:
+class Goal(NamedTuple):
+    signal_to_noise: float
+    inflation: Callable[[Any], Floats]  # of the variance of a bin with so many pixels
+
+    def if_independent(self, area: Any) -> Floats:
+        """Return what a bin of this area must reach, reckoned as if its pixels were independent."""
+        return self.signal_to_noise * np.sqrt(self.inflation(area))
+
+
+def tessellate(points: Floats, signal: Floats, variance: Floats, goal: Goal) -> Labels:
     """Return each point's bin, numbered from 0. A point that reaches the target stays alone."""
-    is_alone = signal >= target * np.sqrt(variance)
+    is_alone = signal >= goal.signal_to_noise * np.sqrt(variance)
     labels = np.cumsum(is_alone) - 1
     if not is_alone.all():
         rest = points[~is_alone], signal[~is_alone], variance[~is_alone]
-        labels[~is_alone] = is_alone.sum() + _relaxed(*rest, _halved(*rest, target), target)
+        labels[~is_alone] = is_alone.sum() + _relaxed(*rest, _halved(*rest, goal), goal)
     return labels
 
 
@@ -30,7 +43,7 @@ def signal_to_noise(labels: Labels, signal: Floats, variance: Floats) -> Floats:
     return np.asarray(np.bincount(labels, signal) / np.sqrt(np.bincount(labels, variance)))
 
 
-def _halved(points: Floats, signal: Floats, variance: Floats, target: float) -> Labels:
+def _halved(points: Floats, signal: Floats, variance: Floats, goal: Goal) -> Labels:
     labels, count, pending = np.empty(len(points), np.intp), 0, [np.arange(len(points))]
     while pending:
         members = pending.pop()
@@ -40,7 +53,10 @@ def _halved(points: Floats, signal: Floats, variance: Floats, target: float) -> 
             )
         ]
         sums, variances = np.cumsum(signal[members]), np.cumsum(variance[members])
-        worth = round(min(len(members), max(0, sums[-1]) ** 2 / variances[-1] / target**2))
+        power, bins = max(0, sums[-1]) ** 2 / variances[-1], 1.0
+        for _ in range(_GUESSES):  # the more bins, the smaller, and the less their pixels share
+            bins = min(len(members), power / goal.if_independent(len(members) / max(1, bins)) ** 2)
+        worth = round(bins)
         if worth < 2:
             labels[members], count = count, count + 1
             continue
@@ -53,13 +69,14 @@ def _halved(points: Floats, signal: Floats, variance: Floats, target: float) -> 
 
 
 def _relaxed(
-    points: Floats, signal: Floats, variance: Floats, labels: Labels, target: float
+    points: Floats, signal: Floats, variance: Floats, labels: Labels, goal: Goal
 ) -> Labels:
     from scipy.spatial import KDTree
 
     for turn in range(2 * _RELAXATIONS):
         progress(turn, 2 * _RELAXATIONS)
-        areas, ratio = np.bincount(labels), signal_to_noise(labels, signal, variance) / target
+        areas = np.bincount(labels)
+        ratio = signal_to_noise(labels, signal, variance) / goal.if_independent(areas)
         is_weak = ratio < (_LEAST_SHARE if turn >= _RELAXATIONS else 0)
         if len(areas) == 1 or (turn >= _RELAXATIONS and not is_weak.any()):
             break

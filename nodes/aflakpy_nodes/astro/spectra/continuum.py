@@ -98,10 +98,14 @@ def fit_continuum(
         lambda index: np.tensordot(basis[index[0]], terms[(slice(None), *index[1:])], 1),
         variance if data.has_variance else None,
         inputs=[data, Array.of(terms.reshape(-1))] if data.ndim > 1 else (),
+        noise=data.noise.shared(data.shape, [0]),
     )
     own_errors = data.read_variance if data.has_variance else None
     residual = data.computed(
-        lambda i: data.read(i) - continuum.read(i), own_errors, inputs=[data, continuum]
+        lambda i: data.read(i) - continuum.read(i),
+        own_errors,
+        inputs=[data, continuum],
+        noise=data.noise.noting("The error of the continuum that was subtracted is not included."),
     )
     powers = np.zeros((degree + 1, degree + 1))
     for order in range(degree + 1):
@@ -174,7 +178,11 @@ class _Fit(NamedTuple):
             kept[rows] = now[changed]
         if variance is None:
             return terms
-        noise = (np.where(kept, variance[self.is_used].T, 0) @ pairs).reshape(inverse.shape)
+        errors = np.zeros((len(kept), len(self.basis)))
+        errors[:, self.is_used] = np.sqrt(np.where(kept, variance[self.is_used].T, 0))
+        slopes = errors[:, None] * self.basis.T
+        along = self.data.noise.correlation.renumbered({0: 2})
+        noise = slopes @ along.times(slopes).swapaxes(1, 2)
         return np.reshape(inverse @ noise @ inverse, (len(kept), -1))
 
 

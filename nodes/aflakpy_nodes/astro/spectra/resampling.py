@@ -35,7 +35,7 @@ def resample(
     """Move to other channels, keeping the integral of the flux.
 
     A new channel is the mean of the old ones, by their overlap with it. It is NaN unless half of it
-    is covered by valid ones. Errors are propagated, but neighbours may then share their noise.
+    is covered by valid ones.
 
     Parameters
     ----------
@@ -62,6 +62,8 @@ def resample(
         for b in blocks.tiles((max(shape[0], data.shape[0]), *shape[1:]), cost=4)
     ]
 
+    mixing = data.noise.mixed(data.shape, 0, overlaps)
+
     def resampled(block: blocks.Block, variance: bool) -> NDArray[Any]:
         values = data.read(block.index)
         valid = (values == values).reshape(len(values), -1)
@@ -70,7 +72,8 @@ def resample(
         covered[covered < (_LEAST_COVER - 1e-9) * widths[:, None]] = np.nan
         power = 1 + variance
         total = overlaps.power(power) @ np.where(valid, terms, 0).astype(np.float64)
-        return np.reshape(total / covered**power, (-1, *values.shape[1:]))
+        means = np.reshape(total / covered**power, (-1, *values.shape[1:]))
+        return means * mixing.inflation() if variance else means
 
     def whole(variance: bool) -> ArrayLike:
         dtype = np.float64 if variance else data.dtype
@@ -78,9 +81,8 @@ def resample(
 
     beams = None if old.beams is None else old.beams[np.ravel(overlaps.argmax(axis=1))]
     axes = (replace(new, beams=beams), *data.axes[1:])
-    return data.derive(
-        whole(False), axes=axes, variance=(lambda: whole(True)) if data.has_variance else None
-    )
+    variance = (lambda: whole(True)) if data.has_variance else None
+    return data.derive(whole(False), axes=axes, variance=variance, noise=mixing.noise)
 
 
 def _even_axis(old: SpectralAxis, step: Quantity | None, logarithmic: bool) -> SpectralAxis:

@@ -1,0 +1,184 @@
+"""What an array knows of its noise beyond each pixel's variance."""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from aflakpy.data.astro.spectral import as_slice
+from aflakpy.data.noise import steps
+from aflakpy.data.noise.correlation import Correlation
+from aflakpy.data.noise.factors import shared_along
+from aflakpy.runtime.raw_arrays import Box
+from aflakpy.types.aliases import Floats, Indices
+
+T = TypeVar("T")
+
+_MOST_ORIGINS = 64
+
+
+class _Once(Generic[T]):
+    """Calls a function when its value is first wanted, from whichever thread."""
+
+    def __init__(self, find: Callable[[], T]) -> None:
+        self.value: T | None = None
+        self._find: Callable[[], T] | None = find
+        self._lock = threading.Lock()
+
+    def __call__(self) -> T:
+        with self._lock:
+            if self._find:
+                self.value, self._find = self._find(), None
+        return cast(T, self.value)
+
+
+class Origin(NamedTuple):
+    """The part of some original data whose noise an array holds."""
+
+    name: str
+    box: Box
+    axes: tuple[tuple[int, int], ...]  # ours with its, for each that no step has mixed
+
+    def overlaps(self, other: "Origin") -> bool:
+        pairs = zip(self.box, other.box, strict=False)
+        return self.name == other.name and not any(set(a).isdisjoint(b) for a, b in pairs)
+
+
+class Step(NamedTuple):
+    """The noise after a linear step."""
+
+    noise: "Noise"
+    # What multiplies the variance that independent pixels would have given.
+    inflation: Callable[[], Any]
+
+
+class Noise:
+    """The correlation of an array's pixels, worked out only if an error needs it.
+
+    Any thread may ask. A method that returns a `Step` describes one on an array of `shape`.
+    """
+
+    def __init__(self, find: Callable[[], Correlation], origins: Iterable[Origin] = ()) -> None:
+        self._correlation = find if isinstance(find, _Once) else _Once(find)
+        self.origins = tuple(dict.fromkeys(origins))[:_MOST_ORIGINS]
+
+    @property
+    def correlation(self) -> Correlation:
+        return self._correlation()
+
+    @property
+    def known(self) -> Correlation | None:
+        """The correlation, if it has been worked out already."""
+        return self._correlation.value
+
+    def named(self, name: str, shape: Sequence[int]) -> "Noise":
+        """Mark it as that of original data, so that it is recognised when it is met twice."""
+        axes = tuple((axis, axis) for axis in range(len(shape)))
+        return Noise(self._correlation, [Origin(name, tuple(map(range, shape)), axes)])
+
+    def shares_with(self, other: "Noise") -> bool:
+        return any(ours.overlaps(theirs) for ours in self.origins for theirs in other.origins)
+
+    def noting(self, note: str) -> "Noise":
+        """Add an assumption, which is shown and exported with every later result."""
+        return Noise(lambda: self.correlation.noting(note), self.origins)
+
+    def picked(self, box: Box, kept: Sequence[int]) -> "Noise":
+        """Return the noise of a view."""
+        if self is WHITE:
+            return self
+        origins = []
+        for origin in self.origins:
+            picks = list(origin.box)
+            for ours, its in origin.axes:
+                picks[its] = picks[its][as_slice(box[ours])]
+            origins.append(origin._replace(box=tuple(picks)))
+        cut = Noise(lambda: self.correlation.picked(box), origins)
+        return cut.renumbered({axis: number for number, axis in enumerate(kept)})
+
+    def renumbered(self, numbers: Mapping[int, int]) -> "Noise":
+        """Keep the axes that have new numbers."""
+        if self is WHITE:
+            return self
+        return Noise(lambda: self.correlation.renumbered(numbers), self._origins_on(numbers))
+
+    def summed(self, shape: Sequence[int], axes: Sequence[int]) -> "Noise":
+        """Return the noise of sums along `axes`, which go."""
+        kept = [axis for axis in range(len(shape)) if axis not in axes]
+        between = Noise(lambda: self.correlation.summed(axes, shape), self.origins)
+        return between.renumbered({axis: number for number, axis in enumerate(kept)})
+
+    def shared(self, shape: Sequence[int], axes: Sequence[int]) -> "Noise":
+        """Return the noise of values that are the same all along these axes."""
+
+        def find() -> Correlation:
+            found = self.correlation
+            for axis in axes:
+                found = found.replacing([axis], shared_along(axis, shape[axis]))
+            return found
+
+        return Noise(find, self._origins_apart_from(axes))
+
+    def convolved(
+        self,
+        shape: Sequence[int],
+        axes: Sequence[int],
+        weights: Callable[[], Floats],
+        strides: Sequence[int] = (),
+    ) -> Step:
+        """Smooth along `axes` with the weights that a function gives. With strides, bin."""
+        every = strides or [1] * len(axes)
+        return self._step(axes, lambda c: steps.convolved(c, shape, axes, weights(), every))
+
+    def mixed(self, shape: Sequence[int], axis: int, matrix: Any) -> Step:
+        """Resample an axis by a sparse matrix, with a row for each new position."""
+        return self._step([axis], lambda before: steps.mixed(before, shape, axis, matrix))
+
+    def pooled(self, shape: Sequence[int], matrix: Any) -> Step:
+        """Replace the last two axes by one, by a sparse matrix with a column for each pixel."""
+        return self._step(_sky(shape), lambda before: steps.pooled(before, shape, matrix))
+
+    def binned(self, shape: Sequence[int], labels: Indices) -> Step:
+        """Give each pixel its bin's mean. Bins are numbered from 0, and -1 is in none."""
+        return self._step(_sky(shape), lambda before: steps.binned(before, shape, labels))
+
+    def regridded(
+        self, shape: Sequence[int], taps: steps.Taps, probes: Indices, scale: float
+    ) -> Step:
+        """Move the last two axes to another grid. The inflation multiplies a pixel's variance."""
+        return self._step(_sky(shape), lambda c: steps.regridded(c, shape, taps, probes, scale))
+
+    def inflation_by_area(self, ndim: int) -> Callable[[Any], Floats]:
+        """Return a function that gives the inflation of a round patch of so many pixels."""
+        kernel = self.correlation.kernel((ndim - 2, ndim - 1))
+        up, across = np.indices(kernel.shape) - np.array(kernel.shape)[:, None, None] // 2
+        areas = np.geomspace(1, 1e7, 100)
+        # The share of a disc that still covers itself when it is moved by each lag.
+        gaps = (np.minimum(1, np.hypot(up, across) / np.sqrt(4 * area / np.pi)) for area in areas)
+        shares = (2 / np.pi * (np.arccos(gap) - gap * np.sqrt(1 - gap**2)) for gap in gaps)
+        found = [1.0, *[np.sum(share * kernel) for share in shares][1:]]
+        return lambda area: np.interp(area, areas, found)
+
+    def _step(self, axes: Sequence[int], work: Callable[[Correlation], steps.Outcome]) -> Step:
+        outcome = _Once(lambda: work(self.correlation))
+        return Step(
+            Noise(lambda: outcome()[0], self._origins_apart_from(axes)), lambda: outcome()[1]
+        )
+
+    def _origins_on(self, numbers: Mapping[int, int]) -> list[Origin]:
+        return [
+            origin._replace(axes=tuple((numbers[a], b) for a, b in origin.axes if a in numbers))
+            for origin in self.origins
+        ]
+
+    def _origins_apart_from(self, axes: Sequence[int]) -> list[Origin]:
+        others = {ours for origin in self.origins for ours, _ in origin.axes} - set(axes)
+        return self._origins_on({axis: axis for axis in others})
+
+
+def _sky(shape: Sequence[int]) -> tuple[int, int]:
+    return len(shape) - 2, len(shape) - 1
+
+
+WHITE = Noise(Correlation)

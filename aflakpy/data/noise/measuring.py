@@ -1,0 +1,210 @@
+"""Finds the correlation of data that do not state it, from a bounded sample of them."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy.data.array import Array
+from aflakpy.data.noise.correlation import Correlation
+from aflakpy.data.noise.factors import Bins, Kernel, centre_of, middle, normalised
+from aflakpy.types.aliases import Floats, Indices
+
+_SIDE, _RUN, _PIXELS = 64, 24, 250_000  # a sample's width, channels in a row, and size
+_FEWEST_CHANNELS = 7
+_WIDE = 3  # the gap between channels at which a line shows
+_REACH = 10
+_QUIET_SHARE = 0.6
+_CLIP = 4.0
+_ENOUGH = 500
+_SIGNIFICANT = 4.0  # standard errors
+_LEAST = 0.02  # any weaker is common to whole planes or spectra, and no kernel's
+_SURE = 0.15  # any stronger is kept, however unsure a wide kernel's values are
+_MOST_SPACING = 6
+_STILL_RISING = 1.5
+_MAD_TO_SIGMA = 1.4826
+
+_NOT_ON_SKY = "Pixels are taken as independent: nothing could be measured."
+_NOT_ALONG = "Channels are taken as independent: nothing could be measured."
+
+
+def find_correlation(array: Array, bins: Indices | None = None) -> Correlation:
+    """Return the correlation on the sky and along the spectrum, with where each came from."""
+    is_cube = array.ndim >= 3 and array.axes[-3] is array.spectral
+    sky, runs = (array.ndim - 2, array.ndim - 1), _sample(array) if is_cube else None
+    found = Correlation()
+    if bins is not None:
+        found = found.replacing(sky, Bins(sky, bins, np.ones((1, 1))))
+        found = found.noting("The pixels of each of the file's bins are identical.")
+    elif array.ndim >= 2:
+        kernel, note = _on_sky(array, None if runs is None else _sky_kernel(runs))
+        found = found.replacing(sky, Kernel(sky, kernel)).noting(note)
+    if array.spectral is None:
+        return found
+    lags = None if runs is None else _spectral_kernel(runs)
+    if lags is None:
+        return found.noting(_NOT_ALONG)
+    along = (array.ndim - 3,)
+    note = f"Neighbouring channels correlate by {lags[len(lags) // 2 - 1]:.2f}, as measured."
+    found = found.replacing(along, Kernel(along, lags))
+    return found.noting(note if len(lags) > 1 else "Channels are independent, as measured.")
+
+
+def _on_sky(array: Array, measured: Floats | None) -> tuple[Floats, str]:
+    if measured is not None and measured.size == 1:
+        return measured, "Pixels are independent, as measured."
+    if array.beam and array.sky:
+        covariance = array.beam.covariance(array.sky)
+        reaches = np.minimum(4 * np.sqrt(np.diag(covariance))[::-1], array.shape[-2:]).astype(int)
+        if measured is None or reaches.max() > 1.5 * _REACH:
+            y, x = np.mgrid[-reaches[0] : reaches[0] + 1, -reaches[1] : reaches[1] + 1]
+            (xx, xy), (_, yy) = np.linalg.pinv(covariance)
+            beam = np.exp(-0.5 * (xx * x**2 + 2 * xy * x * y + yy * y**2))
+            return normalised(beam), "Pixels are taken as correlated by the beam."
+    if measured is None:
+        return np.ones((1, 1)), _NOT_ON_SKY
+    return measured, f"Noise is shared by about {measured.sum():.2g} pixels, as measured."
+
+
+def _sample(array: Array) -> Floats | None:
+    """Return runs of channels from the middle of the field, as `[run, channel, y, x]`."""
+    cube = array[(0,) * (array.ndim - 3)]
+    channels, length = cube.shape[0], min(_RUN, cube.shape[0])
+    side = max(_SIDE, math.isqrt(_PIXELS // max(_RUN, channels - channels % _RUN)))
+    patch = tuple(slice(max(0, (n - side) // 2), (n + side) // 2) for n in cube.shape[1:])
+    area = math.prod(min(n, side) for n in cube.shape[1:])
+    if length < _FEWEST_CHANNELS or area * channels < _ENOUGH:
+        return None
+    count = max(1, min(channels // length, max(3, _PIXELS // (area * length))))
+    starts = ((np.arange(count) + 0.5) * channels / count - length / 2).astype(int)
+    indices = [(slice(start, start + length), *patch) for start in starts]
+    runs = np.array([cube.read(index) for index in indices])
+    runs[runs == 0] = np.nan  # many files pad with zeros
+    if cube.has_variance:
+        errors = np.sqrt(np.abs(cube.read_variance((slice(starts[0], starts[0] + 2), *patch))))
+        scatter, stated = _deviation(_curvature(runs, 1)), _median(errors[errors > 0])
+        if scatter < 0.1 * stated:  # a model, with errors but no noise
+            return None
+    return _without_lines(runs)
+
+
+def _without_lines(runs: Floats) -> Floats:
+    """Blank the channels around any that stands out, in its own pixel or in a patch of 3 by 3."""
+    curvature = np.nan_to_num(_curvature(runs, _WIDE), nan=0, posinf=0, neginf=0)
+    is_line = np.zeros(curvature.shape, bool)
+    for values in np.abs(curvature), np.abs(_with_neighbours(curvature, 2, 3)):
+        each = np.sort(values.reshape(-1, math.prod(values.shape[2:]))[:, ::3], axis=1)
+        blanks = (each == 0).sum(axis=1)
+        medians = each[np.arange(len(each)), (blanks + each.shape[1] - 1) // 2]
+        if medians.any():  # the quietest planes show the noise, though lines fill the rest
+            is_line |= values > _CLIP * _MAD_TO_SIGMA * np.quantile(medians[medians > 0], 0.2)
+    is_line = np.pad(is_line, [(0, 0), (_WIDE, _WIDE), (0, 0), (0, 0)], mode="edge")
+    return np.where(_with_neighbours(is_line, *[1] * (_WIDE + 1), 2, 3), np.nan, runs)
+
+
+def _with_neighbours(values: NDArray[Any], *axes: int) -> NDArray[Any]:
+    """Add to each value the two beside it, along each axis in turn."""
+    for axis in axes:
+        before = values.swapaxes(0, axis)
+        after = before.copy(order="K")
+        after[1:] += before[:-1]
+        after[:-1] += before[1:]
+        values = after.swapaxes(0, axis)
+    return values
+
+
+def _curvature(runs: Floats, gap: int) -> Floats:
+    """Return each channel less the mean of the two at `gap`, which leaves little but noise."""
+    return np.asarray(runs[:, gap:-gap] - (runs[:, : -2 * gap] + runs[:, 2 * gap :]) / 2)
+
+
+def _median(values: NDArray[Any]) -> float:
+    values = values[values == values]
+    return float(np.median(values)) if len(values) else math.nan
+
+
+def _deviation(values: NDArray[Any]) -> float:
+    flat = values.ravel()
+    return _MAD_TO_SIGMA * _median(np.abs(flat[:: 1 + len(flat) // 20_000 * 2]))
+
+
+def _sky_kernel(runs: Floats) -> Floats | None:
+    planes = _curvature(_curvature(runs, 1), 1).reshape(-1, *runs.shape[2:])
+    planes -= np.array([_median(plane) for plane in planes], planes.dtype)[:, None, None]
+    scatter = np.array([_deviation(plane) for plane in planes])
+    usable = np.flatnonzero(scatter > 0)
+    quiet = usable[np.argsort(scatter[usable])[: math.ceil(_QUIET_SHARE * len(usable))]]
+    planes = planes[quiet] / scatter[quiet, None, None]
+    valid = np.abs(planes) < _CLIP
+    if valid.sum() < _ENOUGH:
+        return None
+    size = [n + _REACH + 6 for n in planes.shape[1:]]
+
+    def products(images: NDArray[Any]) -> Floats:
+        power = np.square(np.abs(np.fft.rfft2(images.astype(np.float32), size))).sum(axis=0)
+        lags = np.arange(-_REACH, _REACH + 1)
+        return np.asarray(np.fft.irfft2(power, size)[np.ix_(lags, lags)], np.float64)
+
+    pairs = np.maximum(np.rint(products(valid)), 1)
+    kernel = products(np.where(valid, planes, 0)) / pairs
+    kernel /= centre_of(kernel)
+    if middle(kernel, (1, 1)).min() > 0.995:  # no noise is so smooth
+        return None
+    if min(planes.shape[1:]) > 2 * _REACH:  # what is left at the rim is a trace of the signal
+        rim = max(0, np.median([kernel[0], kernel[:, 0]]))
+        kernel = (kernel - rim) / (1 - rim)
+    # Each plane's noise is in five of the differences, which nearly trebles the mean's variance.
+    if_white = _SIGNIFICANT * np.sqrt(3 / pairs)
+    least = np.clip(if_white / 2 * np.linalg.norm(middle(kernel, (3, 3))), _LEAST, _SURE)
+    return normalised(kernel * _around_centre(kernel > np.maximum(least, if_white)))
+
+
+def _around_centre(allowed: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Return what is joined to the centre."""
+    joined = np.zeros(np.add(allowed.shape, 2), bool)
+    joined[_REACH + 1, _REACH + 1] = True
+    for _ in range(2 * _REACH):
+        beside = joined[:-2, 1:-1] | joined[2:, 1:-1] | joined[1:-1, :-2] | joined[1:-1, 2:]
+        joined[1:-1, 1:-1] |= beside & allowed
+    return joined[1:-1, 1:-1]
+
+
+def _spectral_kernel(runs: Floats) -> Floats | None:
+    """Solve for the correlation from how the curvature's variance grows with the gap.
+
+    That variance goes as 1 - 4/3 r(gap) + 1/3 r(2 gap), and levels off where r reaches 0.
+    """
+    for axis in (2, 3):  # a signal is smoother on the sky than its noise is
+        runs = np.diff(runs, axis=axis) if runs.shape[axis] > 1 else runs
+    runs = np.where(runs == 0, np.nan, runs)[..., :: 2 if runs.size > _PIXELS // 2 else 1]
+    widest = min(_MOST_SPACING, (runs.shape[1] - 2) // 2)
+    scatter = _deviation(_curvature(runs, widest))
+    if not scatter > 0:
+        return None
+
+    def growth(gap: int) -> tuple[float, float]:
+        """Return the ratio of the variances at the next gap and at this, and its error."""
+        near, far = _curvature(runs, gap)[:, 1:-1], _curvature(runs, gap + 1)
+        kept = np.maximum(np.abs(near), np.abs(far)) < _CLIP * scatter
+        near, far = np.where(kept, near, 0) ** 2, np.where(kept, far, 0) ** 2
+        is_any = kept.sum() >= _ENOUGH / 4 and near.any()
+        return (far.sum() / near.sum(), np.sqrt(8 / kept.sum())) if is_any else (math.nan, 0)
+
+    ratios: list[float] = []
+    for gap in range(1, widest):
+        ratio, error = growth(gap)
+        if not ratio > 1 + max(_SIGNIFICANT * error, 2 * _LEAST):
+            break
+        if ratios and ratio > ratios[-1]:  # noise levels off, so both were a signal's
+            ratios.pop()
+            break
+        ratios.append(ratio)
+    if math.isnan(ratio) or (len(ratios) == widest - 1 and ratio > _STILL_RISING):
+        return None
+    levels = np.cumprod([1.0, *ratios])
+    lags = np.zeros(2 * len(levels) + 1)
+    for gap in reversed(range(1, len(levels))):
+        lags[gap] = (3 * (1 - levels[gap - 1] / levels[-1]) + lags[2 * gap]) / 4
+    lags[0] = 1
+    return normalised(np.concatenate([lags[:0:-1], lags]))

@@ -1,0 +1,160 @@
+"""What each kind of linear step does to a correlation.
+
+Each also gives an inflation: the result's variance over what independent pixels would have given.
+It takes the variance as even within the reach of the step.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy.data.noise.correlation import Correlation
+from aflakpy.data.noise.factors import (
+    NEGLIGIBLE,
+    Banded,
+    Bins,
+    Kernel,
+    autocorrelation,
+    centre_of,
+    convolve,
+    middle,
+    normalised,
+)
+from aflakpy.runtime.context import ensure_room, progress
+from aflakpy.types.aliases import Floats, Indices
+
+Outcome = tuple[Correlation, Floats | float]
+# For pixels (y, x) of a new grid: the rows, columns and weights of the old, along a last axis.
+Taps = Callable[[NDArray[Any], NDArray[Any]], tuple[Indices, Indices, Floats]]
+
+_AVERAGED_BINS = "Bins were mixed again, so their correlation is averaged over the field."
+_MOST_PRODUCTS = 2e8
+_MOST_REACH = 128
+
+
+def convolved(
+    before: Correlation,
+    shape: Sequence[int],
+    axes: Sequence[int],
+    weights: Floats,
+    strides: Sequence[int],
+) -> Outcome:
+    """Weigh the neighbours along `axes`, and keep a pixel in every stride."""
+    touched = [factor for factor in before.factors if set(factor.axes) & set(axes)]
+    if len(axes) == 1 and touched and isinstance(touched[0], Banded):
+        work = shape[axes[0]] * len(weights) * (len(weights) + len(touched[0].values))
+        if work < _MOST_PRODUCTS:
+            return mixed(before, shape, axes[0], _sliding(weights, shape[axes[0]], strides[0]))
+    others = sorted({axis for factor in touched for axis in factor.axes} - set(axes))
+    every = (*axes, *others)
+    weights = weights.reshape(*weights.shape, *(1 for _ in others))
+    covariance = convolve(before.kernel(every), autocorrelation(weights))
+    kept = middle(covariance, [shape[axis] - 1 for axis in every], [*strides, *(1 for _ in others)])
+    after = _after_bins(before, axes).replacing(every, Kernel(every, normalised(kept)))
+    return after, centre_of(covariance) / float(np.sum(weights**2)) if touched else 1.0
+
+
+def mixed(before: Correlation, shape: Sequence[int], axis: int, matrix: Any) -> Outcome:
+    """Make each new position along an axis from the old, by its row of a sparse matrix."""
+    from scipy import sparse
+
+    length = matrix.shape[1]
+    bands = before.banded(axis, length).values
+    ensure_room(48 * bands.size, "Correlating the noise")
+    diagonals = [band[: length - lag] for lag, band in enumerate(bands)]
+    upper = sparse.diags_array(diagonals, offsets=range(len(bands)), shape=(length, length))
+    covariance = matrix @ (upper + upper.T - sparse.eye_array(length)) @ matrix.T
+    after, inflation = _of_covariance(before, [axis], covariance, matrix)
+    return after, np.reshape(inflation, (-1, *(1 for _ in shape[axis + 1 :])))
+
+
+def pooled(before: Correlation, shape: Sequence[int], matrix: Any) -> Outcome:
+    """Replace the last two axes by one, whose positions are the rows of a sparse matrix."""
+    from scipy import sparse
+
+    axes, image = (len(shape) - 2, len(shape) - 1), tuple(shape[-2:])
+    on_sky = before.renumbered({axes[0]: 0, axes[1]: 1})
+    if not on_sky.factors:
+        return _of_covariance(before, axes, matrix @ matrix.T, matrix)
+    is_local = all(isinstance(factor, Kernel) for factor in on_sky.factors)
+    reaches = np.array(on_sky.kernel((0, 1)).shape) // 2 if is_local else image
+    by_pixel, rows = matrix.T.tocsr(), []
+    for number in range(matrix.shape[0]):
+        progress(number, matrix.shape[0])
+        if not (row := matrix[[number]]).nnz:
+            rows.append(sparse.csr_array((1, matrix.shape[0])))
+            continue
+        at = np.array(np.unravel_index(row.indices, image))
+        low, high = np.maximum(at.min(1) - reaches, 0), np.minimum(at.max(1) + reaches + 1, image)
+        weights = np.zeros(high - low)
+        weights[tuple(at - low[:, None])] = row.data
+        near = np.arange(low[0], high[0])[:, None] * image[1] + np.arange(low[1], high[1])
+        shared = on_sky.times(weights).ravel() @ by_pixel[near.ravel()]
+        rows.append(
+            sparse.csr_array(np.where(np.abs(shared) > 1e-6 * shared.max(), shared, 0)[None])
+        )
+    return _of_covariance(before, axes, sparse.vstack(rows), matrix)
+
+
+def binned(before: Correlation, shape: Sequence[int], labels: Indices) -> Outcome:
+    """Give each pixel of the last two axes its bin's mean. The inflation is by bin."""
+    axes = len(shape) - 2, len(shape) - 1
+    bins = Bins(axes, labels, before.kernel(axes))
+    return _after_bins(before, axes).replacing(axes, bins), bins.inflation
+
+
+def regridded(
+    before: Correlation, shape: Sequence[int], taps: Taps, probes: Indices, scale: float
+) -> Outcome:
+    """Move the last two axes to a grid whose pixels are `scale` times as wide.
+
+    The outcome is the mean over `probes`, some new pixels as (y, x). In the place of an inflation
+    it has the variance of a new pixel over that of an old one.
+    """
+    axes = len(shape) - 2, len(shape) - 1
+    kernel = Kernel(axes, before.kernel(axes))
+    reach = min(_MOST_REACH, int((max(kernel.values.shape) // 2 + 2) / scale) + 1)
+    up, across = np.mgrid[-reach : reach + 1, -reach : reach + 1]
+    covariance = np.zeros(up.shape)
+    for probe in probes:
+        y, x, weights = taps(probe[0] + up, probe[1] + across)
+        y, x = y - y.min(), x - x.min()
+        own = np.zeros((y.max() + 1, x.max() + 1))
+        np.add.at(own, (y[reach, reach], x[reach, reach]), weights[reach, reach])
+        covariance += (kernel.times(own)[y, x] * weights).sum(axis=-1) / len(probes)
+    after = Kernel(axes, normalised(covariance + np.flip(covariance)))
+    return _after_bins(before, axes).replacing(axes, after), centre_of(covariance)
+
+
+def _after_bins(before: Correlation, axes: Sequence[int]) -> Correlation:
+    on_sky = (f for f in before.factors if isinstance(f, Bins) and len(f.axes) == 2)
+    return before.noting(*(_AVERAGED_BINS for bins in on_sky if set(bins.axes) & set(axes)))
+
+
+def _sliding(weights: Floats, length: int, stride: int) -> Any:
+    """Return the matrix of a smoothing, or with a stride, of a binning."""
+    from scipy import sparse
+
+    first = -(len(weights) // 2) if stride == 1 else 0
+    taps = {first + n: weight for n, weight in enumerate(weights) if abs(first + n) < length}
+    matrix = sparse.diags_array(list(taps.values()), offsets=list(taps), shape=(length, length))
+    return matrix.tocsr()[::stride][: length // stride]
+
+
+def _of_covariance(
+    before: Correlation, axes: Sequence[int], covariance: Any, matrix: Any
+) -> Outcome:
+    """Return the outcome whose first of `axes` has this covariance, for pixels of variance 1."""
+    variances, entries = covariance.diagonal(), covariance.tocoo()
+    scale = np.sqrt(np.where(variances > 0, variances, 1))
+    values = entries.data / scale[entries.row] / scale[entries.col]
+    lags = entries.col - entries.row
+    kept = (lags > 0) & (np.abs(values) > NEGLIGIBLE)
+    bands = np.zeros((lags[kept].max(initial=0) + 1, len(variances)))
+    bands[0], bands[lags[kept], entries.row[kept]] = 1, values[kept]
+    independent = matrix.power(2).sum(axis=1)
+    inflation = variances / np.where(independent > 0, independent, 1)
+    others = [axis for factor in before.factors for axis in factor.axes if axis not in axes]
+    return before.along(others).replacing(axes, Banded((axes[0],), bands)), inflation

@@ -1,0 +1,149 @@
+"""Measures the noise of data that bring none."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy import AflakError, Array, AxesOf, Band, Floats, Spectra, blocks, median_along, node
+from aflakpy_nodes.astro.spectra.channels import (
+    ALL_CHANNELS,
+    MAD_TO_SIGMA,
+    PerSpectrum,
+    along_first,
+    within,
+)
+
+_WEAK = 0.3  # a correlation below which the gap between channels is wide enough
+_PATTERN_CHANNELS = 192
+_STEADY = 2000  # independent values behind a level or a point of the pattern: 2.6% of scatter
+
+
+@node("astro.noise", version=2, title="Estimate noise")
+def noise(data: Spectra, band: Band = ALL_CHANNELS) -> PerSpectrum:
+    """Estimate each spectrum's noise from the differences between its channels.
+
+    A continuum does not matter, and nor do lines that are a few channels wide or more.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+    band
+        The channels to use.
+
+    Returns
+    -------
+    result
+        One standard deviation; NaN where there is no scatter to measure.
+    """
+    part = within(data, band)
+    curvature = _curvature(part)
+    sigma, parts = np.empty(part.shape[1:], part.dtype), blocks.tiles(curvature.shape)
+    found = blocks.each_block(lambda block: _deviations(curvature.read(block.index)), parts)
+    for block, deviations in zip(parts, found, strict=True):
+        sigma[block.index[1:]] = deviations
+    return part.derive(sigma, axes=part.axes[1:]).labelled("Noise")
+
+
+@node("astro.measure_noise", version=1)
+def measure_noise(data: Spectra) -> Annotated[Array, AxesOf("data")]:
+    """Give data the errors that their own scatter shows, in the place of any that they had.
+
+    The noise is a level for each channel, times a smooth pattern on the sky such as that of a
+    primary beam. It is measured on the differences between channels, so emission that fills the
+    band does not raise it. Put this before any mask.
+
+    Parameters
+    ----------
+    data
+        A spectrum or a cube.
+
+    Returns
+    -------
+    result
+        The same values, with errors.
+    """
+    curvature = _curvature(data)
+    area = data.noise.correlation.kernel(range(1, data.ndim)).sum()
+    pattern = _pattern(curvature, area)
+    levels, counts = _levels(curvature, pattern)
+    if not np.isfinite(levels).any():
+        raise AflakError("These data have no scatter from which to measure their noise.")
+    levels = _steadied(levels, counts / area)
+    levels = np.pad(levels, (data.shape[0] - len(levels)) // 2, mode="edge")
+
+    def variance(index: blocks.Slices) -> Floats:
+        return np.square(along_first(levels[index[0]], data.ndim) * pattern[index[1:]])
+
+    noted = data.noise.noting("The errors were measured from the data.")
+    return data.computed(data.read, variance, noise=noted)
+
+
+def _curvature(data: Array) -> Array:
+    """Return each channel less the mean of two beside it, scaled to the noise of one channel."""
+    kernel = data.noise.correlation.kernel([0])
+    lags = np.r_[kernel[len(kernel) // 2 :], np.zeros(len(kernel) + 2)]
+    gap = min(int(np.argmax(lags < _WEAK)), (data.shape[0] - 1) // 4 or 1)
+    scale = 1.5 - 2 * lags[gap] + lags[2 * gap] / 2
+    if data.shape[0] < 3 or scale < 1e-6:
+        raise AflakError("The noise cannot be measured without three channels that differ.")
+    low, centre, high = data[: -2 * gap], data[gap:-gap], data[2 * gap :]
+
+    def values(index: blocks.Slices) -> NDArray[Any]:
+        found = (centre.read(index) - (low.read(index) + high.read(index)) / 2) / scale**0.5
+        return np.where(found == 0, np.nan, found)  # as in padding
+
+    return centre.computed(values)
+
+
+def _deviations(values: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(MAD_TO_SIGMA * median_along(np.abs(values)))
+
+
+def _pattern(curvature: Array, area: float) -> Floats:
+    """Return the noise across the field, but for a factor."""
+    from scipy.ndimage import gaussian_filter
+
+    if curvature.ndim == 1:
+        return np.ones(())
+    sample = curvature[:: -(-curvature.shape[0] // _PATTERN_CHANNELS)]
+    levels = _levels(sample, np.ones(sample.shape[1:]))[0]
+    sigma, counts = np.empty(sample.shape[1:]), np.empty(sample.shape[1:])
+
+    def work(block: blocks.Block) -> tuple[NDArray[Any], NDArray[Any]]:
+        values = sample.read(block.index) / along_first(levels, sample.ndim)
+        return _deviations(values), (values == values).sum(axis=0)
+
+    parts = blocks.tiles(sample.shape)
+    for block, found in zip(parts, blocks.each_block(work, parts), strict=True):
+        sigma[block.index[1:]], counts[block.index[1:]] = found
+    width = (_STEADY * area / max(1, counts.max()) / (4 * np.pi)) ** (1 / sigma.ndim)
+    weights = gaussian_filter(counts, width)
+    total = gaussian_filter(np.nan_to_num(sigma) * counts, width)
+    return np.asarray(total / np.where(weights > 0, weights, np.nan))
+
+
+def _levels(curvature: Array, pattern: Floats) -> tuple[Floats, Floats]:
+    """Return each channel's noise over the pattern, and how many pixels it rests on."""
+
+    def work(block: blocks.Block) -> Floats:
+        values = curvature.read(block.index) / pattern
+        flat = values.reshape(len(values), -1).T
+        return np.array([_deviations(flat), (flat == flat).sum(axis=0)], np.float64)
+
+    levels, counts = np.hstack(list(blocks.each_block(work, blocks.slabs(curvature.shape))))
+    return levels, counts
+
+
+def _steadied(levels: Floats, counts: Floats) -> Floats:
+    """Give each channel the median of its neighbours, unless it truly differs from them."""
+    from scipy.ndimage import median_filter
+
+    known = np.flatnonzero(levels > 0)
+    typical = max(1.0, float(np.median(counts[known])))
+    span = min(int(_STEADY / typical / 2), (len(known) - 1) // 2, 250) * 2 + 1
+    steady = median_filter(levels[known], span, mode="mirror")
+    # The median of n values scatters by 1.17 / sqrt(n) of itself.
+    differs = np.abs(levels[known] / steady - 1) > 4 * 1.17 / np.sqrt(np.maximum(counts[known], 1))
+    return np.interp(np.arange(len(levels)), known, np.where(differs, levels[known], steady))
