@@ -22,7 +22,7 @@ from aflakpy.data.constraints import (
     Spectrum,
 )
 from aflakpy.data.noise.carried import Noise
-from aflakpy.data.noise.sums import covariance_of_sums
+from aflakpy.data.noise.sums import covariance_of_sums, variance_after
 from aflakpy.data.pixelwise import aligned, pixelwise
 from aflakpy.data.reductions import collapse, median_along, weighted_sums
 from aflakpy.data.region import Region, Shape
@@ -138,6 +138,7 @@ __all__ = [
     "unit_label",
     "vacuum_to_air",
     "value_type",
+    "variance_after",
     "warn",
     "weighted_sums",
 ]

@@ -52,6 +52,11 @@ class Step(NamedTuple):
     # What multiplies the variance that independent pixels would have given.
     inflation: Callable[[], Any]
 
+    def then(self, after: Callable[["Noise"], "Step"]) -> "Step":
+        """Follow it with a step along other axes."""
+        second = after(self.noise)
+        return Step(second.noise, lambda: self.inflation() * second.inflation())
+
 
 class Noise:
     """The correlation of an array's pixels, worked out only if an error needs it.

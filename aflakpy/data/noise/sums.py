@@ -1,10 +1,14 @@
 """The variance of a weighted sum of pixels, whatever their correlation."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from aflakpy.data.array import Array
+from aflakpy.data.noise.carried import Step
 from aflakpy.data.noise.correlation import Correlation
-from aflakpy.runtime.blocks import Block, bricks, each_block, slabs, tiles
+from aflakpy.runtime.blocks import Block, Slices, bricks, each_block, slabs, tiles
 from aflakpy.types.aliases import Floats
 
 _FEW_LAGS = 8
@@ -21,7 +25,7 @@ def covariance_of_sums(array: Array, weights: Floats) -> Floats:
     one, other = np.triu_indices(count)
 
     def work(block: Block) -> Floats:
-        variances = _variances(array, block)
+        variances = _variances(array, block.index)
         flat, rows = variances.reshape(len(variances), -1), weights[:, block.index[0]]
         if len(bands) > _FEW_LAGS:
             terms = rows[:, :, None] * np.sqrt(flat)
@@ -63,7 +67,7 @@ def variance_of_sum(array: Array, axes: tuple[int, ...], weights: Floats | None 
         return _total(each, left, (0,))
 
     def work(block: Block) -> Floats:
-        terms = _variances(array, block)
+        terms = _variances(array, block.index)
         if weights is not None:
             terms = np.where(weights > 0, terms, 0) * weights**2
         if correlation.factors and axes == (1, 2) and array.ndim == 3:
@@ -76,11 +80,34 @@ def variance_of_sum(array: Array, axes: tuple[int, ...], weights: Floats | None 
     return np.concatenate(list(each_block(work, slabs(array.shape))))
 
 
-def _variances(array: Array, block: Block) -> Floats:
+def variance_after(
+    step: Step, array: Array, index: Slices, squared: Callable[[Floats], Floats], at: Slices = ()
+) -> Floats:
+    """Return the variance of a linear step's weighted sums of the valid pixels in `array[index]`.
+
+    `squared` takes those sums with each weight squared. If the result is cut along an axis that
+    the step mixes, `at` is its place in the whole.
+    """
+    variances = _variances(array, index)
+    is_unknown = np.isnan(variances)
+    if is_unknown.any():  # a product with a weight of 0 would spread the NaN too far
+        total = np.where(squared(is_unknown * 1.0) > 0, np.nan, squared(np.nan_to_num(variances)))
+    else:
+        total = squared(variances)
+    inflation = np.asarray(step.inflation())
+    cut = (
+        part if length > 1 else slice(None)
+        for part, length in zip(at[::-1], inflation.shape[::-1], strict=False)
+    )
+    where: Any = (..., *reversed(list(cut)))
+    return np.asarray(total * inflation[where])
+
+
+def _variances(array: Array, index: Slices) -> Floats:
     """Return 0 for a blank, and NaN for a valid pixel whose variance is unknown."""
-    variances = array.read_variance(block.index)
+    variances = array.read_variance(index)
     if np.isnan(variances).any():
-        return np.where(np.isnan(array.read(block.index)), 0, variances)
+        return np.where(np.isnan(array.read(index)), 0, variances)
     return variances
 
 

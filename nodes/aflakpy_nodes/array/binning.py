@@ -15,11 +15,13 @@ from aflakpy import (
     AxesOf,
     Axis,
     LinearAxis,
+    Noise,
     Range,
     SkyAxis,
     Unit,
     blocks,
     node,
+    variance_after,
 )
 
 
@@ -58,17 +60,19 @@ def bin_pixels(
     per_pixel = dict(zip(array.unit.bases, array.unit.powers, strict=True)).get(u.pix) == -1
     gain = math.prod(sides[-2:]) if per_pixel and array.ndim > 1 else 1
 
-    noise, inflations = array.noise, []
-    for group in (
-        [(0,)] if array.ndim == 1 else [(array.ndim - 3,), (array.ndim - 2, array.ndim - 1)]
-    ):
-        if min(group) >= 0 and sides[group[0]] > 1:
-            size = [sides[axis] for axis in group]
-            noise, inflation = noise.convolved(array.shape, group, partial(np.ones, size), size)
-            inflations.append(inflation)
+    is_mean = statistic == "mean"
+
+    def along(axes: tuple[int, ...], noise: Noise) -> Any:
+        size = [sides[axis] for axis in axes]
+        return noise.convolved(array.shape, axes, partial(np.ones, size), size)
+
+    image = (array.ndim - 2, array.ndim - 1) if array.ndim > 1 else (0,)
+    step = along(image, array.noise)
+    if array.ndim > 2 and planes > 1:
+        step = step.then(partial(along, (array.ndim - 3,)))
 
     def binned(variance: bool) -> ArrayLike:
-        def work(block: blocks.Block) -> NDArray[Any]:
+        def work(block: blocks.Block) -> Any:
             index = tuple(
                 slice(p.start * n, p.stop * n) for p, n in zip(block.index, sides, strict=True)
             )
@@ -79,21 +83,22 @@ def bin_pixels(
                 for n in (length // side, side)
             ]
             within, valid = tuple(range(1, len(split), 2)), (values == values).reshape(split)
-            terms = (array.read_variance(index) if variance else values).reshape(split)
-            total, count = np.sum(terms, within, np.float64, where=valid), valid.sum(within)
-            factor = gain / np.maximum(count, 1) if statistic == "mean" else 1.0
+            count = valid.sum(within)
+            factor = np.where(count > 0, gain / np.maximum(count, 1) if is_mean else 1.0, np.nan)
+
+            def totals(terms: NDArray[Any]) -> Any:
+                return np.sum(terms.reshape(split), within, np.float64, where=valid)
+
             if variance:
-                total *= math.prod(
-                    np.broadcast_to(each(), shape)[block.index] for each in inflations
-                )
-            return np.where(count > 0, total * factor ** (1 + variance), np.nan)
+                return variance_after(step, array, index, totals, block.index) * factor**2
+            return np.asarray(totals(values) * factor)
 
         parts = blocks.slabs(shape, cost=math.prod(sides))
         return blocks.assemble(work, parts, shape, np.float64 if variance else array.dtype)
 
     axes = tuple(map(_binned_axis, array.axes, sides, shape))
     variance = (lambda: binned(True)) if array.has_variance else None
-    return array.derive(binned(False), axes=axes, variance=variance, noise=noise)
+    return array.derive(binned(False), axes=axes, variance=variance, noise=step.noise)
 
 
 def _binned_axis(axis: Axis, side: int, length: int) -> Axis:

@@ -5,7 +5,7 @@ about 1e-6 in float32, and takes little more than half the time.
 """
 
 import math
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -20,6 +20,7 @@ from aflakpy import (
     Unit,
     blocks,
     node,
+    variance_after,
 )
 
 Taps = tuple[float, ...]
@@ -76,7 +77,7 @@ def smooth(
         by_row = np.ascontiguousarray(values.swapaxes(0, -2), dtype)
         return _along_first(_along_last(by_row, taps, as_mean), taps, as_mean).swapaxes(0, -2)
 
-    def smoothed(block: blocks.Block, variance: bool) -> NDArray[Any]:
+    def smoothed(block: blocks.Block, variance: bool) -> Any:
         values = array.read(block.index)
         valid = values == values
         if not variance and valid.all():
@@ -88,12 +89,7 @@ def smooth(
         if not variance:
             total = convolved(np.where(valid, values, 0), weights)
             return np.multiply(total, scale.astype(total.dtype), out=total)
-        terms = array.read_variance(block.index)
-        blank = np.isnan(terms)
-        total = convolved(np.where(blank, 0, terms), squares) * (scale**2 * step.inflation())
-        if (valid & blank).any():
-            total[convolved(valid & blank, weights) > 0] = np.nan
-        return np.asarray(total)
+        return variance_after(step, array, block.index, partial(convolved, taps=squares)) * scale**2
 
     def whole(variance: bool) -> ArrayLike:
         dtype = np.float64 if variance else array.dtype

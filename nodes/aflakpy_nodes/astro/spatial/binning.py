@@ -49,7 +49,7 @@ def adaptive_bins(
     noise
         Its error, if not the one that it carries.
     target
-        The signal to noise wanted. Bins below 0.8 of it join their neighbours.
+        The signal to noise wanted. Bins below about 0.8 of it join their neighbours.
     min_snr
         Pixels below this are left out, since they add more noise than signal.
 

@@ -1,12 +1,13 @@
 """Weighted means of many sets of pixels at once, in every plane."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import Array, Floats, Indices, Noise, blocks
+from aflakpy import Array, Floats, Indices, Noise, blocks, variance_after
 
 
 def pooled(
@@ -40,24 +41,25 @@ def pooled(
     else:
         step = part.noise.pooled(part.shape, matrix)
 
+    def summed(terms: NDArray[Any], power: int = 1) -> Floats:
+        columns = terms.reshape(-1, height * width).T.astype(np.float64)
+        return np.reshape((matrix.power(power) @ columns).T, (*terms.shape[:-2], count))
+
     def means(variance: bool) -> Floats:
         def work(block: blocks.Block) -> Floats:
             values = part.read(block.index)
-            valid = (values == values).reshape(-1, height * width).T
-            terms = (
-                (part.read_variance(block.index) if variance else values)
-                .reshape(-1, height * width)
-                .T
-            )
-            total = matrix.power(1 + variance) @ np.where(valid, terms, 0).astype(np.float64)
-            covered = matrix @ valid.astype(np.float64)
-            mean = total / np.where(covered > 1e-9, covered, np.nan) ** (1 + variance)
-            return np.reshape(mean.T, (*values.shape[:-2], count))
+            covered = summed(values == values)
+            covered[covered <= 1e-9] = np.nan
+            if variance:
+                return (
+                    variance_after(step, part, block.index, partial(summed, power=2)) / covered**2
+                )
+            return summed(np.where(values == values, values, 0)) / covered
 
         result, parts = np.empty((*data.shape[:-2], count)), blocks.planes(part.shape)
         for block, found in zip(parts, blocks.each_block(work, parts), strict=True):
             result[block.index[:-2]] = found
         return result
 
-    variance = (lambda: means(True) * step.inflation()) if data.has_variance else None
+    variance = partial(means, True) if data.has_variance else None
     return means(False).astype(data.dtype), variance, step.noise

@@ -1,6 +1,7 @@
 """Puts spectra on other channels."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 import astropy.units as u
@@ -17,8 +18,9 @@ from aflakpy import (
     SpectralAxis,
     blocks,
     node,
+    variance_after,
 )
-from aflakpy_nodes.astro.spectra.channels import axis_of
+from aflakpy_nodes.astro.spectra.channels import along_first, axis_of
 
 MAX_CHANNELS = 1_000_000
 _LEAST_COVER = 0.5
@@ -64,16 +66,17 @@ def resample(
 
     mixing = data.noise.mixed(data.shape, 0, overlaps)
 
+    def summed(terms: NDArray[Any], power: int = 1) -> Floats:
+        columns = terms.reshape(len(terms), -1).astype(np.float64)
+        return np.reshape(overlaps.power(power) @ columns, (-1, *terms.shape[1:]))
+
     def resampled(block: blocks.Block, variance: bool) -> NDArray[Any]:
         values = data.read(block.index)
-        valid = (values == values).reshape(len(values), -1)
-        terms = (data.read_variance(block.index) if variance else values).reshape(valid.shape)
-        covered = overlaps @ valid.astype(np.float64)
-        covered[covered < (_LEAST_COVER - 1e-9) * widths[:, None]] = np.nan
-        power = 1 + variance
-        total = overlaps.power(power) @ np.where(valid, terms, 0).astype(np.float64)
-        means = np.reshape(total / covered**power, (-1, *values.shape[1:]))
-        return means * mixing.inflation() if variance else means
+        covered = summed(values == values)
+        covered[covered < (_LEAST_COVER - 1e-9) * along_first(widths, covered.ndim)] = np.nan
+        if variance:
+            return variance_after(mixing, data, block.index, partial(summed, power=2)) / covered**2
+        return summed(np.where(values == values, values, 0)) / covered
 
     def whole(variance: bool) -> ArrayLike:
         dtype = np.float64 if variance else data.dtype

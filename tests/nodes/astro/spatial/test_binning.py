@@ -15,7 +15,7 @@ def test_adaptive_bins_are_compact_and_near_their_target(name):
         cube, Band.parse("2.165:2.167 um") if "kmos" in name else Band(40, 60)
     ).image
     ratio = array.uncertainty(signal).signal_to_noise.data
-    target = 2 * float(np.nanpercentile(ratio, 75))
+    target = (2 if "kmos" in name else 3) * float(np.nanpercentile(ratio, 75))
     bins, reached = astro.adaptive_bins(signal, target=target)
     measured = array.uncertainty(astro.apply_bins(signal, bins)).signal_to_noise.data
     assert_agree(measured, reached.data, rtol=1e-4)
