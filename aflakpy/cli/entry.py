@@ -1,9 +1,13 @@
 """Picks the command, and turns any error into one message and an exit status."""
 
+import atexit
+import gc
 import sys
 import traceback
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 
 import click
 
@@ -36,7 +40,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"aflakpy.cli.commands.{cmd_name}").command
+        command: click.Command = _imported(f"aflakpy.cli.commands.{cmd_name}").command
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -74,6 +78,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message = "\n".join(map(printable, describe(error).split("\n")))
         click.echo(f"Error: {message}{hint}", err=True)
         return WRONG_USAGE if isinstance(error, UsageError) else FAILED
+
+
+@cache
+def _imported(name: str) -> ModuleType:
+    """Import a command, and spare its libraries the collector, which took a quarter of a run."""
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
 
 
 def _after_plugins(arguments: list[str]) -> list[str]:

@@ -25,8 +25,8 @@ _MOST_SPACING = 6
 _STILL_RISING = 1.5
 _MAD_TO_SIGMA = 1.4826
 
-_NOT_ON_SKY = "Pixels are taken as independent: nothing could be measured."
-_NOT_ALONG = "Channels are taken as independent: nothing could be measured."
+_NOT_ON_SKY = "The file's pixels are taken as independent: nothing could be measured."
+_NOT_ALONG = "The file's channels are taken as independent: nothing could be measured."
 
 
 def find_correlation(array: Array, bins: Indices | None = None) -> Correlation:
@@ -46,14 +46,14 @@ def find_correlation(array: Array, bins: Indices | None = None) -> Correlation:
     if lags is None:
         return found.noting(_NOT_ALONG)
     along = (array.ndim - 3,)
-    note = f"Neighbouring channels correlate by {lags[len(lags) // 2 - 1]:.2f}, as measured."
+    note = f"The file's channels correlate by {lags[len(lags) // 2 - 1]:.2f}, as measured."
     found = found.replacing(along, Kernel(along, lags))
-    return found.noting(note if len(lags) > 1 else "Channels are independent, as measured.")
+    return found.noting(note if len(lags) > 1 else "The file's channels measure as independent.")
 
 
 def _on_sky(array: Array, measured: Floats | None) -> tuple[Floats, str]:
     if measured is not None and measured.size == 1:
-        return measured, "Pixels are independent, as measured."
+        return measured, "The file's pixels measure as independent."
     if array.beam and array.sky:
         covariance = array.beam.covariance(array.sky)
         reaches = np.minimum(4 * np.sqrt(np.diag(covariance))[::-1], array.shape[-2:]).astype(int)
@@ -61,10 +61,13 @@ def _on_sky(array: Array, measured: Floats | None) -> tuple[Floats, str]:
             y, x = np.mgrid[-reaches[0] : reaches[0] + 1, -reaches[1] : reaches[1] + 1]
             (xx, xy), (_, yy) = np.linalg.pinv(covariance)
             beam = np.exp(-0.5 * (xx * x**2 + 2 * xy * x * y + yy * y**2))
-            return normalised(beam), "Pixels are taken as correlated by the beam."
+            return normalised(beam), "The file's pixels are taken as correlated by its beam."
     if measured is None:
         return np.ones((1, 1)), _NOT_ON_SKY
-    return measured, f"Noise is shared by about {measured.sum():.2g} pixels, as measured."
+    return (
+        measured,
+        f"In the file, noise is shared by about {measured.sum():.2g} pixels, as measured.",
+    )
 
 
 def _sample(array: Array) -> Floats | None:
