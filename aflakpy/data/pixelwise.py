@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from aflakpy.data.array import Array
 from aflakpy.data.noise.carried import Noise
 from aflakpy.data.noise.correlation import Correlation
+from aflakpy.data.noise.steps import blended
 from aflakpy.runtime.blocks import Slices
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.aliases import Numbers
 
 _MISALIGNMENT = 0.05  # of a pixel or a channel
-_UNLIKE = "Inputs were correlated differently. The result is taken to follow the noisiest."
+_UNLIKE = "Inputs were correlated differently. They are blended as in the middle of the data."
 
 
 def pixelwise(
@@ -52,7 +53,7 @@ def pixelwise(
 
 
 def _noise_of(noisy: list[Array], like: Array, spread: Callable[..., ArrayLike]) -> Noise:
-    """Return the correlation of the array that adds most to the variance, in the middle."""
+    """Return the arrays' correlations, blended by what each adds to the variance."""
     each = [_stretched(array, like) for array in noisy]
     if len(each) == 1:
         return each[0]
@@ -66,9 +67,9 @@ def _noise_of(noisy: list[Array], like: Array, spread: Callable[..., ArrayLike])
         with np.errstate(all="ignore"):
             parts = [np.nan_to_num(spread(index, [array]), posinf=0) for array in noisy]
         shares = [float(np.mean(part)) for part in parts]
-        if sum(share > 0 for share in shares) > 1:
-            notes.append(_UNLIKE)
-        return found[int(np.argmax(shares))].noting(*notes)
+        if sum(share > 0 for share in shares) < 2:
+            return found[int(np.argmax(shares))].noting(*notes)
+        return blended(found, np.array(shares), like.shape).noting(_UNLIKE)
 
     return Noise(find, [origin for noise in each for origin in noise.origins])
 
@@ -77,7 +78,7 @@ def _are_alike(one: Correlation, other: Correlation, ndim: int) -> bool:
     def areas(correlation: Correlation) -> list[float]:
         return [correlation.kernel([axis]).sum() for axis in range(ndim)]
 
-    return np.allclose(areas(one), areas(other), rtol=0.1)
+    return one.factors == other.factors or np.allclose(areas(one), areas(other), rtol=0.1)
 
 
 def _stretched(array: Array, like: Array) -> Noise:

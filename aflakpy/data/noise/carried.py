@@ -154,6 +154,10 @@ class Noise:
         """Move the last two axes to another grid. The inflation multiplies a pixel's variance."""
         return self._step(_sky(shape), lambda c: steps.regridded(c, shape, taps, probes, scale))
 
+    def sectioned(self, strides: Floats, shape: Sequence[int]) -> "Noise":
+        """Return the noise of a flat cut of this shape, given a step in the cube for each axis."""
+        return self._step(range(3), lambda before: steps.sectioned(before, strides, shape)).noise
+
     def inflation_by_area(self, ndim: int) -> Callable[[Any], Floats]:
         """Return a function that gives the inflation of a round patch of so many pixels."""
         kernel = self.correlation.kernel((ndim - 2, ndim - 1))

@@ -1,5 +1,6 @@
 """Finds the correlation of data that do not state it, from a bounded sample of them."""
 
+import itertools
 import math
 from typing import Any
 
@@ -14,7 +15,8 @@ from aflakpy.types.aliases import Floats, Indices
 _SIDE, _RUN, _PIXELS = 64, 24, 250_000  # a sample's width, channels in a row, and size
 _FEWEST_CHANNELS = 7
 _WIDE = 3  # the gap between channels at which a line shows
-_REACH = 10
+_REACH = 16
+_LARGE_FIELD, _WIDE_KERNEL = 1000, 25  # pixels
 _QUIET_SHARE = 0.6
 _CLIP = 4.0
 _ENOUGH = 500
@@ -22,9 +24,11 @@ _SIGNIFICANT = 4.0  # standard errors
 _LEAST = 0.02  # any weaker is common to whole planes or spectra, and no kernel's
 _SURE = 0.15  # any stronger is kept, however unsure a wide kernel's values are
 _MOST_SPACING = 6
-_STILL_RISING = 1.5
+_ROUGH = 1.15
+_GAUSSIAN = 1.5  # the most that a mean square may exceed what the median implies
 _MAD_TO_SIGMA = 1.4826
 
+_INDEPENDENT = "The file's pixels measure as independent."
 _NOT_ON_SKY = "The file's pixels are taken as independent: nothing could be measured."
 _NOT_ALONG = "The file's channels are taken as independent: nothing could be measured."
 
@@ -53,11 +57,13 @@ def find_correlation(array: Array, bins: Indices | None = None) -> Correlation:
 
 def _on_sky(array: Array, measured: Floats | None) -> tuple[Floats, str]:
     if measured is not None and measured.size == 1:
-        return measured, "The file's pixels measure as independent."
+        return measured, _INDEPENDENT
     if array.beam and array.sky:
+        if measured is None and _is_rough(array):
+            return np.ones((1, 1)), _INDEPENDENT
         covariance = array.beam.covariance(array.sky)
         reaches = np.minimum(4 * np.sqrt(np.diag(covariance))[::-1], array.shape[-2:]).astype(int)
-        if measured is None or reaches.max() > 1.5 * _REACH:
+        if measured is None or reaches.max() > _REACH:
             y, x = np.mgrid[-reaches[0] : reaches[0] + 1, -reaches[1] : reaches[1] + 1]
             (xx, xy), (_, yy) = np.linalg.pinv(covariance)
             beam = np.exp(-0.5 * (xx * x**2 + 2 * xy * x * y + yy * y**2))
@@ -66,8 +72,34 @@ def _on_sky(array: Array, measured: Floats | None) -> tuple[Floats, str]:
         return np.ones((1, 1)), _NOT_ON_SKY
     return (
         measured,
-        f"In the file, noise is shared by about {measured.sum():.2g} pixels, as measured.",
+        f"In the file, noise is shared by about {measured.sum():.1f} pixels, as measured.",
     )
+
+
+def _is_rough(array: Array) -> bool:
+    """Return whether next pixels differ as much as those further off, as under no beam they do."""
+    planes = max(1, 4 * _SIDE**2 // math.prod(array.shape[-2:]))
+    index = (*[slice(planes)] * (array.ndim - 2), *_patch(array, 2 * _SIDE))
+    images = array.read(index).reshape(-1, *array[index].shape[-2:])
+    images = np.where(images == 0, np.nan, images)
+    if np.isfinite(images).sum() < _ENOUGH or min(images.shape[1:]) < 5:
+        return False
+    return all(
+        _deviation(_curvature(each, 2)) < _ROUGH * _deviation(_curvature(each, 1))
+        for each in (images, images.swapaxes(1, 2))
+    )
+
+
+def _patch(array: Array, side: int) -> tuple[slice, ...]:
+    """Return the middle of the field, or if that is mostly blank, the fullest corner."""
+    starts = [((n - side) // 2, 0, n - side) if n > side else (0,) for n in array.shape[-2:]]
+    patches = [tuple(slice(n, n + side) for n in at) for at in itertools.product(*starts)]
+
+    def filled(patch: tuple[slice, ...]) -> float:
+        values = array.read((*(n // 2 for n in array.shape[:-2]), *patch))
+        return float(np.mean(np.abs(values) > 0))
+
+    return patches[0] if filled(patches[0]) > 0.3 else max(patches, key=filled)
 
 
 def _sample(array: Array) -> Floats | None:
@@ -75,7 +107,7 @@ def _sample(array: Array) -> Floats | None:
     cube = array[(0,) * (array.ndim - 3)]
     channels, length = cube.shape[0], min(_RUN, cube.shape[0])
     side = max(_SIDE, math.isqrt(_PIXELS // max(_RUN, channels - channels % _RUN)))
-    patch = tuple(slice(max(0, (n - side) // 2), (n + side) // 2) for n in cube.shape[1:])
+    patch = _patch(cube, side)
     area = math.prod(min(n, side) for n in cube.shape[1:])
     if length < _FEWEST_CHANNELS or area * channels < _ENOUGH:
         return None
@@ -86,7 +118,7 @@ def _sample(array: Array) -> Floats | None:
     runs[runs == 0] = np.nan  # many files pad with zeros
     if cube.has_variance:
         errors = np.sqrt(np.abs(cube.read_variance((slice(starts[0], starts[0] + 2), *patch))))
-        scatter, stated = _deviation(_curvature(runs, 1)), _median(errors[errors > 0])
+        scatter, stated = _deviation(_curvature(runs, length // 3)), _median(errors[errors > 0])
         if scatter < 0.1 * stated:  # a model, with errors but no noise
             return None
     return _without_lines(runs)
@@ -134,8 +166,13 @@ def _deviation(values: NDArray[Any]) -> float:
 
 def _sky_kernel(runs: Floats) -> Floats | None:
     planes = _curvature(_curvature(runs, 1), 1).reshape(-1, *runs.shape[2:])
-    planes -= np.array([_median(plane) for plane in planes], planes.dtype)[:, None, None]
+    has_rim = min(planes.shape[1:]) > 8
+    if not has_rim or planes[0].size > _LARGE_FIELD:  # in a small one, a median is mostly noise
+        planes -= np.array([_median(plane) for plane in planes], planes.dtype)[:, None, None]
     scatter = np.array([_deviation(plane) for plane in planes])
+    if planes[0].size <= _LARGE_FIELD:  # a plane's own scatter would pick out its quietest noise
+        each = scatter.reshape(len(runs), -1)
+        scatter = np.repeat([_median(run) for run in each], each.shape[1])
     usable = np.flatnonzero(scatter > 0)
     quiet = usable[np.argsort(scatter[usable])[: math.ceil(_QUIET_SHARE * len(usable))]]
     planes = planes[quiet] / scatter[quiet, None, None]
@@ -154,13 +191,18 @@ def _sky_kernel(runs: Floats) -> Floats | None:
     kernel /= centre_of(kernel)
     if middle(kernel, (1, 1)).min() > 0.995:  # no noise is so smooth
         return None
-    if min(planes.shape[1:]) > 2 * _REACH:  # what is left at the rim is a trace of the signal
-        rim = max(0, np.median([kernel[0], kernel[:, 0]]))
+    if has_rim:
+        # Far lags should be 0. What planes share raises all, and taking their medians lowers all.
+        inner = middle(kernel, [n * 2 // 3 for n in planes.shape[1:]])
+        rim = np.median(np.r_[inner[0], inner[:, 0]])
         kernel = (kernel - rim) / (1 - rim)
     # Each plane's noise is in five of the differences, which nearly trebles the mean's variance.
     if_white = _SIGNIFICANT * np.sqrt(3 / pairs)
     least = np.clip(if_white / 2 * np.linalg.norm(middle(kernel, (3, 3))), _LEAST, _SURE)
-    return normalised(kernel * _around_centre(kernel > np.maximum(least, if_white)))
+    kept = _around_centre(kernel > np.maximum(least, if_white))
+    if kept.sum() > _WIDE_KERNEL:  # its skirt is too faint to tell lag by lag, but adds up
+        kept = _with_neighbours(kept, 0, 1) & (kernel > 0)
+    return normalised(kernel * kept)
 
 
 def _around_centre(allowed: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -203,11 +245,30 @@ def _spectral_kernel(runs: Floats) -> Floats | None:
             ratios.pop()
             break
         ratios.append(ratio)
-    if math.isnan(ratio) or (len(ratios) == widest - 1 and ratio > _STILL_RISING):
+    if math.isnan(ratio):
         return None
     levels = np.cumprod([1.0, *ratios])
+    if len(ratios) == widest - 1:  # smoothed noise, unless it is patchy as a signal is
+        is_noise = np.nanmean(_curvature(runs, widest) ** 2) < _GAUSSIAN * scatter**2
+        return _gaussian_kernel(levels[-1], widest) if is_noise else None
     lags = np.zeros(2 * len(levels) + 1)
     for gap in reversed(range(1, len(levels))):
         lags[gap] = (3 * (1 - levels[gap - 1] / levels[-1]) + lags[2 * gap]) / 4
     lags[0] = 1
     return normalised(np.concatenate([lags[:0:-1], lags]))
+
+
+def _gaussian_kernel(growth: float, gap: int) -> Floats | None:
+    """Return the Gaussian whose curvature's variance grows so much, from a gap of 1 to this."""
+    widths = np.geomspace(0.3, 2 * gap, 200)
+
+    def variances(lag: int) -> Floats:
+        return np.asarray(
+            3 - 4 * np.exp(-0.5 * (lag / widths) ** 2) + np.exp(-2 * (lag / widths) ** 2)
+        )
+
+    width = np.interp(growth, variances(gap) / variances(1), widths, right=math.nan)
+    if math.isnan(width):
+        return None
+    lags = np.arange(-math.ceil(4 * width), math.ceil(4 * width) + 1)
+    return normalised(np.exp(-0.5 * (lags / width) ** 2))

@@ -29,7 +29,7 @@ Outcome = tuple[Correlation, Floats | float]
 # For pixels (y, x) of a new grid: the rows, columns and weights of the old, along a last axis.
 Taps = Callable[[NDArray[Any], NDArray[Any]], tuple[Indices, Indices, Floats]]
 
-_AVERAGED_BINS = "Bins were mixed again, so their correlation is averaged over the field."
+_AVERAGED_BINS = "Bins took their mean correlation: errors may be far off if their sizes differ."
 _MOST_PRODUCTS = 2e8
 _MOST_REACH = 128
 
@@ -47,6 +47,13 @@ def convolved(
         work = shape[axes[0]] * len(weights) * (len(weights) + len(touched[0].values))
         if work < _MOST_PRODUCTS:
             return mixed(before, shape, axes[0], _sliding(weights, shape[axes[0]], strides[0]))
+    if (
+        touched
+        and isinstance(bins := touched[0], Bins)
+        and bins.axes == tuple(axes)
+        and len(axes) == 2
+    ):
+        return _bins_convolved(before, bins, weights, strides)
     others = sorted({axis for factor in touched for axis in factor.axes} - set(axes))
     every = (*axes, *others)
     weights = weights.reshape(*weights.shape, *(1 for _ in others))
@@ -126,6 +133,49 @@ def regridded(
         covariance += (kernel.times(own)[y, x] * weights).sum(axis=-1) / len(probes)
     after = Kernel(axes, normalised(covariance + np.flip(covariance)))
     return _after_bins(before, axes).replacing(axes, after), centre_of(covariance)
+
+
+def sectioned(before: Correlation, strides: Floats, shape: Sequence[int]) -> Outcome:
+    """Cut a cube flat. `strides` has a step through it for each axis of the cut, of this shape."""
+    from scipy.ndimage import map_coordinates
+
+    kernel = np.pad(before.kernel(range(3)), 1)
+    reach = np.array(kernel.shape) // 2
+    spans = np.min(reach / np.maximum(np.abs(strides), 1e-9), axis=1)
+    lags = np.mgrid[
+        tuple(slice(-n, n + 1) for n in np.minimum(2 * spans, np.subtract(shape, 1)).astype(int))
+    ]
+    places = np.tensordot(strides.T, lags, 1) + reach[:, None, None]
+    cut = Kernel((0, 1), normalised(map_coordinates(kernel, places, order=1)))
+    return _after_bins(before, range(3)).replacing(range(3), cut), 1.0
+
+
+def blended(parts: Sequence[Correlation], shares: Floats, shape: Sequence[int]) -> Correlation:
+    """Return the correlation of a sum of independent terms, given their shares of its variance."""
+    sky = tuple(range(len(shape)))[-2:]
+    found = Correlation().noting(*(note for part in parts for note in _after_bins(part, sky).notes))
+    for axes in (*((axis,) for axis in range(len(shape) - 2)), sky):
+        kernels = [part.kernel(axes) for part in parts]
+        size = np.max([kernel.shape for kernel in kernels], axis=0)
+        padded = (np.pad(kernel, ((size - kernel.shape) // 2)[:, None]) for kernel in kernels)
+        mean = sum(share * kernel for share, kernel in zip(shares, padded, strict=True))
+        found = found.replacing(axes, Kernel(axes, np.asarray(mean / shares.sum())))
+    return found
+
+
+def _bins_convolved(
+    before: Correlation, bins: Bins, weights: Floats, strides: Sequence[int]
+) -> Outcome:
+    """Take the smoothing as done before the binning, which suits small bins and large."""
+    covariance = convolve(bins.before, autocorrelation(weights))
+    smoothed = Bins(bins.axes, bins.values, normalised(covariance))
+    by_bin = smoothed.inflation / bins.inflation * centre_of(covariance) / np.sum(weights**2)
+    shape = [n // stride for n, stride in zip(bins.values.shape, strides, strict=True)]
+    labels = bins.values[
+        tuple(slice(s // 2, n * s, s) for n, s in zip(shape, strides, strict=True))
+    ]
+    after = Bins(bins.axes, labels, middle(smoothed.before, shape, strides))
+    return before.replacing(bins.axes, after), np.r_[by_bin, 1][labels]
 
 
 def _after_bins(before: Correlation, axes: Sequence[int]) -> Correlation:

@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
 from typing import Annotated, Any, Literal, TypeAlias
 
 import astropy.units as u
 import numpy as np
 from astropy.units import Quantity
 
-from aflakpy import Array, AxesOf, node, parse_unit, pixelwise, warn
+from aflakpy import Array, AxesOf, node, parse_unit, pixelwise
 from aflakpy_nodes.array.formula import Term, parse
+from aflakpy_nodes.array.shared_noise import noting_shared_noise
 
 Operand: TypeAlias = Array | float | Quantity
 
-_MET_TWICE = "Two inputs hold some of the same noise, but the errors take them as independent."
 _FORMULAS = {
     "add": "a + b", "subtract": "a - b", "multiply": "a * b", "divide": "a / b", "power": "a ** b",
     "minimum": "min(a, b)", "maximum": "max(a, b)",
@@ -106,10 +105,7 @@ def expression(
 
     unit = u.dimensionless_unscaled if term.unit is None else term.unit
     result = pixelwise(values, *arrays.values(), variance=variance, unit=unit)
-    noisy = [array.noise for array in arrays.values() if array.has_variance]
-    if any(one.shares_with(other) for one, other in combinations(noisy, 2)):
-        warn(_MET_TWICE)
-        result = replace(result, noise=result.noise.noting(_MET_TWICE))
+    result = noting_shared_noise(result, arrays.values())
     return result if unit == a.unit else result.labelled("")
 
 

@@ -23,6 +23,7 @@ from aflakpy import (
     node,
 )
 from aflakpy_nodes.array.masking import mask_region
+from aflakpy_nodes.array.shared_noise import noting_shared_noise
 
 _SLICE = re.compile(r"(-?\d{1,12})|(-?\d{1,12})?:(-?\d{1,12})?(?::(-?\d{1,12})?)?", re.ASCII)
 _SECTION_SIDE = Range(1, 8192)
@@ -194,13 +195,14 @@ def stack(
     def piled(index: blocks.Slices, variance: bool = False) -> NDArray[Any]:
         return np.stack([read(index[1:], variance=variance) for read in readers[index[0]]])
 
-    return first.computed(
+    pile = first.computed(
         piled,
         (lambda index: piled(index, True)) if all(x.has_variance for x in layers) else None,
         inputs=[first, *layers[-3:]],
         shape=(len(layers), *first.shape),
         axes=(LinearAxis(), *first.axes),
     )
+    return noting_shared_noise(pile, filter(None, (a, b, c, d)))
 
 
 @node("array.section", version=1)
@@ -259,7 +261,9 @@ def section(
 
     variance = (lambda: sampled(cube.read_variance)) if cube.has_variance else None
     axes = LinearAxis(), LinearAxis()
-    return cube.derive(sampled(cube.read).astype(cube.dtype), axes=axes, variance=variance)
+    noise = cube.noise.sectioned(np.array([rise.ravel(), right.ravel()]), (height, width))
+    values = sampled(cube.read).astype(cube.dtype)
+    return cube.derive(values, axes=axes, variance=variance, noise=noise)
 
 
 def _index(text: str, length: int) -> int | slice:

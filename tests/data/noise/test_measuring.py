@@ -113,3 +113,30 @@ def test_the_spaxels_of_a_bin_add_no_signal_to_noise():
     masked = cube.derive(np.where(inside, cube.data, np.nan), variance=cube.variance)
     expected = np.nansum(np.sqrt(masked.variance), axis=(1, 2)) ** 2
     assert_agree(astro.region_spectrum(masked).variance, expected, rtol=0.01)
+
+
+@pytest.mark.parametrize("width", [1.5, 3, 5])
+def test_a_file_that_was_smoothed_along_its_spectra(width, tmp_path):
+    noise = gaussian_filter(np.random.default_rng(4).standard_normal((200, 40, 40)), (width, 0, 0))
+    cube = open_fits(write_cube(tmp_path / "a.fits", noise / noise.std()))
+    assert cube.noise.correlation.kernel([0]).sum() == pytest.approx(3.545 * width, rel=0.15)
+    assert np.median(astro.measure_noise(cube).variance) ** 0.5 == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize(("side", "blank"), [(20, 0), (130, 80)])
+def test_a_small_field_and_one_with_a_blank_middle(side, blank, tmp_path):
+    noise = gaussian_filter(
+        np.random.default_rng(5).standard_normal((300, side, side)), (0, 2, 2), mode="wrap"
+    )
+    middle = slice((side - blank) // 2, (side + blank) // 2)
+    noise[:, middle, middle] = np.nan
+    found = open_fits(write_cube(tmp_path / "a.fits", noise)).noise.correlation
+    assert found.kernel([1, 2]).sum() == pytest.approx(16 * np.pi, rel=0.2)
+
+
+def test_a_narrow_line_over_the_whole_field_is_not_noise(tmp_path):
+    channel, _, x = np.indices((60, 40, 40))
+    line = 50 * np.exp(-0.5 * (channel - 30 - x / 40) ** 2)
+    data = line + np.random.default_rng(6).standard_normal(line.shape)
+    errors = astro.measure_noise(open_fits(write_cube(tmp_path / "a.fits", data))).variance ** 0.5
+    assert_agree(np.median(errors, axis=(1, 2)), np.ones(60), atol=0.15)

@@ -1,6 +1,7 @@
 """Quoted errors match the scatter of the results, whatever linear steps came before."""
 
 from dataclasses import replace
+from functools import partial, reduce
 
 import astropy.units as u
 import numpy as np
@@ -193,3 +194,63 @@ def test_a_stored_result_gives_the_same_errors(keep, tmp_path):
 
     assert_agree(error(keep(data, tmp_path)), error(data), rtol=1e-9)
     assert error(data) > 5 * error(replace(data, noise=WHITE))
+
+
+def in_adaptive_bins(data):
+    y, x = np.indices(data.shape[1:]) - data.shape[1] / 2
+    signal = data[0].derive(1 + 30 * np.exp(-np.hypot(x, y) / 4), variance=1.0)
+    return astro.apply_bins(data, astro.adaptive_bins(signal, target=8).bins)
+
+
+def around(circle, sky=None):
+    return lambda data: astro.region_spectrum(data, Region.parse(circle), sky and Region.parse(sky))
+
+
+def summed_cut(data):
+    cut = arrays.section(data, origin="0, 20, 10", width=16, height=data.shape[0])
+    return arrays.collapse_axis(cut, statistic="sum", over="x")
+
+
+def less_a_spectrum(data):
+    return arrays.arithmetic(data, cube_of(0.5 * white((1500, 2, 2), 7), 0.25)[:, 0, 0])
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        (partial(arrays.smooth, width=2), summed_cut),
+        (partial(arrays.smooth, width=2), around("circle(20, 20, 4)", "annulus(20, 20, 4, 7)")),
+        (around("circle(20, 20, 4)", "annulus(20, 20, 3, 5)"),),
+        (in_adaptive_bins, arrays.smooth, around("circle(20, 20, 2)")),
+        (in_adaptive_bins, arrays.smooth, around("circle(8, 8, 5)")),
+        (in_adaptive_bins, arrays.bin_pixels, around("circle(10, 10, 1.5)")),
+        (less_a_spectrum, around("circle(20, 20, 6)")),
+    ],
+    ids=["section", "near sky", "overlapping sky", "small bins", "large bins", "bin", "spectrum"],
+)
+def test_steps_whose_correlation_is_uneven(steps):
+    result = reduce(lambda data, step: step(data), steps, cube_of(white((1500, 40, 40))))
+    assert scatter_over_error([result]) == pytest.approx(1, abs=0.15)
+
+
+def test_a_band_of_a_cube_less_a_noisy_map():
+    level = cube_of(0.5 * white((2, 40, 40), 7), 0.25)[0]
+    cube = arrays.arithmetic(cube_of(white((30, 40, 40))), level, operation="subtract")
+    assert_agree(
+        astro.band_mean(cube, Band.parse(":")).image.variance,
+        np.full((40, 40), 0.25 + 1 / 30),
+        rtol=1e-6,
+    )
+
+
+def test_a_stack_of_the_same_noise_says_so(tmp_path):
+    cube = arrays.smooth(stored_and_read(cube_of(white((30, 8, 8))), tmp_path), along="planes")
+    with pytest.warns(match="same noise"):
+        arrays.stack(cube[3], cube[4])
+
+
+def test_a_white_map_stays_white_whatever_beam_it_states(tmp_path):
+    image = cube_of(white((2, 100, 100)))[0]
+    for values, is_correlated in (image.data, False), (gaussian_filter(image.data, 1), True):
+        found = stored_and_read(image.derive(values), tmp_path).noise.correlation
+        assert bool(found.factors) == is_correlated

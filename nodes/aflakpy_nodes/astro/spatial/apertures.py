@@ -9,13 +9,13 @@ from aflakpy import (
     Array,
     Axes,
     AxesOf,
+    Floats,
     Image,
     LinearAxis,
     Region,
     backdrop,
     collapse,
     node,
-    pixelwise,
 )
 from aflakpy_nodes.astro.spatial.beams import beam_areas
 
@@ -55,14 +55,7 @@ def region_spectrum(
     is_mean = statistic == "mean"
     spectrum = _over(cube, region, mean=is_mean)
     if sky is not None:
-        area = _over(cube.computed(lambda index: cube.read(index) * 0 + 1), region, mean=is_mean)
-        spectrum = pixelwise(
-            lambda total, level, area: total - level * area,
-            spectrum,
-            _over(cube, sky, mean=True),
-            area,
-            variance=lambda values, variances: variances[0] + variances[1] * values[2] ** 2,
-        )
+        spectrum = _less_sky(spectrum, cube, region, sky, is_mean)
     return spectrum if is_mean else _as_total(spectrum, cube)
 
 
@@ -100,6 +93,31 @@ def _over(cube: Array, region: Region, *, mean: bool) -> Array:
         return collapse(cube, (1, 2), mean=mean)
     box, weights = region.footprint(cube.shape[1:])
     return collapse(cube[(slice(None), *box)], (1, 2), mean=mean, weights=weights)
+
+
+def _less_sky(spectrum: Array, cube: Array, region: Region, sky: Region, is_mean: bool) -> Array:
+    ones = cube.computed(lambda index: cube.read(index) * 0 + 1)
+    area, sky_area = (_over(ones, each, mean=False).data.astype(float) for each in (region, sky))
+    sky_total, scale = _over(cube, sky, mean=False), 1 / area if is_mean else 1
+
+    def variance() -> Floats:
+        """The two regions share noise if they are near, which the variance of their sum shows."""
+        share, weights = area / sky_area, np.zeros(cube.shape[1:])
+        typical = np.median(np.r_[share[np.isfinite(share)], 1])
+        for each, factor in (region, 1), (sky, typical):
+            box, shares = each.footprint(cube.shape[1:]) if each.shapes else ((), 1)
+            weights[box] += factor * shares
+        y, x = np.nonzero(weights)
+        box = slice(y.min(), y.max() + 1), slice(x.min(), x.max() + 1)
+        both = collapse(cube[(slice(None), *box)], (1, 2), mean=False, weights=weights[box])
+        own, of_sky = spectrum.read_variance() / scale**2, sky_total.read_variance()
+        twice_shared = (both.read_variance() - own - typical**2 * of_sky) / typical
+        return np.asarray(np.maximum(own + share**2 * of_sky - share * twice_shared, 0) * scale**2)
+
+    values = spectrum.data - sky_total.data / sky_area * area * scale
+    return spectrum.derive(
+        values.astype(spectrum.dtype), variance=variance if cube.has_variance else None
+    )
 
 
 def _as_total(spectrum: Array, cube: Array) -> Array:

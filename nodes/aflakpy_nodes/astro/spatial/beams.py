@@ -98,12 +98,13 @@ def smooth_to_beam(
         )
     is_per_beam = dict(zip(data.unit.bases, data.unit.powers, strict=True)).get(u.beam) == -1
     gains = np.array([target.area / beam.area if is_per_beam else 1.0 for beam in own])
+    gains = gains[:, None, None]
 
-    def step_for(kernel: Floats) -> tuple[Noise, Callable[[], float]]:
+    def step_for(kernel: Floats) -> tuple[Noise, Callable[[], Floats]]:
         """Return the noise after one kernel, and a function for what it does to a variance."""
         weights = partial(_impulse_response, kernel, data.shape[-2:])
         step = data.noise.convolved(data.shape, (data.ndim - 2, data.ndim - 1), weights)
-        return step.noise, lambda: step.inflation() * np.sum(weights() ** 2)
+        return step.noise, lambda: np.atleast_2d(step.inflation() * np.sum(weights() ** 2))
 
     def smoothed(factors: Floats | None = None) -> ArrayLike:
         """Return the values, or given each channel's factor, their variances."""
@@ -115,7 +116,7 @@ def smooth_to_beam(
             else:  # beside a blank or an edge, fewer pixels are averaged
                 mean, covered = _convolved(data.read_variance(block.index), kernels[channels])
                 found = mean / covered
-            found *= (gains if factors is None else factors)[channels, None, None]
+            found *= (gains if factors is None else factors)[channels]
             return found.reshape([part.stop - part.start for part in block.index])
 
         dtype = data.dtype if factors is None else np.float64

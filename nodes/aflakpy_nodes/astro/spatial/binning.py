@@ -61,7 +61,10 @@ def adaptive_bins(
         That of each pixel's bin.
     """
     if noise is None and not signal.has_variance:
-        raise AflakError('The signal has no uncertainty. Link a map of it to "noise".')
+        raise AflakError(
+            "The signal has no uncertainty. Put the cube through Measure noise, "
+            'or link a map of it to "noise".'
+        )
     values = signal.data.astype(np.float64)
     variance = (
         signal.read_variance()

@@ -16,6 +16,8 @@ from aflakpy_nodes.astro.spectra.channels import (
 
 _WEAK = 0.3  # a correlation below which the gap between channels is wide enough
 _PATTERN_CHANNELS = 192
+_LEAST_WIDTH = 9
+_MEDIAN_SCATTER = 1.17  # of a deviation found from the median of n values, times the root of n
 _STEADY = 2000  # independent values behind a level or a point of the pattern: 2.6% of scatter
 
 
@@ -70,6 +72,13 @@ def measure_noise(data: Spectra) -> Annotated[Array, AxesOf("data")]:
     levels, counts = _levels(curvature, pattern)
     if not np.isfinite(levels).any():
         raise AflakError("These data have no scatter from which to measure their noise.")
+    if data.ndim > 1 and data.shape[-1] >= _LEAST_WIDTH:
+        # A narrow line or one noisy channel shows between channels, but not across the field.
+        edge, across = (data.shape[0] - len(levels)) // 2, _gap_along(data, data.ndim - 1)
+        margin = 1 + 4 * _MEDIAN_SCATTER / np.sqrt(np.maximum(counts / area, 1))
+        for values in curvature, data[edge:-edge]:
+            other = _levels(values, pattern, across)[0]
+            levels = np.where(other * np.maximum(margin, 1.2) < levels, other, levels)
     levels = _steadied(levels, counts / area)
     levels = np.pad(levels, (data.shape[0] - len(levels)) // 2, mode="edge")
 
@@ -80,12 +89,17 @@ def measure_noise(data: Spectra) -> Annotated[Array, AxesOf("data")]:
     return data.computed(data.read, variance, noise=noted)
 
 
+def _gap_along(data: Array, axis: int) -> tuple[int, float]:
+    """Return a gap over which the noise differs, and its curvature's variance over its own."""
+    kernel = data.noise.correlation.kernel([axis])
+    lags = np.r_[kernel[len(kernel) // 2 :], np.zeros(len(kernel) + 2)]
+    gap = min(int(np.argmax(lags < _WEAK)), (data.shape[axis] - 1) // 4 or 1)
+    return gap, float(1.5 - 2 * lags[gap] + lags[2 * gap] / 2)
+
+
 def _curvature(data: Array) -> Array:
     """Return each channel less the mean of two beside it, scaled to the noise of one channel."""
-    kernel = data.noise.correlation.kernel([0])
-    lags = np.r_[kernel[len(kernel) // 2 :], np.zeros(len(kernel) + 2)]
-    gap = min(int(np.argmax(lags < _WEAK)), (data.shape[0] - 1) // 4 or 1)
-    scale = 1.5 - 2 * lags[gap] + lags[2 * gap] / 2
+    gap, scale = _gap_along(data, 0)
     if data.shape[0] < 3 or scale < 1e-6:
         raise AflakError("The noise cannot be measured without three channels that differ.")
     low, centre, high = data[: -2 * gap], data[gap:-gap], data[2 * gap :]
@@ -124,11 +138,21 @@ def _pattern(curvature: Array, area: float) -> Floats:
     return np.asarray(total / np.where(weights > 0, weights, np.nan))
 
 
-def _levels(curvature: Array, pattern: Floats) -> tuple[Floats, Floats]:
-    """Return each channel's noise over the pattern, and how many pixels it rests on."""
+def _levels(
+    curvature: Array, pattern: Floats, across: tuple[int, float] | None = None
+) -> tuple[Floats, Floats]:
+    """Return each channel's noise over the pattern, and how many pixels it rests on.
+
+    With a gap and a scale, it is measured on the curvature along x.
+    """
 
     def work(block: blocks.Block) -> Floats:
         values = curvature.read(block.index) / pattern
+        if across:
+            gap, scale = across
+            sides = (values[..., : -2 * gap] + values[..., 2 * gap :]) / 2
+            values = (values[..., gap:-gap] - sides) / max(scale, 1e-6) ** 0.5
+            values[values == 0] = np.nan
         flat = values.reshape(len(values), -1).T
         return np.array([_deviations(flat), (flat == flat).sum(axis=0)], np.float64)
 
@@ -144,6 +168,7 @@ def _steadied(levels: Floats, counts: Floats) -> Floats:
     typical = max(1.0, float(np.median(counts[known])))
     span = min(int(_STEADY / typical / 2), (len(known) - 1) // 2, 250) * 2 + 1
     steady = median_filter(levels[known], span, mode="mirror")
-    # The median of n values scatters by 1.17 / sqrt(n) of itself.
-    differs = np.abs(levels[known] / steady - 1) > 4 * 1.17 / np.sqrt(np.maximum(counts[known], 1))
+    differs = np.abs(levels[known] / steady - 1) > 4 * _MEDIAN_SCATTER / np.sqrt(
+        np.maximum(counts[known], 1)
+    )
     return np.interp(np.arange(len(levels)), known, np.where(differs, levels[known], steady))
