@@ -70,6 +70,7 @@ def peak_bytes(job):
 
 
 @pytest.mark.parametrize("id", ON_ARRAYS)
+@pytest.mark.filterwarnings("ignore:Two inputs hold some of the same noise")
 def test_a_node_with_its_picture_and_its_file_takes_less_than_one_cube(id, cubes, small_blocks):
     def job():
         for value in node_of(id).call(given_to_it).values():
@@ -82,6 +83,7 @@ def test_a_node_with_its_picture_and_its_file_takes_less_than_one_cube(id, cubes
     with Context(budget=1000).active():
         assert_same(call(id, cubes[0]), in_memory)
     given_to_it = arguments(cubes[1])[id]
+    assert cubes[1].noise.correlation.notes  # its sample is of a fixed size, near this small cube's
     if id == "astro.fit_gaussians":  # tracing the fit's allocations is slow
         given_to_it["band"] = aflakpy.Band(25, 45)
     if any(value is cubes[1] for value in given_to_it.values()):

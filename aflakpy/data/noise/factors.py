@@ -152,6 +152,13 @@ class Bins:
         pairs = middle(autocorrelation((self.values >= 0) * 1.0), reaches)
         return normalised(convolve(together / np.maximum(pairs, 1), self.before))
 
+    @property
+    def are_uneven(self) -> bool:
+        """Whether their sizes differ too much for one kernel to stand for them all."""
+        sizes = np.bincount(self.values.ravel() + 1)[1:]
+        sizes = sizes[sizes > 0]
+        return bool(len(sizes) and sizes.max() > 2 * np.quantile(sizes, 0.25))
+
     @cached_property
     def inflation(self) -> Floats:
         """The variance of each bin's mean, over what independent pixels would have given."""

@@ -29,7 +29,7 @@ Outcome = tuple[Correlation, Floats | float]
 # For pixels (y, x) of a new grid: the rows, columns and weights of the old, along a last axis.
 Taps = Callable[[NDArray[Any], NDArray[Any]], tuple[Indices, Indices, Floats]]
 
-_AVERAGED_BINS = "Bins took their mean correlation: errors may be far off if their sizes differ."
+_AVERAGED_BINS = "Bins took their mean correlation: errors may be far off, as their sizes differ."
 _MOST_PRODUCTS = 2e8
 _MOST_REACH = 128
 
@@ -47,13 +47,9 @@ def convolved(
         work = shape[axes[0]] * len(weights) * (len(weights) + len(touched[0].values))
         if work < _MOST_PRODUCTS:
             return mixed(before, shape, axes[0], _sliding(weights, shape[axes[0]], strides[0]))
-    if (
-        touched
-        and isinstance(bins := touched[0], Bins)
-        and bins.axes == tuple(axes)
-        and len(axes) == 2
-    ):
-        return _bins_convolved(before, bins, weights, strides)
+    for bins in touched:
+        if isinstance(bins, Bins) and bins.axes == tuple(axes) and bins.are_uneven:
+            return _bins_convolved(before, bins, weights, strides)
     others = sorted({axis for factor in touched for axis in factor.axes} - set(axes))
     every = (*axes, *others)
     weights = weights.reshape(*weights.shape, *(1 for _ in others))
@@ -179,7 +175,7 @@ def _bins_convolved(
 
 
 def _after_bins(before: Correlation, axes: Sequence[int]) -> Correlation:
-    on_sky = (f for f in before.factors if isinstance(f, Bins) and len(f.axes) == 2)
+    on_sky = (f for f in before.factors if isinstance(f, Bins) and f.are_uneven)
     return before.noting(*(_AVERAGED_BINS for bins in on_sky if set(bins.axes) & set(axes)))
 
 
