@@ -1,7 +1,6 @@
 """Where an array's pixels come from."""
 
 import math
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from aflakpy.data.astro.spectral import as_slice
 from aflakpy.runtime.blocks import SLAB_PIXELS, Slices, each_block, slabs
+from aflakpy.runtime.once import Once
 from aflakpy.runtime.raw_arrays import Box
 from aflakpy.runtime.scratch import PixelStore, ScratchArray
 from aflakpy.types.aliases import Floats
@@ -62,8 +62,7 @@ class HeldSource:
     def __init__(self, data: ArrayLike, variance: Variance = None) -> None:
         self._data = _read_only(data)
         self.dtype = float_type(self._data.dtype)
-        self._variance = variance
-        self._lock = threading.Lock()
+        self._variance = Once(variance) if callable(variance) else variance
         self.shape = self._data.shape
         self.has_variance = variance is not None
         self.nbytes = self._data.nbytes * (1 + self.has_variance * 8 // self.dtype.itemsize)
@@ -72,12 +71,7 @@ class HeldSource:
         return np.asarray(self._data[box_index(box)], self.dtype)
 
     def read_variance(self, box: Box) -> NDArray[np.float64]:
-        # Not a cached_property: before Python 3.12 all instances share its lock, so a variance
-        # that reads another's from block threads would wait for itself.
-        with self._lock:
-            if callable(self._variance):
-                self._variance = self._variance()
-        whole = self._variance
+        whole = self._variance() if callable(self._variance) else self._variance
         if not isinstance(whole, ScratchArray):
             whole = np.broadcast_to(np.asarray(whole), self.shape)
         return _blanked(whole[box_index(box)], self.read(box))

@@ -1,36 +1,19 @@
 """What an array knows of its noise beyond each pixel's variance."""
 
-import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from aflakpy.data.astro.spectral import as_slice
 from aflakpy.data.noise import steps
 from aflakpy.data.noise.correlation import Correlation
-from aflakpy.data.noise.factors import shared_along
+from aflakpy.data.noise.factors import shared_along, sky_axes
+from aflakpy.runtime.once import Once
 from aflakpy.runtime.raw_arrays import Box
 from aflakpy.types.aliases import Floats, Indices
 
-T = TypeVar("T")
-
 _MOST_ORIGINS = 64
-
-
-class _Once(Generic[T]):
-    """Calls a function when its value is first wanted, from whichever thread."""
-
-    def __init__(self, find: Callable[[], T]) -> None:
-        self.value: T | None = None
-        self._find: Callable[[], T] | None = find
-        self._lock = threading.Lock()
-
-    def __call__(self) -> T:
-        with self._lock:
-            if self._find:
-                self.value, self._find = self._find(), None
-        return cast(T, self.value)
 
 
 class Origin(NamedTuple):
@@ -65,7 +48,7 @@ class Noise:
     """
 
     def __init__(self, find: Callable[[], Correlation], origins: Iterable[Origin] = ()) -> None:
-        self._correlation = find if isinstance(find, _Once) else _Once(find)
+        self._correlation = find if isinstance(find, Once) else Once(find)
         self.origins = tuple(dict.fromkeys(origins))[:_MOST_ORIGINS]
 
     @property
@@ -142,17 +125,19 @@ class Noise:
 
     def pooled(self, shape: Sequence[int], matrix: Any) -> Step:
         """Replace the last two axes by one, by a sparse matrix with a column for each pixel."""
-        return self._step(_sky(shape), lambda before: steps.pooled(before, shape, matrix))
+        return self._step(sky_axes(len(shape)), lambda before: steps.pooled(before, shape, matrix))
 
     def binned(self, shape: Sequence[int], labels: Indices) -> Step:
         """Give each pixel its bin's mean. Bins are numbered from 0, and -1 is in none."""
-        return self._step(_sky(shape), lambda before: steps.binned(before, shape, labels))
+        return self._step(sky_axes(len(shape)), lambda before: steps.binned(before, shape, labels))
 
     def regridded(
         self, shape: Sequence[int], taps: steps.Taps, probes: Indices, scale: float
     ) -> Step:
         """Move the last two axes to another grid. The inflation multiplies a pixel's variance."""
-        return self._step(_sky(shape), lambda c: steps.regridded(c, shape, taps, probes, scale))
+        return self._step(
+            sky_axes(len(shape)), lambda c: steps.regridded(c, shape, taps, probes, scale)
+        )
 
     def sectioned(self, strides: Floats, shape: Sequence[int]) -> "Noise":
         """Return the noise of a flat cut of this shape, given a step in the cube for each axis."""
@@ -160,7 +145,7 @@ class Noise:
 
     def inflation_by_area(self, ndim: int) -> Callable[[Any], Floats]:
         """Return a function that gives the inflation of a round patch of so many pixels."""
-        kernel = self.correlation.kernel((ndim - 2, ndim - 1))
+        kernel = self.correlation.kernel(sky_axes(ndim))
         up, across = np.indices(kernel.shape) - np.array(kernel.shape)[:, None, None] // 2
         areas = np.geomspace(1, 1e7, 100)
         # The share of a disc that still covers itself when it is moved by each lag.
@@ -170,7 +155,7 @@ class Noise:
         return lambda area: np.interp(area, areas, found)
 
     def _step(self, axes: Sequence[int], work: Callable[[Correlation], steps.Outcome]) -> Step:
-        outcome = _Once(lambda: work(self.correlation))
+        outcome = Once(lambda: work(self.correlation))
         return Step(
             Noise(lambda: outcome()[0], self._origins_apart_from(axes)), lambda: outcome()[1]
         )
@@ -184,10 +169,6 @@ class Noise:
     def _origins_apart_from(self, axes: Sequence[int]) -> list[Origin]:
         others = {ours for origin in self.origins for ours, _ in origin.axes} - set(axes)
         return self._origins_on({axis: axis for axis in others})
-
-
-def _sky(shape: Sequence[int]) -> tuple[int, int]:
-    return len(shape) - 2, len(shape) - 1
 
 
 WHITE = Noise(Correlation)

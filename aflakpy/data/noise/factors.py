@@ -18,6 +18,10 @@ NEGLIGIBLE = 1e-3  # a correlation this weak is left off a kernel's edge
 _PANEL = 64
 
 
+def sky_axes(ndim: int) -> tuple[int, int]:
+    return ndim - 2, ndim - 1
+
+
 def convolve(values: Floats, kernel: Floats) -> Floats:
     """Return the full convolution over the last axes, as many as the kernel has."""
     full = [a + b - 1 for a, b in zip(values.shape[-kernel.ndim :], kernel.shape, strict=True)]
@@ -138,7 +142,7 @@ class Bins:
         labels = self.values[tuple(as_slice(box[axis]) for axis in self.axes)]
         return Bins(self.axes, labels, Kernel(self.axes, self.before).picked(box).values)
 
-    @property
+    @cached_property
     def kernel(self) -> Floats:
         """The correlation at each lag, averaged over the field."""
         members = list(self._members())

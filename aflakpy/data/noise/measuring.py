@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from aflakpy.data.array import Array
 from aflakpy.data.noise.correlation import Correlation
-from aflakpy.data.noise.factors import Bins, Kernel, centre_of, middle, normalised
+from aflakpy.data.noise.factors import Bins, Kernel, centre_of, middle, normalised, sky_axes
 from aflakpy.types.aliases import Floats, Indices
 
 _SIDE, _RUN, _PIXELS = 64, 24, 250_000  # a sample's width, channels in a row, and size
@@ -36,7 +36,7 @@ _NOT_ALONG = "The file's channels are taken as independent: nothing could be mea
 def find_correlation(array: Array, bins: Indices | None = None) -> Correlation:
     """Return the correlation on the sky and along the spectrum, with where each came from."""
     is_cube = array.ndim >= 3 and array.axes[-3] is array.spectral
-    sky, runs = (array.ndim - 2, array.ndim - 1), _sample(array) if is_cube else None
+    sky, runs = sky_axes(array.ndim), _sample(array) if is_cube else None
     found = Correlation()
     if bins is not None:
         found = found.replacing(sky, Bins(sky, bins, np.ones((1, 1))))
@@ -107,12 +107,12 @@ def _sample(array: Array) -> Floats | None:
     cube = array[(0,) * (array.ndim - 3)]
     channels, length = cube.shape[0], min(_RUN, cube.shape[0])
     side = max(_SIDE, math.isqrt(_PIXELS // max(_RUN, channels - channels % _RUN)))
-    patch = _patch(cube, side)
     area = math.prod(min(n, side) for n in cube.shape[1:])
     if length < _FEWEST_CHANNELS or area * channels < _ENOUGH:
         return None
     count = max(1, min(channels // length, max(3, _PIXELS // (area * length))))
     starts = ((np.arange(count) + 0.5) * channels / count - length / 2).astype(int)
+    patch = _patch(cube, side)
     indices = [(slice(start, start + length), *patch) for start in starts]
     runs = np.array([cube.read(index) for index in indices])
     runs[runs == 0] = np.nan  # many files pad with zeros

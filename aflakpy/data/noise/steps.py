@@ -21,6 +21,7 @@ from aflakpy.data.noise.factors import (
     convolve,
     middle,
     normalised,
+    sky_axes,
 )
 from aflakpy.runtime.context import ensure_room, progress
 from aflakpy.types.aliases import Floats, Indices
@@ -77,7 +78,7 @@ def pooled(before: Correlation, shape: Sequence[int], matrix: Any) -> Outcome:
     """Replace the last two axes by one, whose positions are the rows of a sparse matrix."""
     from scipy import sparse
 
-    axes, image = (len(shape) - 2, len(shape) - 1), tuple(shape[-2:])
+    axes, image = sky_axes(len(shape)), tuple(shape[-2:])
     on_sky = before.renumbered({axes[0]: 0, axes[1]: 1})
     if not on_sky.factors:
         return _of_covariance(before, axes, matrix @ matrix.T, matrix)
@@ -103,7 +104,7 @@ def pooled(before: Correlation, shape: Sequence[int], matrix: Any) -> Outcome:
 
 def binned(before: Correlation, shape: Sequence[int], labels: Indices) -> Outcome:
     """Give each pixel of the last two axes its bin's mean. The inflation is by bin."""
-    axes = len(shape) - 2, len(shape) - 1
+    axes = sky_axes(len(shape))
     bins = Bins(axes, labels, before.kernel(axes))
     return _after_bins(before, axes).replacing(axes, bins), bins.inflation
 
@@ -116,7 +117,7 @@ def regridded(
     The outcome is the mean over `probes`, some new pixels as (y, x). In the place of an inflation
     it has the variance of a new pixel over that of an old one.
     """
-    axes = len(shape) - 2, len(shape) - 1
+    axes = sky_axes(len(shape))
     kernel = Kernel(axes, before.kernel(axes))
     reach = min(_MOST_REACH, int((max(kernel.values.shape) // 2 + 2) / scale) + 1)
     up, across = np.mgrid[-reach : reach + 1, -reach : reach + 1]

@@ -33,10 +33,8 @@ def covariance_of_sums(array: Array, weights: Floats) -> Floats:
             pairs = zip(one, other, strict=True)
             sums = np.array([np.einsum("kp,kp->p", terms[a], spread[b]) for a, b in pairs])
         else:
-            sums, errors = (
-                (rows[one] * rows[other]) @ flat,
-                np.sqrt(flat) if bands[1:].size else flat,
-            )
+            sums = (rows[one] * rows[other]) @ flat
+            errors = np.sqrt(flat) if len(bands) > 1 else flat
             for lag, band in enumerate(bands[1:], 1):
                 early, late = rows[:, :-lag], rows[:, lag:]
                 both = (early[one] * late[other] + early[other] * late[one]) * band[:-lag]
@@ -66,8 +64,8 @@ def variance_of_sum(array: Array, axes: tuple[int, ...], weights: Floats | None 
         left = array.noise.summed(array.shape, inner).correlation.along([0])
         return _total(each, left, (0,))
 
-    def work(block: Block) -> Floats:
-        terms = _variances(array, block.index)
+    def totals(index: Slices) -> Floats:
+        terms = _variances(array, index)
         if weights is not None:
             terms = np.where(weights > 0, terms, 0) * weights**2
         if correlation.factors and axes == (1, 2) and array.ndim == 3:
@@ -75,9 +73,8 @@ def variance_of_sum(array: Array, axes: tuple[int, ...], weights: Floats | None 
         return _total(terms, correlation, axes)
 
     if 0 in axes:
-        whole = tuple(slice(0, length) for length in array.shape)
-        return work(Block(whole, whole, whole))
-    return np.concatenate(list(each_block(work, slabs(array.shape))))
+        return totals(())
+    return np.concatenate(list(each_block(lambda block: totals(block.index), slabs(array.shape))))
 
 
 def variance_after(

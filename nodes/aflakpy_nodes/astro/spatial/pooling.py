@@ -41,20 +41,21 @@ def pooled(
     else:
         step = part.noise.pooled(part.shape, matrix)
 
-    def summed(terms: NDArray[Any], power: int = 1) -> Floats:
+    def summed(terms: NDArray[Any], by: Any = matrix) -> Floats:
         columns = terms.reshape(-1, height * width).T.astype(np.float64)
-        return np.reshape((matrix.power(power) @ columns).T, (*terms.shape[:-2], count))
+        return np.reshape((by @ columns).T, (*terms.shape[:-2], count))
 
     def means(variance: bool) -> Floats:
+        squared = partial(summed, by=matrix.power(2)) if variance else None
+
         def work(block: blocks.Block) -> Floats:
             values = part.read(block.index)
-            covered = summed(values == values)
+            valid = values == values
+            covered = summed(valid)
             covered[covered <= 1e-9] = np.nan
-            if variance:
-                return (
-                    variance_after(step, part, block.index, partial(summed, power=2)) / covered**2
-                )
-            return summed(np.where(values == values, values, 0)) / covered
+            if squared:
+                return variance_after(step, part, block.index, squared) / covered**2
+            return summed(np.where(valid, values, 0)) / covered
 
         result, parts = np.empty((*data.shape[:-2], count)), blocks.planes(part.shape)
         for block, found in zip(parts, blocks.each_block(work, parts), strict=True):

@@ -66,17 +66,20 @@ def resample(
 
     mixing = data.noise.mixed(data.shape, 0, overlaps)
 
-    def summed(terms: NDArray[Any], power: int = 1) -> Floats:
+    def summed(terms: NDArray[Any], by: Any = overlaps) -> Floats:
         columns = terms.reshape(len(terms), -1).astype(np.float64)
-        return np.reshape(overlaps.power(power) @ columns, (-1, *terms.shape[1:]))
+        return np.reshape(by @ columns, (-1, *terms.shape[1:]))
+
+    squared = partial(summed, by=overlaps.power(2))
 
     def resampled(block: blocks.Block, variance: bool) -> NDArray[Any]:
         values = data.read(block.index)
-        covered = summed(values == values)
+        valid = values == values
+        covered = summed(valid)
         covered[covered < (_LEAST_COVER - 1e-9) * along_first(widths, covered.ndim)] = np.nan
         if variance:
-            return variance_after(mixing, data, block.index, partial(summed, power=2)) / covered**2
-        return summed(np.where(values == values, values, 0)) / covered
+            return variance_after(mixing, data, block.index, squared) / covered**2
+        return summed(np.where(valid, values, 0)) / covered
 
     def whole(variance: bool) -> ArrayLike:
         dtype = np.float64 if variance else data.dtype

@@ -75,7 +75,7 @@ def measure_noise(data: Spectra) -> Annotated[Array, AxesOf("data")]:
     if data.ndim > 1 and data.shape[-1] >= _LEAST_WIDTH:
         # A narrow line or one noisy channel shows between channels, but not across the field.
         edge, across = (data.shape[0] - len(levels)) // 2, _gap_along(data, data.ndim - 1)
-        margin = 1 + 4 * _MEDIAN_SCATTER / np.sqrt(np.maximum(counts / area, 1))
+        margin = 1 + _tolerance(counts / area)
         for values in curvature, data[edge:-edge]:
             other = _levels(values, pattern, across)[0]
             levels = np.where(other * np.maximum(margin, 1.2) < levels, other, levels)
@@ -160,6 +160,11 @@ def _levels(
     return levels, counts
 
 
+def _tolerance(counts: Floats) -> Floats:
+    """Return the share by which a level from so many independent values may stray by chance."""
+    return np.asarray(4 * _MEDIAN_SCATTER / np.sqrt(np.maximum(counts, 1)))
+
+
 def _steadied(levels: Floats, counts: Floats) -> Floats:
     """Give each channel the median of its neighbours, unless it truly differs from them."""
     from scipy.ndimage import median_filter
@@ -168,7 +173,5 @@ def _steadied(levels: Floats, counts: Floats) -> Floats:
     typical = max(1.0, float(np.median(counts[known])))
     span = min(int(_STEADY / typical / 2), (len(known) - 1) // 2, 250) * 2 + 1
     steady = median_filter(levels[known], span, mode="mirror")
-    differs = np.abs(levels[known] / steady - 1) > 4 * _MEDIAN_SCATTER / np.sqrt(
-        np.maximum(counts[known], 1)
-    )
+    differs = np.abs(levels[known] / steady - 1) > _tolerance(counts[known])
     return np.interp(np.arange(len(levels)), known, np.where(differs, levels[known], steady))
