@@ -21,7 +21,7 @@ from aflakpy.data.constraints import (
     Spectra,
     Spectrum,
 )
-from aflakpy.data.noise.carried import Noise
+from aflakpy.data.noise.carried import Noise, Step
 from aflakpy.data.noise.sums import covariance_of_sums, variance_after
 from aflakpy.data.pixelwise import aligned, pixelwise
 from aflakpy.data.reductions import collapse, median_along, weighted_sums
@@ -44,6 +44,7 @@ from aflakpy.runtime.context import cores, ensure_room, progress, warn
 from aflakpy.runtime.errors import AflakError, AflakWarning, require, suggest
 from aflakpy.runtime.library_warnings import quietly
 from aflakpy.runtime.memoising import memoised
+from aflakpy.runtime.once import Once
 from aflakpy.scenes import scene
 from aflakpy.scenes.values import scene_with
 from aflakpy.types.aliases import Floats, Indices, Numbers
@@ -81,6 +82,7 @@ __all__ = [
     "Map",
     "Noise",
     "Numbers",
+    "Once",
     "Pictures",
     "Range",
     "Region",
@@ -93,6 +95,7 @@ __all__ = [
     "Spectra",
     "SpectralAxis",
     "Spectrum",
+    "Step",
     "Table",
     "Unit",
     "ValueType",

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from aflakpy.data.array import Array
-from aflakpy.data.noise.carried import Noise
+from aflakpy.data.noise.carried import Noise, Origin
 from aflakpy.data.noise.correlation import Correlation
 from aflakpy.data.sources import HeldSource
 from aflakpy.formats.fits import open_fits, write_fits
@@ -50,15 +50,21 @@ class ArrayType(ValueType[Array]):
         return pixels * (value.dtype.itemsize + 8 * value.has_variance)
 
     def pack(self, value: Array) -> object:
-        correlation = value.noise.correlation
-        noise = {"noise": correlation.plain()} if correlation.factors or correlation.notes else {}
-        return _described(value, [value.data, value.variance]) | noise
+        correlation, packed = (
+            value.noise.correlation,
+            _described(value, [value.data, value.variance]),
+        )
+        origins = [each.plain() for each in value.noise.origins if isinstance(each.name, str)]
+        if correlation.factors or correlation.notes or origins:
+            packed["noise"] = correlation.plain() | {"origins": origins}
+        return packed
 
     def unpack(self, payload: Any) -> Array:
         parts = payload | {"source": (source := HeldSource(*payload["source"]))}
-        if "noise" in parts:
-            correlation = Correlation.from_plain(parts["noise"], source.shape)
-            parts["noise"] = Noise(lambda: correlation)
+        if noise := parts.get("noise"):
+            correlation = Correlation.from_plain(noise, source.shape)
+            origins = [Origin.from_plain(*each) for each in noise["origins"]]
+            parts["noise"] = Noise(lambda: correlation, origins)
         return Array(**parts)
 
     def origin(self, value: Array) -> Mapping[str, str]:

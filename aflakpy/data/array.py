@@ -66,7 +66,8 @@ class Array:
         source = HeldSource(data, variance)
         if axes is None:
             axes = (LinearAxis(),) * len(source.shape)
-        return cls(source, axes, parse_unit(unit) if isinstance(unit, str) else unit)
+        noise = WHITE.named(object(), source.shape) if source.has_variance else WHITE
+        return cls(source, axes, parse_unit(unit) if isinstance(unit, str) else unit, noise=noise)
 
     def derive(
         self,

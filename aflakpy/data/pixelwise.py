@@ -1,21 +1,20 @@
 """Works on several arrays pixel by pixel, stretching a map or a spectrum over a cube."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import astropy.units as u
 import numpy as np
 from numpy.typing import ArrayLike
 
 from aflakpy.data.array import Array
+from aflakpy.data.noise.blending import combined
 from aflakpy.data.noise.carried import Noise
-from aflakpy.data.noise.correlation import Correlation
-from aflakpy.data.noise.steps import blended
 from aflakpy.runtime.blocks import Slices
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.aliases import Numbers
 
 _MISALIGNMENT = 0.05  # of a pixel or a channel
-_UNLIKE = "Inputs were correlated differently. They are blended as in the middle of the data."
 
 
 def pixelwise(
@@ -48,37 +47,16 @@ def pixelwise(
     noisy = [array for array in arrays if array.has_variance]
     if variance is None or not noisy:
         return like.computed(values, inputs=arrays, unit=unit)
-    noise = _noise_of(noisy, like, spread)
+    each = [_stretched(array, like) for array in noisy]
+    noise = combined(each, partial(_shares, noisy, like, spread), like.ndim)
     return like.computed(values, spread, inputs=arrays, unit=unit, noise=noise)
 
 
-def _noise_of(noisy: list[Array], like: Array, spread: Callable[..., ArrayLike]) -> Noise:
-    """Return the arrays' correlations, blended by what each adds to the variance."""
-    each = [_stretched(array, like) for array in noisy]
-    if len(each) == 1:
-        return each[0]
-
-    def find() -> Correlation:
-        found = [noise.correlation for noise in each]
-        notes = [note for correlation in found for note in correlation.notes]
-        if all(_are_alike(found[0], other, like.ndim) for other in found[1:]):
-            return found[0].noting(*notes)
-        index = tuple(slice(max(0, n // 2 - 16), n // 2 + 16) for n in like.shape)
-        with np.errstate(all="ignore"):
-            parts = [np.nan_to_num(spread(index, [array]), posinf=0) for array in noisy]
-        shares = [float(np.mean(part)) for part in parts]
-        if sum(share > 0 for share in shares) < 2:
-            return found[int(np.argmax(shares))].noting(*notes)
-        return blended(found, np.array(shares), like.shape).noting(_UNLIKE)
-
-    return Noise(find, [origin for noise in each for origin in noise.origins])
-
-
-def _are_alike(one: Correlation, other: Correlation, ndim: int) -> bool:
-    def areas(correlation: Correlation) -> list[float]:
-        return [correlation.kernel([axis]).sum() for axis in range(ndim)]
-
-    return one.factors == other.factors or np.allclose(areas(one), areas(other), rtol=0.1)
+def _shares(noisy: list[Array], like: Array, spread: Callable[..., ArrayLike]) -> list[float]:
+    """Return what each array adds to the variance, in the middle of the data."""
+    index = tuple(slice(max(0, n // 2 - 16), n // 2 + 16) for n in like.shape)
+    with np.errstate(all="ignore"):
+        return [float(np.mean(np.nan_to_num(spread(index, [each]), posinf=0))) for each in noisy]
 
 
 def _stretched(array: Array, like: Array) -> Noise:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 
 import astropy.units as u
 import numpy as np
@@ -87,14 +88,17 @@ def _raster(image: Array, window: Window, resolution: tuple[int, int]) -> Raster
     colours = (slice(None),) * (image.ndim - 2)
     columns = _visible(window.left, window.right, width, resolution[0])
     rows = _visible(window.bottom, window.top, height, resolution[1])
-    values = image.read((*colours, *_slices((rows, columns))))
+    index = (*colours, *_slices((rows, columns)))
+    values = image.read(index)
     if values.shape[-2:] == (height, width) and max(height, width) <= _SAMPLE_SIDE:
         sample = values
     else:
         coarse = [range(0, n, math.ceil(n / _SAMPLE_SIDE)) for n in (height, width)]
         sample = image.read((*colours, *_slices(coarse)))
     extent = Window(*_span(columns), *_span(rows))
-    return Raster(values, extent, sample, unit_label(image.unit), _is_velocity(image, sample))
+    variances = partial(image.read_variance, index) if image.has_variance and not colours else None
+    unit, is_velocity = unit_label(image.unit), _is_velocity(image, sample)
+    return Raster(values, extent, sample, unit, is_velocity, variances)
 
 
 def _visible(low: float, high: float, length: int, resolution: int) -> range:

@@ -1,5 +1,6 @@
 """How a value looks, with no toolkit in it. The viewers and the picture export both draw these."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -46,6 +47,7 @@ class Raster:
     sample: Floats  # from the whole image, so that colour limits hold still during a zoom
     unit: str = ""
     diverging: bool = False
+    variances: Callable[[], Floats] | None = None  # of `values`; it may be slow
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,13 +19,24 @@ _MOST_ORIGINS = 64
 class Origin(NamedTuple):
     """The part of some original data whose noise an array holds."""
 
-    name: str
+    name: object  # a text if it holds in other processes too
     box: Box
     axes: tuple[tuple[int, int], ...]  # ours with its, for each that no step has mixed
 
     def overlaps(self, other: "Origin") -> bool:
         pairs = zip(self.box, other.box, strict=False)
         return self.name == other.name and not any(set(a).isdisjoint(b) for a, b in pairs)
+
+    def plain(self) -> list[Any]:
+        return [
+            self.name,
+            [[r.start, r.stop, r.step] for r in self.box],
+            list(map(list, self.axes)),
+        ]
+
+    @classmethod
+    def from_plain(cls, name: str, box: Any, axes: Any) -> "Origin":
+        return cls(name, tuple(range(*picks) for picks in box), tuple(map(tuple, axes)))
 
 
 class Step(NamedTuple):
@@ -39,6 +50,17 @@ class Step(NamedTuple):
         """Follow it with a step along other axes."""
         second = after(self.noise)
         return Step(second.noise, lambda: self.inflation() * second.inflation())
+
+    def thinning(self, whole: float, left: Floats) -> Floats | float:
+        """Return the share of the inflation that remains beside an edge or a blank.
+
+        The step averages `whole` pixels, of which `left` are there. Both count as 1 / sum(w**2).
+        """
+        inflation = self.inflation()
+        if np.ndim(inflation) or inflation <= 1 or whole <= 1:  # an array knows its own edges
+            return 1.0
+        shared = (1 - 1 / inflation) * (1 - 1 / np.clip(left, 1, whole)) / (1 - 1 / whole)
+        return np.asarray(1 / (1 - shared) / inflation)
 
 
 class Noise:
@@ -60,7 +82,7 @@ class Noise:
         """The correlation, if it has been worked out already."""
         return self._correlation.value
 
-    def named(self, name: str, shape: Sequence[int]) -> "Noise":
+    def named(self, name: object, shape: Sequence[int]) -> "Noise":
         """Mark it as that of original data, so that it is recognised when it is met twice."""
         axes = tuple((axis, axis) for axis in range(len(shape)))
         return Noise(self._correlation, [Origin(name, tuple(map(range, shape)), axes)])
@@ -132,11 +154,16 @@ class Noise:
         return self._step(sky_axes(len(shape)), lambda before: steps.binned(before, shape, labels))
 
     def regridded(
-        self, shape: Sequence[int], taps: steps.Taps, probes: Indices, scale: float
+        self,
+        shape: Sequence[int],
+        taps: steps.Taps,
+        probes: Indices,
+        scale: float,
+        grid: Sequence[int],
     ) -> Step:
         """Move the last two axes to another grid. The inflation multiplies a pixel's variance."""
         return self._step(
-            sky_axes(len(shape)), lambda c: steps.regridded(c, shape, taps, probes, scale)
+            sky_axes(len(shape)), lambda c: steps.regridded(c, shape, taps, probes, scale, grid)
         )
 
     def sectioned(self, strides: Floats, shape: Sequence[int]) -> "Noise":

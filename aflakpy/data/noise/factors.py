@@ -171,6 +171,11 @@ class Bins:
             found[number] = (kernel.times(inside) * inside).sum() / inside.sum()
         return found
 
+    @property
+    def variances(self) -> Floats:
+        """The variance of each bin's mean, over that of one pixel before."""
+        return self.inflation / np.maximum(np.bincount(self.values.ravel() + 1)[1:], 1)
+
     def _members(self) -> Iterator[tuple[int, Floats]]:
         from scipy.ndimage import find_objects
 

@@ -48,15 +48,17 @@ def convolved(
         work = shape[axes[0]] * len(weights) * (len(weights) + len(touched[0].values))
         if work < _MOST_PRODUCTS:
             return mixed(before, shape, axes[0], _sliding(weights, shape[axes[0]], strides[0]))
-    for bins in touched:
-        if isinstance(bins, Bins) and bins.axes == tuple(axes) and bins.are_uneven:
-            return _bins_convolved(before, bins, weights, strides)
+    if bins := _uneven_bins(before, axes):
+        size = [n // stride for n, stride in zip(bins.values.shape, strides, strict=True)]
+        picks = tuple(slice(s // 2, n * s, s) for n, s in zip(size, strides, strict=True))
+        covariance = middle(convolve(bins.before, autocorrelation(weights)), size, strides)
+        return _bins_moved(before, bins, bins.values[picks], covariance / np.sum(weights**2))
     others = sorted({axis for factor in touched for axis in factor.axes} - set(axes))
     every = (*axes, *others)
     weights = weights.reshape(*weights.shape, *(1 for _ in others))
     covariance = convolve(before.kernel(every), autocorrelation(weights))
     kept = middle(covariance, [shape[axis] - 1 for axis in every], [*strides, *(1 for _ in others)])
-    after = _after_bins(before, axes).replacing(every, Kernel(every, normalised(kept)))
+    after = noting_averaged_bins(before, axes).replacing(every, Kernel(every, normalised(kept)))
     return after, centre_of(covariance) / float(np.sum(weights**2)) if touched else 1.0
 
 
@@ -106,19 +108,25 @@ def binned(before: Correlation, shape: Sequence[int], labels: Indices) -> Outcom
     """Give each pixel of the last two axes its bin's mean. The inflation is by bin."""
     axes = sky_axes(len(shape))
     bins = Bins(axes, labels, before.kernel(axes))
-    return _after_bins(before, axes).replacing(axes, bins), bins.inflation
+    return noting_averaged_bins(before, axes).replacing(axes, bins), bins.inflation
 
 
 def regridded(
-    before: Correlation, shape: Sequence[int], taps: Taps, probes: Indices, scale: float
+    before: Correlation,
+    shape: Sequence[int],
+    taps: Taps,
+    probes: Indices,
+    scale: float,
+    grid: Sequence[int],
 ) -> Outcome:
-    """Move the last two axes to a grid whose pixels are `scale` times as wide.
+    """Move the last two axes to a grid of this shape, whose pixels are `scale` times as wide.
 
     The outcome is the mean over `probes`, some new pixels as (y, x). In the place of an inflation
     it has the variance of a new pixel over that of an old one.
     """
     axes = sky_axes(len(shape))
-    kernel = Kernel(axes, before.kernel(axes))
+    bins = _uneven_bins(before, axes)
+    kernel = Kernel(axes, bins.before if bins else before.kernel(axes))
     reach = min(_MOST_REACH, int((max(kernel.values.shape) // 2 + 2) / scale) + 1)
     up, across = np.mgrid[-reach : reach + 1, -reach : reach + 1]
     covariance = np.zeros(up.shape)
@@ -128,8 +136,21 @@ def regridded(
         own = np.zeros((y.max() + 1, x.max() + 1))
         np.add.at(own, (y[reach, reach], x[reach, reach]), weights[reach, reach])
         covariance += (kernel.times(own)[y, x] * weights).sum(axis=-1) / len(probes)
-    after = Kernel(axes, normalised(covariance + np.flip(covariance)))
-    return _after_bins(before, axes).replacing(axes, after), centre_of(covariance)
+    covariance = (covariance + np.flip(covariance)) / 2
+    if bins:
+        return _bins_moved(before, bins, _labels_on(grid, taps, bins.values), covariance)
+    return before.replacing(axes, Kernel(axes, normalised(covariance))), centre_of(covariance)
+
+
+def _labels_on(grid: Sequence[int], taps: Taps, labels: Indices) -> Indices:
+    """Return the bin under the centre of each new pixel, or -1."""
+    padded, found = np.pad(labels, 1, constant_values=-1), np.empty(grid, np.intp)
+    for row in range(grid[0]):
+        progress(row, grid[0])
+        *places, weights = taps(np.full(grid[1], row), np.arange(grid[1]))
+        y, x = (np.rint((place * weights).sum(axis=-1)).astype(np.intp) + 1 for place in places)
+        found[row] = padded[y.clip(0, len(padded) - 1), x.clip(0, padded.shape[1] - 1)]
+    return found
 
 
 def sectioned(before: Correlation, strides: Floats, shape: Sequence[int]) -> Outcome:
@@ -144,38 +165,26 @@ def sectioned(before: Correlation, strides: Floats, shape: Sequence[int]) -> Out
     ]
     places = np.tensordot(strides.T, lags, 1) + reach[:, None, None]
     cut = Kernel((0, 1), normalised(map_coordinates(kernel, places, order=1)))
-    return _after_bins(before, range(3)).replacing(range(3), cut), 1.0
+    return noting_averaged_bins(before, range(3)).replacing(range(3), cut), 1.0
 
 
-def blended(parts: Sequence[Correlation], shares: Floats, shape: Sequence[int]) -> Correlation:
-    """Return the correlation of a sum of independent terms, given their shares of its variance."""
-    sky = tuple(range(len(shape)))[-2:]
-    found = Correlation().noting(*(note for part in parts for note in _after_bins(part, sky).notes))
-    for axes in (*((axis,) for axis in range(len(shape) - 2)), sky):
-        kernels = [part.kernel(axes) for part in parts]
-        size = np.max([kernel.shape for kernel in kernels], axis=0)
-        padded = (np.pad(kernel, ((size - kernel.shape) // 2)[:, None]) for kernel in kernels)
-        mean = sum(share * kernel for share, kernel in zip(shares, padded, strict=True))
-        found = found.replacing(axes, Kernel(axes, np.asarray(mean / shares.sum())))
-    return found
+def _uneven_bins(before: Correlation, axes: Sequence[int]) -> Bins | None:
+    there = (f for f in before.factors if isinstance(f, Bins) and f.axes == tuple(axes))
+    return next((bins for bins in there if bins.are_uneven), None)
 
 
-def _bins_convolved(
-    before: Correlation, bins: Bins, weights: Floats, strides: Sequence[int]
-) -> Outcome:
-    """Take the smoothing as done before the binning, which suits small bins and large."""
-    covariance = convolve(bins.before, autocorrelation(weights))
-    smoothed = Bins(bins.axes, bins.values, normalised(covariance))
-    by_bin = smoothed.inflation / bins.inflation * centre_of(covariance) / np.sum(weights**2)
-    shape = [n // stride for n, stride in zip(bins.values.shape, strides, strict=True)]
-    labels = bins.values[
-        tuple(slice(s // 2, n * s, s) for n, s in zip(shape, strides, strict=True))
-    ]
-    after = Bins(bins.axes, labels, middle(smoothed.before, shape, strides))
-    return before.replacing(bins.axes, after), np.r_[by_bin, 1][labels]
+def _bins_moved(before: Correlation, bins: Bins, labels: Indices, covariance: Floats) -> Outcome:
+    """Take a step as done before the binning, which suits small bins and large.
+
+    `labels` are the new pixels' bins, and `covariance` is what the step makes of `bins.before`. In
+    the place of an inflation it gives each new pixel's variance over that of its bin.
+    """
+    after = Bins(bins.axes, labels, normalised(covariance))
+    new, old = (np.r_[each.variances, 1][labels] for each in (after, bins))
+    return before.replacing(bins.axes, after), centre_of(covariance) * new / old
 
 
-def _after_bins(before: Correlation, axes: Sequence[int]) -> Correlation:
+def noting_averaged_bins(before: Correlation, axes: Sequence[int]) -> Correlation:
     on_sky = (f for f in before.factors if isinstance(f, Bins) and f.are_uneven)
     return before.noting(*(_AVERAGED_BINS for bins in on_sky if set(bins.axes) & set(axes)))
 

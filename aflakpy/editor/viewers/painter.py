@@ -3,6 +3,7 @@
 import contextlib
 import threading
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -17,7 +18,8 @@ from aflakpy.runtime.context import Context
 from aflakpy.runtime.errors import Cancelled, describe
 from aflakpy.scenes.arrays import header_scene
 from aflakpy.scenes.compose import compose
-from aflakpy.scenes.scene import View
+from aflakpy.scenes.scene import Layer, Raster, View
+from aflakpy.types.aliases import Floats
 
 _ERRORS_PATIENCE = 0.03  # seconds; a slower error band is added in a second pass
 _PENDING = object()
@@ -55,15 +57,25 @@ class Painter:
         self._session = session
         self._request: PaintRequest | None = None
         self._painted: tuple[PaintRequest, list[object]] | None = None
-        self._errors: _ErrorBand | None = None
+        self._band: _Variances | None = None  # of a spectrum
+        self._pointed: _Variances | None = None  # of the map under the pointer
         self._wake = threading.Event()
         self._working = self._closed = False
         threading.Thread(target=self._work, name="aflakpy-painter", daemon=True).start()
 
     @property
     def busy(self) -> bool:
-        errors = self._errors
-        return self._wake.is_set() or self._working or bool(errors and errors.is_alive())
+        has_jobs = any(job and job.is_alive() for job in (self._band, self._pointed))
+        return self._wake.is_set() or self._working or has_jobs
+
+    def variances_of(self, layer: Layer) -> Floats | None:
+        """Return those of a map if they are ready. They are computed when first asked for."""
+        if not (isinstance(layer, Raster) and layer.variances):
+            return None
+        if self._pointed is None or self._pointed.subject is not layer:
+            changed = self._session.changed.set
+            self._pointed = self._started(self._pointed, layer, layer.variances, changed)
+        return self._pointed.found
 
     def ask(self, request: PaintRequest | None) -> None:
         if request != self._request:
@@ -84,8 +96,8 @@ class Painter:
             if request := self._request:
                 self._paint_if_new(request)
             self._working = False
-        if self._errors:
-            self._errors.context.cancelled = True
+        for job in filter(None, (self._band, self._pointed)):
+            job.context.cancelled = True
 
     def _paint_if_new(self, request: PaintRequest) -> None:
         results = self._session.live.results
@@ -127,33 +139,48 @@ class Painter:
     def _errors_are_ready(self, value: object) -> bool:
         if not (isinstance(value, Array) and value.ndim == 1 and value.has_variance):
             return False
-        if self._errors is None or self._errors.spectrum is not value:
-            if self._errors:
-                self._errors.context.cancelled = True
-            self._errors = _ErrorBand(value, self, self._session.live.engine.new_context())
-            self._errors.start()
-            self._errors.join(_ERRORS_PATIENCE)
-        return self._errors.is_ready
+        if self._band is None or self._band.subject is not value:
+            self._band = self._started(self._band, value, value.read_variance, self._paint_again)
+            self._band.join(_ERRORS_PATIENCE)
+        return self._band.found is not None
 
-    def paint_again(self) -> None:
+    def _started(
+        self,
+        before: "_Variances | None",
+        subject: object,
+        read: Callable[[], Floats],
+        then: Callable[[], None],
+    ) -> "_Variances":
+        if before:
+            before.context.cancelled = True
+        job = _Variances(subject, read, then, self._session.live.engine.new_context())
+        job.start()
+        return job
+
+    def _paint_again(self) -> None:
         self._painted = None
         self.wake()
 
 
-class _ErrorBand(threading.Thread):
-    """Has a spectrum compute its variance, which may mean reading a whole cube again."""
+class _Variances(threading.Thread):
+    """Computes variances, which may mean reading a whole cube again."""
 
-    def __init__(self, spectrum: Array, painter: Painter, context: Context) -> None:
+    def __init__(
+        self,
+        subject: object,
+        read: Callable[[], Floats],
+        then: Callable[[], None],
+        context: Context,
+    ) -> None:
         super().__init__(name="aflakpy-errors", daemon=True)
-        self.spectrum, self.context, self.is_ready = spectrum, context, False
-        self._painter = painter
+        self.subject, self.context, self._read, self._then = subject, context, read, then
+        self.found: Floats | None = None
 
     def run(self) -> None:
-        # If the file has changed, the engine is about to replace this spectrum anyway.
+        # If the file has changed, the engine is about to replace this value anyway.
         with contextlib.suppress(Cancelled, Exception), self.context.active():
-            self.spectrum.read_variance()
-            self.is_ready = True
-            self._painter.paint_again()
+            self.found = self._read()
+            self._then()
 
 
 def _same(one: object, other: object) -> bool:

@@ -8,17 +8,19 @@ from aflakpy.editor.viewers.picture import Picture
 from aflakpy.graph.layout import Point
 from aflakpy.scenes.scene import Curve, Points, Raster, Scene, SceneAxis
 from aflakpy.scenes.ticks import sky_position, with_error
+from aflakpy.types.aliases import Floats
 
 _NEAR = 8.0
 
 
-def readout(picture: Picture, at: Point) -> str:
+def readout(picture: Picture, at: Point, variances: Floats | None = None) -> str:
+    """`variances` are those of a map's values."""
     if not picture.plot.area.contains(at):
         return ""
     scene, (x, y) = picture.scene, picture.plot.to_scene(at)
     match picture.main:
         case Raster() as raster:
-            return _of_raster(scene, raster, x, y)
+            return _of_raster(scene, raster, x, y, variances)
         case Curve() as curve if np.isfinite(curve.x).any():
             index = int(np.nanargmin(np.abs(curve.x - x)))
             y = float(curve.y[index])
@@ -38,7 +40,7 @@ def readout(picture: Picture, at: Point) -> str:
     return f"{x:.5g}, {y:.5g}" if picture.ticks else ""
 
 
-def _of_raster(scene: Scene, raster: Raster, x: float, y: float) -> str:
+def _of_raster(scene: Scene, raster: Raster, x: float, y: float, variances: Floats | None) -> str:
     """Zoomed far out, this names the pixel that is drawn there, so that its value is exact."""
     extent, (rows, columns) = raster.extent, raster.values.shape[-2:]
     across, up = extent.width / columns, extent.height / rows
@@ -47,6 +49,8 @@ def _of_raster(scene: Scene, raster: Raster, x: float, y: float) -> str:
         return ""
     x, y = round(extent.left + 0.5 + column * across), round(extent.bottom + 0.5 + row * up)
     value = ", ".join(f"{v:.5g}" for v in np.atleast_1d(raster.values[..., row, column]))
+    if variances is not None and variances[row, column] > 0:
+        value = with_error(float(raster.values[row, column]), math.sqrt(variances[row, column]))
     world = sky_position(scene.sky, x, y) if scene.sky else f"{_on(scene.x, x)} {_on(scene.y, y)}"
     return f"({x}, {y})    {value}    {world.strip()}".rstrip()
 

@@ -11,6 +11,7 @@ from aflakpy.editor.viewers.handles.bindings import receiver_of, roles_for
 from aflakpy.editor.viewers.handles.placed import Outline, Placed, place
 from aflakpy.editor.viewers.painter import Painter, PaintRequest, Source, Spaxel
 from aflakpy.editor.viewers.picture import Appearance, Picture
+from aflakpy.editor.viewers.readout import readout
 from aflakpy.engine.engine import output_address
 from aflakpy.engine.outcome import Failure
 from aflakpy.engine.plan import Address
@@ -109,6 +110,14 @@ class ViewerState:
         return {
             outputs[id].name: output_address(id) for id in self.display.overlays if id in outputs
         }
+
+    def readout(self) -> str:
+        """Return what is under the pointer."""
+        if not ((picture := self.picture) and self.pointer):
+            return ""
+        is_steady = not self.staleness  # errors would be worked out for each step of a drag
+        variances = self.painter.variances_of(picture.main) if is_steady else None
+        return readout(picture, self.pointer, variances)
 
     def zoom_to(self, window: Window | None) -> None:
         self.window, self.has_zoomed = window, True

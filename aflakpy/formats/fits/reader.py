@@ -1,5 +1,6 @@
 """Opens a FITS file as an `Array`, reading its headers and none of its pixels."""
 
+import hashlib
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -70,7 +71,8 @@ def open_fits(
     stored = stored_noise(storage, hdus, science)
     array = _in_standard_order(replace(array, noise=stored) if stored else array, keep_channel)
     noise = array.noise if stored else found_noise(array, storage, hdus)
-    return replace(array, noise=noise.named(f"{storage.identity} {science.index}", array.shape))
+    name = hashlib.sha256(f"{storage.identity} {science.index}".encode()).hexdigest()[:16]
+    return replace(array, noise=noise.named(name, array.shape))
 
 
 def _stated_unit(hdus: list[Hdu], science: Hdu) -> u.UnitBase:

@@ -7,7 +7,6 @@ import numpy as np
 from aflakpy.editor.controls.geometry import Rect
 from aflakpy.editor.viewers.picture import ColourBar, Picture, is_map, is_scatter
 from aflakpy.editor.viewers.rasters import Image
-from aflakpy.editor.viewers.readout import readout
 from aflakpy.editor.viewers.surface import Viewer
 from aflakpy.editor.viewers.table import LINE, TableLayout
 from aflakpy.gui import colours as c
@@ -123,7 +122,7 @@ class ViewerDrawing:
         self._legend(taken + 24)
         self._ticks()
         y = area.bottom + (27 if picture.ticks else 11)
-        if text := self.viewer.pointer and readout(picture, self.viewer.pointer):
+        if text := self.viewer.readout():
             pen.text((6, y), text, room=whole.width - 12)
         else:
             has_lasso = is_scatter(picture) and self.viewer.output

@@ -18,6 +18,7 @@ from aflakpy import (
     Noise,
     Range,
     SkyAxis,
+    Step,
     Unit,
     blocks,
     node,
@@ -62,7 +63,7 @@ def bin_pixels(
 
     is_mean = statistic == "mean"
 
-    def along(axes: tuple[int, ...], noise: Noise) -> Any:
+    def along(axes: tuple[int, ...], noise: Noise) -> Step:
         size = [sides[axis] for axis in axes]
         return noise.convolved(array.shape, axes, partial(np.ones, size), size)
 

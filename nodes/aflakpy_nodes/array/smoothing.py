@@ -89,7 +89,11 @@ def smooth(
         if not variance:
             total = convolved(np.where(valid, values, 0), weights)
             return np.multiply(total, scale.astype(total.dtype), out=total)
-        return variance_after(step, array, block.index, partial(convolved, taps=squares)) * scale**2
+        found = variance_after(step, array, block.index, partial(convolved, taps=squares))
+        if np.all(step.inflation() == 1):
+            return found * scale**2
+        count = (sum(weights) ** 2 / sum(squares)) ** len(axes)
+        return found * scale**2 * step.thinning(count, 1 / (convolved(valid, squares) * scale**2))
 
     def whole(variance: bool) -> ArrayLike:
         dtype = np.float64 if variance else array.dtype

@@ -63,6 +63,7 @@ def draw_step(random):
         "bin": lambda a: arrays.bin_pixels(a, pixels=2),
         "bin channels": lambda a: arrays.bin_pixels(a, pixels=1, planes=2),
         "bins": lambda a: in_bins(a, side),
+        "adaptive bins": lambda a: in_adaptive_bins(a, target=2 * side),
         "shift": lambda a: arrays.shift(a, x=side, y=-1),
         "resample": lambda a: astro.resample(a, step=factor * a.spectral.steps[0] * u.Angstrom),
         "reproject": lambda a: on_another_grid(a, factor, 20 * width),
@@ -196,10 +197,11 @@ def test_a_stored_result_gives_the_same_errors(keep, tmp_path):
     assert error(data) > 5 * error(replace(data, noise=WHITE))
 
 
-def in_adaptive_bins(data):
+def in_adaptive_bins(data, target=8):
     y, x = np.indices(data.shape[1:]) - data.shape[1] / 2
-    signal = data[0].derive(1 + 30 * np.exp(-np.hypot(x, y) / 4), variance=1.0)
-    return astro.apply_bins(data, astro.adaptive_bins(signal, target=8).bins)
+    brightness = 1 + 30 * np.exp(-10 * np.hypot(x, y) / len(y))
+    signal = Array.of(brightness, axes=data.axes[1:], variance=1.0)
+    return astro.apply_bins(data, astro.adaptive_bins(signal, target=target).bins)
 
 
 def around(circle, sky=None):
@@ -254,3 +256,49 @@ def test_a_white_map_stays_white_whatever_beam_it_states(tmp_path):
     for values, is_correlated in (image.data, False), (gaussian_filter(image.data, 1), True):
         found = stored_and_read(image.derive(values), tmp_path).noise.correlation
         assert bool(found.factors) == is_correlated
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        partial(on_another_grid, factor=1, degrees=30),
+        partial(on_another_grid, factor=0.6, degrees=0),
+        partial(on_another_grid, factor=1.4, degrees=10),
+        arrays.bin_pixels,
+        partial(arrays.bin_pixels, pixels=3),
+        lambda a: arrays.arithmetic(a, arrays.smooth(in_adaptive_bins(more()), along="planes")),
+    ],
+    ids=["turned", "finer", "coarser", "by 2", "by 3", "added to its like"],
+)
+def test_adaptive_bins_stay_uneven_through_a_step(step):
+    data = step(in_adaptive_bins(cube_of(white((1500, 40, 40)))))
+    size = data.shape[1]
+    for x, y, radius in (0.5, 0.5, 0.06), (0.6, 0.45, 0.1), (0.3, 0.3, 0.15):
+        spectrum = around(f"circle({x * size}, {y * size}, {radius * size})")(data)
+        assert scatter_over_error([spectrum]) == pytest.approx(1, abs=0.15), (x, y)
+
+
+def more():
+    return cube_of(white((1500, 40, 40), 1))
+
+
+@pytest.mark.parametrize(
+    "smooth",
+    [partial(arrays.smooth, width=2), lambda a: astro.smooth_to_beam(a, 5 * u.arcsec)],
+    ids=["smooth", "to beam"],
+)
+def test_smoothing_correlated_noise_beside_edges_and_blanks(smooth):
+    values = white((3000, 24, 24))
+    values[:, 8:14, 10:] = np.nan
+    data = smooth(arrays.smooth(cube_of(values), width=1.5))
+    assert_agree(data.data.std(axis=0), np.sqrt(data.variance[0]), rtol=0.2)
+
+
+def test_the_same_noise_is_known_after_saving_and_in_arrays_from_python(tmp_path):
+    made = cube_of(white((30, 8, 8)))
+    read = stored_and_read(made, tmp_path)
+    for cube, smoothed in (made, arrays.smooth(made)), (read, decode(encode(arrays.smooth(read)))):
+        with pytest.warns(match="same noise"):
+            arrays.arithmetic(cube, smoothed, operation="subtract")
+    ratio = astro.line_ratio(read[0], arrays.smooth(read)[0])
+    assert any("same noise" in note for note in ratio.noise.correlation.notes)

@@ -1,3 +1,5 @@
+import re
+
 import astropy.units as u
 import numpy as np
 import pytest
@@ -115,3 +117,14 @@ def test_a_stroke_drawn_on_the_pad_is_recognised_and_undone_whole(edit):
     assert list(hands.viewer("shapes").value.columns["shape"][before:]) == ["triangle"]
     hands.key("Ctrl+Z")
     assert len(hands.settle().viewer("shapes").value) == before
+
+
+def test_the_read_out_of_a_map_has_its_error(edit):
+    hands = edit("equivalent_width").settle()
+    viewer = hands.viewer("continuum")
+    viewer.pointer = tuple(hands.at("continuum", 48, 40))
+    viewer.readout()
+    hands.settle()
+    value, error = map(float, re.search(r"(\S+) ± (\S+)", viewer.readout()).groups())
+    assert error == pytest.approx(np.sqrt(viewer.value.variance[40, 48]), rel=0.05)
+    assert value == pytest.approx(viewer.value.data[40, 48], abs=error / 10)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Any, Literal
 
 import astropy.units as u
@@ -18,7 +18,7 @@ from aflakpy import (
     Beam,
     Floats,
     Images,
-    Noise,
+    Step,
     Unit,
     blocks,
     node,
@@ -100,34 +100,39 @@ def smooth_to_beam(
     gains = np.array([target.area / beam.area if is_per_beam else 1.0 for beam in own])
     gains = gains[:, None, None]
 
-    def step_for(kernel: Floats) -> tuple[Noise, Callable[[], Floats]]:
-        """Return the noise after one kernel, and a function for what it does to a variance."""
-        weights = partial(_impulse_response, kernel, data.shape[-2:])
-        step = data.noise.convolved(data.shape, (data.ndim - 2, data.ndim - 1), weights)
-        return step.noise, lambda: np.atleast_2d(step.inflation() * np.sum(weights() ** 2))
+    @cache
+    def step_for(number: int | None) -> tuple[Step, Callable[[], Floats]]:
+        """Return the step of one channel's kernel or of the typical one, and its weights."""
+        kernel = np.median(kernels, axis=0) if number is None else kernels[number]
+        weights = cache(partial(_impulse_response, kernel, data.shape[-2:]))
+        return data.noise.convolved(data.shape, (data.ndim - 2, data.ndim - 1), weights), weights
 
-    def smoothed(factors: Floats | None = None) -> ArrayLike:
-        """Return the values, or given each channel's factor, their variances."""
+    def variance_factor(number: int, covered: Floats) -> Floats:
+        """Beside a blank or an edge, fewer pixels are averaged."""
+        step, weights = step_for(number)
+        count = 1 / np.sum(weights() ** 2)
+        thinning = step.thinning(count, count * covered)
+        return np.asarray(step.inflation() * thinning / (count * covered))
 
+    def smoothed(variance: bool) -> ArrayLike:
         def work(block: blocks.Block) -> Any:
             channels = block.index[-3] if len(own) > 1 else slice(None)
-            if factors is None:
-                found = _convolved(data.read(block.index), kernels[channels])[0]
-            else:  # beside a blank or an edge, fewer pixels are averaged
-                mean, covered = _convolved(data.read_variance(block.index), kernels[channels])
-                found = mean / covered
-            found *= (gains if factors is None else factors)[channels]
+            read = data.read_variance if variance else data.read
+            found, covered = _convolved(read(block.index), kernels[channels])
+            if variance and len(own) == 1:
+                found *= variance_factor(0, covered)
+            elif variance:
+                for place, number in enumerate(range(len(own))[channels]):
+                    found[..., place, :, :] *= variance_factor(number, covered[..., place, :, :])
+            found *= gains[channels] ** (2 if variance else 1)
             return found.reshape([part.stop - part.start for part in block.index])
 
-        dtype = data.dtype if factors is None else np.float64
+        dtype = np.float64 if variance else data.dtype
         return blocks.assemble(work, blocks.planes(data.shape), data.shape, dtype)
 
-    def variance() -> ArrayLike:
-        return smoothed(gains**2 * [step_for(kernel)[1]() for kernel in kernels])
-
-    noise = step_for(np.median(kernels, axis=0))[0]
-    known = variance if data.has_variance else None
-    return _with_beam(data.derive(smoothed(), variance=known, noise=noise), target)
+    known = partial(smoothed, True) if data.has_variance else None
+    result = data.derive(smoothed(False), variance=known, noise=step_for(None)[0].noise)
+    return _with_beam(result, target)
 
 
 @node("astro.convert_brightness", version=1)

@@ -114,7 +114,7 @@ def reproject(
             wanted = (*images.shape[:-2], *shape[-2:])
             return np.asarray(function(pair, target.wcs, wanted, return_footprint=False, **options))
 
-    def whole(read: Callable[[blocks.Slices], Floats], factor: float, dtype: Any) -> ArrayLike:
+    def whole(read: Callable[[blocks.Slices], Floats], factor: Any, dtype: Any) -> ArrayLike:
         def work(block: blocks.Block) -> NDArray[Any]:
             values = read(block.index[:-2])
             valid = values == values
@@ -135,7 +135,7 @@ def reproject(
         middle.T[:, ::-1] + np.random.default_rng(0).uniform(-reach, reach, (_PROBES, 2))
     )
     taps = partial(_taps, target, source, method, scale)
-    step = data.noise.regridded(data.shape, taps, probes.astype(np.intp), scale)
+    step = data.noise.regridded(data.shape, taps, probes.astype(np.intp), scale, shape[-2:])
     return data.derive(
         whole(data.read, gain, data.dtype),
         axes=(*data.axes[:-2], *like.axes[-2:]),
