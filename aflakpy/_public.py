@@ -4,12 +4,15 @@ import aflakpy.builtin_types  # noqa: F401 (before any pack's annotations are re
 from aflakpy.builtin_types.drawing import Drawing
 from aflakpy.builtin_types.pictures import Pictures, resized
 from aflakpy.data.array import Array
+from aflakpy.data.astro import brightness
 from aflakpy.data.astro.band import Band
 from aflakpy.data.astro.beam import Beam
+from aflakpy.data.astro.frames import doppler_factor, in_frame
 from aflakpy.data.astro.lines import LINES, air_to_vacuum, vacuum_to_air
 from aflakpy.data.astro.sky import Sky, SkyAxis
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.axes import COLOUR_AXIS, Axis, LinearAxis
+from aflakpy.data.combining import matched
 from aflakpy.data.constraints import (
     Axes,
     AxesFrom,
@@ -103,15 +106,19 @@ __all__ = [
     "aligned",
     "backdrop",
     "blocks",
+    "brightness",
     "collapse",
     "compiled",
     "cores",
     "covariance_of_sums",
+    "doppler_factor",
     "ensure_room",
+    "in_frame",
     "load",
     "load_plugin",
     "load_sample",
     "load_value",
+    "matched",
     "median_along",
     "memoised",
     "migration",

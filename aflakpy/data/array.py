@@ -4,7 +4,7 @@ import copy
 import math
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from aflakpy.data.astro.beam import Beam
+from aflakpy.data.astro.lost_axis import Card as Card
+from aflakpy.data.astro.lost_axis import of_values, recalled, remembering
 from aflakpy.data.astro.sky import Sky, SkyAxis
 from aflakpy.data.astro.spectral import SpectralAxis, as_slice
 from aflakpy.data.axes import Axis, LinearAxis
@@ -30,7 +32,6 @@ if TYPE_CHECKING:
     from astropy.nddata import NDData
 
 Index = int | slice | tuple[int | slice, ...]
-Card = tuple[str, str | float | int | bool, str]  # keyword, value, comment
 
 _MOST_LAZY_STEPS = 12  # past this a cube is kept, so that a read never costs a whole long chain
 
@@ -142,6 +143,23 @@ class Array:
     def spectral(self) -> SpectralAxis | None:
         return next((axis for axis in self.axes if isinstance(axis, SpectralAxis)), None)
 
+    @property
+    def lost_axis(self) -> SpectralAxis | None:
+        """The band that a map was made from, as one channel with its frame and rest frequency."""
+        return None if self.spectral else recalled(self.card)
+
+    @property
+    def measured_on(self) -> SpectralAxis | None:
+        """The frame, convention and medium of the values, if they are a line's position."""
+        return None if self.spectral else of_values(self.card, self.unit)
+
+    @property
+    def beams(self) -> Floats:
+        """Rows of major, minor and angle: one for each channel, one for all, or none."""
+        if self.spectral and self.spectral.beams is not None:
+            return self.spectral.beams
+        return np.reshape(astuple(self.beam) if self.beam else (), (-1, 3))
+
     @cached_property
     def sky(self) -> Sky | None:
         """The celestial coordinates of the last two axes, if that is what they are."""
@@ -238,7 +256,10 @@ class Array:
         axes, unit = self.axes if axes is None else axes, self.unit if unit is None else unit
         if noise is None and source.shape != self.shape:
             noise = self.noise.renumbered(self._axes_kept_in(axes, source.shape))
-        return replace(self, source=source, axes=axes, unit=unit, noise=noise or self.noise)
+        header, noise = self.header, noise or self.noise
+        if (lost := self.spectral) and not any(isinstance(axis, SpectralAxis) for axis in axes):
+            header = remembering(header, lost, range(len(lost.centres)))
+        return replace(self, source=source, axes=axes, unit=unit, header=header, noise=noise)
 
     def _axes_kept_in(self, axes: tuple[Axis, ...], shape: tuple[int, ...]) -> dict[int, int]:
         """Return the new number of each axis that is still there, at either end."""
@@ -264,6 +285,8 @@ class Array:
             if isinstance(axis, SpectralAxis) and box[number]:
                 if axis.beams is not None:
                     view = replace(view, beam=Beam.typical(axis.beams[as_slice(box[number])]))
+                if number not in kept:
+                    view = replace(view, header=remembering(self.header, axis, box[number]))
                 if number not in kept and axis.kind == "FREQ":  # a brightness needs it
                     hertz = axis.centres[box[number][0]] * axis.unit.to(u.Hz)
                     view = view.with_card("FREQ", float(hertz), "[Hz] of this plane")

@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aflakpy.data.array import Array
+from aflakpy.data.combining import check_grids, first_axis
 from aflakpy.data.noise.blending import combined
 from aflakpy.data.noise.carried import Noise
 from aflakpy.runtime.blocks import Slices
-from aflakpy.runtime.errors import AflakError
 from aflakpy.types.aliases import Numbers
-
-_MISALIGNMENT = 0.05  # of a pixel or a channel
 
 
 def pixelwise(
@@ -62,15 +60,9 @@ def _shares(noisy: list[Array], like: Array, spread: Callable[..., ArrayLike]) -
 def _stretched(array: Array, like: Array) -> Noise:
     if array.ndim == like.ndim:
         return array.noise
-    numbers = {axis: axis + _first_axis(array, like) for axis in range(array.ndim)}
+    numbers = {axis: axis + first_axis(array, like) for axis in range(array.ndim)}
     others = [axis for axis in range(like.ndim) if axis not in numbers.values()]
     return array.noise.renumbered(numbers).shared(like.shape, others)
-
-
-def _first_axis(array: Array, like: Array) -> int:
-    if array.ndim == 1:
-        return like.axes.index(like.spectral) if like.spectral else 0
-    return like.ndim - array.ndim
 
 
 def aligned(array: Array, like: Array) -> Callable[..., Numbers]:
@@ -78,9 +70,9 @@ def aligned(array: Array, like: Array) -> Callable[..., Numbers]:
 
     A map lines up with the last axes. A spectrum lines up with the spectral axis, or the first.
     """
-    first = _first_axis(array, like)
+    first = first_axis(array, like)
     if array is not like:
-        _check_fit(array, like, first)
+        check_grids(array, like)
     trailing = (..., *(np.newaxis for _ in range(like.ndim - first - array.ndim)))
 
     def read(index: Slices, *, variance: bool = False) -> Numbers:
@@ -88,21 +80,3 @@ def aligned(array: Array, like: Array) -> Callable[..., Numbers]:
         return (array.read_variance(own) if variance else array.read(own))[trailing]
 
     return read
-
-
-def _check_fit(array: Array, like: Array, first: int) -> None:
-    if first < 0 or array.shape != like.shape[first : first + array.ndim]:
-        raise AflakError(f"An array of shape {array.shape} does not fit one of shape {like.shape}.")
-    ours, theirs = array.spectral, like.spectral
-    if ours and theirs and ours is not theirs and len(ours.centres) == len(theirs.centres):
-        gaps = np.abs(ours.convert(ours.centres, ours.unit, theirs.unit) - theirs.centres)
-        if (gaps > _MISALIGNMENT * np.abs(theirs.steps)).any():
-            raise AflakError(
-                f"The spectral axes differ: {ours.describe()} and {theirs.describe()}. "
-                "Resample one onto the other."
-            )
-    if array.sky and like.sky and array.sky.cards != like.sky.cards:
-        height, width = like.shape[-2:]
-        corners = np.array([(0, width - 1, 0), (0, 0, height - 1)], dtype=float)
-        if not np.allclose(array.sky.onto(like.sky, *corners), corners, atol=_MISALIGNMENT):
-            raise AflakError("The arrays lie on different grids of the sky. Reproject one of them.")

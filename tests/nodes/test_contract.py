@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from astropy.io import fits
 
-from aflakpy import AflakError, Array, Axes, SpectralAxis
+from aflakpy import AflakError, Array, Axes, Region, SkyAxis, SpectralAxis
 from aflakpy.data import sources
 from aflakpy.data.constraints import AxesFrom
 from aflakpy.formats.fits import write_fits
@@ -35,9 +35,12 @@ from tests.support.node_calls.comparing import (
 )
 from tests.support.node_calls.variations import (
     in_another_unit,
+    in_each_pixel,
     in_memory,
     in_shapes,
     middle,
+    observed,
+    spread_over,
     stored,
 )
 
@@ -50,6 +53,7 @@ EVERY = [node.id for node in installed().all()]
 ARRAY_INPUTS = [(id, port) for id in EVERY for port in array_ports(node_of(id).inputs)]
 GIVE_ARRAYS = [id for id in EVERY if array_ports(node_of(id).outputs)]
 TAKE_AND_GIVE_ARRAYS = [id for id in GIVE_ARRAYS if array_ports(node_of(id).inputs)]
+OF_THE_SKY = [id for id in TAKE_AND_GIVE_ARRAYS if id.startswith(("array.", "astro.", "colour."))]
 
 # These tables are by node, or by node and input.
 
@@ -120,6 +124,36 @@ LEAVE_THE_SKY = {
     "codec.encode": "it gives what the decoder will, and a stream holds no coordinates",
     "patterns.correlation_matrix": "level against level",
 }
+SET_THE_FRAME = {"astro.convert_frame": "LSRK", "astro.rest_frame": "SOURCE"}
+SET_THE_REST_FREQUENCY = {"astro.convert_axis"}
+SET_THE_BEAM = {"astro.set_beam", "astro.smooth_to_beam"}
+ARE_OF_NO_OBSERVATION = {
+    "array.histogram": "counts",
+    "array.index": "the numbers of planes",
+}
+HEED_THE_SPREAD = {
+    "array.convert_unit": "its setting is per beam",
+    "array.set_unit": "it replaces the unit",
+    "array.slice": "a stride picks pixels, and leaves out the light between them",
+    "array.threshold": "its limit is per beam",
+    "astro.measure_noise": "whole numbers tie at its clipping limit, and rounding decides",
+    "astro.noise": "whole numbers tie at its clipping limit, and rounding decides",
+    "astro.set_beam": "it says what the values per beam mean",
+    "colour.midtones": "its settings are levels",
+}
+# These move all the light, and must lose none. Their settings here drop no pixel.
+KEEP_THE_FLUX = {
+    "array.bin": ({"planes": 1}, {"planes": 1, "statistic": "sum"}),
+    "array.collapse": [{"statistic": "sum", "over": over} for over in ("image", "x", "y")],
+    "array.smooth": [{}],
+    "astro.apply_bins": [{}],
+    "astro.convert_brightness": [{"to": to} for to in ("Jy/beam", "Jy/pixel", "MJy/sr")],
+    "astro.convert_frame": [{}],
+    "astro.region_spectrum": [{"region": Region(), "sky": None}],
+    "astro.reproject": [{}],
+    "astro.smooth_to_beam": [{}],
+}
+SPREADS = u.beam, u.sr, u.pix, u.one
 GIVE_FLOAT64 = {
     "array.histogram": "counts",
     "clouds.icp": "a transform may move points far from the origin",
@@ -319,6 +353,61 @@ def test_pixels_keep_their_place_on_the_sky(id, calls):
                 assert result.sky.cards == first.sky.cards, port
 
 
+@pytest.mark.parametrize("id", [id for id in OF_THE_SKY if id not in ARE_OF_NO_OBSERVATION])
+def test_the_frame_the_rest_frequency_and_the_beam_are_those_of_the_data(id, calls):
+    """Each later input is of another line, which must not be taken over."""
+    for name in calls.names(id):
+        given = calls.arguments(name)
+        leader = "value" if id == "colour.hsv" else next(iter(arrays(given)))
+        given |= {
+            port: observed(array, "BARYCENT", 4.567e14 if port == leader else 4.568e14)
+            for port, array in arrays(given).items()
+        }
+        assert given[leader].beam
+        for port, result in arrays(run(name, given)).items():
+            axis = result.spectral or result.lost_axis
+            assert axis.frame == SET_THE_FRAME.get(id, "BARYCENT"), port
+            assert (axis.rest_frequency == 4.567e14) != (id in SET_THE_REST_FREQUENCY), port
+            assert (result.beam == given[leader].beam) != (id in SET_THE_BEAM), port
+
+
+@pytest.mark.parametrize("id", [id for id in OF_THE_SKY if id not in HEED_THE_SPREAD])
+def test_the_same_light_per_beam_pixel_or_steradian_gives_the_same_flux(id, calls):
+    def fluxes(results):
+        return {p: in_each_pixel(a, a.sky or calls.cube.sky) for p, a in arrays(results).items()}
+
+    for name, spread in itertools.product(calls.names(id), SPREADS[1:]):
+        given = calls.arguments(name)
+        given |= {
+            port: spread_over(array, spread)
+            for port, array in arrays(given).items()
+            if u.beam in array.unit.bases
+        }
+        assert_same(fluxes(calls.results(name)), fluxes(run(name, given)), rtol=1e-4)
+
+
+@pytest.mark.parametrize("spread", SPREADS, ids=str)
+@pytest.mark.parametrize("id", KEEP_THE_FLUX)
+def test_a_source_keeps_its_total_flux(id, spread, calls):
+    y, x = np.indices((48, 48))
+    sky = calls.cube.sky
+    source = np.exp(-((x - 22.3) ** 2 + (y - 25.1) ** 2) / 5) * np.reshape([1, 2], (2, 1, 1))
+    cube = spread_over(calls.cube[:2].derive(source, unit=u.Jy), spread)
+    coarser = tuple(replace(axis, step=3.3) for axis in cube.axes[1:])
+    others = {
+        "like": cube.derive(np.zeros((16, 16)), axes=coarser),
+        "bins": Array.of(y // 4 * 12 + x // 4),
+    }
+    usual = calls.arguments(id)
+    usual |= {port: others.get(port, cube) for port in arrays(usual)}
+    for settings in KEEP_THE_FLUX[id]:
+        [result] = run(id, usual | settings).values()
+        is_on_sky = any(isinstance(axis, SkyAxis) for axis in result.axes)
+        assert is_on_sky or result.unit == u.Jy
+        flux = in_each_pixel(result, result.sky or sky).to(u.Jy).data.reshape(2, -1)
+        np.testing.assert_allclose(np.nansum(flux, 1), source.sum((1, 2)), 1e-5, err_msg=settings)
+
+
 def axes_of(array):
     return Axes(array.ndim, bool(array.ndim) and isinstance(array.axes[0], SpectralAxis))
 
@@ -401,3 +490,5 @@ def test_every_exception_names_a_node_or_one_of_its_inputs():
     by_input = TAKE_BARE_NUMBERS | REFUSE_A_BLANK | MIX_CHANNELS | SETTINGS_OF_AXES
     assert by_input.keys() <= known
     assert (FIRST_PIXEL | LEAVE_THE_SKY | GIVE_FLOAT64 | UNKNOWN_AXES).keys() <= set(EVERY)
+    assert {*SET_THE_FRAME, *SET_THE_REST_FREQUENCY, *SET_THE_BEAM} <= set(OF_THE_SKY)
+    assert (ARE_OF_NO_OBSERVATION | HEED_THE_SPREAD).keys() <= set(OF_THE_SKY)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self
 
+import astropy.units as u
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -61,6 +62,17 @@ class Sky:
         with quietly():
             x, y = other._own_wcs.world_to_pixel(self._own_wcs.pixel_to_world(x, y))
         return np.asarray(x), np.asarray(y)
+
+    def turn_onto(self, other: "Sky", x: float, y: float) -> float:
+        """Return what a position angle at our pixel gains in another grid's frame, in degrees."""
+        with quietly():
+            here = self._own_wcs.pixel_to_world(x, y)
+            frame = other._own_wcs.pixel_to_world(0, 0).frame.replicate_without_data()
+            if here.frame.is_equivalent_frame(frame):
+                return 0.0
+            north = here.directional_offset_by(0 * u.deg, 1 * u.arcsec)
+            here, north = (p.transform_to(frame, merge_attributes=False) for p in (here, north))
+            return float(here.position_angle(north).deg)
 
     def resampled(self, starts: tuple[float, float], steps: tuple[float, float]) -> Self:
         """Return the coordinates of a grid whose pixel `n` lies at `start + n * step` of ours."""

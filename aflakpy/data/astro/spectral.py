@@ -24,6 +24,10 @@ NAMES = {
     "ZOPT": "Redshift",
     "BETA": "Beta",
 }
+_FRAMES = {  # by how headers begin them
+    "LSRD": "LSRD", "LSR": "LSRK", "BARY": "BARYCENT", "HEL": "HELIOCEN", "TOPO": "TOPOCENT",
+    "GEO": "GEOCENTR", "GAL": "GALACTOC", "LOCALG": "LOCALGRP", "CMB": "CMBDIPOL",
+}  # fmt: skip
 _DOPPLER = {"VRAD": u.doppler_radio, "VOPT": u.doppler_optical, "VELO": u.doppler_relativistic}
 
 
@@ -57,6 +61,10 @@ class SpectralAxis:
     def name(self) -> str:
         return NAMES[self.kind]
 
+    @property
+    def is_velocity(self) -> bool:
+        return bool(self.unit.is_equivalent(u.km / u.s))
+
     def sliced(self, picks: range) -> Self:
         index = as_slice(picks)
         beams = None if self.beams is None else self.beams[index]
@@ -85,6 +93,20 @@ class SpectralAxis:
             why = " without a rest frequency" if is_velocity and not self.rest_frequency else ""
             raise AflakError(f"{source} cannot be converted to {target}{why}.") from None
 
+    def express(self, values: ArrayLike, other: "SpectralAxis", doppler: float = 1.0) -> Floats:
+        """Return positions on this axis in the unit, convention and medium of another.
+
+        `doppler` multiplies their frequencies. Velocities count from this axis's own line, if it
+        has one, so that two lines are matched by velocity.
+        """
+        if self.kind == other.kind and doppler == 1:
+            return self.convert(values, self.unit, other.unit)
+        exact = np.asarray(values, dtype=np.float64)
+        any_line = 1.0 if self.is_velocity and other.is_velocity else None
+        rest = self.rest_frequency or other.rest_frequency or any_line
+        hertz = replace(self, rest_frequency=rest).convert(exact, self.unit, u.Hz)
+        return replace(other, rest_frequency=rest).convert(hertz * doppler, u.Hz, other.unit)
+
     def locate(self, vacuum_angstrom: ArrayLike) -> Floats:
         """Return where on this axis light of that wavelength falls."""
         angstrom = vacuum_to_air(vacuum_angstrom) if self.kind == "AWAV" else vacuum_angstrom
@@ -105,6 +127,11 @@ class SpectralAxis:
     def describe(self) -> str:
         count, first, last = len(self.centres), self.centres[0], self.centres[-1]
         return f"channels 0:{count}, {first:.8g} to {last:.8g} {self.unit}"
+
+
+def frame_named(text: str) -> str:
+    """Return the standard's name for a frame that a header may spell as LSR or Barycentric."""
+    return next((name for start, name in _FRAMES.items() if text.upper().startswith(start)), text)
 
 
 def as_slice(picks: range) -> slice:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import astropy.units as u
 import numpy as np
 
+from aflakpy.data.astro.media import with_medium
 from aflakpy.data.astro.sky import Sky, SkyAxis
-from aflakpy.data.astro.spectral import NAMES, SpectralAxis
+from aflakpy.data.astro.spectral import NAMES, SpectralAxis, frame_named
 from aflakpy.data.axes import Axis, LinearAxis
 from aflakpy.data.units import parse_unit
 from aflakpy.formats.fits.hdus import Hdu, read_column
@@ -125,7 +126,7 @@ class Coordinates:
     def _spectral_axis(self, n: int) -> SpectralAxis | None:
         hdu = self.hdu
         ctype = hdu.text(f"CTYPE{n}").upper()
-        unit_text = hdu.text(f"CUNIT{n}")
+        unit_text, label = hdu.text(f"CUNIT{n}"), ctype
         kind = self._spectral_kind(n, ctype)
         if kind and hdu.get(f"CRVAL{n}") is None and hdu.get(f"CRPIX{n}") is None:
             kind = None if "TAB" not in ctype and self._wavelength_hdu(n) else kind
@@ -135,7 +136,7 @@ class Coordinates:
                 return None
             centres = StoredImage(self.storage, listed).values((range(listed.shape[0]),))
             centres, steps = _tabulated(centres.astype(np.float64))
-            kind, unit_text = "WAVE", listed.text("BUNIT")
+            kind, unit_text, label = "WAVE", listed.text("BUNIT"), listed.name
         elif ctype.endswith("-TAB"):
             centres, steps, table_unit = self._from_table(n)
             unit_text = unit_text or table_unit
@@ -146,9 +147,11 @@ class Coordinates:
                 warn(f"Axis {n} is not used as spectral: its values do not only rise or fall.")
             return None
         rest = self._rest_frequency()
-        frame = self._inherited("SPECSYS") or _AIPS_FRAMES.get(ctype[5:], "")
+        frame = frame_named(self._inherited("SPECSYS")) or _AIPS_FRAMES.get(ctype[5:], "")
         unit = self._unit(kind, unit_text, float(np.median(centres)))
-        return SpectralAxis(centres, steps, unit, kind, rest, frame)
+        axis = SpectralAxis(centres, steps, unit, kind, rest, frame)
+        is_stated = kind != "WAVE" or ctype.partition("-")[0] == "WAVE"
+        return axis if is_stated else with_medium(axis, label, self._inherited)
 
     def _spectral_kind(self, n: int, ctype: str) -> str | None:
         if ctype[:4] == "VELO" and ctype[5:] in _AIPS_FRAMES:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.data.array import Array
+from aflakpy.data.astro.media import with_medium
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.table import Table
 from aflakpy.data.units import parse_unit
@@ -73,7 +74,7 @@ def read_spectrum_table(
         bits = np.ravel(columns[mask]).astype(np.int64)
         invalid |= (bits & 1 if primary.text("TELESCOP") == "JWST" else bits) != 0
     stated = parse_unit(spectral_unit) if spectral_unit else units.get(position)
-    axis = _axis(np.ravel(columns[position]).astype(np.float64), position, stated, hdu)
+    axis = _axis(np.ravel(columns[position]).astype(np.float64), position, stated, hdu, primary)
     flux_unit = parse_unit(unit) if unit else units.get(flux, primary.text("BUNIT"))
     return Array.of(
         np.where(invalid, np.nan, values), axes=(axis,), unit=flux_unit, variance=variance
@@ -81,18 +82,22 @@ def read_spectrum_table(
 
 
 def _axis(
-    centres: NDArray[np.float64], name: str, unit: u.UnitBase | None, hdu: Hdu
+    centres: NDArray[np.float64], name: str, unit: u.UnitBase | None, hdu: Hdu, primary: Hdu
 ) -> SpectralAxis:
     kind = _POSITIONS[name]
     if name == "LOGLAM":
         return SpectralAxis.from_centres(10**centres, u.Angstrom)
-    if any("obs.atmos" in hdu.text(f"TUCD{n}") for n in (1, 2)) and kind == "WAVE":
+    meanings = " ".join(hdu.text(f"TUCD{n}") for n in (1, 2))
+    if "obs.atmos" in meanings and kind == "WAVE":
         kind = "AWAV"  # as ESO marks it
     if unit is None:
         usual = {"FREQ": "Hz", "VELO": "m/s"}.get(kind)
         unit = parse_unit(usual or likely_wavelength_unit(float(np.median(centres))))
         warn(f'The column {name} has no unit, so {unit} is assumed. Set "spectral_unit" if not.')
-    return SpectralAxis.from_centres(centres, unit, kind)
+    axis = SpectralAxis.from_centres(centres, unit, kind)
+    if kind != "WAVE" or "em.wl" in meanings or not unit.is_equivalent(u.m):
+        return axis
+    return with_medium(axis, name, lambda key: hdu.text(key) or primary.text(key))
 
 
 def _is_named(hdu: Hdu, wanted: str) -> bool:

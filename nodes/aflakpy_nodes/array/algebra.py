@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Annotated, Any, Literal, TypeAlias
 
 import astropy.units as u
 import numpy as np
 from astropy.units import Quantity
 
-from aflakpy import Array, AxesOf, node, parse_unit, pixelwise
+from aflakpy import Array, AxesOf, brightness, matched, node, parse_unit, pixelwise
 from aflakpy_nodes.array.formula import Term, parse
 from aflakpy_nodes.array.shared_noise import noting_shared_noise
 
@@ -20,7 +21,7 @@ _FORMULAS = {
 }  # fmt: skip
 
 
-@node("array.arithmetic", version=1)
+@node("array.arithmetic", version=2)
 def arithmetic(
     a: Array,
     b: Operand = 0.0,
@@ -31,8 +32,9 @@ def arithmetic(
 ) -> Annotated[Array, AxesOf("a", "b")]:
     """Add, subtract, multiply or divide, pixel by pixel.
 
-    A map or a spectrum is stretched over a cube. Units are converted, and errors are propagated as
-    if the two were independent. If they hold the same noise, the result says so.
+    A map or a spectrum is stretched over a cube. Units are converted, as are the frame and the
+    convention of a velocity. Brightnesses must have one beam. Errors are propagated as if the two
+    were independent. If they hold the same noise, the result says so.
 
     Parameters
     ----------
@@ -51,7 +53,7 @@ def arithmetic(
     return expression(a, b, formula=_FORMULAS[operation])
 
 
-@node("array.expression", version=1)
+@node("array.expression", version=2)
 def expression(
     a: Array,
     b: Operand | None = None,
@@ -65,7 +67,8 @@ def expression(
     A formula has + - * / % **, comparisons, and, or, not, pi, nan, and the functions sqrt, abs,
     exp, log, log10, sin, cos, tan, asin, acos, atan, atan2, asinh, tanh, hypot, floor, round, min,
     max, isnan and where(test, yes, no). A comparison gives 1 or 0. A logarithm takes the numbers as
-    they stand in their unit. Different inputs count as independent.
+    they stand in their unit. Different inputs count as independent. Those whose values meet are
+    matched as in Arithmetic; a test or a ratio may come from another beam.
 
     Parameters
     ----------
@@ -92,6 +95,14 @@ def expression(
         elif operand is not None:
             terms[name] = Term(None, float(operand))
     term = parse(formula, terms)
+    meetings = set(map(frozenset, term.meetings()))
+    for first, second in combinations(arrays, 2):
+        if {first, second} in meetings:
+            arrays[second] = matched(arrays[second], arrays[first], keep_unit=True)
+    # The result has the beam and the header of its values, and not of what masks them.
+    measured = {name for name in term.measured() if arrays[name].unit != u.one}
+    arrays = dict(sorted(arrays.items(), key=lambda item: item[0] not in measured))
+    leader = next(iter(arrays.values()))
 
     def values(*pixels: Any) -> Any:
         return term.value(
@@ -106,12 +117,15 @@ def expression(
     unit = u.dimensionless_unscaled if term.unit is None else term.unit
     result = pixelwise(values, *arrays.values(), variance=variance, unit=unit)
     result = noting_shared_noise(result, arrays.values())
-    return result if unit == a.unit else result.labelled("")
+    return result if unit == leader.unit else result.labelled("")
 
 
 @node("array.convert_unit", version=1)
 def convert_unit(array: Array, unit: str = "") -> Annotated[Array, AxesOf("array")]:
-    """Express the values in another unit of the same kind.
+    """Express the values in another unit.
+
+    Besides units of one kind, it converts between per frequency and per wavelength, between per
+    pixel, beam and solid angle, and a line's Jy um or Jy km/s into erg/s/cm2.
 
     Parameters
     ----------
@@ -125,7 +139,7 @@ def convert_unit(array: Array, unit: str = "") -> Annotated[Array, AxesOf("array
     result
         The same data in that unit.
     """
-    return array.to(parse_unit(unit)) if unit.strip() else array
+    return brightness.converted(array, parse_unit(unit)) if unit.strip() else array
 
 
 @node("array.set_unit", version=1)

@@ -21,12 +21,13 @@ from aflakpy import (
     Step,
     Unit,
     blocks,
+    brightness,
     node,
     variance_after,
 )
 
 
-@node("array.bin", version=1, title="Bin")
+@node("array.bin", version=2, title="Bin")
 def bin_pixels(
     array: Array,
     *,
@@ -36,7 +37,8 @@ def bin_pixels(
 ) -> Annotated[Array, AxesOf("array")]:
     """Join blocks of pixels, leaving out NaN. What is left over at the far edges is dropped.
 
-    Data whose unit is per pixel stay true to it: their mean is scaled to the new, larger pixel.
+    The total flux is kept. The mean of a flux per pixel, whether or not its unit says /pixel, is
+    scaled to the new, larger pixel. A sum of Jy/beam or MJy/sr is in Jy/pixel.
 
     Parameters
     ----------
@@ -58,9 +60,8 @@ def bin_pixels(
     shape = tuple(length // side for length, side in zip(array.shape, sides, strict=True))
     if not array.ndim or not all(shape):
         raise AflakError(f"An array of shape {array.shape} is smaller than one block.")
-    per_pixel = dict(zip(array.unit.bases, array.unit.powers, strict=True)).get(u.pix) == -1
-    gain = math.prod(sides[-2:]) if per_pixel and array.ndim > 1 else 1
-
+    is_image = array.ndim > 1 and array.spectral not in array.axes[-2:]
+    gain = brightness.gain(array.unit, pixel=pixels**2) if is_image else 1.0
     is_mean = statistic == "mean"
 
     def along(axes: tuple[int, ...], noise: Noise) -> Step:
@@ -99,7 +100,11 @@ def bin_pixels(
 
     axes = tuple(map(_binned_axis, array.axes, sides, shape))
     variance = (lambda: binned(True)) if array.has_variance else None
-    return array.derive(binned(False), axes=axes, variance=variance, noise=step.noise)
+    result = array.derive(binned(False), axes=axes, variance=variance, noise=step.noise)
+    if is_mean or not is_image or pixels == 1 or brightness.basis(array.unit) == "pixel":
+        return result
+    flux = brightness.summed(result, array)
+    return flux if flux is result else flux.scaled(1, flux.unit / u.pix)
 
 
 def _binned_axis(axis: Axis, side: int, length: int) -> Axis:

@@ -12,7 +12,9 @@ from aflakpy import (
     Array,
     AxesFrom,
     AxesOf,
+    SkyAxis,
     blocks,
+    brightness,
     collapse,
     median_along,
     node,
@@ -28,7 +30,7 @@ _AXES_LEFT = {
 }
 
 
-@node("array.collapse", version=1, title="Collapse")
+@node("array.collapse", version=2, title="Collapse")
 def collapse_axis(
     array: Array,
     *,
@@ -37,8 +39,9 @@ def collapse_axis(
 ) -> Annotated[Array, AxesFrom("over", _AXES_LEFT.get)]:
     """Reduce an array to its sum, mean, median, extremes or deviation, leaving out NaN.
 
-    A sum is not multiplied by the channel width; for that, use Line flux. Sums and means carry
-    their errors, and so do medians, taking the noise as Gaussian.
+    A sum is not multiplied by the channel width; for that, use Line flux. A sum over the sky is a
+    flux, as in Region spectrum. Sums and means carry their errors, and so do medians, taking the
+    noise as Gaussian.
 
     Parameters
     ----------
@@ -60,7 +63,10 @@ def collapse_axis(
     if min(axes) < 0 or not array.ndim:
         raise AflakError(f'An array of shape {array.shape} cannot be collapsed over "{over}".')
     if statistic in ("sum", "mean"):
-        return collapse(array, axes, mean=statistic == "mean")
+        result = collapse(array, axes, mean=statistic == "mean")
+        is_on_sky = over == "image" or isinstance(array.axes[axes[0]], SkyAxis)
+        is_flux = statistic == "sum" and is_on_sky and array.spectral not in array.axes[-2:]
+        return brightness.summed(result, array) if is_flux else result
 
     def reduced(reducer: Callable[[NDArray[Any]], NDArray[Any]]) -> NDArray[Any]:
         parts = blocks.tiles(array.shape) if axes == (0,) else blocks.planes(array.shape)

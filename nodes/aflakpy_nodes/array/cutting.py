@@ -20,6 +20,7 @@ from aflakpy import (
     Unit,
     aligned,
     blocks,
+    matched,
     node,
 )
 from aflakpy_nodes.array.masking import mask_region
@@ -164,7 +165,7 @@ def shift(
     return array.computed(lambda index: moved(array.read, index), variance)
 
 
-@node("array.stack", version=1)
+@node("array.stack", version=2)
 def stack(
     a: Array, b: Array, c: Array | None = None, d: Array | None = None
 ) -> Annotated[Array, AxesOf("b", add_first=1)]:
@@ -175,7 +176,7 @@ def stack(
     a
         The first array, or a pile to add to. Its unit and coordinates are kept.
     b, c, d
-        The others, all of one shape.
+        The others, all on its grid and with its beam.
 
     Returns
     -------
@@ -184,13 +185,13 @@ def stack(
     """
     is_pile = a.ndim == b.ndim + 1
     layers = [a[n] for n in range(a.shape[0])] if is_pile else [a]
-    layers += [other.to(a.unit) for other in (b, c, d) if other is not None]
+    layers += [other for other in (b, c, d) if other is not None]
     first = layers[0]
     if any(layer.shape != first.shape for layer in layers):
         raise AflakError(
             f"The shapes differ: {', '.join(str(layer.shape) for layer in layers[-4:])}."
         )
-    readers = [aligned(layer, first) for layer in layers]
+    readers = [aligned(matched(layer, first), first) for layer in layers]
 
     def piled(index: blocks.Slices, variance: bool = False) -> NDArray[Any]:
         return np.stack([read(index[1:], variance=variance) for read in readers[index[0]]])

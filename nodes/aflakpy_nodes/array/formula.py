@@ -6,14 +6,15 @@ uncertainty is right even when an input appears twice.
 
 import ast
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import combinations, product
 from typing import Any
 
 import astropy.units as u
 import numpy as np
 
-from aflakpy import AflakError, suggest
+from aflakpy import AflakError, brightness, suggest
 
 MAX_LENGTH, MAX_TERMS = 1000, 200
 
@@ -64,10 +65,25 @@ class Term:
     operation: Callable[..., Any] | None = None
     slopes: Slopes | None = None
     arguments: tuple["Term", ...] = ()
+    is_bare: bool = False  # a test or a ratio, which has left its inputs' beams and frames behind
 
     @property
     def is_constant(self) -> bool:
         return self.operation is None and not isinstance(self.leaf, str)
+
+    def measured(self) -> set[str]:
+        """Return the inputs whose beams and frames the value still has."""
+        if self.is_bare:
+            return set()
+        own = {self.leaf} if isinstance(self.leaf, str) else set()
+        return own.union(*(argument.measured() for argument in self.arguments))
+
+    def meetings(self) -> Iterator[tuple[str, str]]:
+        """Yield the pairs of inputs whose values meet, and so must be alike."""
+        for one, other in combinations([argument.measured() for argument in self.arguments], 2):
+            yield from product(one, other)
+        for argument in self.arguments:
+            yield from argument.meetings()
 
     def value(self, inputs: Values) -> Any:
         if self.operation:
@@ -158,7 +174,7 @@ def _applied(
 
 def _scaled(x: Term, factor: float, unit: u.UnitBase | None) -> Term:
     if factor == 1:
-        return Term(unit, x.leaf, x.operation, x.slopes, x.arguments)
+        return replace(x, unit=unit)
     return _applied(unit, lambda value: value * factor, lambda _: (factor,), x)
 
 
@@ -169,7 +185,10 @@ def _alike(x: Term, y: Term) -> tuple[Term, Term]:
         return _scaled(x, 1, unit), _scaled(y, 1, unit)
     if not y.unit.is_equivalent(x.unit):
         names = (f'"{unit}"' if str(unit) else "no unit" for unit in (x.unit, y.unit))
-        raise AflakError("Values in {} and in {} cannot be added or compared.".format(*names))
+        problem = "Values in {} and in {} cannot be added or compared.".format(*names)
+        if brightness.basis(x.unit) and brightness.basis(y.unit):
+            problem += ' Use "Convert unit" or "Convert brightness" first.'
+        raise AflakError(problem)
     return x, _scaled(y, float(y.unit.to(x.unit)), x.unit)
 
 
@@ -187,10 +206,12 @@ def _product(x: Term, y: Term, divides: bool) -> Term:
         first, second = (_ONE if term.unit is None else term.unit for term in (x, y))
         unit = first / second if divides else first * second
     if divides:
-        product = _applied(unit, np.divide, lambda a, b: (1 / b, -a / b**2), x, y)
+        result = _applied(unit, np.divide, lambda a, b: (1 / b, -a / b**2), x, y)
     else:
-        product = _applied(unit, np.multiply, lambda a, b: (b, a), x, y)
-    return _plain(product) if unit is not None and unit.is_equivalent(_ONE) else product
+        result = _applied(unit, np.multiply, lambda a, b: (b, a), x, y)
+    if unit is None or not unit.is_equivalent(_ONE):
+        return result
+    return _bare(_plain(result)) if divides and x.measured() and y.measured() else _plain(result)
 
 
 def _power(x: Term, y: Term) -> Term:
@@ -208,7 +229,15 @@ def _power(x: Term, y: Term) -> Term:
 
 def _test(test: Callable[..., Any], x: Term, y: Term) -> Term:
     """Gives 1 or 0, and NaN where either side is."""
-    return _applied(None, lambda a, b: np.where(np.isnan(a + b), np.nan, test(a, b)), None, x, y)
+    if test in (np.logical_and, np.logical_or):
+        x, y = _bare(x), _bare(y)
+    return _bare(
+        _applied(None, lambda a, b: np.where(np.isnan(a + b), np.nan, test(a, b)), None, x, y)
+    )
+
+
+def _bare(x: Term) -> Term:
+    return replace(x, is_bare=True)
 
 
 def _call(name: str, x: Term, *others: Term) -> Term:
@@ -221,14 +250,14 @@ def _call(name: str, x: Term, *others: Term) -> Term:
         x, y = _alike(x, others[0])
         return _applied(u.rad if name == "atan2" else x.unit, *_OF_TWO_ALIKE[name], x, y)
     if name == "where":
-        yes, no = _alike(*others)
+        x, (yes, no) = _bare(x), _alike(*others)
 
         def choose(test: Any, a: Any, b: Any) -> Any:
             return np.where(np.isnan(test), np.nan, np.where(test != 0, a, b))
 
         return _applied(yes.unit, choose, lambda test, a, b: (0, test != 0, test == 0), x, yes, no)
     if name == "isnan":
-        return _applied(None, lambda a: np.isnan(a) * 1.0, None, x)
+        return _bare(_applied(None, lambda a: np.isnan(a) * 1.0, None, x))
     if name == "abs":
         return _applied(x.unit, np.abs, lambda a: (np.sign(a),), x)
     return _power(x, Term(None, 0.5))

@@ -16,6 +16,8 @@ from aflakpy import (
     LinearAxis,
     Range,
     blocks,
+    brightness,
+    collapse,
     node,
 )
 
@@ -34,7 +36,7 @@ class Statistics(NamedTuple):
     valid: int
 
 
-@node("array.statistics", version=1)
+@node("array.statistics", version=2)
 def statistics(array: Array) -> Statistics:
     """Sum up all the valid pixels.
 
@@ -45,8 +47,10 @@ def statistics(array: Array) -> Statistics:
 
     Returns
     -------
-    mean, median, minimum, maximum, total
+    mean, median, minimum, maximum
         Of the valid pixels; NaN if there are none.
+    total
+        Their sum. Over the sky, that of Jy/beam or MJy/sr is in Jy.
     deviation
         The standard deviation of a sample, with n - 1.
     valid
@@ -64,7 +68,12 @@ def statistics(array: Array) -> Statistics:
         )
         deviation = math.sqrt(squares / (count - 1)) if count > 1 else math.nan
         numbers = [mean, median, deviation, low, high, mean * count]
-    return Statistics._make([*(Quantity(number, array.unit) for number in numbers), count])
+    found = Statistics._make([*(Quantity(number, array.unit) for number in numbers), count])
+    if count and array.sky and brightness.basis(array.unit) in ("beam", "solid angle"):
+        image = array.ndim - 2, array.ndim - 1
+        fluxes = brightness.summed(collapse(array, image, mean=False), array)
+        return found._replace(total=Quantity(np.nansum(fluxes.data, dtype=float), fluxes.unit))
+    return found
 
 
 @node("array.histogram", version=1)

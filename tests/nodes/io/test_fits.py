@@ -14,9 +14,11 @@ from tests.support.outside import facts_about, real_fits
 
 
 def test_an_uncertainty_at_odds_with_the_scatter_is_reported_and_unused_until_overridden():
-    with pytest.warns(AflakWarning, match="uncertainty in gmos_ngc3081.fits is not used"):
+    medium = pytest.warns(AflakWarning, match="air is assumed")
+    with medium, pytest.warns(AflakWarning, match="uncertainty in gmos_ngc3081.fits is not used"):
         assert not real("gmos_ngc3081.fits", spectral_unit="Angstrom")[3:9].has_variance
-    cube = real("gmos_ngc3081.fits", spectral_unit="Angstrom", uncertainty="variance")
+    with pytest.warns(AflakWarning, match="air is assumed"):
+        cube = real("gmos_ngc3081.fits", spectral_unit="Angstrom", uncertainty="variance")
     stated = fits.getdata(real_fits("gmos_ngc3081.fits"), "ERR")
     assert_agree(cube.variance[:, 4, 3], stated[:, 4, 3])
 
@@ -59,7 +61,7 @@ def test_a_spectrum_in_one_row_of_arrays_opens(tmp_path):
         "ERR": [[1.0, 2, 3]],
         "QUAL": [[0, 4, 0]],
     }
-    PeerTable(columns).write(tmp_path / "eso.fits")
+    PeerTable(columns, meta={"INSTRUME": "XSHOOTER"}).write(tmp_path / "eso.fits")
     spectrum = open_fits(tmp_path / "eso.fits")
     np.testing.assert_array_equal(
         [spectrum.data, spectrum.variance], [[1, np.nan, 3], [1, np.nan, 9]]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import astropy.units as u
 import numpy as np
 
-from aflakpy import COLOUR_AXIS, Band, LinearAxis, Region, Table
+from aflakpy import COLOUR_AXIS, Band, Beam, LinearAxis, Region, Table
 from aflakpy.formats.fits import open_fits
 from tests.support.cubes import write_cube
 
@@ -36,7 +36,8 @@ def stored_cube(path, data, **extensions):
 
 def arguments(cube):
     """`cube` has 70 channels or more, and H-alpha in the 35th."""
-    stokes = replace(cube[35:26:-3], axes=(STOKES, *cube.axes[1:]))
+    planes = cube[35:26:-3]
+    stokes = replace(planes, axes=(STOKES, *cube.axes[1:]), header=planes[0].header)
     table = Table({"time": np.arange(4.0), "flux": np.array([3.0, 5, 4, 6]), "error": np.ones(4)})
     image, wing, base = cube[35], cube[33], cube[2]
 
@@ -97,11 +98,13 @@ def arguments(cube):
         "astro.bpt": {"nii": base, "h_alpha": image, "oiii": wing, "h_beta": base},
         "astro.convert_axis": {"data": cube, "rest": "H-alpha"},
         "astro.convert_brightness": {"data": cube},
+        "astro.convert_frame": {"data": cube, "source": "BARYCENT", "to": "LSRK"},
         "astro.crop_band": {"data": cube, "band": LINE},
         "astro.crop_sky": {"data": cube, "latitudes": "59.99995, 60.00045"},
         "astro.deredden": {"data": cube, "excess": 0.2},
         "astro.deredden with excess": {"data": cube, "excess": everywhere(0.25, u.mag)},
         "astro.equivalent_width": {"line": image, "continuum": base, "width": 2 * u.Angstrom},
+        "astro.find_redshift": {"data": cube},
         "astro.fit_continuum": {"data": cube},
         "astro.fit_gaussians": {"data": cube},
         "astro.fit_lines": {"data": cube},
@@ -117,6 +120,10 @@ def arguments(cube):
         "astro.line_flux": {"data": cube, "band": LINE, "continuum": base},
         "astro.line_ratio": {"top": image, "bottom": base},
         "astro.moments": {"data": cube, "min_snr": 3},
+        "astro.moments with mask": {
+            "data": cube,
+            "mask": cube.derive(cube.data > 1100, unit=u.one),
+        },
         "astro.noise": {"data": cube},
         "astro.measure_noise": {"data": cube},
         "astro.peak": {"data": cube},
@@ -138,7 +145,12 @@ def arguments(cube):
         "astro.rest_frame": {"data": cube, "redshift": 0.1},
         "astro.set_axis": {"data": cube, "kind": "air"},
         "astro.set_beam": {"data": cube, "major": 2 * ARCSEC},
+        "astro.signal_mask": {"data": cube},
         "astro.smooth_to_beam": {"data": cube, "major": 1.5 * ARCSEC},
+        "astro.smooth_to_beam with like": {
+            "data": cube,
+            "like": replace(image, beam=Beam(3.5e-4, 1e-4, 100.0)),
+        },
         "astro.stokes": {"data": stokes, "parameter": "Q"},
         "astro.velocity": {"position": position},
         "astro.window": {"data": cube, "centre": position},

@@ -77,6 +77,35 @@ def in_shapes(array, spectral):
     }
 
 
+def observed(array, frame, rest_frequency):
+    """Return it with that frame and rest frequency, on its axis or on the one that it has lost."""
+    if axis := array.spectral:
+        stated = replace(axis, frame=frame, rest_frequency=rest_frequency)
+        return replace(array, axes=tuple(stated if each is axis else each for each in array.axes))
+    return array.with_card("SPECSYS", frame).with_card("RESTFRQ", rest_frequency)
+
+
+def pixels_in(spread, array, sky):
+    """Return how many pixels there are in a beam, a steradian or a pixel."""
+    pixel = abs(np.linalg.det(sky.matrix)) * u.deg**2
+    if spread is u.beam:
+        return 1.1330900 * array.beam.major * array.beam.minor / pixel.value
+    return 1 / pixel.to_value(u.sr) if spread is u.sr else 1.0
+
+
+def in_each_pixel(array, sky):
+    """Return the flux in each pixel of `sky`, or the array itself if it is no brightness."""
+    for spread in {u.beam, u.sr, u.pix}.intersection(array.unit.bases):
+        return array.scaled(1 / pixels_in(spread, array, sky), array.unit * spread)
+    return array
+
+
+def spread_over(array, spread):
+    """Return the same light per beam, steradian or pixel, or with 1, per pixel unsaid."""
+    flux = in_each_pixel(array, array.sky)
+    return flux.scaled(pixels_in(spread, array, array.sky), flux.unit / spread)
+
+
 def in_another_unit(array):
     """A power of two changes no digit."""
     return array.scaled(1024.0, u.Unit(array.unit / 1024))

@@ -14,8 +14,8 @@ from aflakpy import (
     Cube,
     Image,
     Map,
-    aligned,
     collapse,
+    matched,
     node,
     warn,
 )
@@ -138,10 +138,10 @@ def equivalent_width(
 
 
 def _conversion(image: Array, other: Array, name: str, other_name: str) -> float:
-    """Return the factor that puts `image` in the unit of `other`, whose grid it must have."""
+    """Return the factor that puts `image` in the unit of `other`, whose grid and beam it needs."""
     if image.shape != other.shape:
         raise AflakError(f'"{name}" has shape {image.shape}, but "{other_name}" has {other.shape}.')
-    aligned(image, other)
+    matched(image, other, keep_unit=True)
     if image.unit is other.unit:
         return 1.0
     if not image.unit.is_equivalent(other.unit):

@@ -12,6 +12,7 @@ from aflakpy import (
     AxesOf,
     Image,
     Range,
+    matched,
     node,
     pixelwise,
     scene,
@@ -62,7 +63,7 @@ def line_ratio(
     Parameters
     ----------
     top, bottom
-        Maps of flux.
+        Maps of flux, with one beam.
     min_snr
         The signal to noise that each must have, if it carries an error.
     log
@@ -81,7 +82,7 @@ def line_ratio(
         relative = variances[0] / fluxes[0] ** 2 + variances[1] / fluxes[1] ** 2
         return relative * (np.log10(np.e) if log else fluxes[0] / fluxes[1]) ** 2
 
-    fluxes = _detected(top, min_snr), _detected(bottom.to(top.unit), min_snr)
+    fluxes = _detected(top, min_snr), _detected(matched(bottom, top), min_snr)
     result = pixelwise(ratio, *fluxes, variance=variance, unit=u.dimensionless_unscaled)
     return result.labelled("Log ratio" if log else "Ratio")
 

@@ -2,7 +2,6 @@
 
 from typing import Annotated, Literal
 
-import astropy.units as u
 import numpy as np
 
 from aflakpy import (
@@ -14,16 +13,16 @@ from aflakpy import (
     LinearAxis,
     Region,
     backdrop,
+    brightness,
     collapse,
     node,
 )
-from aflakpy_nodes.astro.spatial.beams import beam_areas
 
 _WHOLE_FIELD = Region()
 
 
 @backdrop("Band", statistic="mean")
-@node("astro.region_spectrum", version=1)
+@node("astro.region_spectrum", version=2)
 def region_spectrum(
     cube: Annotated[Array, Axes(3)],
     region: Region = _WHOLE_FIELD,
@@ -34,7 +33,7 @@ def region_spectrum(
     """Sum or average the spaxels in a region, channel by channel.
 
     A spaxel on the edge counts by the exact share of it that is inside. Invalid pixels are left
-    out. A sum of values per pixel is no longer per pixel, and a sum in Jy/beam becomes Jy.
+    out. A sum is a flux: Jy/pixel, Jy/beam and MJy/sr all become Jy.
 
     Parameters
     ----------
@@ -56,10 +55,10 @@ def region_spectrum(
     spectrum = _over(cube, region, mean=is_mean)
     if sky is not None:
         spectrum = _less_sky(spectrum, cube, region, sky, is_mean)
-    return spectrum if is_mean else _as_total(spectrum, cube)
+    return spectrum if is_mean else brightness.summed(spectrum, cube)
 
 
-@node("astro.aperture_flux", version=1)
+@node("astro.aperture_flux", version=2)
 def aperture_flux(
     image: Image, region: Region = _WHOLE_FIELD, sky: Region | None = None
 ) -> Annotated[Array, Axes(0)]:
@@ -118,19 +117,3 @@ def _less_sky(spectrum: Array, cube: Array, region: Region, sky: Region, is_mean
     return spectrum.derive(
         values.astype(spectrum.dtype), variance=variance if cube.has_variance else None
     )
-
-
-def _as_total(spectrum: Array, cube: Array) -> Array:
-    powers = dict(zip(spectrum.unit.bases, spectrum.unit.powers, strict=True))
-    if powers.get(u.pix) == -1:
-        return spectrum.scaled(1.0, spectrum.unit * u.pix)
-    if powers.get(u.beam) == -1 and cube.beam and cube.sky:
-        beams_per_pixel = np.broadcast_to(cube.sky.pixel_area / beam_areas(cube), spectrum.shape)
-        return spectrum.derive(
-            (spectrum.data * beams_per_pixel).astype(spectrum.dtype),
-            unit=spectrum.unit * u.beam,
-            variance=(lambda: spectrum.read_variance() * beams_per_pixel**2)
-            if spectrum.has_variance
-            else None,
-        )
-    return spectrum

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 
 import astropy.units as u
 import numpy as np
-from astropy.constants import c, k_B
 from astropy.units import Quantity
 from numpy.typing import ArrayLike, NDArray
 
@@ -18,18 +17,16 @@ from aflakpy import (
     Beam,
     Floats,
     Images,
+    Sky,
     Step,
     Unit,
     blocks,
+    brightness,
     node,
     parse_unit,
-    pixelwise,
     warn,
 )
 from aflakpy_nodes.astro.spectra.channels import with_axis
-
-_NO_BEAM = 'The header gives no beam. Supply it with "Set beam".'
-_STERADIANS = float((u.deg**2).to(u.sr))
 
 
 @node("astro.set_beam", version=1)
@@ -58,17 +55,19 @@ def set_beam(
     return _with_beam(data, _beam(major, minor, angle))
 
 
-@node("astro.smooth_to_beam", version=2)
+@node("astro.smooth_to_beam", version=3)
 def smooth_to_beam(
     data: Images,
     major: Quantity | None = None,
     minor: Quantity | None = None,
     angle: Annotated[float, Unit("deg")] = 0.0,
+    like: Array | None = None,
 ) -> Annotated[Array, AxesOf("data")]:
     """Smooth every channel from its own beam to a larger one.
 
     Values per beam are scaled to the new beam, so a point source keeps its peak and its total.
-    Blanks stay as they are, and edges keep their brightness.
+    Blanks stay as they are, and edges keep their brightness. Data with no beam count as a model of
+    the sky, and keep their unit.
 
     Parameters
     ----------
@@ -76,28 +75,32 @@ def smooth_to_beam(
         An image or a cube.
     major, minor
         The new full widths at half maximum. With no minor, the beam is round. With neither, it is
-        the smallest round one that holds every channel's.
+        the smallest that holds every channel's.
     angle
         Of the major axis, in degrees from north through east.
+    like
+        Other data, whose beams that smallest one must hold too.
 
     Returns
     -------
     result
         The smoothed data.
     """
-    if data.beam is None or data.sky is None:
-        raise AflakError(_NO_BEAM if data.sky else "The header gives no sky coordinates.")
-    per_channel = data.spectral.beams if data.spectral else None
-    own = [data.beam] if per_channel is None else [Beam(*row) for row in per_channel]
-    widest = max(beam.major for beam in own)
-    target = Beam(widest, widest) if major is None else _beam(major, minor, angle)
+    if data.sky is None:
+        raise AflakError("The header gives no sky coordinates.")
+    basis = brightness.basis(data.unit)
+    if data.beam is None and (basis == "beam" or (major is None and like is None)):
+        raise AflakError('The header gives no beam. Supply it with "Set beam".')
+    if data.beam is None and basis != "pixel":
+        warn('The header gives no beam, so the data count as a model. If not, use "Set beam".')
+    own = [Beam(*row) for row in data.beams] or [Beam(0, 0)]
+    target = _common_beam(data, like) if major is None else _beam(major, minor, angle)
     kernels = np.array([target.covariance(data.sky) - beam.covariance(data.sky) for beam in own])
     if np.linalg.eigvalsh(kernels).min() < -1e-5 * np.trace(target.covariance(data.sky)):
-        raise AflakError(
-            f"The new beam must hold the old one, which is up to {widest * 3600:.6g} arcsec long."
-        )
-    is_per_beam = dict(zip(data.unit.bases, data.unit.powers, strict=True)).get(u.beam) == -1
-    gains = np.array([target.area / beam.area if is_per_beam else 1.0 for beam in own])
+        least = Beam.common(data.beams).describe()
+        raise AflakError(f"The new beam must hold the old one. The smallest that does is {least}.")
+    ratios = (target.area / (beam.area or target.area) for beam in own)
+    gains = np.array([brightness.gain(data.unit, beam=ratio) for ratio in ratios])
     gains = gains[:, None, None]
 
     @cache
@@ -110,7 +113,7 @@ def smooth_to_beam(
     def variance_factor(number: int, covered: Floats) -> Floats:
         """Beside a blank or an edge, fewer pixels are averaged."""
         step, weights = step_for(number)
-        count = 1 / np.sum(weights() ** 2)
+        count = 1 / float(np.sum(weights() ** 2))
         thinning = step.thinning(count, count * covered)
         return np.asarray(step.inflation() * thinning / (count * covered))
 
@@ -135,7 +138,7 @@ def smooth_to_beam(
     return _with_beam(result, target)
 
 
-@node("astro.convert_brightness", version=1)
+@node("astro.convert_brightness", version=2)
 def convert_brightness(
     data: Array,
     *,
@@ -154,7 +157,7 @@ def convert_brightness(
     to
         The unit wanted.
     frequency
-        For data that have none, such as a moment map.
+        For a map. By default, the middle of the band that it was made from.
 
     Returns
     -------
@@ -168,58 +171,38 @@ def convert_brightness(
     ]
     extra = u.CompositeUnit(1, *zip(*speed, strict=True)) if speed else u.dimensionless_unscaled
     extra = extra if extra.is_equivalent(u.km / u.s) else u.dimensionless_unscaled
-    source, target = data.unit / extra, parse_unit(to)
-    if source.is_equivalent(target):
-        return data.to(target * extra)
-    ratio = _jansky_per_steradian(source, data, frequency) / _jansky_per_steradian(
-        target, data, frequency
-    )
-    factor = (
-        Array.of(ratio, axes=(data.spectral,))
-        if np.ndim(ratio) and data.spectral
-        else Array.of(ratio)
-    )
-    converted = pixelwise(
-        np.multiply, data, factor, variance=lambda x, v: v[0] * x[1] ** 2, unit=target * extra
-    )
-    return converted.labelled("")
+    unit = parse_unit(to) * extra
+    if brightness.basis(data.unit) is None:
+        raise AflakError(
+            f'"{data.unit}" is not a brightness. If the header is wrong, use "Set unit".'
+        )
+    converted = brightness.converted(data, unit, frequency)
+    return converted if data.unit.is_equivalent(unit) else converted.labelled("")
 
 
-def beam_areas(data: Array) -> Floats:
-    """Return the beam's area in square degrees: one for each channel, if they differ."""
-    if data.beam is None:
-        raise AflakError(_NO_BEAM)
-    beams = data.spectral.beams if data.spectral else None
-    return np.array(data.beam.area if beams is None else [Beam(*row).area for row in beams])
+def turned(data: Array, sky: Sky | None) -> Array:
+    """Return the data with their beams' angles counted from the north of another frame."""
+    if data.beam is None or data.sky is None or sky is None:
+        return data
+    turn = data.sky.turn_onto(sky, (data.shape[-1] - 1) / 2, (data.shape[-2] - 1) / 2)
+    if not turn:
+        return data
+
+    def angle(degrees: Any) -> Any:
+        return (degrees + turn + 90) % 180 - 90
+
+    data = replace(data, beam=replace(data.beam, angle=angle(data.beam.angle)))
+    if data.spectral is None or (beams := data.spectral.beams) is None:
+        return data
+    return with_axis(data, replace(data.spectral, beams=np.c_[beams[:, :2], angle(beams[:, 2])]))
 
 
-def _jansky_per_steradian(unit: u.UnitBase, data: Array, frequency: Quantity | None) -> Any:
-    if unit.is_equivalent(u.Jy / u.sr):
-        return unit.to(u.Jy / u.sr)
-    if unit.is_equivalent(u.Jy / u.beam):
-        return unit.to(u.Jy / u.beam) / (beam_areas(data) * _STERADIANS)
-    if unit.is_equivalent(u.Jy / u.pix):
-        if data.sky is None:
-            raise AflakError("The header gives no size for a pixel.")
-        return unit.to(u.Jy / u.pix) / (data.sky.pixel_area * _STERADIANS)
-    if unit.is_equivalent(u.K):
-        return (2 * k_B * unit * u.Hz**2 / c**2).to_value(u.Jy) * _hertz(data, frequency) ** 2
-    raise AflakError(f'"{data.unit}" is not a brightness. If the header is wrong, use "Set unit".')
-
-
-def _hertz(data: Array, frequency: Quantity | None) -> Any:
-    if frequency is not None:
-        if not frequency.unit.is_equivalent((u.Hz, u.m)):
-            raise AflakError(f'"frequency" cannot be in "{frequency.unit}".')
-        return frequency.to_value(u.Hz, u.spectral())
-    if axis := data.spectral:
-        return axis.convert(axis.centres, axis.unit, u.Hz)
-    for key in ("FREQ", "RESTFRQ", "RESTFREQ"):
-        if isinstance(hertz := data.card(key), int | float) and hertz > 1e5:
-            if key != "FREQ":
-                warn(f'The rest frequency, {hertz / 1e9:.7g} GHz, is used for "frequency".')
-            return hertz
-    raise AflakError('These data have no frequency. Set "frequency".')
+def _common_beam(data: Array, like: Array | None) -> Beam:
+    if like is None:
+        return Beam.common(data.beams)
+    if like.beam is None:
+        raise AflakError('"like" has no beam. Supply it with "Set beam".')
+    return Beam.common(np.concatenate([data.beams, turned(like, data.sky).beams]))
 
 
 def _beam(major: Quantity, minor: Quantity | None, angle: float) -> Beam:

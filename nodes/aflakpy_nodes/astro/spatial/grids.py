@@ -18,12 +18,17 @@ from aflakpy import (
     Indices,
     Sky,
     blocks,
+    brightness,
     node,
     quietly,
     require,
+    warn,
 )
+from aflakpy_nodes.astro.spatial.beams import turned
+from aflakpy_nodes.astro.spatial.overlaps import overlaps
 
 _PROBES = 32  # new pixels over which the sharing of noise is averaged
+_COARSER = 1.1  # in area
 
 
 @node("astro.crop_sky", version=1, title="Crop by sky")
@@ -50,7 +55,7 @@ def crop_sky(
     """
     sky = _sky_of(data, "data")
     is_swapped = sky.names[0].endswith(("DEC", "LAT", "LT"))
-    across, up = _limits(longitudes, "RA" in sky.names), _limits(latitudes, False)
+    across, up = angles(longitudes, ("RA" in sky.names,) * 2), angles(latitudes)
 
     def work(block: blocks.Block) -> NDArray[np.bool_]:
         y, x = np.mgrid[block.index]
@@ -67,7 +72,7 @@ def crop_sky(
     inside = np.asarray(blocks.assemble(work, blocks.slabs(shape), shape, bool))
     rows, columns = np.flatnonzero(inside.any(axis=1)), np.flatnonzero(inside.any(axis=0))
     if not len(rows):
-        centre = ", ".join(f"{n:.5f}" for n in sky.to_world(shape[1] / 2, shape[0] / 2))
+        centre = _centre(sky, shape)
         raise AflakError(
             f"No pixel lies within these limits. The field is centred on {centre} degrees."
         )
@@ -75,14 +80,18 @@ def crop_sky(
     return data[(*(slice(None) for _ in data.shape[:-2]), *box)]
 
 
-@node("astro.reproject", version=2)
+@node("astro.reproject", version=3)
 def reproject(
-    data: Images, like: Images, *, method: Literal["bilinear", "nearest", "exact"] = "bilinear"
+    data: Images,
+    like: Images,
+    *,
+    method: Literal["auto", "bilinear", "nearest", "exact"] = "auto",
 ) -> Annotated[Array, AxesOf("data")]:
     """Put an image or a cube on another's grid of the sky.
 
-    Needs an extra: pip install "aflakpy[reproject]". Surface brightness is kept, so values per
-    pixel are scaled to the new pixels. Blanks do not spread.
+    The flux is kept: values per pixel, whether or not their unit says /pixel, are scaled to the new
+    pixels. The beam's angle follows the frame. Blanks do not spread. Interpolation needs an extra:
+    pip install "aflakpy[reproject]".
 
     Parameters
     ----------
@@ -91,28 +100,23 @@ def reproject(
     like
         One whose grid is wanted.
     method
-        Exact averages by area, and is the one for larger pixels. It is slow, and loses precision
-        below 0.05 arcsec.
+        Exact averages by area. Auto takes it for larger pixels, where interpolation would step over
+        a source, and else bilinear.
 
     Returns
     -------
     result
-        The data on the new grid; NaN where it is not covered.
+        The data on the new grid; NaN where under half of a pixel is covered.
     """
-    library = require("reproject", extra="reproject")
     source, target = _sky_of(data, "data"), _sky_of(like, "like")
     shape = (*data.shape[:-2], *like.shape[-2:])
-    is_per_pixel = dict(zip(data.unit.bases, data.unit.powers, strict=True)).get(u.pix) == -1
-    gain = target.pixel_area / source.pixel_area if is_per_pixel else 1.0
-    order = {"bilinear": "bilinear", "nearest": "nearest-neighbor"}.get(method)
-
-    def moved(images: NDArray[Any]) -> NDArray[Any]:
-        function = library.reproject_interp if order else library.reproject_exact
-        options = {"order": order} if order else {}
-        with quietly():
-            pair = images.astype(np.float64), source.wcs
-            wanted = (*images.shape[:-2], *shape[-2:])
-            return np.asarray(function(pair, target.wcs, wanted, return_footprint=False, **options))
+    growth = _growth(source, target, data.shape[-2:])
+    gain = brightness.gain(data.unit, pixel=growth)
+    if data.unit == u.one and not data.quantity and abs(growth - 1) > 0.01:
+        warn('The data have no unit, so their level is kept, and not their sum. See "Set unit".')
+    if method == "auto":
+        method = "exact" if growth > _COARSER else "bilinear"
+    moved = _mover(source, data.shape[-2:], target, shape[-2:], method)
 
     def whole(read: Callable[[blocks.Slices], Floats], factor: Any, dtype: Any) -> ArrayLike:
         def work(block: blocks.Block) -> NDArray[Any]:
@@ -127,8 +131,16 @@ def reproject(
     def variance() -> ArrayLike:
         return whole(data.read_variance, gain**2 * step.inflation(), np.float64)
 
-    scale = np.sqrt(target.pixel_area / source.pixel_area)
+    scale = np.sqrt(growth)
     height, width = data.shape[-2:]
+    y, x = (np.indices((9, 9)) / 8).reshape(2, -1) * [[shape[-2] - 1], [shape[-1] - 1]]
+    x, y = target.onto(source, x, y)
+    is_seen = ((x >= 0) & (x <= width - 1) & (y >= 0) & (y <= height - 1)).any()
+    if not is_seen and not (moved(np.ones((height, width))) >= 0.5).any():
+        raise AflakError(
+            f"The fields do not overlap: they are centred on {_centre(source, data.shape)} and on "
+            f"{_centre(target, shape)} degrees."
+        )
     middle = np.nan_to_num(source.onto(target, np.array([width / 2]), np.array([height / 2])))
     reach = min(width, height) / scale / 4 + 1
     probes = np.rint(
@@ -136,12 +148,46 @@ def reproject(
     )
     taps = partial(_taps, target, source, method, scale)
     step = data.noise.regridded(data.shape, taps, probes.astype(np.intp), scale, shape[-2:])
-    return data.derive(
+    beamed = turned(data, target)
+    return beamed.derive(
         whole(data.read, gain, data.dtype),
-        axes=(*data.axes[:-2], *like.axes[-2:]),
+        axes=(*beamed.axes[:-2], *like.axes[-2:]),
         variance=variance if data.has_variance else None,
         noise=step.noise,
     )
+
+
+def _mover(
+    old: Sky, old_shape: tuple[int, ...], new: Sky, shape: tuple[int, ...], method: str
+) -> Callable[[NDArray[Any]], Floats]:
+    """Return a function that puts a stack of images with no blanks on the new grid."""
+    if method == "exact":
+        areas = overlaps(old, old_shape, new, shape)
+        return lambda images: np.reshape(
+            (areas @ images.reshape(-1, areas.shape[1]).T).T, (*images.shape[:-2], *shape)
+        )
+    interpolate = require("reproject", extra="reproject").reproject_interp
+    options = {"order": method.replace("nearest", "nearest-neighbor"), "return_footprint": False}
+
+    def moved(images: NDArray[Any]) -> Floats:
+        with quietly():
+            pair, wanted = (images.astype(np.float64), old.wcs), (*images.shape[:-2], *shape)
+            return np.asarray(interpolate(pair, new.wcs, wanted, **options))
+
+    return moved
+
+
+def _growth(old: Sky, new: Sky, shape: tuple[int, ...]) -> float:
+    """Return how many old pixels a new one covers, in the middle of the old field."""
+    x, y = np.array([[0, 1, 0], [0, 0, 1]]) + (np.array(shape[::-1])[:, None] - 1) / 2
+    corners = np.array(old.onto(new, x, y))
+    local = abs(np.linalg.det(np.nan_to_num(corners[:, 1:] - corners[:, :1])))
+    nominal = new.pixel_area / old.pixel_area
+    return float(1 / local if 0.1 < local * nominal < 10 else nominal)  # not across a seam
+
+
+def _centre(sky: Sky, shape: tuple[int, ...]) -> str:
+    return ", ".join(f"{n:.5f}" for n in sky.to_world(shape[-1] / 2, shape[-2] / 2))
 
 
 def _taps(
@@ -164,19 +210,18 @@ def _sky_of(array: Array, name: str) -> Sky:
     return array.sky
 
 
-def _limits(text: str, in_hours: bool) -> list[float]:
+def angles(text: str, in_hours: tuple[bool, bool] = (False, False)) -> list[float]:
+    """Return two angles in degrees, or none. `in_hours` says of each whether 10:00:02 is a time."""
     from astropy.coordinates import Angle
 
-    parts = [part.strip() for part in text.split(",")] if text.strip() else []
+    if not text.strip():
+        return []
     try:
         with quietly():
-            units = (
-                u.hourangle if in_hours and (":" in part or " " in part) else u.deg
-                for part in parts
-            )
-            limits = [float(Angle(part, unit).deg) for part, unit in zip(parts, units, strict=True)]
+            parts = zip(map(str.strip, text.split(",")), in_hours, strict=True)
+            return [
+                float(Angle(part, u.hourangle if hours and {":", " "} & set(part) else u.deg).deg)
+                for part, hours in parts
+            ]
     except (ValueError, u.UnitsError):
-        limits = [0.0]
-    if len(limits) not in (0, 2):
-        raise AflakError(f'"{text[:80]}" is not two angles with a comma between them.')
-    return limits
+        raise AflakError(f'"{text[:80]}" is not two angles with a comma between them.') from None

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
-import astropy.units as u
 import numpy as np
 from astropy.units import Quantity
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +16,7 @@ from aflakpy import (
     Spectra,
     SpectralAxis,
     blocks,
+    doppler_factor,
     node,
     variance_after,
 )
@@ -26,7 +26,7 @@ MAX_CHANNELS = 1_000_000
 _LEAST_COVER = 0.5
 
 
-@node("astro.resample", version=1)
+@node("astro.resample", version=2)
 def resample(
     data: Spectra,
     like: Spectra | None = None,
@@ -44,7 +44,8 @@ def resample(
     data
         A spectrum or a cube.
     like
-        One whose channels are wanted.
+        One whose channels are wanted. The data are shifted to its frame, and keep their own rest
+        frequency, so another line's cube is matched by velocity.
     step
         Otherwise, the width of the new channels. By default, their number stays the same.
     logarithmic
@@ -56,8 +57,9 @@ def resample(
         The data on the new channels.
     """
     old = axis_of(data)
-    new = _even_axis(old, step, logarithmic) if like is None else axis_of(like)
-    overlaps, widths = _overlaps(old, new)
+    new = _even_axis(old, step, logarithmic) if like is None else _axis_like(old, axis_of(like))
+    doppler = doppler_factor(like if like and not data.sky else data, new.frame, old.frame)
+    overlaps, widths = _overlaps(old, new, doppler)
     shape = (len(widths), *data.shape[1:])
     parts = [
         blocks.Block(index := (slice(None), *b.index[1:]), index, (slice(None),) * len(shape))
@@ -86,9 +88,18 @@ def resample(
         return blocks.assemble(lambda block: resampled(block, variance), parts, shape, dtype)
 
     beams = None if old.beams is None else old.beams[np.ravel(overlaps.argmax(axis=1))]
-    axes = (replace(new, beams=beams), *data.axes[1:])
+    axes = (
+        replace(new, beams=beams, frame=old.frame if doppler == 1 else new.frame),
+        *data.axes[1:],
+    )
     variance = (lambda: whole(True)) if data.has_variance else None
     return data.derive(whole(False), axes=axes, variance=variance, noise=mixing.noise)
+
+
+def _axis_like(old: SpectralAxis, like: SpectralAxis) -> SpectralAxis:
+    """The other's line is taken only where nothing else could relate velocities to frequencies."""
+    borrowed = like.rest_frequency if old.is_velocity != like.is_velocity else None
+    return replace(like, rest_frequency=old.rest_frequency or borrowed)
 
 
 def _even_axis(old: SpectralAxis, step: Quantity | None, logarithmic: bool) -> SpectralAxis:
@@ -112,16 +123,11 @@ def _even_axis(old: SpectralAxis, step: Quantity | None, logarithmic: bool) -> S
     )
 
 
-def _overlaps(old: SpectralAxis, new: SpectralAxis) -> tuple[Any, Floats]:
+def _overlaps(old: SpectralAxis, new: SpectralAxis, doppler: float) -> tuple[Any, Floats]:
     """Return the length that each new channel shares with each old one, and the new widths."""
     from scipy.sparse import coo_array
 
-    ours, theirs = _edges(old), _edges(new)
-    is_velocity = new.unit.is_equivalent(u.km / u.s)
-    if new.kind == old.kind or (is_velocity and not (old.rest_frequency and new.rest_frequency)):
-        theirs = new.convert(theirs, new.unit, old.unit)
-    else:
-        theirs = old.convert(new.convert(theirs, new.unit, u.Hz), u.Hz, old.unit)
+    ours, theirs = _edges(old), new.express(_edges(new), old, doppler)
     cuts = np.unique(np.r_[ours, theirs])
     middles, lengths = (cuts[:-1] + cuts[1:]) / 2, np.diff(cuts)
     row, column = np.digitize(middles, theirs) - 1, np.digitize(middles, ours) - 1
@@ -129,7 +135,10 @@ def _overlaps(old: SpectralAxis, new: SpectralAxis) -> tuple[Any, Floats]:
     shared = (row >= 0) & (row < shape[0]) & (column >= 0) & (column < shape[1])
     shared &= lengths > 1e-9 * widths.min()  # not the rounding between two equal edges
     if not shared.any():
-        raise AflakError(f"The axes do not overlap: {old.describe()} and {new.describe()}.")
+        raise AflakError(
+            f"The axes do not overlap: {old.describe()} and {new.describe()}. To match two lines, "
+            'first give "like" velocities with "Convert spectral axis".'
+        )
     return coo_array((lengths[shared], (row[shared], column[shared])), shape).tocsr(), widths
 
 

@@ -4,6 +4,7 @@ import astropy.units as u
 import numpy as np
 import pytest
 from radio_beam import Beam as PeerBeam
+from radio_beam import Beams as PeerBeams
 from spectral_cube import SpectralCube
 
 import aflakpy
@@ -77,3 +78,37 @@ def test_each_channel_s_temperature_is_by_its_own_beam():
     )
     assert astro.convert_brightness(cube).data.ravel() == pytest.approx([122.212, 30.553], abs=1e-3)
     assert astro.convert_brightness(cube[0]).data.item() == pytest.approx(122.212, abs=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", range(12))
+def test_the_common_beam_holds_all_and_is_as_small_as_radio_beam_s(seed):
+    rng = np.random.default_rng(seed)
+    count = (2, 3, 30)[seed % 3]
+    major = rng.uniform(1, 1.5, count) / 3600
+    rows = np.c_[major, major * rng.uniform(0.3, 1, count), rng.normal(20, 5 * seed, count)]
+    ours, peers = Beam.common(rows), PeerBeams(*(column * u.deg for column in rows.T))
+    assert 0.99 < ours.area / peers.common_beam().sr.to_value(u.deg**2) < 1 + 1e-6
+    holder = PeerBeam(
+        ours.major * 1.00001 * u.deg, ours.minor * 1.00001 * u.deg, ours.angle * u.deg
+    )
+    assert all(holder.deconvolve(beam).major > 0 for beam in peers)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_real_cube_is_smoothed_to_the_smallest_beam():
+    smoothed = astro.smooth_to_beam(real("alma_perplanebeam.fits"))
+    theirs = peer_cube("alma_perplanebeam.fits").beams.common_beam()
+    assert smoothed.beam.area == pytest.approx(theirs.sr.to_value(u.deg**2), rel=2e-3)
+
+
+def test_a_model_with_no_beam_is_smoothed_to_one(tmp_path):
+    point = np.pad(np.ones((2, 1, 1)), ((0, 0), (30, 30), (30, 30)))
+    model = open_fits(write_cube(tmp_path / "model.fits", point, {"BUNIT": "Jy/pixel"}))
+    seen = astro.smooth_to_beam(model, 2 * u.arcsec)
+    assert_agree(astro.region_spectrum(seen).data, 1, rtol=1e-6)
+    assert astro.convert_brightness(seen, to="Jy/beam").data.max() == pytest.approx(1)
+    with pytest.raises(AflakError, match="Set beam"):
+        astro.smooth_to_beam(replace(model, unit=u.Jy / u.beam), 2 * u.arcsec)
+    with pytest.warns(aflakpy.AflakWarning, match="count as a model"):
+        astro.smooth_to_beam(replace(model, unit=u.K), 2 * u.arcsec)

@@ -1,10 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from reproject import reproject_exact
 
+from aflakpy import AflakError, AflakWarning
 from aflakpy.formats.fits import open_fits
-from aflakpy_nodes import astro
+from aflakpy_nodes import array, astro
+from aflakpy_nodes.astro.spectra.channels import with_axis
 from tests.support.agreement import assert_agree
-from tests.support.cubes import radio_cube, write_cube
+from tests.support.cubes import noisy, radio_cube, write_cube
+from tests.support.files import real
 
 
 @pytest.mark.parametrize("method", ["bilinear", "exact"])
@@ -21,6 +27,25 @@ def test_reprojection_keeps_a_source_s_place_and_flux(tmp_path, method):
     assert_agree(centroid, cube.sky.onto(like.sky, 33, 25), rtol=1e-7, atol=0.02)
 
 
+@pytest.mark.parametrize(("size", "turn"), [(0.4, 20.0), (1.0, 90.0), (2.0, 0.0), (3.7, -131.0)])
+def test_averages_by_area_agree_with_the_reproject_library(tmp_path, size, turn):
+    middle = {"CRPIX1": 20.5, "CRPIX2": 15.5}
+    cube = open_fits(
+        write_cube(tmp_path / "a.fits", noisy(2, 30, 40, blanks=0), middle | {"BUNIT": "K"})
+    )
+    cards = {
+        "CDELT1": 1e-4 * size,
+        "CDELT2": 1e-4 * size,
+        "CROTA2": turn,
+        "CRPIX1": 7.5,
+        "CRPIX2": 6,
+    }
+    like = open_fits(write_cube(tmp_path / "b.fits", np.zeros((2, 11, 14)), cards))
+    theirs, covered = reproject_exact((cube.data, cube.sky.wcs), like.sky.wcs, like.shape)
+    ours, is_clear = astro.reproject(cube, like, method="exact"), np.abs(covered - 0.5) > 1e-3
+    assert_agree(ours.data, np.where(covered > 0.5, theirs, np.nan), rtol=1e-4, where=is_clear)
+
+
 def test_a_crop_by_sky_takes_limits_in_either_order(tmp_path):
     cube = radio_cube(tmp_path)
     one, other = (
@@ -31,3 +56,45 @@ def test_a_crop_by_sky_takes_limits_in_either_order(tmp_path):
     assert_agree(one.data[:, 0, 0], cube.data[:, y, x])
     assert_agree(one.sky.to_world(0, 0), cube.sky.to_world(x, y), rtol=1e-7, atol=1e-10)
     assert 20 < one.shape[2] < 35
+
+
+def test_a_real_cube_keeps_its_flux_in_larger_pixels_though_its_unit_names_none():
+    cube = real("muse_abell478_halpha_cut.fits")[40:42]
+    like = array.bin_pixels(cube, pixels=4)
+    cube = cube[:, : 4 * like.shape[1], : 4 * like.shape[2]]
+    for moved in like, astro.reproject(cube, like):
+        assert_agree(moved.data.sum((1, 2)), cube.data.sum((1, 2)), rtol=1e-4)
+
+
+def test_a_velocity_keeps_its_level_and_bare_numbers_say_that_they_do(tmp_path):
+    cube = open_fits(write_cube(tmp_path / "a.fits", np.full((2, 8, 8), 7.0), {"BUNIT": "km/s"}))
+    like = array.bin_pixels(cube)
+    assert_agree([like.data, astro.reproject(cube, like).data], 7, rtol=1e-9)
+    with pytest.warns(AflakWarning, match="no unit"):
+        assert_agree(astro.reproject(array.set_unit(cube), like).data, 7, rtol=1e-9)
+
+
+def test_the_beam_turns_with_a_point_source_into_another_frame(tmp_path):
+    y, x = np.indices((61, 61)) - 30
+    source = np.exp(-4 * np.log(2) * ((x / 4) ** 2 + (y / 12) ** 2))
+    cards = {"CRPIX1": 31.0, "CRPIX2": 31.0, "BMAJ": 12e-4, "BMIN": 4e-4, "BUNIT": "Jy/beam"}
+    cube = open_fits(write_cube(tmp_path / "a.fits", [source] * 2, cards | {"CRVAL1": 90.0}))
+    cube = with_axis(cube, replace(cube.spectral, beams=cube.beams.repeat(2, axis=0)))
+    centre = cube.sky.wcs.pixel_to_world(30, 30).galactic
+    cards |= {"CTYPE1": "GLON-TAN", "CTYPE2": "GLAT-TAN"}
+    cards |= {"CRVAL1": centre.l.deg, "CRVAL2": centre.b.deg}
+    moved = astro.reproject(cube, open_fits(write_cube(tmp_path / "b.fits", [source] * 2, cards)))
+    w = np.nan_to_num(moved.data[0])
+    seen = np.degrees(np.arctan2(-2 * (w * x * y).sum(), (w * (y * y - x * x)).sum()) / 2)
+    assert abs(seen) > 30
+    assert [moved.beam.angle, *moved.beams[:, 2]] == pytest.approx([seen] * 3, abs=0.01)
+
+
+def test_fields_that_do_not_meet_are_refused_but_a_small_one_in_a_large_one_is_not(tmp_path):
+    def field(side, **cards):
+        return open_fits(write_cube(tmp_path / f"{side}.fits", np.ones((2, side, side)), cards))
+
+    small = field(3)
+    with pytest.raises(AflakError, match="do not overlap"):
+        astro.reproject(small, field(4, CRVAL1=210.0, CRVAL2=-60.0))
+    assert np.nansum(astro.reproject(small, field(99, CRPIX1=7.0)).data[0]) == pytest.approx(9)

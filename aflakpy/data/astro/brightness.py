@@ -1,0 +1,197 @@
+"""Whether values are per pixel, per beam or per solid angle, and what follows from that."""
+
+import math
+from typing import Any, Literal
+
+import astropy.units as u
+import numpy as np
+
+from aflakpy.data.array import Array
+from aflakpy.data.astro.beam import Beam
+from aflakpy.data.astro.spectral import SpectralAxis
+from aflakpy.runtime.context import warn
+from aflakpy.runtime.errors import AflakError
+from aflakpy.types.aliases import Floats
+
+Basis = Literal["pixel", "beam", "solid angle", "temperature"]
+
+_STERADIANS = math.radians(1) ** 2  # in a square degree
+_RAYLEIGH_JEANS = 2 * 1.380649e-23 / 299_792_458.0**2 * 1e26  # Jy/sr for 1 K at 1 Hz
+_AMOUNTS = {
+    "ct", "adu", "dn", "electron", "e", "ph", "photons", "cps", "solmass", "mgy", "nmgy",
+    "maggies", "nanomaggies",
+}  # fmt: skip
+_PARSECS = {"pc", "kpc", "Mpc"}
+_NARROW_BAND = 0.01  # the most that a factor may change between a band's middle and its edge
+
+
+def basis(unit: u.UnitBase) -> Basis | None:
+    """Return what a brightness is spread over, or None for the likes of a velocity or a ratio.
+
+    A flux or a count that names nothing, such as erg/s/cm2/Angstrom, is per pixel.
+    """
+    powers = _powers(unit)
+    if powers.get(u.pix) == -1:
+        return "pixel"
+    if powers.get(u.beam) == -1:
+        return "beam"
+    if _angles(unit).is_equivalent(u.sr**-1):
+        return "solid angle"
+    if any(power < 0 and str(base) in _PARSECS for base, power in powers.items()):
+        return None
+    for base in (base for base, power in powers.items() if power == 1):
+        if base.is_equivalent(u.K):
+            return "temperature"
+        is_power = base.is_equivalent(u.J) and u.s in powers
+        if is_power or base.is_equivalent((u.Jy, u.W)) or str(base).lower() in _AMOUNTS:
+            return "pixel"
+    return None
+
+
+def gain(unit: u.UnitBase, *, pixel: float = 1.0, beam: float = 1.0) -> float:
+    """Return what keeps values true to their unit when a pixel's or a beam's area is multiplied."""
+    return {"pixel": pixel, "beam": beam}.get(basis(unit) or "", 1.0)
+
+
+def summed(total: Array, image: Array) -> Array:
+    """Return a sum over pixels of `image` as a flux: Jy/beam, Jy/pixel and MJy/sr become Jy."""
+    kind = basis(total.unit)
+    if kind is None or kind == "temperature":
+        return total
+    if kind == "pixel":
+        return total.scaled(1.0, _flux_unit(total.unit))
+    if image.sky is None or (kind == "beam" and image.beam is None):
+        lacking = "beam" if image.sky else "size for a pixel"
+        warn(f'The header gives no {lacking}, so the sum stays in "{total.unit}" and is no flux.')
+        return total
+    own = _flux_unit(total.unit)
+    unit = own / u.MJy * u.Jy if u.MJy in own.bases else own
+    share = image.sky.pixel_area * _STERADIANS / _steradians(total.unit, total)
+    return _times(total, share * own.to(unit), unit)
+
+
+def converted(array: Array, unit: u.UnitBase, frequency: u.Quantity | None = None) -> Array:
+    """Return the values in `unit`, between bases and between per frequency and per wavelength.
+
+    Each channel has its own frequency and beam. Temperatures are Rayleigh-Jeans.
+    """
+    old, new = basis(array.unit), basis(unit)
+    is_unsaid = new == "pixel" != old and u.pix not in unit.bases  # such as Jy, from Jy/beam
+    if array.unit.is_equivalent(unit) or old is None or new is None or is_unsaid:
+        return array.to(unit)
+    factor: Any = 1.0
+    if not old == new == "pixel" and not old == new == "beam":
+        factor = _steradians(unit, array) / _steradians(array.unit, array)
+    if power := (old == "temperature") - (new == "temperature"):
+        factor = factor * (_RAYLEIGH_JEANS * _hertz(array, frequency) ** 2) ** power
+    source, target = _flux_unit(array.unit), _flux_unit(unit)
+    if source.is_equivalent(target):
+        return _times(array, factor * source.to(target), unit)
+    axis = array.spectral or array.lost_axis
+    is_integrated = axis and axis.is_velocity and u.s in _powers(source) and _has_length(source)
+    by_velocity = [(u.Hz, u.m / u.s), (u.m, u.m / u.s)] if is_integrated else []
+    for top, bottom in (u.Hz, u.m), (u.m, u.Hz), *by_velocity:
+        if (source * top / bottom).is_equivalent(target):
+            slope = _slope(array, top, bottom, unit)
+            return _times(array, factor * slope * (source * top / bottom).to(target), unit)
+    return array.to(unit)
+
+
+def _powers(unit: u.UnitBase) -> dict[u.UnitBase, float]:
+    """A magnitude has none."""
+    return dict(zip(unit.bases, unit.powers, strict=True)) if isinstance(unit, u.UnitBase) else {}
+
+
+def _angles(unit: u.UnitBase) -> u.UnitBase:
+    parts = (b**power for b, power in _powers(unit).items() if b.is_equivalent((u.rad, u.sr)))
+    return math.prod(parts, start=u.dimensionless_unscaled)
+
+
+def _has_length(unit: u.UnitBase) -> bool:
+    return any(base.is_equivalent(u.m) and power > 0 for base, power in _powers(unit).items())
+
+
+def _flux_unit(unit: u.UnitBase) -> u.UnitBase:
+    """Return a brightness's unit without what it is spread over. For 1 K, that is 1 Jy."""
+    if basis(unit) == "temperature":
+        [kelvin] = (base for base in unit.bases if base.is_equivalent(u.K))
+        return u.Unit(unit / kelvin * kelvin.to(u.K) * u.Jy)
+    each = next((base for base in (u.pix, u.beam) if _powers(unit).get(base) == -1), None)
+    return unit * each if each else unit / _angles(unit)
+
+
+def _steradians(unit: u.UnitBase, array: Array) -> Any:
+    """Return the solid angle that a unit is per: one for each channel, if their beams differ."""
+    match basis(unit):
+        case "pixel":
+            if array.sky is None:
+                raise AflakError("The header gives no size for a pixel.")
+            return array.sky.pixel_area * _STERADIANS
+        case "beam":
+            if array.beam is None:
+                raise AflakError('The header gives no beam. Supply it with "Set beam".')
+            areas = [Beam(*row).area * _STERADIANS for row in array.beams]
+            return areas[0] if len(areas) == 1 else np.array(areas)
+        case "solid angle":
+            return (_angles(unit) ** -1).to(u.sr)
+    return 1.0
+
+
+def _hertz(array: Array, frequency: u.Quantity | None) -> Any:
+    if frequency is not None:
+        if not frequency.unit.is_equivalent((u.Hz, u.m)):
+            raise AflakError(f'"frequency" cannot be in "{frequency.unit}".')
+        return frequency.to_value(u.Hz, u.spectral())
+    if axis := array.spectral:
+        return axis.convert(axis.centres, axis.unit, u.Hz)
+    if isinstance(hertz := array.card("FREQ"), int | float) and hertz > 1e5:
+        return hertz
+    if (axis := array.lost_axis) and (axis.rest_frequency or not axis.is_velocity):
+        edge, middle, _ = _edges_and_middle(axis)
+        if abs((edge / middle) ** 2 - 1) > _NARROW_BAND:
+            warn(f'The middle of a wide band, {middle / 1e9:.7g} GHz, is used for "frequency".')
+        return middle
+    for key in ("RESTFRQ", "RESTFREQ"):
+        if isinstance(hertz := array.card(key), int | float) and hertz > 1e5:
+            warn(f'The rest frequency, {hertz / 1e9:.7g} GHz, is used for "frequency".')
+            return hertz
+    raise AflakError('These data have no frequency. Set "frequency" on "Convert brightness".')
+
+
+def _edges_and_middle(band: SpectralAxis) -> Floats:
+    """In Hz."""
+    return band.convert(band.centres + band.steps * (-0.5, 0, 0.5), band.unit, u.Hz)
+
+
+def _slope(array: Array, top: u.UnitBase, bottom: u.UnitBase, wanted: u.UnitBase) -> Any:
+    """Return how fast one spectral unit changes with another, in each channel or a map's band."""
+    axis = array.spectral or array.lost_axis
+    if axis is None:
+        raise AflakError(f'"{array.unit}" cannot be converted to "{wanted}" with no wavelength.')
+    hertz = _hertz(array, None) if array.spectral else _edges_and_middle(axis)
+    rise, run = (
+        np.subtract(*axis.convert([hertz * (1 + 1e-6), hertz * (1 - 1e-6)], u.Hz, unit))
+        for unit in (top, bottom)
+    )
+    slopes = np.abs(rise / run)
+    if array.spectral:
+        return slopes
+    if np.abs(slopes / slopes[1] - 1).max() > _NARROW_BAND:
+        raise AflakError(
+            f'The band is too wide for one factor to turn "{array.unit}" into "{wanted}". Use a '
+            'narrower one, or first give the spectra a frequency axis with "Convert spectral axis".'
+        )
+    return slopes[1]
+
+
+def _times(array: Array, factor: Any, unit: u.UnitBase) -> Array:
+    """`factor` is a number, or one for each channel."""
+    if not np.ndim(factor):
+        return array.scaled(float(factor), unit)
+    shape = [-1 if axis is array.spectral else 1 for axis in array.axes]
+    factors = np.broadcast_to(factor.reshape(shape), array.shape)
+    return array.computed(
+        lambda index: array.read(index) * factors[index],
+        (lambda i: array.read_variance(i) * factors[i] ** 2) if array.has_variance else None,
+        unit=unit,
+    )

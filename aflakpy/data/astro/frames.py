@@ -1,0 +1,167 @@
+"""Standards of rest: how light's frequency changes from one to another."""
+
+from dataclasses import replace
+from typing import Any
+
+import astropy.units as u
+import numpy as np
+
+from aflakpy.data.array import Array
+from aflakpy.data.astro.spectral import SpectralAxis
+from aflakpy.runtime.context import warn
+from aflakpy.runtime.errors import AflakError
+from aflakpy.runtime.library_warnings import quietly
+from aflakpy.types.aliases import Floats
+
+_KMS = u.km / u.s
+_C_KMS = 299_792.458
+_SUN_IN = {  # the Sun's speed in km/s, and the Galactic longitude and latitude that it heads for
+    "LOCALGRP": (300.0, 90.0, 0.0),
+    "CMBDIPOL": (368.0, 263.85, 48.25),
+}
+_GALACTIC_ROTATION = 220.0, 90.0, 0.0  # of LSRD, likewise
+_FRAMES = {"TOPOCENT", "GEOCENTR", "BARYCENT", "HELIOCEN", "LSRK", "LSRD", "GALACTOC", *_SUN_IN}
+_TURNS_A_DAY = 1.00273781191135448
+_NOTICED_KMS = 0.5
+
+
+def move_apart(frame: str, other: str) -> bool:
+    """Whether two frames are known and differ. An unstated one, or a source's own, is not known."""
+    return frame != other and {frame, other} <= _FRAMES
+
+
+def doppler_factor(array: Array, source: str, target: str, towards: Any = None) -> float:
+    """Return what multiplies the array's frequencies, to take them from one frame to another.
+
+    It holds for the middle of the field, or for `towards`, an astropy SkyCoord.
+    """
+    if not move_apart(source, target):
+        return 1.0
+    with quietly():
+        pointings = _pointings(array, source, target) if towards is None else towards.reshape(1)
+        sights = pointings.icrs.represent_as("unitspherical").to_cartesian().xyz.value.T
+        old, new = (sights @ _velocity(frame, array) / _C_KMS for frame in (source, target))
+    spread = np.nanmax(np.abs(new - old - (new - old)[0])) * _C_KMS
+    if spread > _NOTICED_KMS:
+        warn(
+            f"The shift from {source} to {target} is that of the middle of the field. "
+            f"At a corner it is {spread:.2g} km/s off."
+        )
+    return float(np.exp(np.arctanh(new[0]) - np.arctanh(old[0])))
+
+
+def in_frame(array: Array, frame: str, towards: Any = None) -> Array:
+    """Return spectra, or a map of a line's position, as they are seen from a standard of rest.
+
+    The frame is named as by SPECSYS. The shift is that for the middle of the field, or for
+    `towards`, an astropy SkyCoord.
+    """
+    axis = array.spectral or array.measured_on
+    if axis is None:
+        raise AflakError("These data are neither spectra nor a map of a line's position.")
+    if axis.frame == frame:
+        return array
+    if not move_apart(axis.frame, frame):
+        own = f'"{axis.frame}"' if axis.frame else "a frame that the header does not give"
+        raise AflakError(f'Data in {own} cannot be put in {frame}. Say what their "source" is.')
+    factor, target = doppler_factor(array, axis.frame, frame, towards), replace(axis, frame=frame)
+    if axis is not array.spectral:
+        return remeasured(array, target, factor)
+    low, centres, high = (
+        axis.express(axis.centres + side * axis.steps, axis, factor) for side in (-0.5, 0, 0.5)
+    )
+    moved = replace(target, centres=centres, steps=high - low)
+    axes = tuple(moved if each is axis else each for each in array.axes)
+    return replace(array.with_card("SPECSYS", frame), axes=axes)
+
+
+def remeasured(positions: Array, target: SpectralAxis, factor: float) -> Array:
+    """Return a map of a line's position as it reads on another axis, with this Doppler factor."""
+    axis = positions.measured_on
+    assert axis is not None
+
+    def variance(index: tuple[slice, ...]) -> Floats:
+        x = positions.read(index).astype(np.float64)
+        step = 1e-3 * np.maximum(np.abs(x), 1 if axis.is_velocity else 0)
+        below, above = (axis.express(x + side, target, factor) for side in (-step, step))
+        return np.asarray(positions.read_variance(index) * ((above - below) / (2 * step)) ** 2)
+
+    moved = positions.computed(
+        lambda index: axis.express(positions.read(index), target, factor),
+        variance if positions.has_variance else None,
+        unit=target.unit,
+    )
+    moved = moved.with_card("SPECSYS", target.frame) if target.frame else moved
+    return moved if target.kind == axis.kind else moved.labelled(target.name)
+
+
+def _pointings(array: Array, source: str, target: str) -> Any:
+    """Return the middle of the field, and then its corners."""
+    from astropy.coordinates import SkyCoord
+
+    if array.sky:
+        height, width = array.shape[-2:]
+        x, y = np.array([[0.5, 0, 0, 1, 1], [0.5, 0, 1, 0, 1]]) * [[width - 1], [height - 1]]
+        return array.sky.wcs.pixel_to_world(x, y)
+    for keys in ("RA", "DEC"), ("OBSRA", "OBSDEC"), ("PLUG_RA", "PLUG_DEC"):
+        ra, dec = map(array.card, keys)
+        if isinstance(ra, float) and isinstance(dec, float) and abs(dec) <= 90:
+            return SkyCoord([ra], [dec], unit="deg")
+    raise AflakError(
+        f"Going from {source} to {target} needs a place on the sky, and these data have none. "
+        'Use "Convert spectral frame", and set "towards".'
+    )
+
+
+def _velocity(frame: str, array: Array) -> Floats:
+    """Return how a frame moves past the barycentre, in km/s along the axes of ICRS."""
+    from astropy import coordinates
+
+    def heading(speed: float, longitude: float, latitude: float) -> Floats:
+        apex = coordinates.SkyCoord(longitude, latitude, unit="deg", frame="galactic")
+        return np.asarray(speed * apex.icrs.cartesian.xyz.value)
+
+    if frame == "BARYCENT":
+        return np.zeros(3)
+    if frame in _SUN_IN:
+        return -heading(*_SUN_IN[frame])
+    if frame == "GALACTOC":
+        return _velocity("LSRD", array) - heading(*_GALACTIC_ROTATION)
+    if frame in ("LSRK", "LSRD"):
+        still = coordinates.CartesianDifferential([0, 0, 0] * _KMS)
+        point = coordinates.CartesianRepresentation([1, 0, 0] * u.pc, differentials=still)
+        seen = getattr(coordinates, frame)(point).transform_to(coordinates.ICRS())
+        return np.asarray(seen.velocity.d_xyz.to_value(_KMS))
+    if frame == "HELIOCEN" and array.card("DATE-OBS") is None and array.card("MJD-OBS") is None:
+        return np.zeros(3)  # the Sun moves at under 0.02 km/s
+    time = _time(array, frame)
+    body = "sun" if frame == "HELIOCEN" else "earth"
+    orbit = coordinates.get_body_barycentric_posvel(body, time, "builtin")[1].xyz.to_value(_KMS)
+    return np.asarray(orbit + (_spin(array, time.jd) if frame == "TOPOCENT" else 0))
+
+
+def _time(array: Array, frame: str) -> Any:
+    """Clock scales are not told apart: that costs under 1 m/s, and needs no table from the net."""
+    from astropy.time import Time
+
+    if isinstance(days := array.card("MJD-OBS"), int | float):
+        return Time(days, format="mjd", scale="tdb")
+    date = str(array.card("DATE-OBS"))
+    try:
+        time = Time(date, scale="tdb")
+    except ValueError:
+        raise AflakError(f"{frame} needs the date, in the card DATE-OBS or MJD-OBS.") from None
+    if "T" not in date and frame != "HELIOCEN":
+        warn("DATE-OBS has no time of day, so the shift can be 1 km/s off.")
+    return time
+
+
+def _spin(array: Array, julian_day: float) -> Floats:
+    """Return the telescope's velocity about the Earth's axis."""
+    x, y = array.card("OBSGEO-X"), array.card("OBSGEO-Y")
+    if not (isinstance(x, int | float) and isinstance(y, int | float)):
+        warn("The header has no OBSGEO-X, so the Earth's spin, up to 0.46 km/s, is left out.")
+        return np.zeros(3)
+    turns = 0.7790572732640 + _TURNS_A_DAY * (julian_day - 2451545)  # the Earth rotation angle
+    speed = 2j * np.pi * _TURNS_A_DAY / 86400 * complex(x, y) / 1e3 * np.exp(2j * np.pi * turns)
+    return np.array([speed.real, speed.imag, 0])
