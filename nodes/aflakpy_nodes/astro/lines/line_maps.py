@@ -25,6 +25,7 @@ from aflakpy import (
     pixelwise,
     weighted_sums,
 )
+from aflakpy_nodes.astro.lines.masks import signal_in
 from aflakpy_nodes.astro.spectra.channels import (
     ALL_CHANNELS,
     PerSpectrum,
@@ -32,7 +33,9 @@ from aflakpy_nodes.astro.spectra.channels import (
     to_combine,
     within,
 )
-from aflakpy_nodes.astro.spectra.scatter import noise
+from aflakpy_nodes.astro.spectra.scatter import with_errors
+
+_MARGIN = 32  # channels beside a band, in which its noise is measured and its sources are traced
 
 
 class Moments(NamedTuple):
@@ -47,9 +50,13 @@ class Peak(NamedTuple):
     channel: PerSpectrum
 
 
-@node("astro.moments", version=1)
+@node("astro.moments", version=2)
 def moments(
-    data: Spectra, band: Band = ALL_CHANNELS, *, min_snr: Annotated[float, Range(min=0)] = 0.0
+    data: Spectra,
+    band: Band = ALL_CHANNELS,
+    mask: Spectra | None = None,
+    *,
+    min_snr: Annotated[float, Range(min=0)] = 0.0,
 ) -> Moments:
     """Map a line's integral, centroid and width. Subtract any continuum first.
 
@@ -59,9 +66,12 @@ def moments(
         A spectrum or a cube.
     band
         The channels to use.
+    mask
+        Where given, only the pixels at which it is above 0 count.
     min_snr
-        If above 0, only pixels with at least this signal to noise count. For data with no
-        uncertainty, each spectrum's noise is estimated from all its channels.
+        If above 0, a centroid and a width are given only where the integral has this signal to
+        noise. Errors are then measured for data that have none. With no mask, that of Signal mask
+        is used.
 
     Returns
     -------
@@ -72,7 +82,7 @@ def moments(
     dispersion
         The square root of the second moment about the centroid; NaN where that is negative.
     """
-    part = to_combine(_significant(data, min_snr) if min_snr else data, band)
+    part = to_combine(*_masked(data, band, mask, min_snr))
     axis = axis_of(part)
     middle, widths = axis.centres.mean(), np.abs(axis.steps)
     powers = np.vander(axis.centres - middle, 3, increasing=True).T
@@ -90,6 +100,10 @@ def moments(
         """Return the variance of what has these slopes by the first few of the three sums."""
         pairs = itertools.product(enumerate(slopes), repeat=2)
         return np.asarray(sum(a * b * covariance()[i, j] for (i, a), (j, b) in pairs))
+
+    if min_snr:
+        is_faint = total**2 < min_snr**2 * variance_of(1)
+        mean, sigma = (np.where(is_faint | (total < 0), np.nan, each) for each in (mean, sigma))
 
     def sigma_variance() -> Any:
         return variance_of(mean**2 - spread, -2 * mean, 1) / (2 * sigma * total) ** 2
@@ -256,15 +270,25 @@ def window(
     )
 
 
-def _significant(data: Array, least: float) -> Array:
-    estimate = None if data.has_variance else aligned(noise(data), data)
+def _masked(data: Array, band: Band, mask: Array | None, min_snr: float) -> tuple[Array, Band]:
+    """Return the channels around a band with only the signal left, and the band's place in them."""
+    if mask is None and not min_snr:
+        return data, band
+    channels = band.channels(axis_of(data))
+    around = slice(max(0, channels.start - _MARGIN), channels.stop + _MARGIN)
+    near = with_errors(data[around]) if min_snr else data[around]
+    keep: Callable[[blocks.Slices], Any]
+    if mask is not None:
+        aligned(mask, data)  # which refuses a mask that does not fit the whole
+        keep = aligned(mask[around], near)
+    else:
+        keep = signal_in(near, min_snr)
 
     def values(index: blocks.Slices) -> NDArray[Any]:
-        error = estimate(index) if estimate else np.sqrt(data.read_variance(index))
-        pixels = data.read(index)
-        return np.where(pixels >= least * error, pixels, np.nan)
+        return np.where(keep(index) > 0, near.read(index), np.nan)
 
-    return data.computed(values, data.read_variance if data.has_variance else None)
+    masked = near.computed(values, near.read_variance if near.has_variance else None)
+    return masked, Band(channels.start - around.start, channels.stop - around.start)
 
 
 def _integral(

@@ -1,7 +1,7 @@
 """A polynomial continuum for every spectrum."""
 
 import threading
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -23,9 +23,14 @@ from aflakpy import (
     median_along,
     node,
 )
+from aflakpy_nodes.astro.lines.masks import find_signal
 from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, MAD_TO_SIGMA, axis_of
+from aflakpy_nodes.astro.spectra.scatter import with_errors
 
 _PASSES = 8
+_SEARCHES = 3
+_SETTLED = 0.05  # the share of the lines' flux that a search must win back, for there to be another
+_LEAST_FREE = 0.2  # of a spectrum's channels, for the lines in it to be left out
 _CHUNK = 1 << 17  # pixels that are fitted together, few enough to stay in the processor's cache
 
 
@@ -35,7 +40,7 @@ class Continuum(NamedTuple):
     coefficients: Annotated[Array, AxesOf("data", drop_first=1, add_first=1)]
 
 
-@node("astro.fit_continuum", version=1)
+@node("astro.fit_continuum", version=2)
 def fit_continuum(
     data: Spectra,
     band: Band = ALL_CHANNELS,
@@ -56,11 +61,13 @@ def fit_continuum(
     band
         The channels to fit.
     exclude
-        Channels to leave out of the fit, such as those of a line.
+        Channels to leave out of the fit, such as those of a line. If this is not given, or is the
+        whole band, emission is found as by Signal mask, and left out.
     degree
         Of the polynomial in the channel number. With -1 nothing is fitted or subtracted.
     clip
-        Channels further than this many robust deviations from the fit are left out. 0 keeps all.
+        Channels further than this many robust deviations from the fit are left out. 0 keeps all,
+        and no emission is sought.
 
     Returns
     -------
@@ -77,6 +84,7 @@ def fit_continuum(
         return Continuum(data, data.computed(lambda _: 0.0), nothing)
     channels = band.channels(axis)
     is_used = np.isin(channels, exclude.channels(axis) if exclude else (), invert=True)
+    is_used |= not is_used.any()
     if is_used.sum() <= degree:
         raise AflakError(
             f"A polynomial of degree {degree} cannot be fitted to {is_used.sum()} channels."
@@ -87,6 +95,8 @@ def fit_continuum(
         data[channels.start : channels.stop], basis[channels.start : channels.stop], is_used, clip
     )
     terms = fit.solve()
+    if clip and is_used.all():
+        fit, terms = _without_lines(fit, terms)
     covariance, lock = cache(fit.covariance), threading.Lock()
 
     def variance(index: blocks.Slices) -> Floats:
@@ -95,7 +105,7 @@ def fit_continuum(
         return np.tensordot(_pairs(basis[index[0]]), matrices[(slice(None), *index[1:])], 1)
 
     continuum = data.computed(
-        lambda index: np.tensordot(basis[index[0]], terms[(slice(None), *index[1:])], 1),
+        partial(_evaluated, basis, terms),
         variance if data.has_variance else None,
         inputs=[data, Array.of(terms.reshape(-1))] if data.ndim > 1 else (),
         noise=data.noise.shared(data.shape, [0]),
@@ -119,6 +129,7 @@ class _Fit(NamedTuple):
     basis: Floats
     is_used: NDArray[np.bool_]
     clip: float
+    lines: Any = None  # a mask of the pixels to leave out
 
     def solve(self) -> Floats:
         return self._each(self.basis.shape[1], with_errors=False)
@@ -129,6 +140,11 @@ class _Fit(NamedTuple):
     def _each(self, count: int, with_errors: bool) -> Floats:
         def work(block: blocks.Block) -> Floats:
             values = self.data.read(block.index)
+            if self.lines is not None:
+                free = np.where(self.lines[block.index], np.nan, values)
+                counts = [np.isfinite(each).sum(axis=0) for each in (free, values)]
+                is_enough = counts[0] > np.maximum(_LEAST_FREE * counts[1], self.basis.shape[1])
+                values = np.where(is_enough, free, values)
             flat = values.reshape(len(values), -1)
             variance = (
                 self.data.read_variance(block.index).reshape(flat.shape) if with_errors else None
@@ -184,6 +200,43 @@ class _Fit(NamedTuple):
         along = self.data.noise.correlation.renumbered({0: 2})
         noise = slopes @ along.times(slopes).swapaxes(1, 2)
         return np.reshape(inverse @ noise @ inverse, (len(kept), -1))
+
+
+def _without_lines(fit: _Fit, terms: Floats) -> tuple[_Fit, Floats]:
+    """Fit again around emission that is too faint in any one spectrum to be clipped.
+
+    The first fit passes through such a line and hides its wings, so the search is repeated.
+    """
+    try:
+        data = with_errors(fit.data)
+    except AflakError:  # with no noise, clipping has left out every line
+        return fit, terms
+    for _ in range(_SEARCHES):
+        residual = data.computed(partial(_residual, data, fit.basis, terms), data.read_variance)
+        if (lines := find_signal(residual)) is None:
+            break
+        fit, old = fit._replace(lines=lines), terms
+        terms = fit.solve()
+        before, after = (_flux_of_lines(fit, each) for each in (old, terms))
+        if after - before < _SETTLED * abs(after):
+            break
+    return fit, terms
+
+
+def _flux_of_lines(fit: _Fit, terms: Floats) -> float:
+    def work(block: blocks.Block) -> float:
+        inside = fit.lines[block.index] > 0
+        return float(np.nansum(_residual(fit.data, fit.basis, terms, block.index)[inside]))
+
+    return sum(blocks.each_block(work, blocks.slabs(fit.data.shape)))
+
+
+def _evaluated(basis: Floats, terms: Floats, index: blocks.Slices) -> Floats:
+    return np.tensordot(basis[index[0]], terms[(slice(None), *index[1:])], 1)
+
+
+def _residual(data: Array, basis: Floats, terms: Floats, index: blocks.Slices) -> Floats:
+    return data.read(index) - _evaluated(basis, terms, index)
 
 
 def _pairs(basis: Floats) -> Floats:

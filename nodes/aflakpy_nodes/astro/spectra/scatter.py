@@ -1,5 +1,6 @@
 """Measures the noise of data that bring none."""
 
+import math
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,7 +18,9 @@ from aflakpy_nodes.astro.spectra.channels import (
 _WEAK = 0.3  # a correlation below which the gap between channels is wide enough
 _PATTERN_CHANNELS = 192
 _LEAST_WIDTH = 9
+_PROBE, _MOST_BLANK_PERIOD = 48, 8  # channels
 _MEDIAN_SCATTER = 1.17  # of a deviation found from the median of n values, times the root of n
+_SURE_RISE = 60  # a chi-square of 5 terms, with room for the scatter of medians and shared channels
 _STEADY = 2000  # independent values behind a level or a point of the pattern: 2.6% of scatter
 
 
@@ -48,7 +51,7 @@ def noise(data: Spectra, band: Band = ALL_CHANNELS) -> PerSpectrum:
     return part.derive(sigma, axes=part.axes[1:]).labelled("Noise")
 
 
-@node("astro.measure_noise", version=1)
+@node("astro.measure_noise", version=2)
 def measure_noise(data: Spectra) -> Annotated[Array, AxesOf("data")]:
     """Give data the errors that their own scatter shows, in the place of any that they had.
 
@@ -68,19 +71,21 @@ def measure_noise(data: Spectra) -> Annotated[Array, AxesOf("data")]:
     """
     curvature = _curvature(data)
     area = data.noise.correlation.kernel(range(1, data.ndim)).sum()
-    pattern = _pattern(curvature, area)
+    edge = (data.shape[0] - curvature.shape[0]) // 2
+    pattern = _pattern(curvature, area, edge)
     levels, counts = _levels(curvature, pattern)
     if not np.isfinite(levels).any():
         raise AflakError("These data have no scatter from which to measure their noise.")
-    if data.ndim > 1 and data.shape[-1] >= _LEAST_WIDTH:
+    # Where blank channels are so many, the correlation across the field could not be measured.
+    if data.ndim > 1 and data.shape[-1] >= _LEAST_WIDTH and _gap_past_blanks(data, 1) == 1:
         # A narrow line or one noisy channel shows between channels, but not across the field.
-        edge, across = (data.shape[0] - len(levels)) // 2, _gap_along(data, data.ndim - 1)
+        across = _gap_along(data, data.ndim - 1)
         margin = 1 + _tolerance(counts / area)
         for values in curvature, data[edge:-edge]:
             other = _levels(values, pattern, across)[0]
             levels = np.where(other * np.maximum(margin, 1.2) < levels, other, levels)
     levels = _steadied(levels, counts / area)
-    levels = np.pad(levels, (data.shape[0] - len(levels)) // 2, mode="edge")
+    levels = np.pad(levels, edge, mode="edge")
 
     def variance(index: blocks.Slices) -> Floats:
         return np.square(along_first(levels[index[0]], data.ndim) * pattern[index[1:]])
@@ -89,12 +94,30 @@ def measure_noise(data: Spectra) -> Annotated[Array, AxesOf("data")]:
     return data.computed(data.read, variance, noise=noted)
 
 
+def with_errors(data: Array) -> Array:
+    """Return the data with their own errors, or else with measured ones."""
+    return data if data.has_variance else measure_noise(data)
+
+
 def _gap_along(data: Array, axis: int) -> tuple[int, float]:
     """Return a gap over which the noise differs, and its curvature's variance over its own."""
     kernel = data.noise.correlation.kernel([axis])
-    lags = np.r_[kernel[len(kernel) // 2 :], np.zeros(len(kernel) + 2)]
+    lags = np.r_[kernel[len(kernel) // 2 :], np.zeros(len(kernel) + 2 * _MOST_BLANK_PERIOD)]
     gap = min(int(np.argmax(lags < _WEAK)), (data.shape[axis] - 1) // 4 or 1)
+    if axis == 0:
+        gap = _gap_past_blanks(data, gap)
     return gap, float(1.5 - 2 * lags[gap] + lags[2 * gap] / 2)
+
+
+def _gap_past_blanks(data: Array, least: int) -> int:
+    """Return the first gap that joins three valid channels, where blank ones come in a pattern."""
+    start, across = max(0, data.shape[0] // 2 - _PROBE // 2), data.shape[1:]
+    probe = data.read((slice(start, start + _PROBE), *(slice(0, n, -(-n // 8)) for n in across)))
+    is_valid = np.asarray((np.abs(probe) > 0).reshape(len(probe), -1).any(axis=1))
+    for gap in range(least, least + _MOST_BLANK_PERIOD):
+        if (is_valid[: -2 * gap] & is_valid[gap:-gap] & is_valid[2 * gap :]).any():
+            return gap
+    return least
 
 
 def _curvature(data: Array) -> Array:
@@ -115,13 +138,16 @@ def _deviations(values: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(MAD_TO_SIGMA * median_along(np.abs(values)))
 
 
-def _pattern(curvature: Array, area: float) -> Floats:
+def _pattern(curvature: Array, area: float, gap: int) -> Floats:
     """Return the noise across the field, but for a factor."""
     from scipy.ndimage import gaussian_filter
 
     if curvature.ndim == 1:
         return np.ones(())
-    sample = curvature[:: -(-curvature.shape[0] // _PATTERN_CHANNELS)]
+    step = -(-curvature.shape[0] // _PATTERN_CHANNELS)
+    while math.gcd(step, gap) > 1:  # or it could meet only the blank channels
+        step += 1
+    sample = curvature[::step]
     levels = _levels(sample, np.ones(sample.shape[1:]))[0]
     sigma, counts = np.empty(sample.shape[1:]), np.empty(sample.shape[1:])
 
@@ -134,8 +160,27 @@ def _pattern(curvature: Array, area: float) -> Floats:
         sigma[block.index[1:]], counts[block.index[1:]] = found
     width = (_STEADY * area / max(1, counts.max()) / (4 * np.pi)) ** (1 / sigma.ndim)
     weights = gaussian_filter(counts, width)
-    total = gaussian_filter(np.nan_to_num(sigma) * counts, width)
-    return np.asarray(total / np.where(weights > 0, weights, np.nan))
+    bowl = _bowl(sigma, counts / area)
+    total = gaussian_filter(np.nan_to_num(sigma) / bowl * counts, width)
+    return np.asarray(bowl * total / np.where(weights > 0, weights, np.nan))
+
+
+def _bowl(sigma: Floats, counts: Floats) -> Floats:
+    """Return the rise towards the edges that a primary beam gives, which smoothing would flatten.
+
+    It is the inverse of a Gaussian, and 1 where no such rise is significant.
+    """
+    if sigma.ndim != 2 or not (is_known := sigma > 0).any():
+        return np.ones(())
+    y, x = np.ix_(*(np.linspace(-1, 1, length) for length in sigma.shape))
+    terms = np.ones((1, 1)), y, x, y * x, y**2, x**2
+    weights, logs = counts * is_known, np.log(np.where(is_known, sigma, 1))
+    normal = [[np.sum(weights * a * b) for a in terms] for b in terms]
+    factors = np.linalg.lstsq(normal, [np.sum(weights * logs * a) for a in terms], rcond=None)[0]
+    fit: Any = sum(factor * term for factor, term in zip(factors, terms, strict=True))
+    fit = np.clip(fit, fit[is_known].min(), fit[is_known].max()) - np.average(fit, weights=weights)
+    is_rising = factors[-2:].sum() > 0 and np.sum(weights * fit**2) > _SURE_RISE
+    return np.asarray(np.exp(fit)) if is_rising else np.ones(())
 
 
 def _levels(

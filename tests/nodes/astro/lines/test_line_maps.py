@@ -40,9 +40,10 @@ def test_windows_keep_noise_out_of_a_centroid():
         0, 0.03, (300, 1, 40)
     )
     cube = cube_of(data)
-    for signal in (astro.window(cube, astro.peak(cube).position, 7.0), None):
-        centre = astro.moments(signal).moment1 if signal else astro.moments(cube, min_snr=5).moment1
-        assert_agree(centre.data[0], 5000 + truth, rtol=1e-7, atol=0.45)
+    centre = astro.moments(astro.window(cube, astro.peak(cube).position, 7.0)).moment1
+    assert_agree(centre.data[0], 5000 + truth, rtol=1e-7, atol=0.45)
+    alone = astro.moments(cube, mask=astro.signal_mask(cube, smoothing=0)).moment1
+    assert_agree(alone.data[0], 5000 + truth, rtol=1e-7, atol=0.45)
     np.testing.assert_allclose(astro.noise(cube).data, 0.03, rtol=0.3)
 
 

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 
+import aflakpy
 from aflakpy import Band
 from aflakpy_nodes import astro
 from tests.support.agreement import assert_agree
 from tests.support.cubes import cube_of
+from tests.support.files import real
+from tests.support.outside import real_fits
 
 
 def test_the_continuum_is_not_pulled_up_by_lines():
@@ -19,3 +22,23 @@ def test_a_fit_in_a_window_is_in_the_cube_s_own_channels():
     fit = astro.fit_continuum(cube_of(2 + 0.1 * np.arange(30)), Band(10, 20))
     assert fit.coefficients.data.ravel() == pytest.approx([2, 0.1])
     np.testing.assert_allclose(fit.residual.data, 0, atol=1e-12)
+
+
+@pytest.mark.parametrize("degree", [0, 1])
+def test_a_line_too_faint_to_clip_is_not_fitted_through(degree):
+    z, y, x = np.indices((80, 40, 40)) - np.reshape([40, 20, 20], (3, 1, 1, 1))
+    line = 2 * np.exp(-0.5 * ((z / 6) ** 2 + (x**2 + y**2) / 36))
+    cube = cube_of(5 + line + np.random.default_rng(0).standard_normal(line.shape))
+    continuum = astro.fit_continuum(cube, degree=degree).continuum.data
+    assert np.average(continuum, weights=line) == pytest.approx(5, abs=0.04)
+
+
+@pytest.mark.parametrize("band", ["24:63", ":"])
+def test_moment_maps_keeps_the_h_i_when_it_subtracts_a_continuum(band):
+    name, free = "wsrt_wein069_hi.fits", np.r_[:24, 63:83]
+    cube = real(name, as_cube=True)
+    total = cube.data.sum(axis=(1, 2), dtype=float)
+    line = total - np.polyval(np.polyfit(free, total[free], 1), np.arange(83))
+    maps = aflakpy.load("moment_maps").run(cube=real_fits(name), band=band, continuum_degree=1)
+    flux = np.sum(maps["moment0"].data) / abs(cube.spectral.steps[0])
+    assert flux == pytest.approx(line[24:63].sum(), rel=0.1 if band == ":" else 0.03)
