@@ -30,6 +30,7 @@ from aflakpy_nodes.astro.spectra.channels import C_KMS, axis_of, with_axis, with
 Convention = Literal["usual", "radio", "optical", "relativistic"]
 Redshift = Annotated[float, Range(-0.1, 30)]
 
+RADIO_BELOW = 1e13  # Hz: 30 micrometres
 _KMS = u.km / u.s
 _C_ANGSTROM = C_KMS * 1e13
 _VELOCITY_KINDS = {"radio": "VRAD", "optical": "VOPT", "relativistic": "VELO"}
@@ -273,10 +274,10 @@ def line(
     return Line(Band(start, stop, str(axis.unit)), Quantity(centre, axis.unit))
 
 
-@node("astro.velocity", version=1, title="Position to velocity")
+@node("astro.velocity", version=2, title="Position to velocity")
 def velocity(
     position: Array,
-    rest: str = "H-alpha",
+    rest: str = "",
     *,
     redshift: Redshift = 0.0,
     convention: Convention = "usual",
@@ -288,7 +289,8 @@ def velocity(
     position
         Such as a first moment or a peak's position. Those know whether they are in air.
     rest
-        A line, or a rest wavelength or frequency.
+        A line, or a rest wavelength or frequency. By default, the rest frequency of the cube that
+        the map was made from, or else H-alpha for optical data.
     redshift
         Of the source, whose own velocity then becomes zero.
     convention
@@ -306,7 +308,12 @@ def velocity(
     in_air, none = position.quantity == "Air wavelength", np.zeros(0)
     kind = "AWAV" if in_air else "WAVE" if position.unit.is_equivalent(u.m) else "FREQ"
     source = SpectralAxis(none, none, position.unit, kind)
-    hertz = _C_ANGSTROM / rest_wavelength(rest, in_air=in_air) / (1 + redshift)
+    own = position.card("RESTFRQ") or position.card("RESTFREQ")
+    if isinstance(own, int | float) and own > 0 and not rest.strip():
+        hertz = own / (1 + redshift)
+    else:
+        rest = rest.strip() or usual_line(_typical_hertz(position, source), "rest")
+        hertz = _C_ANGSTROM / rest_wavelength(rest, in_air=in_air) / (1 + redshift)
     target = SpectralAxis(none, none, _KMS, _kind_of(_KMS, source, convention), hertz)
 
     def convert(x: Any) -> Floats:
@@ -321,6 +328,19 @@ def velocity(
         )
 
     return pixelwise(convert, position, variance=variance, unit=_KMS).labelled(target.name)
+
+
+def usual_line(hertz: Floats, port: str) -> str:
+    """Return the line to assume at these frequencies, where none is named or in the header."""
+    known = hertz[hertz > 0]
+    if len(known) and np.median(known) < RADIO_BELOW:
+        raise AflakError(f'The header gives no rest frequency. Set "{port}" to a line or a value.')
+    return "H-alpha"
+
+
+def _typical_hertz(position: Array, axis: SpectralAxis) -> Floats:
+    sample = position.read(tuple(slice(0, n, n // 32 + 1) for n in position.shape))
+    return axis.convert(sample.ravel(), position.unit, u.Hz)
 
 
 def _kind_of(unit: u.UnitBase, axis: SpectralAxis, convention: str) -> str:
