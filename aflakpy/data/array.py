@@ -213,7 +213,9 @@ class Array:
         return replace(self, header=((key, value, comment), *others))
 
     def labelled(self, quantity: str) -> Self:
-        return self.with_card("BTYPE", quantity)
+        """Name what the values now measure, which is no longer a named plane."""
+        others = tuple(card for card in self.header if card[0] not in ("PLANE", "RESTW"))
+        return replace(self, header=others).with_card("BTYPE", quantity)
 
     def without_variance(self) -> Self:
         view = ViewSource(self.source, tuple(map(range, self.shape)), tuple(range(self.ndim)))
@@ -282,6 +284,10 @@ class Array:
         noise = self.noise.picked(box, kept)
         view = replace(self, source=ViewSource(self.source, box, kept), axes=axes, noise=noise)
         for number, axis in enumerate(self.axes):
+            if isinstance(axis, LinearAxis) and axis.labels and number not in kept:
+                view = view.with_card("PLANE", axis.labels[box[number][0]])
+                if axis.wavelengths:
+                    view = view.with_card("RESTW", axis.wavelengths[box[number][0]], "[Angstrom]")
             if isinstance(axis, SpectralAxis) and box[number]:
                 if axis.beams is not None:
                     view = replace(view, beam=Beam.typical(axis.beams[as_slice(box[number])]))

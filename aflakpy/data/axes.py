@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from aflakpy.data.astro.sky import SkyAxis
-from aflakpy.data.astro.spectral import SpectralAxis
+from aflakpy.data.astro.spectral import SpectralAxis, as_slice
 from aflakpy.types.registry import value_type
 
 
@@ -17,10 +17,16 @@ class LinearAxis:
     unit: str = ""
     first: float = 0.0
     step: float = 1.0
+    labels: tuple[str, ...] = ()  # of each plane, if they have names
+    wavelengths: tuple[float, ...] = ()  # at rest in vacuum and in Angstrom, if they are lines
 
     def sliced(self, picks: range) -> Self:
         return replace(
-            self, first=self.first + picks.start * self.step, step=self.step * picks.step
+            self,
+            first=self.first + picks.start * self.step,
+            step=self.step * picks.step,
+            labels=self.labels[as_slice(picks)],
+            wavelengths=self.wavelengths[as_slice(picks)],
         )
 
 

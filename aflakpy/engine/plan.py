@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from aflakpy.graph.interface import title_of
+from aflakpy.graph.interface import is_left_out, title_of
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Output, Transform, Value
 from aflakpy.graph.rules import in_order
 from aflakpy.packs.declare import NodeType
@@ -91,7 +91,7 @@ class Plan:
                     case Transform():
                         self.steps[place.path] = self._call(place, node, feeds)
                     case Value():
-                        held = bound.get(id) or _held(id, node, is_outermost=not outer.path)
+                        held = bound.get(id) or self._held(graph, id, node, outer)
                         self._aliases[Address(place.path, RESULT)] = held
                     case Output():
                         self._aliases[Address(place.path, OUTPUT_PORT)] = _linked(feeds)
@@ -102,6 +102,11 @@ class Plan:
                             self._aliases[Address(place.path, port)] = inner
             except AflakError as error:
                 self.steps[place.path] = Step(place, fault=str(error))
+
+    def _held(self, graph: Graph, id: str, node: Value, outer: Place) -> Constant:
+        if node.value is None and not is_left_out(graph, id, self._registry):
+            raise AflakError(f'"{node.name or id}" has no value.')
+        return Constant(node.value, "" if outer.path else node.name)
 
     def _source(self, path: NodePath, port: str) -> Feed:
         address = Address(path, port)
@@ -124,12 +129,6 @@ class Plan:
             else:
                 feeds[name] = Constant(port.coerce(feed.value), feed.parameter)
         return Step(place, declared, feeds)
-
-
-def _held(id: str, node: Value, *, is_outermost: bool) -> Constant:
-    if node.value is None:
-        raise AflakError(f'"{node.name or id}" has no value.')
-    return Constant(node.value, node.name if is_outermost else "")
 
 
 def _linked(feeds: Mapping[str, Feed]) -> Feed:

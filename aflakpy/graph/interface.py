@@ -86,7 +86,16 @@ def settable_port(graph: Graph, id: str, registry: Registry) -> Port:
         wanted = inputs_of(graph.nodes[consumer], registry).get(name)
         if wanted and port.type.kinds and (both := wanted.type.intersection(port.type)):
             port = replace(port, type=both)
-    return port
+    return replace(port, default=None) if is_left_out(graph, id, registry) else port
+
+
+def is_left_out(graph: Graph, id: str, registry: Registry) -> bool:
+    """Return whether a value node is empty, and all that it feeds can do without it."""
+    node, consumers = graph.nodes[id], graph.consumers.get(id, ())
+    if not (isinstance(node, Value) and node.value is None and consumers):
+        return False
+    ports = (inputs_of(graph.nodes[other], registry).get(name) for other, name in consumers)
+    return all(port and port.default is None for port in ports)
 
 
 def value_port(id: str, node: Value) -> Port:

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from aflakpy.graph.display import Display
 
 Point = tuple[float, float]
-Role = Literal["", "x", "y", "low", "high", "channel"]
+Role = Literal["", "x", "y", "low", "high", "channel", "redshift"]
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,8 @@ class Handle:
 
     output: str
     value: str
-    role: Role = ""  # for a number: a line at that x or y, a colour limit, or the plane shown
+    # For a number: a line at that x or y, a colour limit, the plane shown, or the lines' redshift.
+    role: Role = ""
 
 
 @dataclass(frozen=True)

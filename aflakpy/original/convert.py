@@ -303,11 +303,9 @@ class _Builder:
         link = self._sources[source]
         if self._old.nodes[source[0]].kind.items[0] != "open_fits" or self._old.uuid:
             return link
-        self._add(
-            id := f"headers_{source[0]}",
-            Transform("io.read_fits", 1, links={"file": link}),
-            ("Transform", source[0]),
-        )
+        reader = edits.new_transform("io.read_fits", self._converter.registry)
+        id = f"headers_{source[0]}"
+        self._add(id, replace(reader, links={"file": link}), ("Transform", source[0]))
         return Link(id, RESULT)
 
     def _add(self, id: str, node: Node, placed_as: tuple[str, int] | None) -> None:

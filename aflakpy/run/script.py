@@ -52,7 +52,6 @@ class _Script:
             f"{self._parameters[node.name]} = {self._literal(node.value)}"
             + _comment(node.help, "  ")
             for node in self._graph.parameters.values()
-            if node.value is not None
         ]
         results = [f"    {name!r}: {self._argument(feed)}," for name, feed in outputs.items()]
         # Python reads an encoding from the first two lines, so no user's text may be in them.
@@ -102,7 +101,8 @@ class _Script:
             text = f"{variable}.{feed.port}" if source.returns_tuple else variable
             given = source.outputs[feed.port].kind
         elif feed.parameter:
-            text, given = self._parameters[feed.parameter], kind_of(self._values[feed.parameter])
+            text, value = self._parameters[feed.parameter], self._values[feed.parameter]
+            given = "" if value is None else kind_of(value)
         else:
             return self._literal(feed.value)
         return (

@@ -61,10 +61,13 @@ def _image_scene(array: Array, view: View) -> Scene:
         planes = array.shape[0]
         channel = planes // 2 if view.channel is None else min(max(view.channel, 0), planes - 1)
         depth = _scene_axis(array.axes[0], planes, "")
-        if depth.values is not None:
+        if depth.values is not None and not getattr(array.axes[0], "labels", ()):
             captions.append(f"{depth.values[channel]:.8g} {depth.unit}")
         spectral = array.axes[0] if isinstance(array.axes[0], SpectralAxis) else None
         array = array[channel]
+    if name := array.card("PLANE"):
+        rest = array.card("RESTW")
+        captions.append(f"{name} ({rest:.6g} Å)" if isinstance(rest, float) else str(name))
     height, width = array.shape[-2:]
     bounds = Window(-0.5, width - 0.5, -0.5, height - 0.5)
     return Scene(

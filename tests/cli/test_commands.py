@@ -116,7 +116,7 @@ def test_nodes_and_samples_are_listed(capsys):
         "centre",
         "width",
     ]
-    assert described["io.read_fits"]["version"] == 1
+    assert described["io.read_fits"]["version"] == 2
     assert main(["samples"]) == 0
     assert "equivalent_width" in capsys.readouterr().out
 

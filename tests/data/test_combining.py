@@ -10,7 +10,7 @@ from aflakpy import AflakError, AflakWarning, Band, Beam, matched
 from aflakpy.types.codec import decode, encode
 from aflakpy_nodes import array, astro
 from tests.support.agreement import assert_agree
-from tests.support.cubes import gaussian
+from tests.support.cubes import gaussian, reread
 from tests.support.files import real
 from tests.support.radio import C_KMS, CO_1_0, CO_2_1, line_cube, towards_the_apex
 
@@ -44,7 +44,7 @@ def test_one_line_in_two_frames_or_conventions_has_one_velocity(tmp_path, differ
         line_cube(tmp_path, 1e3 * optical, CTYPE3="VOPT", CUNIT3="m/s", RESTFRQ=CO_2_1),
     ):
         assert abs(velocity(other).to(u.km / u.s).data[0, 0] - 1500) > 1
-        saved = decode(encode(velocity(other)))
+        saved = reread(decode(encode(velocity(other))), tmp_path / "map.fits")
         assert_agree(difference(velocity(local), saved), 0, atol=1e-3)
 
 

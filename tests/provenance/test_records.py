@@ -74,7 +74,7 @@ def test_the_file_passes_fitsverify_and_its_record_is_w3c_prov(result):
     text = fits.getdata(result, "PROVENANCE")["JSON"].tobytes().decode()
     assert json.loads(aflakpy("provenance", "show", result, "--json").out) == json.loads(text)
     document = ProvDocument.deserialize(content=text, format="json")
-    assert document.get_provn().count("activity(") == 7
+    assert document.get_provn().count("activity(") == 10
 
 
 def test_a_real_header_with_a_record_passes_fitsverify(tmp_path):
@@ -145,8 +145,8 @@ def test_a_cached_step_cites_its_first_run_and_a_rerun_is_a_new_one(tmp_path):
     analysis = load("equivalent_width")
     first, moved = runs(analysis, "a"), runs(analysis, "b", blue="40:60")
     assert (len(first), len(first & moved), len(first & runs(load("equivalent_width"), "c"))) == (
+        8,
         5,
-        3,
         0,
     )
 
@@ -178,7 +178,7 @@ def test_show_gives_the_lineage_the_credit_and_the_versions(result, tmp_path):
     shown = aflakpy("provenance", "show", result).out
     sha256 = hashlib.sha256((tmp_path / "data" / "muse.fits").read_bytes()).hexdigest()
     for part in (
-        "[astro.band_mean v1] band=7110:7135 Angstrom",
+        "[astro.place_band v1] band=7110:7135 Angstrom",
         sha256,
         "The aflakpy developers",
         "6f1c2a52-93d4",

@@ -27,10 +27,10 @@ def command(graph: str, parameters: dict[str, str]) -> None:
             if id in configured.parameters
             else parameters[node.name]
         )
-        kind = str(settable_port(analysis.graph, id, analysis.registry).type)
-        rows.append(
-            ("", node.name, kind, "(no value)" if value is None else to_text(value), node.help)
-        )
+        port = settable_port(analysis.graph, id, analysis.registry)
+        empty = "(automatic)" if port.default is None else "(no value)"
+        text = empty if value is None else to_text(value)
+        rows.append(("", node.name, str(port.type), text, node.help))
     echo_columns(rows)
     click.echo("Outputs")
     ports = [output_port(configured, id, analysis.registry) for id in configured.outputs]

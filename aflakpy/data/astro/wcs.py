@@ -20,7 +20,7 @@ Cards = dict[str, str | float | int]
 # What is still true of a result. The rest of an input's header describes other pixels.
 _CARRIED = (
     "BTYPE", "OBJECT", "TELESCOP", "INSTRUME", "DATE-OBS", "MJD-OBS", "TIMESYS", "EXPTIME",
-    "FILTER", "FREQ", "OBSGEO-X", "OBSGEO-Y", "OBSGEO-Z",
+    "FILTER", "FREQ", "OBSGEO-X", "OBSGEO-Y", "OBSGEO-Z", "RESPOWER", "PLANE", "RESTW",
 )  # fmt: skip
 WCS_TABLE = "WCS-TAB"
 _TOLERANCE = 1e-7  # of a channel, for an axis to count as linear or logarithmic
@@ -77,6 +77,9 @@ def wcs_cards(axes: tuple[Axis, ...], sky: Sky | None) -> tuple[Cards, SpectralA
             table = axis if f"PS{n}_0" in cards else None
         elif isinstance(axis, LinearAxis):
             cards |= _axis_cards(n, axis.name, axis.unit, axis.first, axis.step)
+            if n == len(axes) and len(axis.labels) < 1000:
+                cards |= {f"PLANE{k}": as_ascii(name) for k, name in enumerate(axis.labels, 1)}
+                cards |= {f"RESTW{k}": wave for k, wave in enumerate(axis.wavelengths, 1)}
         elif sky is None:
             cards |= _offset_cards(n, axis)
         elif n == 1:

@@ -9,6 +9,7 @@ from aflakpy.editor.canvas.wiring import End, Fitter
 from aflakpy.editor.controls.geometry import Rect
 from aflakpy.editor.session.session import Session
 from aflakpy.engine.plan import Address, Constant, NodePath
+from aflakpy.graph.interface import is_left_out
 from aflakpy.graph.layout import Point
 from aflakpy.packs.ports import RESULT
 
@@ -109,15 +110,17 @@ class CanvasState:
             self.camera = camera.pinning(self.board.boxes[id].rect.centre, self.rect.centre)
 
     def passed_in(self) -> dict[str, str]:
-        """Inside a macro, return what each parameter is being given from outside."""
+        """Return what a value node passes on that is not its own: found, or given to its macro."""
         document, evaluation = self.session.document, self.session.live.evaluation
+        graph, registry = document.graph, self.session.registry
+        texts = {id: "automatic" for id in graph.nodes if is_left_out(graph, id, registry)}
         if not document.trail or evaluation is None:
-            return {}
-        plan, texts = evaluation.snapshot.plan, {}
+            return texts | {id: f"auto: {short_text(v)}" for id, v in self.session.found().items()}
+        plan = evaluation.snapshot.plan
         for id in document.graph.parameters:
             feed = plan.resolve(Address((*document.trail, id), RESULT))
             if isinstance(feed, Constant):
-                texts[id] = short_text(feed.value)
+                texts[id] = "automatic" if feed.value is None else short_text(feed.value)
             elif feed and not plan.steps[feed.path].fault:
                 texts[id] = f"from {plan.steps[feed.path].place.titles[-1]}"
         return texts

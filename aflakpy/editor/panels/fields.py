@@ -33,6 +33,8 @@ def port_field(
     if port.kind in ("Band", "Quantity"):
         text = text.replace("Angstrom", "Å")
     hint = _HINTS.get(port.kind, port.kind) if len(text) <= _LONGEST_TEXT else "too long to show"
+    if port.default is None and not text:
+        hint = "optional"
 
     def commit(typed: str) -> None:
         set_to(typed if typed.strip() or port.type.kinds == ("str",) else None)

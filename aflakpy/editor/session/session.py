@@ -13,9 +13,11 @@ from aflakpy.editor.controls.rows import Action, Tone
 from aflakpy.editor.session.document import Document
 from aflakpy.editor.session.preferences import Preferences
 from aflakpy.engine.live import LiveEngine
+from aflakpy.engine.outcome import Failure
 from aflakpy.graph.inference import Inference, LinkFault
 from aflakpy.graph.model import Graph
 from aflakpy.packs.registry import Registry
+from aflakpy.run.displays import stand_ins
 from aflakpy.run.engines import new_engine
 from aflakpy.runtime.errors import AflakError, describe
 
@@ -77,6 +79,12 @@ class Session:
         if self._link_faults[0] is not root.nodes:
             self._link_faults = root.nodes, Inference(root, self.registry).faults()
         return self._link_faults[1]
+
+    def found(self) -> dict[str, object]:
+        """Return what the nodes have found in the place of each value that was left empty."""
+        places = stand_ins(self.document.root, self.registry)
+        values = {id: self.live.results.get(address) for id, address in places.items()}
+        return {id: v for id, v in values.items() if v is not None and not isinstance(v, Failure)}
 
     def attempt(self, action: Action) -> bool:
         """Run something that the user asked for, and show what comes of it."""

@@ -20,6 +20,7 @@ from aflakpy.graph.inference import Inference
 from aflakpy.graph.interface import interface_of
 from aflakpy.graph.layout import Point
 from aflakpy.graph.model import OUTPUT_PORT, Link, Transform, Value
+from aflakpy.run.displays import stand_ins
 from aflakpy.run.export.writers import is_plain
 from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.compose import shown_unit
@@ -48,7 +49,8 @@ class Gallery:
         root, registry = self._session.document.root, self._session.registry
         values = dict.fromkeys(h.value for h in (*root.layout.handles, *self.preview.handles))
         receivers = (receiver_of(root, value, registry) for value in values)
-        wanted = (self.preview.address, *receivers, *(v.address for v in self.viewers.values()))
+        shown = (viewer.address for viewer in self.viewers.values())
+        wanted = (self.preview.address, *receivers, *stand_ins(root, registry).values(), *shown)
         return list(dict.fromkeys(address for address in wanted if address))
 
     def follow_document(self) -> None:

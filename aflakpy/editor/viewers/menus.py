@@ -9,12 +9,13 @@ from aflakpy.builtin_types.drawing import Drawing
 from aflakpy.data.array import Array
 from aflakpy.data.region import Region
 from aflakpy.editor.controls.dialogs import Sheet
-from aflakpy.editor.controls.rows import SEPARATOR, Field, Item, Row, submenu
+from aflakpy.editor.controls.rows import SEPARATOR, Field, Item, Note, Row, submenu
 from aflakpy.editor.viewers.exporting import export_items
 from aflakpy.editor.viewers.handles import drawing
 from aflakpy.editor.viewers.handles.bindings import band_in, roles_for, toggled, with_new_handle
 from aflakpy.editor.viewers.handles.placed import Channels, digits_for
 from aflakpy.editor.viewers.picture import Picture, is_map
+from aflakpy.editor.viewers.redshift import set_redshift
 from aflakpy.editor.viewers.state import ViewerState
 from aflakpy.engine.engine import output_address
 from aflakpy.graph.display import Colormap, Interval, Stretch
@@ -32,6 +33,7 @@ ROLE_NAMES: dict[Role, str] = {
     "low": "as the lower limit",
     "high": "as the upper limit",
     "channel": "as the channel",
+    "redshift": "for the line labels",
 }
 
 
@@ -167,12 +169,15 @@ def _ask_limits(viewer: ViewerState, picture: Picture) -> None:
 
 def _ask_redshift(viewer: ViewerState) -> None:
     def commit(text: str) -> None:
-        viewer.restyle(redshift=_number(text) if text.strip() else None)
+        set_redshift(viewer, _number(text) if text.strip() else None)
 
     def rows() -> list[Row]:
         redshift = viewer.display.redshift
         text = "" if redshift is None else str(redshift)
-        return [Field("redshift", "Redshift", text, commit, hint="empty for no labels")]
+        return [
+            Field("redshift", "Redshift", text, commit, hint="empty for none"),
+            Note("Or right-click a peak, and say which line it is."),
+        ]
 
     viewer.session.show(Sheet("Line labels", rows, width=300))
 
@@ -212,6 +217,7 @@ def _handle_items(viewer: ViewerState, picture: Picture) -> list[Item]:
     document, output = viewer.session.document, viewer.output
     if output is None or not isinstance(viewer.value, Array) or viewer.header:
         return []
+    bound = {h.value: [h.role] for h in viewer.handles if h.role == "redshift"}
     existing = [
         Item(
             f"{node.name or id} {ROLE_NAMES[role]}".strip(),
@@ -224,7 +230,7 @@ def _handle_items(viewer: ViewerState, picture: Picture) -> list[Item]:
         )
         for id, node in document.root.nodes.items()
         if isinstance(node, Value)
-        for role in roles_for(node.kind, viewer.value)
+        for role in (*roles_for(node.kind, viewer.value), *bound.get(id, ()))
     ]
     new = [
         Item(label, partial(_add, viewer, values))

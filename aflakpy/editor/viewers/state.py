@@ -7,7 +7,7 @@ from aflakpy.data.array import Array
 from aflakpy.data.region import Region
 from aflakpy.editor.controls.geometry import Path
 from aflakpy.editor.session.session import Session
-from aflakpy.editor.viewers.handles.bindings import receiver_of, roles_for
+from aflakpy.editor.viewers.handles.bindings import band_in, receiver_of, roles_for
 from aflakpy.editor.viewers.handles.placed import Outline, Placed, place
 from aflakpy.editor.viewers.painter import Painter, PaintRequest, Source, Spaxel
 from aflakpy.editor.viewers.picture import Appearance, Picture
@@ -80,7 +80,9 @@ class ViewerState:
     @property
     def display(self) -> Display:
         root = self.session.document.root
-        return self._own_display if self.output is None else bound_display(root, self.output)
+        if self.output is None:
+            return self._own_display
+        return bound_display(root, self.output, self.session.found())
 
     @property
     def window(self) -> Window | None:
@@ -149,14 +151,21 @@ class ViewerState:
 
     def placed(self) -> list[Placed]:
         picture, session = self.picture, self.session
-        found = []
-        for handle in self.handles if picture else ():
+        found, automatic = [], session.found()
+        handles = self.handles
+        for number, handle in enumerate(handles if picture else ()):
             address = receiver_of(session.document.root, handle.value, session.registry)
             receiver = session.live.results.get(address) if address else None
             assert picture is not None
             painted = self.painter.painting
             display = painted.request.appearance.display if painted else self.display
-            found.append(place(handle, self.value_node(handle.value), picture, display, receiver))
+            node = self.value_node(handle.value)
+            node = replace(node, value=automatic.get(handle.value, node.value))
+            if node.kind == "Band" and node.value is None and (axis := picture.scene.spectral):
+                # It could not be placed, so it waits to be dragged.
+                ends = (n * len(axis.centres) // len(handles) for n in (number, number + 1))
+                node = replace(node, value=band_in(axis, *ends))
+            found.append(place(handle, node, picture, display, receiver))
         return [placed for placed in found if placed]
 
     def regions(self) -> list[str]:

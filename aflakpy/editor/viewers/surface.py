@@ -13,6 +13,7 @@ from aflakpy.editor.viewers.handles import drawing
 from aflakpy.editor.viewers.handles.placed import Mover
 from aflakpy.editor.viewers.menus import viewer_menus
 from aflakpy.editor.viewers.picture import Picture, is_map, is_scatter
+from aflakpy.editor.viewers.redshift import peak_items
 from aflakpy.editor.viewers.state import ViewerState
 from aflakpy.editor.viewers.table import LINE, SCROLL_BAR, TableLayout
 from aflakpy.engine.outcome import Failure
@@ -75,7 +76,8 @@ class Viewer(ViewerState):
         if isinstance(picture.main, Cells):
             return self._scroll_by_hand(TableLayout(picture, self.scrolled), pointer)
         if pointer.button != "left" or pointer.alt:
-            menu = partial(self.session.show, Menu(viewer_menus(self, picture)))
+            items = [*peak_items(self, picture, pointer.at), *viewer_menus(self, picture)]
+            menu = partial(self.session.show, Menu(items))
             return drags.pan(self, picture, pointer, menu if pointer.button == "right" else None)
         if picture.bar and picture.bar.reach.contains(pointer.at):
             if pointer.double:

@@ -12,12 +12,14 @@ from aflakpy.data.array import Array, Card
 from aflakpy.data.astro.beam import Beam
 from aflakpy.data.astro.sky import SkyAxis
 from aflakpy.data.astro.spectral import SpectralAxis
+from aflakpy.data.axes import LinearAxis
 from aflakpy.data.units import parse_standard_unit, parse_unit
 from aflakpy.formats.fits.beams import with_channel_beams
 from aflakpy.formats.fits.coordinates import Coordinates
 from aflakpy.formats.fits.correlation import found_noise, stored_noise
 from aflakpy.formats.fits.hdus import Hdu, list_hdus
 from aflakpy.formats.fits.pixels import FitsSource
+from aflakpy.formats.fits.resolution import with_resolution
 from aflakpy.formats.fits.roles import Uncertainty, find_mask, find_science, find_uncertainty
 from aflakpy.formats.fits.storage import open_storage
 from aflakpy.formats.fits.tables import find_spectrum_table, read_spectrum_table
@@ -52,7 +54,8 @@ def open_fits(
         if table := find_spectrum_table(hdus, hdu):
             spectrum = read_spectrum_table(storage, hdus[0], table, use_mask, unit, spectral_unit)
             noise = found_noise(spectrum, storage, hdus)
-            return replace(spectrum, header=_cards(hdus[0], hdus[0]), noise=noise)
+            spectrum = replace(spectrum, header=_cards(hdus[0], hdus[0]), noise=noise)
+            return with_resolution(spectrum, storage, hdus)
         science = find_science(hdus, hdu)
         found = find_uncertainty(hdus, science) if use_uncertainty else None
         mask = find_mask(hdus, science) if use_mask else None
@@ -64,6 +67,7 @@ def open_fits(
             _cards(hdus[0], science),
         )
         array = with_channel_beams(array, storage, hdus)
+        array = _with_plane_names(with_resolution(array, storage, hdus), science)
     except FileChangedError:
         raise
     except AflakError as error:
@@ -86,6 +90,19 @@ def _primary_unit(hdus: list[Hdu], science: Hdu) -> str:
     """An empty primary HDU speaks for the science data, but not for a mask or a weight map."""
     speaks_for_it = not hdus[0].shape and science is find_science(hdus, "")
     return hdus[0].text("BUNIT") if speaks_for_it else ""
+
+
+def _with_plane_names(array: Array, hdu: Hdu) -> Array:
+    """Read the names of the first axis's planes, and the wavelengths of those that are lines."""
+    if not (hdu.text("PLANE1") and isinstance(axis := array.axes[0], LinearAxis)):
+        return array
+    numbers = range(1, min(array.shape[0], 999) + 1)
+    labels = tuple(hdu.text(f"PLANE{n}") for n in numbers)
+    waves = tuple(hdu.number(f"RESTW{n}", 0) for n in numbers)
+    if len(labels) < array.shape[0] or not all(labels):
+        return array
+    axis = replace(axis, labels=labels, wavelengths=waves if all(waves) else ())
+    return replace(array, axes=(axis, *array.axes[1:]))
 
 
 def _beam(hdu: Hdu) -> Beam | None:

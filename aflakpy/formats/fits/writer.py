@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.data.array import Array
+from aflakpy.data.astro import lost_axis
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.astro.wcs import WCS_TABLE, Cards, as_ascii, described, header_of, wcs_cards
 from aflakpy.data.axes import LinearAxis
@@ -33,6 +34,8 @@ def write_fits(array: Array, stream: BinaryIO, record: str = "") -> None:
     beams = array.spectral.beams if array.spectral else None
     about = described(array.header, array.beam if beams is None else None)
     about |= {} if beams is None else {"CASAMBM": True}
+    if not array.spectral:
+        about |= {key: as_ascii(v) for key, v, _ in array.header if key in lost_axis.KEYWORDS}
     primary = {"SIMPLE": True, **_structure(array.shape, array.dtype), "EXTEND": True}
     _write_header(stream, primary | _unit_card(array.unit) | wcs | about)
     _write_pixels(stream, array.shape, array.dtype, array.read)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aflakpy.engine.engine import output_address
+from aflakpy.engine.plan import Address
 from aflakpy.formats.atomic import Staging, Writer, locked
 from aflakpy.formats.records import lineage_if_any, sidecar_of
 from aflakpy.graph.interface import output_port
@@ -13,7 +14,7 @@ from aflakpy.graph.model import Graph
 from aflakpy.packs.registry import Registry
 from aflakpy.provenance.record import Product
 from aflakpy.run.analysis import Results
-from aflakpy.run.displays import bound_display
+from aflakpy.run.displays import bound_display, stand_ins
 from aflakpy.run.export.records import Records
 from aflakpy.run.export.values_file import VALUES_FILE, ValuesFile
 from aflakpy.run.export.writers import (
@@ -105,12 +106,22 @@ def _files_of(
         for suffix in list(formats_of(value))[:1]:
             files |= foreign_files(folder / f"{name}{suffix}", records, name, product)
         if png:
-            display = bound_display(graph, id)
+            display = bound_display(graph, id, _found(results))
             names = (graph.outputs[o].name for o in display.overlays if o in graph.outputs)
             overlays = {other: results[other] for other in names if other in results}
             path = folder / f"{name}.png"
             files |= picture_files(path, records, name, product, display, overlays)
     return files, plain
+
+
+def _found(results: Results) -> dict[str, object]:
+    """Return the results that stand in for empty parameters."""
+    graph, plan = results.run.graph, results.run.snapshot.plan
+    outputs = (item for item in graph.outputs.items() if item[1].name in results)
+    feeds = ((plan.resolve(output_address(id)), output.name) for id, output in outputs)
+    values = {feed: results[name] for feed, name in feeds if isinstance(feed, Address)}
+    places = stand_ins(graph, results.run.registry)
+    return {id: values[address] for id, address in places.items() if address in values}
 
 
 def _earlier_files(folder: Path, outputs: Collection[str], new: Collection[Path]) -> Iterator[Path]:

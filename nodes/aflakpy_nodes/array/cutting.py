@@ -201,9 +201,18 @@ def stack(
         (lambda index: piled(index, True)) if all(x.has_variance for x in layers) else None,
         inputs=[first, *layers[-3:]],
         shape=(len(layers), *first.shape),
-        axes=(LinearAxis(), *first.axes),
+        axes=(_named_planes(layers), *first.axes),
     )
-    return noting_shared_noise(pile, filter(None, (a, b, c, d)))
+    return noting_shared_noise(pile.labelled(first.quantity), filter(None, (a, b, c, d)))
+
+
+def _named_planes(layers: list[Array]) -> LinearAxis:
+    names, waves = ([layer.card(key) for layer in layers] for key in ("PLANE", "RESTW"))
+    if not all(names):
+        return LinearAxis()
+    known = tuple(float(wave) for wave in waves if wave) if all(waves) else ()
+    labels = tuple(map(str, names))
+    return LinearAxis("Line" if known else "Plane", labels=labels, wavelengths=known)
 
 
 @node("array.section", version=1)

@@ -1,10 +1,10 @@
 """Nodes for spectra and spectral cubes."""
 
 from aflakpy_nodes.astro.fitting.nodes import fit_gaussians, fit_lines
-from aflakpy_nodes.astro.fitting.redshift import find_redshift
 from aflakpy_nodes.astro.lines.bands import band_mean, equivalent_width, interpolate_continuum
 from aflakpy_nodes.astro.lines.diagnostics import bpt, line_ratio
 from aflakpy_nodes.astro.lines.dust import balmer_extinction, deredden
+from aflakpy_nodes.astro.lines.isolating import isolate_line
 from aflakpy_nodes.astro.lines.line_maps import (
     integrated_width,
     line_flux,
@@ -14,8 +14,9 @@ from aflakpy_nodes.astro.lines.line_maps import (
 )
 from aflakpy_nodes.astro.lines.masks import signal_mask
 from aflakpy_nodes.astro.polarimetry import polarisation, stokes
+from aflakpy_nodes.astro.redshift.nodes import find_redshift, place_band
 from aflakpy_nodes.astro.samples import galaxy, radio_disc, wide_galaxy
-from aflakpy_nodes.astro.spatial.apertures import aperture_flux, region_spectrum
+from aflakpy_nodes.astro.spatial.apertures import aperture_flux, mean_spectrum, region_spectrum
 from aflakpy_nodes.astro.spatial.beams import convert_brightness, set_beam, smooth_to_beam
 from aflakpy_nodes.astro.spatial.binning import adaptive_bins, apply_bins
 from aflakpy_nodes.astro.spatial.grids import crop_sky, reproject
@@ -36,48 +37,12 @@ from aflakpy_nodes.astro.spectra.spectral_axes import (
 
 __author__ = "The aflakpy developers"
 __all__ = [
-    "adaptive_bins",
-    "air_vacuum",
-    "aperture_flux",
-    "apply_bins",
-    "balmer_extinction",
-    "band_mean",
-    "bpt",
-    "convert_axis",
-    "convert_brightness",
-    "convert_frame",
-    "crop_band",
-    "crop_sky",
-    "deredden",
-    "equivalent_width",
-    "find_redshift",
-    "fit_continuum",
-    "fit_gaussians",
-    "fit_lines",
-    "galaxy",
-    "integrated_width",
-    "interpolate_continuum",
-    "line",
-    "line_flux",
-    "line_ratio",
-    "measure_noise",
-    "moments",
-    "noise",
-    "peak",
-    "polarisation",
-    "position_velocity",
-    "radial_profile",
-    "radio_disc",
-    "region_spectrum",
-    "reproject",
-    "resample",
-    "rest_frame",
-    "set_axis",
-    "set_beam",
-    "signal_mask",
-    "smooth_to_beam",
-    "stokes",
-    "velocity",
-    "wide_galaxy",
-    "window",
+    "adaptive_bins", "air_vacuum", "aperture_flux", "apply_bins", "balmer_extinction", "band_mean",
+    "bpt", "convert_axis", "convert_brightness", "convert_frame", "crop_band", "crop_sky",
+    "deredden", "equivalent_width", "find_redshift", "fit_continuum", "fit_gaussians", "fit_lines",
+    "galaxy", "integrated_width", "interpolate_continuum", "isolate_line", "line", "line_flux",
+    "line_ratio", "mean_spectrum", "measure_noise", "moments", "noise", "peak", "place_band",
+    "polarisation", "position_velocity", "radial_profile", "radio_disc", "region_spectrum",
+    "reproject", "resample", "rest_frame", "set_axis", "set_beam", "signal_mask", "smooth_to_beam",
+    "stokes", "velocity", "wide_galaxy", "window",
 ]  # fmt: skip

@@ -8,7 +8,7 @@ from aflakpy_nodes.io.npy import NUMPY_SUFFIXES, read_numpy
 
 
 @reader(explore=explorer_of, default=True)
-@node("io.read_array", version=1, title="Read any array")
+@node("io.read_array", version=2, title="Read any array")
 def read_array(file: InputFile, *, grey: bool = False) -> Array:
     """Open a picture, a NumPy file or a FITS file, by its suffix, with that reader's defaults.
 

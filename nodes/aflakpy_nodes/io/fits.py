@@ -12,7 +12,7 @@ _BELIEVABLE = 100.0
 
 
 @reader(*FITS_SUFFIXES, explore=explorer_of)
-@node("io.read_fits", version=1, title="Read FITS")
+@node("io.read_fits", version=2, title="Read FITS")
 def read_fits(
     file: InputFile,
     *,

@@ -95,3 +95,9 @@ def test_a_moment_map_s_temperature_is_by_its_band_s_frequency(tmp_path):
     total = astro.moments(cube).moment0
     expected = total.data * u.Jy.to(u.K, 1, equivalency)
     assert_agree(astro.convert_brightness(total).data, expected, rtol=1e-7)
+
+
+def test_a_line_s_flux_is_exact_however_wide_its_band():
+    line = cube_of(np.eye(1001)[100], np.linspace(1.9, 2.9, 1001), u.um, unit="Jy")
+    flux = array.convert_unit(astro.line_flux(line, Band.parse("1.95:2.5 um")), "erg/s/cm2")
+    assert_agree(flux.data, 7.494811e-13, rtol=1e-6)

@@ -32,7 +32,7 @@ def sky_axes(size, step=1.0, degrees=0.0):
 def cube_of(values, variance=1.0):
     axis = SpectralAxis.from_centres(5000.0 + np.arange(len(values)), u.Angstrom)
     axes = (axis, *sky_axes(values.shape[-1]))
-    cube = Array.of(values.astype(np.float32), axes=axes, variance=variance)
+    cube = Array.of(values.astype(np.float32), axes=axes, unit="K", variance=variance)
     return replace(cube, beam=Beam(2 * ARCSEC, 2 * ARCSEC))
 
 
@@ -82,7 +82,7 @@ def apertures(data):
 def with_a_line(data):
     x = np.arange(data.shape[0]) / data.shape[0] - 0.5
     line = 40 * np.sqrt(np.nanmedian(data.variance)) * np.exp(-0.5 * (x / 0.11) ** 2)
-    return arrays.arithmetic(data, Array.of(line, axes=data.axes[:1]))
+    return arrays.arithmetic(data, Array.of(line, axes=data.axes[:1], unit=data.unit))
 
 
 def bands(data):

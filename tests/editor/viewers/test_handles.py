@@ -15,8 +15,8 @@ def value(hands, id):
 def test_dragging_a_band_gives_the_map_that_a_headless_run_gives(edit):
     hands = edit("equivalent_width").settle()
     hands.drag_in("spectrum", 6762, 6770, 6783)
-    assert value(hands, "line") == "6773.5:6792.5 Angstrom"
-    expected = aflakpy.load("equivalent_width").run(line="6774:6792 Angstrom")["equivalent_width"]
+    assert value(hands, "line") == "6772.5:6792.5 Angstrom"
+    expected = aflakpy.load("equivalent_width").run(line="6773:6792 Angstrom")["equivalent_width"]
     assert_agree(hands.viewer("equivalent_width").picture.main.values, expected.data)
     assert len(hands.document.past) == 1
 
@@ -43,9 +43,9 @@ def test_bands_that_miss_a_new_cube_can_be_dragged_onto_it(edit):
     hands = edit("equivalent_width")
     hands.fill("cube", real_fits("l1448_13co.fits"))
     hands.settle()
-    for share in (0.8, 0.5, 0.3):
+    for number, share in enumerate((0.25, 0.55, 0.9)):
         viewer = hands.viewer("spectrum")
-        span = [span for span in viewer.placed() if not span.is_inside][-1]
+        span = viewer.placed()[number]
         area = viewer.picture.plot.area
         hands.drag(viewer, (np.mean(span.ends), 200), (area.left + share * area.width, 200))
     assert hands.settle().viewer("equivalent_width").picture

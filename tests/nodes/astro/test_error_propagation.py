@@ -29,7 +29,7 @@ def test_propagated_errors_match_the_scatter_of_many_trials():
         astro.integrated_width(cube, Band(15, 40), fit.continuum),
         fit.continuum[27],
         astro.resample(cube, step=2.5 * u.Angstrom)[3],
-        astro.deredden(cube[27], astro.balmer_extinction(cube[26], cube[0])),
+        astro.deredden(cube[27], astro.balmer_extinction(cube[26], cube[0]), line="Ha"),
         array.collapse_axis(cube[:9], statistic="median"),
         array.smooth(cube[0], width=0.7),
         array.bin_pixels(cube, pixels=1, planes=4)[0],

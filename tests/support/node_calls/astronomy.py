@@ -104,7 +104,7 @@ def arguments(cube):
         "astro.deredden": {"data": cube, "excess": 0.2},
         "astro.deredden with excess": {"data": cube, "excess": everywhere(0.25, u.mag)},
         "astro.equivalent_width": {"line": image, "continuum": base, "width": 2 * u.Angstrom},
-        "astro.find_redshift": {"data": cube},
+        "astro.find_redshift": {"data": cube.with_card("REDSHIFT", 1e-4)},
         "astro.fit_continuum": {"data": cube},
         "astro.fit_gaussians": {"data": cube},
         "astro.fit_lines": {"data": cube},
@@ -116,9 +116,11 @@ def arguments(cube):
                 strict=True,
             )
         ),
+        "astro.isolate_line": {"data": cube},
         "astro.line": {"data": cube},
         "astro.line_flux": {"data": cube, "band": LINE, "continuum": base},
         "astro.line_ratio": {"top": image, "bottom": base},
+        "astro.mean_spectrum": {"data": cube},
         "astro.moments": {"data": cube, "min_snr": 3},
         "astro.moments with mask": {
             "data": cube,
@@ -127,6 +129,7 @@ def arguments(cube):
         "astro.noise": {"data": cube},
         "astro.measure_noise": {"data": cube},
         "astro.peak": {"data": cube},
+        "astro.place_band": {"data": cube, "redshift": 0.0},
         "astro.polarisation": {"data": stokes},
         "astro.position_velocity": {
             "data": cube,

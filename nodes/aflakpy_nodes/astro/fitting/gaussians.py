@@ -2,7 +2,7 @@
 Levenberg-Marquardt. Importing this compiles it, or loads what was compiled before.
 
 The parameters are the background's terms, then the fluxes, then a position and a width for each
-group of Gaussians that move together.
+group of components that move together.
 """
 
 import math
@@ -13,6 +13,8 @@ import numpy as np
 from aflakpy import compiled
 from aflakpy_nodes.astro.fitting.line_model import (
     AT_A_LIMIT,
+    FIXED_LORENTZIAN,
+    GAUSSIAN,
     NOT_CONVERGED,
     TOO_FEW_CHANNELS,
     LineModel,
@@ -20,28 +22,33 @@ from aflakpy_nodes.astro.fitting.line_model import (
 
 _ITERATIONS = 200
 _TOLERANCE = 1e-10  # of chi-square
+_ROUNDING = 1e-26  # of the data's own sum of squares, below which a fit is exact
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
 @compiled
 def fit_spectra(
     model: LineModel, values: Any, weights: Any, bands: Any
-) -> tuple[Any, Any, Any, Any]:
-    """Return the parameters, their variances, chi-square per degree of freedom, and flags.
+) -> tuple[Any, Any, Any, Any, Any]:
+    """Return the parameters, their variances, chi-square per degree of freedom, flags, and the
+    chi-square that is left over the lines' own.
 
     Blanks have weight 0. `bands[lag, n]` is the correlation of channel n with n + lag.
     """
     count, size = len(values), len(model.lower)
     parameters, variances = np.full((count, size), np.nan), np.full((count, size), np.nan)
     chi_square, flags = np.full(count, np.nan), np.full(count, TOO_FEW_CHANNELS)
-    terms = model.basis.shape[1]
+    terms, misfit = model.basis.shape[1], np.zeros(count)
     first_moving = terms + model.fluxes
+    first_prior = first_moving - model.priors
     for n in range(count):
         y, w, p = values[n], weights[n], parameters[n]
         if np.count_nonzero(w) <= size:
             continue
         p[:first_moving], p[first_moving:] = 0.0, model.upper[first_moving:]
+        p[first_moving::2] = (model.lower[first_moving::2] + model.upper[first_moving::2]) / 2
         free, residual = np.arange(size) < terms, np.empty(len(y))
+        free[first_prior:first_moving] = True
         matrix, gradient = np.empty((size, size)), np.empty(size)
         _minimise(model, y, w, p, free, matrix, gradient, residual, 1)
         for group in range(model.group.max() + 1):
@@ -53,7 +60,11 @@ def fit_spectra(
                 model, y, w, p, free, matrix, gradient, residual, _ITERATIONS
             )
         at_limit = (p <= model.lower) | (p >= model.upper)
-        flags[n] = NOT_CONVERGED * (not has_converged) + AT_A_LIMIT * at_limit.any()
+        flags[n] = NOT_CONVERGED * (not has_converged) + AT_A_LIMIT * at_limit[first_moving:].any()
+        power = 1e-300
+        for i in range(terms, first_prior):
+            power += p[i] ** 2 * matrix[i, i]
+        misfit[n] = chi_square[n] / power
         step, slopes, absorbed = np.empty(size), np.empty((size, len(y))), float(size)
         if len(bands) > 1:
             _linearise(model, y, w, p, matrix, gradient, residual, slopes)
@@ -66,7 +77,7 @@ def fit_spectra(
                     variances[n, i], share = _with_correlation(slopes, step, i, bands)
                     absorbed += share - 1
         chi_square[n] /= max(1.0, np.count_nonzero(w) - absorbed)
-    return parameters, variances, chi_square, flags
+    return parameters, variances, chi_square, flags, misfit
 
 
 @compiled
@@ -92,19 +103,24 @@ def _search(model: LineModel, residual: Any, w: Any, p: Any, group: int) -> None
     """Start a group where a matched filter gains most, trying each width an octave apart."""
     terms = model.basis.shape[1]
     at = terms + model.fluxes + 2 * group
-    members = np.flatnonzero(model.group == group)
+    members = np.flatnonzero((model.group == group) & (model.flux < model.fluxes - model.priors))
     signal, norm = np.empty(model.fluxes), np.empty(model.fluxes)
     best, width = -1.0, min(3 * model.lower[at + 1], 0.9 * model.upper[at + 1])
-    while width < model.upper[at + 1]:
+    # A filter that spans two lines would count their light twice.
+    widest = model.upper[at + 1]
+    for k in members:
+        for other in members:
+            if model.flux[other] != model.flux[k]:
+                gap = abs((model.origin[other] - model.origin[k]) / model.pace[k])
+                widest = min(widest, max(gap / 3, 1.01 * width))
+    while width < widest:
         steps = max(1, math.ceil((model.upper[at] - model.lower[at]) / width))
         for step in range(steps):
             position = model.lower[at] + (step + 0.5) / steps * (model.upper[at] - model.lower[at])
             signal[:], norm[:] = 0.0, 1e-300
             for k in members:
-                centre, sigma = (
-                    model.origin[k] + model.pace[k] * position,
-                    abs(model.pace[k]) * width,
-                )
+                centre = model.origin[k] + model.pace[k] * position
+                sigma = abs(model.pace[k]) * math.hypot(width, model.blur[k])
                 i = np.searchsorted(model.x, centre - 3 * sigma)
                 while i < len(w) and model.x[i] < centre + 3 * sigma:
                     # Near enough to a Gaussian, without the cost of an exponential.
@@ -140,6 +156,7 @@ def _minimise(
     new_matrix, new_gradient, new_residual = matrix.copy(), gradient.copy(), residual.copy()
     slopes = np.empty((len(p), len(y)))
     chi_square, damping = _linearise(model, y, w, p, matrix, gradient, residual, slopes), 1e-4
+    rounding = _ROUNDING * np.sum(w * y * y)
     for _ in range(iterations):
         for i in range(len(p)):  # a parameter that presses against its limit rests there
             presses = p[i] >= model.upper[i] if gradient[i] > 0 else p[i] <= model.lower[i]
@@ -149,7 +166,7 @@ def _minimise(
             for i in range(len(p)):
                 trial[i] = min(max(p[i] + step[i], model.lower[i]), model.upper[i])
                 promised += step[i] * gradient[i]
-            if promised <= _TOLERANCE * chi_square:
+            if promised <= _TOLERANCE * chi_square + rounding:
                 return chi_square, True
             new = _linearise(model, y, w, trial, new_matrix, new_gradient, new_residual, slopes)
             if new < chi_square:
@@ -178,21 +195,29 @@ def _linearise(
         for j in range(terms):
             slopes[j, i] = model.basis[i, j]
             residual[i] -= p[j] * model.basis[i, j]
+    for j in range(1, model.priors + 1):
+        slopes[terms + model.fluxes - j, channels - j] = 1.0
+        residual[channels - j] -= p[terms + model.fluxes - j]
     for k in range(len(model.origin)):
         flux, at = terms + model.flux[k], terms + model.fluxes + 2 * model.group[k]
-        centre, sigma = model.origin[k] + model.pace[k] * p[at], abs(model.pace[k]) * p[at + 1]
-        first, last = (
-            np.searchsorted(model.x, centre - 8 * sigma),
-            np.searchsorted(model.x, centre + 8 * sigma),
-        )
-        height = model.ratio[k] / (sigma * _ROOT_TWO_PI)
-        for i in range(first, last):
+        own = p[at + 1] if model.form[k] == GAUSSIAN else 0.0
+        width, is_lorentzian = math.hypot(own, model.blur[k]), model.form[k] == FIXED_LORENTZIAN
+        centre, sigma = model.origin[k] + model.pace[k] * p[at], abs(model.pace[k]) * width
+        reach = sigma * (30 if is_lorentzian else 8 if own else 5)
+        height = model.ratio[k] / (sigma * (math.pi if is_lorentzian else _ROOT_TWO_PI))
+        for i in range(
+            np.searchsorted(model.x, centre - reach), np.searchsorted(model.x, centre + reach)
+        ):
             offset = (model.x[i] - centre) / sigma
-            shape = height * math.exp(-0.5 * offset * offset)
+            if is_lorentzian:
+                shape = height / (1 + offset * offset)
+                slope = 2 * offset / (1 + offset * offset)
+            else:
+                shape, slope = height * math.exp(-0.5 * offset * offset), offset
             residual[i] -= p[flux] * shape
             slopes[flux, i] += shape
-            slopes[at, i] += p[flux] * shape * offset * model.pace[k] / sigma
-            slopes[at + 1, i] += p[flux] * shape * (offset * offset - 1) / p[at + 1]
+            slopes[at, i] += p[flux] * shape * slope * model.pace[k] / sigma
+            slopes[at + 1, i] += p[flux] * shape * (offset * offset - 1) * own / (width * width)
     for a in range(len(p)):
         for b in range(a + 1):
             total = 0.0

@@ -1,6 +1,7 @@
-"""A model of Gaussians on polynomials."""
+"""A model of lines on polynomials."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -8,24 +9,69 @@ from numpy.typing import NDArray
 
 from aflakpy import Floats
 
-TOO_FEW_CHANNELS, NOT_CONVERGED, AT_A_LIMIT, NOT_DETECTED = 1, 2, 4, 8
+TOO_FEW_CHANNELS, NOT_CONVERGED, AT_A_LIMIT, NOT_DETECTED, REJECTED = 1, 2, 4, 8, 16
 NARROWEST = 0.3  # of a channel, as a standard deviation; any less and the width is not measured
+GAUSSIAN, FIXED_GAUSSIAN, FIXED_LORENTZIAN = 0, 1, 2
+
+
+class Component(NamedTuple):
+    """A profile, centred at origin + pace x its group's position. Its width scales alike."""
+
+    origin: float
+    pace: float
+    ratio: float  # of its area to its flux parameter
+    flux: int
+    group: int = 0
+    form: int = GAUSSIAN
+    blur: float = 0.0  # a width to add in quadrature to its group's; if it is fixed, all its width
 
 
 class LineModel(NamedTuple):
-    """Gaussian k's centre is origin[k] + pace[k] x its group's position. Its width scales alike."""
+    """The last `priors` fluxes are each pulled towards a value, which follows the channels."""
 
     x: Floats  # rising
     basis: Floats  # [channel, term] of the background
-    origin: Floats
+    origin: Floats  # this and the next six are the components' fields
     pace: Floats
-    ratio: Floats  # of its area to its flux parameter
+    ratio: Floats
     flux: NDArray[np.int64]
     group: NDArray[np.int64]
+    form: NDArray[np.int64]
+    blur: Floats
     fluxes: int
     lower: Floats  # limits of every parameter
     upper: Floats
     sign: int  # of the lines to search for
+    priors: int
+
+
+def line_model(
+    x: Floats,
+    basis: Floats,
+    components: Sequence[Component],
+    position: tuple[float, float],
+    width: tuple[float, float],
+    *,
+    sign: int = 1,
+    priors: int = 0,
+) -> LineModel:
+    """Return the model whose groups have these limits."""
+    types = np.float64, np.float64, np.float64, np.int64, np.int64, np.int64, np.float64
+    fields = [
+        np.array(each, t) for each, t in zip(zip(*components, strict=True), types, strict=True)
+    ]
+    fluxes, groups = (1 + max(getattr(c, name) for c in components) for name in ("flux", "group"))
+    free = np.full(basis.shape[1] + fluxes, np.inf)
+    lower, upper = (np.tile(pair, groups) for pair in zip(position, width, strict=True))
+    parts: list[Any] = [*fields, fluxes, np.r_[-free, lower], np.r_[free, upper], sign, priors]
+    return LineModel(x, basis, *parts)
+
+
+def profile(offsets: Floats, form: int) -> Floats:
+    """Return the profile of area 1 and width 1."""
+    if form == FIXED_LORENTZIAN:
+        return 1 / (np.pi * (1 + offsets**2))
+    return np.asarray(np.exp(-0.5 * offsets**2) / np.sqrt(2 * np.pi))
 
 
 def background_basis(runs: list[range], degree: int) -> Floats:
@@ -36,10 +82,3 @@ def background_basis(runs: list[range], degree: int) -> Floats:
         legvander(np.linspace(-1, 1, len(run)), max(degree, 0))[:, : degree + 1] for run in runs
     ]
     return np.ascontiguousarray(block_diag(*parts))
-
-
-def limits(
-    linear: int, groups: int, position: tuple[float, float], width: tuple[float, float]
-) -> tuple[Floats, Floats]:
-    lower, upper = (np.tile(pair, groups) for pair in zip(position, width, strict=True))
-    return np.r_[np.full(linear, -np.inf), lower], np.r_[np.full(linear, np.inf), upper]

@@ -1,5 +1,6 @@
 """Gaussian fits to every spectrum."""
 
+import re
 from typing import Annotated, NamedTuple
 
 import astropy.units as u
@@ -7,30 +8,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy import (
-    LINES,
     AflakError,
     Array,
     AxesFrom,
     AxesOf,
     Band,
     Floats,
+    LinearAxis,
     Range,
     Spectra,
-    SpectralAxis,
     Unit,
     node,
 )
+from aflakpy_nodes.astro.fitting.layout import Layout, rising
 from aflakpy_nodes.astro.fitting.line_model import (
     NARROWEST,
     NOT_CONVERGED,
     NOT_DETECTED,
+    REJECTED,
     TOO_FEW_CHANNELS,
-    LineModel,
+    Component,
     background_basis,
-    limits,
+    line_model,
 )
 from aflakpy_nodes.astro.fitting.solving import Solution, solve
+from aflakpy_nodes.astro.fitting.stars import with_measured, with_stated
 from aflakpy_nodes.astro.lines.named_lines import multiplets
+from aflakpy_nodes.astro.redshift.checking import velocity_of_lines
 from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, C_KMS, PerSpectrum, axis_of
 
 Degree = Annotated[int, Range(-1, 5)]
@@ -39,8 +43,7 @@ NotNegative = Annotated[float, Range(min=0)]
 
 _KMS = u.km / u.s
 _MOST_LINES = 12
-_BALMER = [LINES[f"H-{name}"] for name in ("alpha", "beta", "gamma", "delta")]
-_STELLAR_WIDTH = 350.0  # km/s
+_CONVENTIONS = {"FREQ": "Radio velocity", "VRAD": "Radio velocity", "VELO": "Velocity"}
 
 
 class LineFit(NamedTuple):
@@ -67,7 +70,7 @@ class GaussianFit(NamedTuple):
     model: Annotated[Array, AxesOf("data")]
 
 
-@node("astro.fit_lines", version=1)
+@node("astro.fit_lines", version=2)
 def fit_lines(
     data: Spectra,
     lines: str = "H-alpha, [N II]",
@@ -76,15 +79,15 @@ def fit_lines(
     max_velocity: Annotated[Speed, Unit("km/s")] = 600.0,
     margin: Annotated[Speed, Unit("km/s")] = 1800.0,
     degree: Degree = 1,
-    instrument: Annotated[NotNegative, Unit("km/s")] = 0.0,
-    absorption: Annotated[float, Range(0, 10), Unit("Angstrom")] = 0.0,
+    instrument: Annotated[NotNegative, Unit("km/s")] | None = None,
+    absorption: Annotated[float, Range(0, 10), Unit("Angstrom")] | None = None,
     min_snr: NotNegative = 3.0,
 ) -> LineFit:
     """Fit emission lines that share one velocity and one width, on a local continuum.
 
+    Strong lines nearby are fitted too, and so is the stars' absorption under the Balmer lines.
     Channels are weighted by their errors. Data without any are weighted alike, and the errors of
-    the fit then come from its residuals. Balmer fluxes on a stellar continuum come out low
-    unless its absorption is given.
+    the fit then come from its residuals.
 
     Parameters
     ----------
@@ -92,9 +95,11 @@ def fit_lines(
         A spectrum or a cube, in air or vacuum, frequency or velocity.
     lines
         Names or rest values, parted by commas. [N II] and [O III] stand for their doublets, at
-        fixed ratios, and give the flux of the stronger line.
+        fixed ratios, and give the flux of the stronger line. [O II] gives its doublet's total, and
+        [S II] each of its two lines.
     redshift
-        Of the source, from which velocities are counted.
+        Of the source, from which velocities are counted. If the data show it to be up to 3000
+        km/s off, the lines are sought where they are.
     max_velocity
         The greatest velocity, and the greatest dispersion, in km/s.
     margin
@@ -103,11 +108,11 @@ def fit_lines(
     degree
         Of the continuum; -1 for none.
     instrument
-        The instrument's dispersion in km/s, which is taken off in quadrature.
+        The instrument's dispersion in km/s, which is taken off in quadrature. By default, what the
+        file or its instrument gives, if anything.
     absorption
-        The equivalent width of the stars' Balmer lines, in Angstrom at rest; about 2 is common.
-        Each is a fixed dip in the continuum, at the source's redshift and with a dispersion of 350
-        km/s.
+        The equivalent width of the stars' Balmer lines, in Angstrom at rest, as a fixed dip with a
+        dispersion of 350 km/s; 0 for none. By default it is measured.
     min_snr
         The signal to noise that some line must reach for the velocity and the dispersion to be
         given.
@@ -115,73 +120,50 @@ def fit_lines(
     Returns
     -------
     flux
-        Of the first line; NaN where the fit failed.
-    velocity, dispersion
+        Of the first line; NaN where the fit failed or was rejected.
+    velocity
         In km/s; NaN wherever a flag is set.
+    dispersion
+        Likewise. It is labelled intrinsic if the instrument's was taken off, and is then NaN where
+        the line is unresolved.
     fluxes
-        Of every line, along a new first axis.
+        Of every line, along a new first axis that names them.
     chi_square
         Per degree of freedom.
     flags
-        The sum of 1 for too few channels, 2 for no convergence, 4 for a limit reached, and 8 for no
-        line detected.
+        The sum of 1 for too few channels, 2 for no convergence, 4 for a limit reached, 8 for no
+        line detected, and 16 for a fit that the data reject.
     model
         The fit, on the channels that were fitted.
     """
     axis = axis_of(data)
-    groups = multiplets(lines, in_air=axis.kind == "AWAV")
-    if len(groups) > _MOST_LINES:
-        raise AflakError(f"{_MOST_LINES} lines can be fitted at once, not {len(groups)}.")
-    members = [(rest, ratio, n) for n, group in enumerate(groups) for rest, ratio in group.items()]
-    rest, ratio, flux = (np.array(column) for column in zip(*members, strict=True))
-    origin, slower, faster = (
-        axis.locate(rest * (1 + redshift) * (1 + v / C_KMS)) for v in (0, -1, 1)
+    wanted = multiplets(lines, in_air=axis.kind == "AWAV")
+    if len(wanted) > _MOST_LINES:
+        raise AflakError(f"{_MOST_LINES} lines can be fitted at once, not {len(wanted)}.")
+    centre = velocity_of_lines(data, wanted, redshift, max_velocity)
+    resolution = _resolution(data, instrument)
+    layout = Layout(axis, wanted, redshift, centre, max_velocity, margin, degree, resolution)
+    absorbed = (
+        with_measured(layout, data) if absorption is None else with_stated(layout, absorption)
     )
-    pace = (faster - slower) / 2
-    low, high = axis.edges(range(data.shape[0]))
-    leading = (x for x, share in zip(origin, ratio, strict=True) if share == 1)
-    if outside := [x for x in leading if not low < x < high]:
-        raise AflakError(
-            f"At redshift {redshift:g}, a line falls at {outside[0]:.7g} {axis.unit}, outside "
-            f"the data, which have {axis.describe()}."
-        )
-    is_near = (np.abs(axis.centres[:, None] - origin) <= margin * np.abs(pace)).any(axis=1)
-    runs = _rising(
-        [range(*ends) for ends in np.flatnonzero(np.diff(np.r_[0, is_near, 0])).reshape(-1, 2)],
-        axis,
-    )
-    basis = background_basis(runs, degree)
-    narrowest = NARROWEST * min(
-        abs(axis.steps[axis.nearest(x)] / p) for x, p in zip(origin, pace, strict=True)
-    )
-    if narrowest >= max_velocity or is_near.sum() <= basis.shape[1] + len(groups) + 2:
-        raise AflakError(
-            'The channels are too wide for this fit. Raise "margin" and "max_velocity".'
-        )
-    bounds = limits(
-        basis.shape[1] + len(groups), 1, (-max_velocity, max_velocity), (narrowest, max_velocity)
-    )
-    x = axis.centres[np.concatenate(runs)]
-    for angstrom, centre, per_speed in zip(rest, origin, pace, strict=True):
-        if angstrom in _BALMER:
-            depth = absorption / (angstrom * _STELLAR_WIDTH / C_KMS * np.sqrt(2 * np.pi))
-            dip = depth * np.exp(-0.5 * ((x - centre) / (per_speed * _STELLAR_WIDTH)) ** 2)
-            basis *= 1 - dip[:, None]
-    model = LineModel(x, basis, origin, pace, ratio, flux, 0 * flux, len(groups), *bounds, 1)
-    fit = solve(data, runs, model)
+    fit = absorbed.solved(data, layout.runs)
 
-    fluxes, flux_variances, flags = _fluxes(fit, min_snr)
+    fluxes, flux_variances, flags = _fluxes(fit, min_snr, len(wanted))
     velocity, observed = np.where(flags == 0, fit.parameters[-2:], np.nan)
     with np.errstate(invalid="ignore", divide="ignore"):
-        dispersion = np.sqrt(np.where(observed > instrument, observed**2 - instrument**2, np.nan))
-    every = fit.as_map(fluxes, data.unit * axis.unit, "Line flux", flux_variances)
+        squared = observed**2 - layout.sharpest**2
+        dispersion = np.sqrt(np.where(squared > 0, squared, np.nan))
+    names, wavelengths = zip(*((line.name, line.wavelength) for line in wanted), strict=True)
+    planes = LinearAxis("Line", labels=names, wavelengths=wavelengths)
+    every = fit.as_map(fluxes, data.unit * axis.unit, "Line flux", flux_variances, planes)
+    convention = _CONVENTIONS.get(axis.kind, "Optical velocity")
     return LineFit(
         every[0],
-        fit.as_map(np.asarray(velocity), _KMS, "Velocity", fit.variances[-2]),
+        fit.as_map(np.asarray(velocity), _KMS, convention, fit.variances[-2]),
         fit.as_map(
             np.asarray(dispersion),
             _KMS,
-            "Dispersion",
+            "Intrinsic dispersion" if layout.sharpest else "Observed dispersion",
             fit.variances[-1] * (observed / dispersion) ** 2,
         ),
         every,
@@ -190,7 +172,7 @@ def fit_lines(
     )
 
 
-@node("astro.fit_gaussians", version=1, title="Fit Gaussians")
+@node("astro.fit_gaussians", version=2, title="Fit Gaussians")
 def fit_gaussians(
     data: Spectra,
     band: Band = ALL_CHANNELS,
@@ -224,33 +206,32 @@ def fit_gaussians(
     Returns
     -------
     flux
-        The area; NaN where the fit failed.
+        The area; NaN where the fit failed or was rejected.
     centre, sigma
         In the unit of the spectral axis; NaN wherever a flag is set.
     chi_square
         Per degree of freedom.
     flags
-        The sum of 1 for too few channels, 2 for no convergence, 4 for a limit reached, and 8 for no
-        line detected.
+        The sum of 1 for too few channels, 2 for no convergence, 4 for a limit reached, 8 for no
+        line detected, and 16 for a fit that the data reject.
     model
         The fit, on the channels that were fitted.
     """
     axis = axis_of(data)
-    runs = _rising([band.channels(axis)], axis)
+    runs = rising([band.channels(axis)], axis)
     x, basis = axis.centres[np.array(runs[0])], background_basis(runs, degree)
     if len(x) <= (size := basis.shape[1] + 3 * count):
         raise AflakError(
             f"{size} parameters cannot be fitted to the {len(x)} channels of the band {band}."
         )
     half, narrowest = (x[-1] - x[0]) / 2, NARROWEST * np.diff(x).min()
-    bounds = limits(basis.shape[1] + count, count, (-half, half), (narrowest, half))
-    each, ones = np.arange(count), np.ones(count)
-    model = LineModel(
-        x, basis, (x[0] + half) * ones, ones, ones, each, each, count, *bounds, 1 - 2 * absorption
+    gaussians = [Component(x[0] + half, 1, 1, n, n) for n in range(count)]
+    model = line_model(
+        x, basis, gaussians, (-half, half), (narrowest, half), sign=1 - 2 * absorption
     )
     fit = solve(data, runs, model)
 
-    fluxes, flux_variances, flags = _fluxes(fit, min_snr)
+    fluxes, flux_variances, flags = _fluxes(fit, min_snr, count)
     is_seen = (flags == 0) & ~(model.sign * fluxes < min_snr * np.sqrt(flux_variances))
     positions, widths = np.s_[fit.first_moving :: 2], np.s_[fit.first_moving + 1 :: 2]
     order = np.argsort(np.where(is_seen, fit.parameters[positions], np.inf), axis=0, kind="stable")
@@ -275,16 +256,20 @@ def fit_gaussians(
     )
 
 
-def _rising(runs: list[range], axis: SpectralAxis) -> list[range]:
-    if not runs:
-        raise AflakError('No channel lies within "margin" of a line.')
-    return runs if axis.steps[0] > 0 else [run[::-1] for run in reversed(runs)]
+def _resolution(data: Array, stated: float | None) -> Floats:
+    """Return rows of a wavelength and the instrument's dispersion there, which is 0 if unknown."""
+    pairs = re.findall(r"([\d.]+):([1-9]\d*)", str(data.card("RESPOWER") or ""))
+    if stated is not None or not pairs:
+        return np.array([[0, stated or 0.0]])
+    wavelengths, powers = np.array(pairs, np.float64).T
+    return np.column_stack([wavelengths, C_KMS / powers / np.sqrt(8 * np.log(2))])
 
 
-def _fluxes(fit: Solution, min_snr: float) -> tuple[Floats, Floats, NDArray[np.int64]]:
-    """Return the fluxes and their variances, and the flags with that for no detection added."""
-    rows = slice(fit.first_moving - fit.model.fluxes, fit.first_moving)
-    fluxes = np.where(fit.flags & (TOO_FEW_CHANNELS | NOT_CONVERGED), np.nan, fit.parameters[rows])
+def _fluxes(fit: Solution, min_snr: float, count: int) -> tuple[Floats, Floats, NDArray[np.int64]]:
+    """Return the first fluxes and their variances, and the flags with that for no detection."""
+    rows = slice(first := fit.model.basis.shape[1], first + count)
+    has_failed = fit.flags & (TOO_FEW_CHANNELS | NOT_CONVERGED | REJECTED)
+    fluxes = np.where(has_failed, np.nan, fit.parameters[rows])
     ratios = fit.model.sign * fit.parameters[rows] / np.sqrt(fit.variances[rows] + 1e-300)
     # A fit that has settled on a stronger dip is not one of the lines that were sought.
     is_detected = np.fmax.reduce(ratios) > np.fmax(min_snr, -np.fmin.reduce(ratios))

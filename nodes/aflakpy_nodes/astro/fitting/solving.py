@@ -1,19 +1,42 @@
 """Fits a line model to every spectrum of an array."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
 import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import Array, Floats, LinearAxis, blocks
+from aflakpy import Array, Floats, LinearAxis, blocks, median_along
 from aflakpy_nodes.astro.fitting.line_model import (
+    GAUSSIAN,
+    REJECTED,
     LineModel,
+    profile,
 )
-from aflakpy_nodes.astro.spectra.channels import along_first, axis_of
+from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA, along_first, axis_of
 
+_NUMBERED = LinearAxis("Line")
 _PIXEL_COST = 64  # of fitting, against that of summing, so that all threads have work
+
+# A fit is rejected if what it leaves is large beside its lines, its noise and the ripples of stars.
+_MOST_MISFIT = 0.2  # of the lines' chi-square
+_MOST_CHI_SQUARE = 4.0
+_RIPPLE = 0.08  # of the continuum
+
+
+class Prior(NamedTuple):
+    """What a flux is expected to be, as a multiple of the continuum over some channels."""
+
+    channels: slice
+    mean: float
+    spread: float
+
+    def given(self, y: Floats) -> tuple[Floats, Floats]:
+        level = np.maximum(np.nan_to_num(median_along(y[:, self.channels].T)), 0)
+        return self.mean * level, self.spread * level
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +56,16 @@ class Solution:
         return int(self.model.basis.shape[1]) + self.model.fluxes
 
     def as_map(
-        self, values: Floats, unit: u.UnitBase, name: str, variance: Floats | None = None
+        self,
+        values: Floats,
+        unit: u.UnitBase,
+        name: str,
+        variance: Floats | None = None,
+        planes: LinearAxis = _NUMBERED,
     ) -> Array:
         """Return the values as a map. A leading axis that the maps lack makes a stack of them."""
-        outer = (LinearAxis("Line"),) * (values.ndim - self.flags.ndim)
-        is_position = name == axis_of(self.data).name
+        outer = (planes,) * (values.ndim - self.flags.ndim)
+        is_position = (name, unit) == (axis_of(self.data).name, axis_of(self.data).unit)
         pixels = values.astype(np.float64 if is_position else self.data.dtype)
         axes = (*outer, *self.data.axes[1:])
         return self.data.derive(pixels, axes=axes, unit=unit, variance=variance).labelled(name)
@@ -59,11 +87,11 @@ class Solution:
             result = np.tensordot(basis[index[0]], p[:terms], 1)
             positions = along_first(x[index[0]], p.ndim)
             fitted = np.isfinite(x[index[0]])
-            for origin, pace, ratio, flux, group in zip(*model[2:7], strict=True):
-                position, width = p[self.first_moving + 2 * group :][:2]
-                offset = (positions[fitted] - origin - pace * position) / (pace * width)
-                area = ratio * p[terms + flux] / (abs(pace) * width * np.sqrt(2 * np.pi))
-                result[fitted] += area * np.exp(-0.5 * offset**2)
+            for origin, pace, ratio, flux, group, form, blur in zip(*model[2:9], strict=True):
+                position, own = p[self.first_moving + 2 * group :][:2]
+                width = abs(pace) * np.hypot(own * (form == GAUSSIAN), blur)
+                offsets = (positions[fitted] - origin - pace * position) / width
+                result[fitted] += ratio * p[terms + flux] / width * profile(offsets, form)
             result[~fitted] = np.nan
             return result
 
@@ -73,32 +101,19 @@ class Solution:
         return self.data.computed(values, inputs=[self.data, held])
 
 
-def solve(data: Array, runs: list[range], model: LineModel) -> Solution:
+def solve(
+    data: Array, runs: list[range], model: LineModel, priors: Sequence[Prior] = ()
+) -> Solution:
     """Fit the model to each spectrum.
 
     `runs` are the channels to fit, in the model's order: each may run backwards.
     """
-    from aflakpy_nodes.astro.fitting.gaussians import fit_spectra
-
     channels = np.concatenate(runs)
-    bands = data.noise.correlation.banded(0, data.shape[0]).among(channels)
-    pieces = [data[min(run) : max(run) + 1][:: run.step] for run in runs]
+    fit = partial(fit_rows, model, priors, bands_among(data, runs))
 
     def work(block: blocks.Block) -> Floats:
-        index = (slice(None), *block.index[1:])
-        values = np.concatenate([piece.read(index) for piece in pieces], dtype=np.float64)
-        weights: Any = 1.0
-        if data.has_variance:
-            variance = np.concatenate([piece.read_variance(index) for piece in pieces])
-            weights = 1 / np.where(variance > 0, variance, np.inf)
-        weights = np.where(values == values, weights, 0.0)
-        y, w = (
-            np.ascontiguousarray(a.reshape(len(a), -1).T) for a in (np.nan_to_num(values), weights)
-        )
-        parameters, variances, reduced, flags = fit_spectra(model, y, w, bands)
-        if not data.has_variance:
-            variances *= reduced[:, None]
-        return np.vstack([parameters.T, variances.T, reduced, flags]).reshape(-1, *values.shape[1:])
+        shape = [part.stop - part.start for part in block.index[1:]]
+        return fit(*read_rows(data, runs, block)).reshape(-1, *shape)
 
     size, parts = len(model.lower), blocks.tiles((len(channels), *data.shape[1:]), cost=_PIXEL_COST)
     found = np.empty((2 * size + 2, *data.shape[1:]))
@@ -108,3 +123,55 @@ def solve(data: Array, runs: list[range], model: LineModel) -> Solution:
     return Solution(
         data, model, channels, found[:size], found[size:-2], np.asarray(found[-2]), flags
     )
+
+
+def bands_among(data: Array, runs: list[range]) -> Floats:
+    return data.noise.correlation.banded(0, data.shape[0]).among(np.concatenate(runs))
+
+
+def read_rows(data: Array, runs: list[range], block: blocks.Block) -> tuple[Floats, Floats | None]:
+    """Return the values of a tile and any variances, as `[spectrum, channel]`."""
+
+    def rows(read: Callable[[blocks.Slices], Floats]) -> Floats:
+        pieces = [read((slice(min(r), max(r) + 1), *block.index[1:]))[:: r.step] for r in runs]
+        whole = np.concatenate(pieces, dtype=np.float64)
+        return np.ascontiguousarray(whole.reshape(len(whole), -1).T)
+
+    return rows(data.read), rows(data.read_variance) if data.has_variance else None
+
+
+def fit_rows(
+    model: LineModel, priors: Sequence[Prior], bands: Floats, y: Floats, variances: Floats | None
+) -> Floats:
+    """Return the parameters, their variances, reduced chi-square and flags, as rows."""
+    from aflakpy_nodes.astro.fitting.gaussians import fit_spectra
+
+    weights = 1.0 if variances is None else 1 / np.where(variances > 0, variances, np.inf)
+    w = np.where(y == y, weights, 0.0)
+    y = np.where(w > 0, y, np.nan)
+    # How much weighted values scatter, whatever the stated errors, and the continuum's level.
+    noise, level = _roughness(y, w, bands), np.nan_to_num(median_along(y.T))
+    if variances is not None:
+        noise = np.maximum(noise, 1)
+    ripples = (_RIPPLE * level) ** 2 * w.sum(axis=1) / np.maximum(np.count_nonzero(w, axis=1), 1)
+    if priors:
+        means, spreads = np.array([each.given(y) for each in priors]).transpose(1, 2, 0)
+        floor = 1e-7 * np.fmax.reduce(np.abs(y), axis=1, initial=1e-100, keepdims=True)
+        scale = np.maximum(noise[:, None], floor**2) if variances is None else 1.0
+        y, w = np.c_[y, means], np.c_[w, scale / np.maximum(spreads, floor) ** 2]
+        bands = np.pad(bands, [(0, 0), (0, len(priors))])
+        x, basis = np.r_[model.x, np.full(len(priors), np.inf)], model.basis
+        model = model._replace(x=x, basis=np.pad(basis, [(0, len(priors)), (0, 0)]))
+    parameters, spread, reduced, flags, misfit = fit_spectra(model, np.nan_to_num(y), w, bands)
+    if variances is None:
+        spread *= reduced[:, None]
+    is_rejected = (misfit > _MOST_MISFIT) & (reduced > _MOST_CHI_SQUARE * noise + ripples)
+    return np.vstack([parameters.T, spread.T, reduced, flags + REJECTED * is_rejected])
+
+
+def _roughness(y: Floats, w: Floats, bands: Floats) -> Floats:
+    """Return the variance of the weighted values, from the curvature between channels."""
+    one, two = np.r_[np.median(bands[1:3], axis=1), 0, 0][:2]
+    curvature = (y[:, 1:-1] - (y[:, :-2] + y[:, 2:]) / 2) * np.sqrt(w[:, 1:-1])
+    deviation = MAD_TO_SIGMA * np.nan_to_num(median_along(np.abs(curvature).T))
+    return np.asarray(deviation**2 / max(1e-3, 1.5 - 2 * one + two / 2))

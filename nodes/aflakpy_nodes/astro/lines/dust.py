@@ -11,10 +11,12 @@ from aflakpy import (
     AflakError,
     Array,
     AxesOf,
+    LinearAxis,
     Range,
     Unit,
     node,
     pixelwise,
+    warn,
 )
 from aflakpy_nodes.astro.lines.diagnostics import Significance, line_ratio
 from aflakpy_nodes.astro.lines.named_lines import rest_wavelength
@@ -38,7 +40,7 @@ def balmer_extinction(
     Parameters
     ----------
     h_alpha, h_beta
-        Maps of flux, with any stellar absorption already corrected.
+        Maps of flux, free of stellar absorption as those of Fit lines are.
     law
         Cardelli et al. (1989) with R_V = 3.1, or Calzetti et al. (2000) with R_V = 4.05.
     intrinsic
@@ -61,12 +63,12 @@ def balmer_extinction(
     return excess.labelled("E(B-V)")
 
 
-@node("astro.deredden", version=2)
+@node("astro.deredden", version=3)
 def deredden(
     data: Array,
     excess: Annotated[Array | float, Unit("mag")],
     *,
-    line: str = "H-alpha",
+    line: str = "",
     law: Law = "Cardelli",
 ) -> Annotated[Array, AxesOf("data", "excess")]:
     """Undo the dimming by dust. The errors of the data and of the excess count as independent.
@@ -74,11 +76,11 @@ def deredden(
     Parameters
     ----------
     data
-        A map of a line's flux, or spectra in the frame of the dust.
+        A map of a line's flux, a stack of such maps, or spectra in the frame of the dust.
     excess
         E(B-V), as a map or a number. A negative one counts as zero.
     line
-        For a map, its line or its rest wavelength.
+        For a map, its line or its rest wavelength. Those from Fit lines know theirs.
     law
         Cardelli et al. (1989) with R_V = 3.1, or Calzetti et al. (2000) with R_V = 4.05.
 
@@ -89,8 +91,10 @@ def deredden(
     """
     if axis := data.spectral:
         k = Array.of(curve(law, axis.convert(axis.centres, axis.unit, u.Angstrom)), axes=(axis,))
+    elif data.ndim and isinstance(planes := data.axes[0], LinearAxis) and planes.wavelengths:
+        k = Array.of(curve(law, planes.wavelengths), axes=(planes,))
     else:
-        k = Array.of(curve(law, rest_wavelength(line)))
+        k = Array.of(curve(law, _wavelength_of(data, line)))
 
     def gain(excess: Any, k: Any) -> Any:
         return 10 ** (0.4 * k * np.maximum(excess, 0))
@@ -105,6 +109,17 @@ def deredden(
     if colour.unit.is_equivalent(u.mag):
         colour = colour.to(u.mag)
     return pixelwise(lambda flux, *rest: flux * gain(*rest), data, colour, k, variance=variance)
+
+
+def _wavelength_of(data: Array, line: str) -> float:
+    if line.strip():
+        return rest_wavelength(line)
+    if isinstance(known := data.card("RESTW"), float):
+        return known
+    if data.ndim > 2:
+        raise AflakError('The planes of this stack do not say which lines they are. Set "line".')
+    warn('This map does not say which line it is, so H-alpha is assumed. Set "line" if not.')
+    return LINES["H-alpha"]
 
 
 def curve(law: str, angstrom: Any) -> Any:

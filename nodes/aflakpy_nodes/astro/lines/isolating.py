@@ -7,6 +7,8 @@ import astropy.units as u
 import numpy as np
 
 from aflakpy import AflakError, Array, AxesOf, Band, Spectra, SpectralAxis, node
+from aflakpy_nodes.astro.lines.named_lines import NamedLine, rest_wavelength
+from aflakpy_nodes.astro.redshift.checking import velocity_of_lines
 from aflakpy_nodes.astro.spectra.channels import axis_of, with_axis, within
 from aflakpy_nodes.astro.spectra.continuum import fit_continuum
 from aflakpy_nodes.astro.spectra.spectral_axes import (
@@ -56,17 +58,27 @@ def isolate_line(data: Spectra, name: str = "", *, redshift: Redshift = 0.0) -> 
     line = _in_velocity(data, name.strip(), redshift)
     axis = axis_of(line)
     gap, is_radio = np.abs(axis.centres).min(), (axis.rest_frequency or 0) < RADIO_BELOW
+    centre = 0.0 if is_radio else _velocity_of_source(data, name.strip(), redshift)
     is_anywhere = is_radio and (gap > _SEARCH or not name.strip())
-    if gap > (_FURTHEST if is_radio else _SEARCH) and (name.strip() or not is_radio):
+    is_far = gap > _FURTHEST if is_radio else np.abs(axis.centres - centre).min() > _SEARCH
+    if is_far and (name.strip() or not is_radio):
         raise AflakError(
             f"At a redshift of {redshift:g}, {name.strip() or 'the line'} is {gap:,.0f} km/s "
             f"outside the data ({axis_of(data).describe()}). Set the line or the redshift."
         )
     if not is_anywhere:
-        line = within(line, _band_within(axis, _NEAR))
+        line = within(line, _band_within(axis, centre, _NEAR))
     if not is_radio or np.ptp(axis_of(line).centres) > _WIDER_THAN_A_LINE:
         line = fit_continuum(line).residual
-    return Isolated(line, Band() if is_anywhere else _band_within(axis_of(line), _SEARCH))
+    return Isolated(line, Band() if is_anywhere else _band_within(axis_of(line), centre, _SEARCH))
+
+
+def _velocity_of_source(data: Array, name: str, redshift: float) -> float:
+    axis = axis_of(data)
+    if axis.rest_frequency and not name:
+        return 0.0
+    rest = rest_wavelength(name := name or "H-alpha", in_air=axis.kind == "AWAV")
+    return velocity_of_lines(data, [NamedLine(name, {rest: 1.0})], redshift, _SEARCH)
 
 
 def _in_velocity(data: Array, name: str, redshift: float) -> Array:
@@ -81,6 +93,6 @@ def _in_velocity(data: Array, name: str, redshift: float) -> Array:
     return with_axis(shifted, replace(axis_of(shifted), rest_frequency=None))
 
 
-def _band_within(axis: SpectralAxis, speed: float) -> Band:
-    [channels] = np.nonzero(np.abs(axis.centres) <= speed)
+def _band_within(axis: SpectralAxis, centre: float, speed: float) -> Band:
+    [channels] = np.nonzero(np.abs(axis.centres - centre) <= speed)
     return Band(int(channels[0]), int(channels[-1]) + 1)

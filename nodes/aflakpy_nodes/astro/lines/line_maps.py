@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any, NamedTuple
 
+import astropy.units as u
 import numpy as np
 from astropy.units import Quantity, dimensionless_unscaled
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ from aflakpy import (
     aligned,
     blocks,
     covariance_of_sums,
+    matched,
     node,
     pixelwise,
     weighted_sums,
@@ -34,6 +36,7 @@ from aflakpy_nodes.astro.spectra.channels import (
     within,
 )
 from aflakpy_nodes.astro.spectra.scatter import with_errors
+from aflakpy_nodes.astro.spectra.spectral_axes import convert_axis
 
 _MARGIN = 32  # channels beside a band, in which its noise is measured and its sources are traced
 
@@ -118,7 +121,7 @@ def moments(
     )
 
 
-@node("astro.line_flux", version=1)
+@node("astro.line_flux", version=2)
 def line_flux(data: Spectra, band: Band, continuum: Array | None = None) -> PerSpectrum:
     """Integrate a line above its continuum.
 
@@ -136,11 +139,16 @@ def line_flux(data: Spectra, band: Band, continuum: Array | None = None) -> PerS
     -------
     result
         The sum of (data - continuum) x channel width over the valid channels. Emission is positive.
+        Jy on a wavelength axis are integrated over frequency.
     """
+    is_per_hertz = any(base.is_equivalent(u.Jy) for base in data.unit.bases)
+    if is_per_hertz and axis_of(data).unit.is_equivalent(u.m):
+        channels = band.channels(axis_of(data))
+        data, band = convert_axis(data, "Hz"), Band(channels.start, channels.stop)
     if continuum is None:
         flux = _integral(data, band, lambda f: f, lambda f: 1.0)
     else:
-        level = continuum.to(data.unit)
+        level = matched(continuum, data)
         flux = _integral(data, band, lambda f, c: f - c, lambda f, c: 1.0, level, lambda f, c: 1.0)
     return flux.labelled("Line flux")
 
@@ -170,7 +178,7 @@ def integrated_width(data: Spectra, band: Band, continuum: Array) -> PerSpectrum
         return np.where(c > 0, 1 - f / c, np.nan)
 
     width = _integral(
-        data, band, depth, lambda f, c: 1 / c, continuum.to(data.unit), lambda f, c: f / c**2
+        data, band, depth, lambda f, c: 1 / c, matched(continuum, data), lambda f, c: f / c**2
     )
     return width.scaled(1, axis_of(data).unit).labelled("Equivalent width")
 

@@ -12,6 +12,8 @@ from aflakpy import (
     Image,
     LinearAxis,
     Region,
+    Spectra,
+    Spectrum,
     backdrop,
     brightness,
     collapse,
@@ -56,6 +58,23 @@ def region_spectrum(
     if sky is not None:
         spectrum = _less_sky(spectrum, cube, region, sky, is_mean)
     return spectrum if is_mean else brightness.summed(spectrum, cube)
+
+
+@node("astro.mean_spectrum", version=1)
+def mean_spectrum(data: Spectra) -> Spectrum:
+    """Average all the spectra, leaving out invalid pixels.
+
+    Parameters
+    ----------
+    data
+        A cube, a row of spectra, or one spectrum, which stays as it is.
+
+    Returns
+    -------
+    result
+        The spectrum.
+    """
+    return collapse(data, tuple(range(1, data.ndim)), mean=True) if data.ndim > 1 else data
 
 
 @node("astro.aperture_flux", version=2)

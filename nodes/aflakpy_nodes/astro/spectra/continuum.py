@@ -1,7 +1,6 @@
 """A polynomial continuum for every spectrum."""
 
-import threading
-from functools import cache, partial
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from aflakpy import (
     Band,
     Floats,
     LinearAxis,
+    Once,
     Range,
     Spectra,
     Unit,
@@ -97,12 +97,10 @@ def fit_continuum(
     terms = fit.solve()
     if clip and is_used.all():
         fit, terms = _without_lines(fit, terms)
-    covariance, lock = cache(fit.covariance), threading.Lock()
+    covariance = Once(fit.covariance)
 
     def variance(index: blocks.Slices) -> Floats:
-        with lock:  # blocks are read from several threads, and one computation is enough
-            matrices = covariance()
-        return np.tensordot(_pairs(basis[index[0]]), matrices[(slice(None), *index[1:])], 1)
+        return np.tensordot(_pairs(basis[index[0]]), covariance()[(slice(None), *index[1:])], 1)
 
     continuum = data.computed(
         partial(_evaluated, basis, terms),

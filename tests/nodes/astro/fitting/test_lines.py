@@ -3,10 +3,13 @@ import numpy as np
 import pytest
 from astropy.io import fits
 
-from aflakpy import AflakError
+import aflakpy
+from aflakpy import LINES, AflakError
 from aflakpy.formats.fits import open_fits
+from aflakpy_nodes import array as arrays
 from aflakpy_nodes import astro
-from tests.support.cubes import cube_of
+from tests.support.cubes import cube_of, reread, write_cube
+from tests.support.galaxies import RATIOS, observed, rotating, spectrum
 from tests.support.line_peer import C, bump
 from tests.support.synthetic import synthetic_cube
 
@@ -55,7 +58,7 @@ def test_a_radio_line_is_fitted_on_a_frequency_axis():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"redshift": 0.2}, "At redshift 0.2, a line falls at 7877.5"),
+        ({"redshift": 0.2}, "At redshift 0.2, H-alpha falls at 7877.5"),
         ({"lines": "H-alfa"}, 'Did you mean "H-alpha"'),
         ({"lines": "Ha, H-alpha"}, "names a line twice"),
     ],
@@ -63,3 +66,75 @@ def test_a_radio_line_is_fitted_on_a_frequency_axis():
 def test_a_fit_that_cannot_be_made_says_why(options, cause):
     with pytest.raises(AflakError, match=cause):
         astro.fit_lines(cube_of(np.ones(140), np.arange(6500.0, 6640)), **options)
+
+
+WIDE = np.arange(3800, 7200, 0.8)
+
+
+@pytest.mark.parametrize("name", ["H-alpha", "[N II] 6583", "[S II] 6731", "6564.61 Angstrom"])
+def test_a_line_fitted_alone_is_not_spoiled_by_its_neighbours(name):
+    data = observed(rotating(WIDE, 0.03, dispersion=150), WIDE, 0.01)
+    fit = astro.fit_lines(data, name, redshift=0.03)
+    assert fit.flux.data == pytest.approx(30 * RATIOS.get(name, 1), rel=0.03)
+
+
+def test_a_fit_that_the_data_reject_is_blank():
+    x = np.arange(5000.0, 5200)
+    two = 1 + bump(x, 40, 5070, 2) + bump(x, 30, 5120, 2)
+    for stated in True, False:
+        data = observed(two, x, 0.05, stated=stated)
+        one, both = (astro.fit_gaussians(data, count=count) for count in (1, 2))
+        assert (one.flags.data, both.flags.data) == (16, 0)
+        assert np.isnan([one.flux.data, one.centre.data]).all()
+
+
+def test_errors_that_are_stated_too_small_reject_nothing():
+    data = observed(rotating(WIDE, 0.03, h_alpha=3, stars=np.zeros_like), WIDE, 0.1)
+    fit = astro.fit_lines(arrays.set_error(data, 0.02), redshift=0.03)
+    assert not fit.flags.data.any()
+
+
+def test_exact_gaussians_converge():
+    centres = np.random.default_rng(0).uniform(20, 40, (74, 74))
+    cube = np.exp(-0.5 * ((np.arange(60)[:, None, None] - centres) / 2.5) ** 2)
+    assert astro.fit_gaussians(cube_of(cube)).centre.data == pytest.approx(5000 + centres, abs=1e-6)
+
+
+def test_a_far_redshift_is_named_and_no_line_is_taken_for_another():
+    data = observed(spectrum(WIDE, 0.03), WIDE, 0.05)
+    with pytest.raises(AflakError, match=r"H-beta falls on \[O III\] 5007.*redshift 0.0(29|30)"):
+        astro.fit_lines(data, "H-beta", redshift=0.0608)
+    with pytest.warns(match="lie at redshift 0.0(29|30)"):
+        assert np.isnan(astro.fit_lines(data, min_snr=5).velocity.data)
+
+
+def test_planes_know_their_lines_in_a_file_and_when_dereddened(tmp_path):
+    data = observed(rotating(WIDE, 0.03, count=4).reshape(-1, 2, 2), WIDE, 0.002)
+    fluxes = reread(
+        astro.fit_lines(data, "Ha, [S II], [OII]", redshift=0.03).fluxes, tmp_path / "a"
+    )
+    names = ["H-alpha", "[S II] 6716", "[S II] 6731", "[O II]"]
+    assert [fits.getheader(tmp_path / "a")[f"PLANE{n}"] for n in (1, 2, 3, 4)] == names
+    assert fluxes.data[:, 0, 0] == pytest.approx([30, 6, 4.5, 15], rel=0.01)
+    gains = astro.deredden(fluxes, 0.3).data / fluxes.data
+    for number, name in enumerate(names):
+        plane = reread(arrays.plane(fluxes, number), tmp_path / f"{number}")
+        expected = astro.deredden(aflakpy.Array.of(1.0), 0.3, line=name).data.item()
+        assert gains[number] == pytest.approx(expected, rel=1e-3)
+        assert astro.deredden(plane, 0.3).data / plane.data == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_instrument_s_width_at_each_line_is_taken_off(tmp_path):
+    x = np.arange(4750, 6750, 1.25)
+    y = np.ones(len(x))
+    for name, flux, fwhm in ("H-alpha", 30, 2.537), ("H-beta", 10, 2.960):  # MUSE's, in Angstrom
+        y += bump(x, flux, LINES[name], np.hypot(LINES[name] * 40 / C, fwhm / 2.3548))
+    cards = {"CRVAL3": 4750.0, "CDELT3": 1.25, "SPECSYS": "BARYCENT", "CTYPE3": "WAVE"}
+    for instrument, label, expected in ("MUSE", "Intrinsic", 40), ("other", "Observed", 65):
+        path = write_cube(tmp_path / instrument, y[:, None, None], cards | {"INSTRUME": instrument})
+        cube = reread(open_fits(path), tmp_path / f"{instrument}2")
+        dispersion = astro.fit_lines(cube, "Ha, Hb").dispersion
+        assert dispersion.quantity == f"{label} dispersion"
+        assert dispersion.data.item() == pytest.approx(
+            expected, rel=0.01 if expected == 40 else 0.1
+        )

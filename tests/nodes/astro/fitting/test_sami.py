@@ -10,7 +10,7 @@ from aflakpy import Band
 from aflakpy.formats.fits import open_fits
 from aflakpy_nodes import astro
 from tests.support.line_peer import C, bump, fit_with_scipy
-from tests.support.outside import real_fits
+from tests.support.outside import real_fits, shared
 
 SAMI_Z = 0.05386
 
@@ -28,12 +28,15 @@ def sami():
 def test_sami_agrees_with_the_survey_s_own_maps(sami):
     _, ours, flux, velocity, bright = sami
     assert np.corrcoef(ours["velocity"].data[bright], velocity[bright])[0, 1] >= 0.99
-    assert 0.85 <= np.median(ours["flux"].data[bright] / flux[bright]) <= 1.0
+    assert np.median(ours["flux"].data[bright] / flux[bright]) == pytest.approx(1, abs=0.1)
+    theirs = fits.getdata(shared("data/sami/209807_A_gas-vdisp_sectors_1-comp.fits"))[0]
+    assert np.median(ours["dispersion"].data[bright] / theirs[bright]) == pytest.approx(1, abs=0.1)
 
 
 def test_sami_s_velocity_offset_is_that_of_the_sky_lines_in_its_cube(sami):
     """The cube's wavelengths have been shifted from the observed ones, and the map's have not."""
-    cube, ours, _, velocity, bright = sami
+    cube, _, _, velocity, bright = sami
+    ours = astro.fit_lines(cube, redshift=SAMI_Z, absorption=0)._asdict()
     x, airglow = cube.spectral.centres, 6300.304
     near = np.flatnonzero(np.abs(x - airglow) < 3)
     noise = np.median(cube[near[0] : near[-1] + 1].variance[:, bright], axis=1)
@@ -47,16 +50,9 @@ def test_sami_s_velocity_offset_is_that_of_the_sky_lines_in_its_cube(sami):
     assert offset == pytest.approx(C * (centre / airglow - 1), abs=3)
 
 
-def test_sami_s_missing_flux_follows_the_stars(sami):
-    cube, ours, flux, _, bright = sami
-    stars = astro.band_mean(cube, Band.parse("6965:7005 Angstrom")).image.data[bright]
-    assert np.median((flux - ours["flux"].data)[bright] / stars) / (1 + SAMI_Z) == pytest.approx(
-        2, abs=0.5
-    )
-
-
 def test_sami_agrees_with_curve_fit_on_the_same_model(sami):
-    cube, ours, _, _, bright = sami
+    cube, *_, bright = sami
+    ours = astro.fit_lines(cube, redshift=SAMI_Z, absorption=0)._asdict()
     near = astro.crop_band(cube, Band.parse("6859:6980 Angstrom"))
     data, variance = near.data[:, bright], near.variance[:, bright]
     for n in np.unique(data[0], return_index=True)[1]:

@@ -16,9 +16,10 @@ def test_dust_agrees_with_dust_extinction_and_is_undone():
     dimmed = CCM89(Rv=3.1).extinguish([6564.61, 4862.68] * u.Angstrom, Ebv=0.4) * (2.86, 1)
     h_alpha, h_beta = (Array.of([[flux]]) for flux in dimmed)
     excess = astro.balmer_extinction(h_alpha, h_beta)
-    assert (excess.data.item(), astro.deredden(h_alpha, excess).data.item()) == pytest.approx(
-        (0.4, 2.86)
-    )
+    assert (
+        excess.data.item(),
+        astro.deredden(h_alpha, excess, line="Ha").data.item(),
+    ) == pytest.approx((0.4, 2.86))
     assert np.log10(
         astro.deredden(Array.of(1.0), 2.5, line="5500 Angstrom", law="Calzetti").data
     ) == pytest.approx(4.05, abs=0.01)

@@ -58,7 +58,7 @@ def test_a_line_that_fills_a_cube_with_no_rest_frequency_is_not_taken_for_contin
 
 
 def test_a_line_that_is_not_there_is_refused():
-    with pytest.raises(AflakError, match="km/s outside the data"):
+    with pytest.raises(AflakError, match="outside the data"):
         isolate_line(gaussian(6565, 1), redshift=0.1)
     with pytest.raises(AflakError, match=r"CO 2-1 is .* outside the data"):
         isolate_line(real("ngc4324_co_4d.fits", as_cube=True), "CO 2-1")

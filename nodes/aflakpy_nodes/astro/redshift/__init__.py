@@ -1,0 +1,1 @@
+"""Finds a redshift, and what follows from it."""
