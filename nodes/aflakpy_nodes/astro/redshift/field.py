@@ -2,41 +2,47 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import astropy.units as u
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from aflakpy import Array, Floats, air_to_vacuum, blocks, median_along
 from aflakpy_nodes.astro.redshift.filtering import LogSpectrum
 from aflakpy_nodes.astro.redshift.matching import Match, best_match
 from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA, axis_of
 
-_SURE = 0.98
+_SURE, _SURE_OF_BLEND = 0.98, 0.996
 _FEWEST_CHANNELS = 24
 _CELLS = 16  # along each side of the field
 _BRIGHTEST_CELLS = 3
 _LONGEST = 3e5  # Angstrom
 
 # A drag calls a node again and again with one array.
-_MATCHES: WeakKeyDictionary[Array, Match | None] = WeakKeyDictionary()
+_MATCHES: WeakKeyDictionary[Array, dict[range | None, Match | None]] = WeakKeyDictionary()
 
 
 def is_sure(match: Match | None) -> bool:
-    return bool(match and match.confidence >= _SURE and len(match.lines) > 1)
+    return bool(match and match.confidence >= (_SURE if len(match.lines) > 1 else _SURE_OF_BLEND))
 
 
-def match_of(data: Array) -> Match | None:
+def match_of(data: Array, channels: range | None = None) -> Match | None:
     """Return the first match that is sure, or else the likeliest."""
-    if data not in _MATCHES:
-        unsure = []
-        for match in filter(None, map(best_match, _spectra(data))):
-            if is_sure(match):
-                unsure = [match]
-                break
-            unsure.append(match)
-        _MATCHES[data] = max(unsure, key=lambda match: match.confidence, default=None)
-    return _MATCHES[data]
+    known = _MATCHES.setdefault(data, {})
+    if channels not in known:
+        known[channels] = _match(data[channels.start : channels.stop] if channels else data)
+    return known[channels]
+
+
+def _match(data: Array) -> Match | None:
+    unsure = []
+    for match in filter(None, map(best_match, _spectra(data))):
+        if is_sure(match):
+            return match
+        unsure.append(match)
+    return max(unsure, key=lambda match: match.confidence, default=None)
 
 
 def vacuum_angstrom(data: Array) -> Floats | None:
@@ -81,19 +87,28 @@ def _spectra(data: Array) -> Iterator[LogSpectrum]:
 
 def _cell_means(data: Array) -> Floats:
     """Return the mean spectra of a coarse grid of cells, as `[channel, cell]`."""
-    sides = [max(math.ceil(length / _CELLS), min(3, length // 8)) for length in data.shape[1:]]
+    *_, height, width = 1, 1, *data.shape[1:]
+    up, across = (_pooling(length, data.dtype) for length in (height, width))
+
+    def totals(images: NDArray[Any]) -> Floats:
+        rows = images.reshape(-1, width) @ across.T
+        return np.reshape(
+            up @ rows.reshape(len(images), -1, height, len(across)), (len(images), -1)
+        )
 
     def work(block: blocks.Block) -> Floats:
         values = data.read(block.index)
         valid = values == values
-        parts = [np.where(valid, values, 0), valid.view(np.uint8)]
-        for axis, side in enumerate(sides, 1):
-            starts = np.arange(0, data.shape[axis], side)
-            parts = [np.add.reduceat(part, starts, axis, data.dtype) for part in parts]
         with np.errstate(invalid="ignore"):
-            return np.reshape(parts[0] / parts[1], (len(values), -1))
+            return totals(np.where(valid, values, 0)) / totals(valid.astype(data.dtype))
 
     return np.concatenate(list(blocks.each_block(work, blocks.slabs(data.shape))))
+
+
+def _pooling(length: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Return the matrix that sums pixels into cells, along one axis."""
+    cells = np.arange(length) // max(math.ceil(length / _CELLS), min(3, length // 8))
+    return np.asarray(cells == np.arange(cells[-1] + 1)[:, None], dtype)
 
 
 def _relative_variances(data: Array) -> Floats:

@@ -49,6 +49,8 @@ _LOWEST, _HIGHEST = -0.003, 12.0
 _MOST_PEAKS = 8
 _TOLERANCE = 0.25  # of a height, within its family
 _SPOILED = 0.03  # the chance that a line is lost to the sky or to absorption
+# The chance that a family is missing, and the prior of that chance: dust can hide nearly all.
+_ABSENCES = (0.0, 0.95), (0.6, 0.05)
 _FEWEST_STRAYS = 0.005
 _STRAY = 4.0  # standard deviations
 _SAME = 350.0  # km/s, within which two redshifts are one
@@ -108,7 +110,8 @@ def _log_likelihoods(filtered: Filtered, shifts: Floats) -> Floats:
     strays = _share_of_strays(filtered)
     levels = np.arange(-7.0, 7.0, 0.3)  # the log of H-alpha's height, over the highest peak's
     scale = filtered.heights[filtered.peaks].max()
-    total = np.zeros((len(shifts), len(levels)))
+    absent, priors = np.transpose(_ABSENCES)[..., None, None]
+    total = np.zeros((len(absent), len(shifts), len(levels))) + np.log(priors)
     for family, (_, spread) in enumerate(_FAMILIES):
         rows = np.flatnonzero(is_judged[:, family == _FAMILY].any(axis=1))
         ratio = np.ones((len(rows), len(levels)))
@@ -121,8 +124,8 @@ def _log_likelihoods(filtered: Filtered, shifts: Floats) -> Floats:
             as_nothing = (1 - strays) * _normal(height, error) + strays * as_stray
             ratio[judged] *= _SPOILED + (1 - _SPOILED) * as_line / as_nothing
         chances = _normal(levels[:, None] - levels, spread)
-        total[rows] += np.log(ratio @ (chances / chances.sum(axis=0)))
-    return np.asarray(np.logaddexp.reduce(total, axis=1) - np.log(len(levels)))
+        total[:, rows] += np.log(absent + (1 - absent) * (ratio @ (chances / chances.sum(axis=0))))
+    return np.asarray(np.logaddexp.reduce(total, axis=(0, 2)) - np.log(len(levels)))
 
 
 def _share_of_strays(filtered: Filtered) -> float:

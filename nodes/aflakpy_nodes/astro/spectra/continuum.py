@@ -1,5 +1,8 @@
 """A polynomial continuum for every spectrum."""
 
+import math
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, NamedTuple
 
@@ -14,6 +17,7 @@ from aflakpy import (
     AxesOf,
     Band,
     Floats,
+    Indices,
     LinearAxis,
     Once,
     Range,
@@ -25,11 +29,13 @@ from aflakpy import (
 )
 from aflakpy_nodes.astro.lines.masks import find_signal
 from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, MAD_TO_SIGMA, axis_of
+from aflakpy_nodes.astro.spectra.resampling import resample
 from aflakpy_nodes.astro.spectra.scatter import with_errors
 
 _PASSES = 8
 _SEARCHES = 3
-_SETTLED = 0.05  # the share of the lines' flux that a search must win back, for there to be another
+_MOST_BINS = 160  # in which to search: a line that fills less than one can hardly lift the fit
+_HARMLESS, _HIDING_WINGS = 0.01, 0.1  # shares of the lines' flux that a fit has taken
 _LEAST_FREE = 0.2  # of a spectrum's channels, for the lines in it to be left out
 _CHUNK = 1 << 17  # pixels that are fitted together, few enough to stay in the processor's cache
 
@@ -127,7 +133,7 @@ class _Fit(NamedTuple):
     basis: Floats
     is_used: NDArray[np.bool_]
     clip: float
-    lines: Any = None  # a mask of the pixels to leave out
+    lines: Callable[[blocks.Slices], Any] | None = None  # reads a mask of the pixels to leave out
 
     def solve(self) -> Floats:
         return self._each(self.basis.shape[1], with_errors=False)
@@ -139,7 +145,7 @@ class _Fit(NamedTuple):
         def work(block: blocks.Block) -> Floats:
             values = self.data.read(block.index)
             if self.lines is not None:
-                free = np.where(self.lines[block.index], np.nan, values)
+                free = np.where(self.lines(block.index), np.nan, values)
                 counts = [np.isfinite(each).sum(axis=0) for each in (free, values)]
                 is_enough = counts[0] > np.maximum(_LEAST_FREE * counts[1], self.basis.shape[1])
                 values = np.where(is_enough, free, values)
@@ -205,28 +211,49 @@ def _without_lines(fit: _Fit, terms: Floats) -> tuple[_Fit, Floats]:
 
     The first fit passes through such a line and hides its wings, so the search is repeated.
     """
+    axis = axis_of(fit.data)
+    side = math.ceil(len(axis.centres) / _MOST_BINS)
+    starts, bins = np.arange(0, len(axis.centres), side), np.arange(len(axis.centres)) // side
+    counts = np.bincount(bins)
+    basis = np.add.reduceat(fit.basis, starts) / counts[:, None]
     try:
-        data = with_errors(fit.data)
+        coarse = with_errors(_binned(fit.data, starts, counts) if side > 1 else fit.data)
     except AflakError:  # with no noise, clipping has left out every line
         return fit, terms
     for _ in range(_SEARCHES):
-        residual = data.computed(partial(_residual, data, fit.basis, terms), data.read_variance)
-        if (lines := find_signal(residual)) is None:
-            break
-        fit, old = fit._replace(lines=lines), terms
-        terms = fit.solve()
-        before, after = (_flux_of_lines(fit, each) for each in (old, terms))
-        if after - before < _SETTLED * abs(after):
+        residual = coarse.computed(partial(_residual, coarse, basis, terms), coarse.read_variance)
+        lines = find_signal(residual)
+        lost = 0 if lines is None else _share_lost(residual, lines) * basis.shape[1]
+        if lost > _HARMLESS:
+            fit = fit._replace(lines=partial(_spread, lines, bins))
+            terms = fit.solve()
+        if lost < _HIDING_WINGS:
             break
     return fit, terms
 
 
-def _flux_of_lines(fit: _Fit, terms: Floats) -> float:
-    def work(block: blocks.Block) -> float:
-        inside = fit.lines[block.index] > 0
-        return float(np.nansum(_residual(fit.data, fit.basis, terms, block.index)[inside]))
+def _binned(data: Array, starts: Indices, counts: Indices) -> Array:
+    axis = axis_of(data)
+    centres, steps = (np.add.reduceat(each, starts) for each in (axis.centres, axis.steps))
+    wide = replace(axis, centres=centres / counts, steps=steps, beams=None)
+    return resample(data, Array.of(centres, axes=(wide,)))
 
-    return sum(blocks.each_block(work, blocks.slabs(fit.data.shape)))
+
+def _spread(lines: Any, bins: Indices, index: blocks.Slices) -> Any:
+    return lines[(slice(None), *index[1:])][bins]
+
+
+def _share_lost(residual: Array, lines: Any) -> float:
+    """Return how much of the lines' flux has gone, going by how low the rest of a spectrum lies."""
+
+    def work(block: blocks.Block) -> Floats:
+        values, inside = residual.read(block.index), lines[block.index] > 0
+        within, beside = (np.isfinite(values) & where for where in (inside, ~inside))
+        level = np.sum(values, axis=0, where=beside) / np.maximum(beside.sum(axis=0), 1)
+        return np.array([-np.sum(level * within.sum(axis=0)), np.sum(values, where=within)])
+
+    lost, flux = np.sum(list(blocks.each_block(work, blocks.tiles(residual.shape))), axis=0)
+    return float(lost / flux) if flux > 0 else 0.0
 
 
 def _evaluated(basis: Floats, terms: Floats, index: blocks.Slices) -> Floats:

@@ -129,3 +129,9 @@ def test_a_redshift_that_is_a_little_off_maps_the_same_line(sample, output, give
         found = analysis.run(output, cube=path, redshift=given)[output].data
     assert np.nanmedian(np.abs(found - right)) < 0.02 * np.nanmedian(right)
     assert np.isfinite(found).sum() == pytest.approx(np.isfinite(right).sum(), rel=0.05)
+
+
+def test_h_alpha_and_its_doublet_are_enough_where_all_else_is_hidden():
+    ratios = {name: ratio for name, ratio in RATIOS.items() if name.startswith(("H-a", "[N"))}
+    data = observed(spectrum(MUSE, 0.2, 100, ratios=ratios), MUSE, 0.01)
+    assert astro.find_redshift(data).redshift == pytest.approx(0.2, abs=1e-4)
