@@ -1,7 +1,6 @@
 """The noise of a result to which several arrays add their own."""
 
 from collections.abc import Callable, Sequence
-from itertools import combinations
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from aflakpy.data.noise.correlation import Correlation
 from aflakpy.data.noise.factors import Kernel
 from aflakpy.data.noise.steps import noting_averaged_bins
 
-_MET_TWICE = "Two inputs hold some of the same noise, but the errors take them as independent."
 _UNLIKE = "Inputs were correlated differently. They are blended as in the middle of the data."
 
 
@@ -18,10 +16,8 @@ def combined(parts: Sequence[Noise], shares: Callable[[], list[float]], ndim: in
     """Return the noise of a sum. `shares` gives what each part adds to its variance."""
     if len(parts) == 1:
         return parts[0]
-    origins = [origin for part in parts for origin in part.origins]
-    noise = Noise(lambda: _blended([part.correlation for part in parts], shares, ndim), origins)
-    is_met_twice = any(one.shares_with(other) for one, other in combinations(parts, 2))
-    return noise.noting(_MET_TWICE) if is_met_twice else noise
+    blend = Noise(lambda: _blended([part.correlation for part in parts], shares, ndim))
+    return blend.meeting(*parts)
 
 
 def _blended(

@@ -1,6 +1,7 @@
 """What an array knows of its noise beyond each pixel's variance."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from aflakpy.runtime.once import Once
 from aflakpy.runtime.raw_arrays import Box
 from aflakpy.types.aliases import Floats, Indices
 
+_MET_TWICE = "Two inputs hold some of the same noise, but the errors take them as independent."
 _MOST_ORIGINS = 64
 
 
@@ -89,6 +91,13 @@ class Noise:
 
     def shares_with(self, other: "Noise") -> bool:
         return any(ours.overlaps(theirs) for ours in self.origins for theirs in other.origins)
+
+    def meeting(self, *others: "Noise") -> "Noise":
+        """Add the origins of other inputs, and a note if any two hold the same noise."""
+        every = self, *others
+        joined = Noise(self._correlation, [each for noise in every for each in noise.origins])
+        is_met_twice = any(one.shares_with(other) for one, other in combinations(every, 2))
+        return joined.noting(_MET_TWICE) if is_met_twice else joined
 
     def noting(self, note: str) -> "Noise":
         """Add an assumption, which is shown and exported with every later result."""

@@ -31,6 +31,7 @@ Outcome = tuple[Correlation, Floats | float]
 Taps = Callable[[NDArray[Any], NDArray[Any]], tuple[Indices, Indices, Floats]]
 
 _AVERAGED_BINS = "Bins took their mean correlation: errors may be far off, as their sizes differ."
+_MOVED_BINS = "Bins were moved whole: this suits sums, but a pixel's error may be off by a half."
 _MOST_PRODUCTS = 2e8
 _MOST_REACH = 128
 
@@ -181,7 +182,7 @@ def _bins_moved(before: Correlation, bins: Bins, labels: Indices, covariance: Fl
     """
     after = Bins(bins.axes, labels, normalised(covariance))
     new, old = (np.r_[each.variances, 1][labels] for each in (after, bins))
-    return before.replacing(bins.axes, after), centre_of(covariance) * new / old
+    return before.replacing(bins.axes, after).noting(_MOVED_BINS), centre_of(covariance) * new / old
 
 
 def noting_averaged_bins(before: Correlation, axes: Sequence[int]) -> Correlation:

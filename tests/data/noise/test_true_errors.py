@@ -302,3 +302,12 @@ def test_the_same_noise_is_known_after_saving_and_in_arrays_from_python(tmp_path
             arrays.arithmetic(cube, smoothed, operation="subtract")
     ratio = astro.line_ratio(read[0], arrays.smooth(read)[0])
     assert any("same noise" in note for note in ratio.noise.correlation.notes)
+
+
+def test_a_continuum_from_the_line_s_own_channels_is_said_on_the_result():
+    cube = cube_of(10 + white((60, 8, 8)))
+    line, apart, over = (astro.band_mean(cube, Band.parse(b)).image for b in ("0:20", "30:", ":40"))
+    for continuum, is_shared in (apart, False), (over, True):
+        flux = astro.line_flux(cube, Band(0, 20), continuum)
+        for result in flux, astro.equivalent_width(line, continuum, 20 * u.Angstrom):
+            assert any("same noise" in note for note in result.noise.correlation.notes) == is_shared

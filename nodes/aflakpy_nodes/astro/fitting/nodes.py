@@ -35,7 +35,13 @@ from aflakpy_nodes.astro.fitting.solving import Solution, solve
 from aflakpy_nodes.astro.fitting.stars import with_measured, with_stated
 from aflakpy_nodes.astro.lines.named_lines import multiplets
 from aflakpy_nodes.astro.redshift.checking import velocity_of_lines
-from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, C_KMS, PerSpectrum, axis_of
+from aflakpy_nodes.astro.spectra.channels import (
+    ALL_CHANNELS,
+    C_KMS,
+    PerSpectrum,
+    along_first,
+    axis_of,
+)
 
 Degree = Annotated[int, Range(-1, 5)]
 Speed = Annotated[float, Range(1e-3, 50_000)]
@@ -155,7 +161,8 @@ def fit_lines(
         dispersion = np.sqrt(np.where(squared > 0, squared, np.nan))
     names, wavelengths = zip(*((line.name, line.wavelength) for line in wanted), strict=True)
     planes = LinearAxis("Line", labels=names, wavelengths=wavelengths)
-    every = fit.as_map(fluxes, data.unit * axis.unit, "Line flux", flux_variances, planes)
+    centres = along_first(np.array([layout.centre(rest) for rest in wavelengths]), data.ndim)
+    every = fit.as_fluxes(fluxes, flux_variances, centres, planes)
     convention = _CONVENTIONS.get(axis.kind, "Optical velocity")
     return LineFit(
         every[0],
@@ -236,24 +243,22 @@ def fit_gaussians(
     positions, widths = np.s_[fit.first_moving :: 2], np.s_[fit.first_moving + 1 :: 2]
     order = np.argsort(np.where(is_seen, fit.parameters[positions], np.inf), axis=0, kind="stable")
 
-    def as_map(values: Floats, variances: Floats, unit: u.UnitBase, name: str) -> Array:
-        values, variances = (np.take_along_axis(a, order, axis=0) for a in (values, variances))
-        stack = fit.as_map(values, unit, name, variances)
-        return stack[0] if count == 1 else stack
+    def in_order(*each: Floats) -> list[Floats]:
+        return [np.take_along_axis(values, order, axis=0) for values in each]
 
-    centres = np.where(is_seen, x[0] + half + fit.parameters[positions], np.nan)
-    return GaussianFit(
-        as_map(fluxes, flux_variances, data.unit * axis.unit, "Line flux"),
-        as_map(centres, fit.variances[positions], axis.unit, axis.name),
-        as_map(
-            np.where(is_seen, fit.parameters[widths], np.nan),
-            fit.variances[widths],
-            axis.unit,
-            "Sigma",
-        ),
-        *fit.quality(flags),
-        fit.best_fit(),
+    def as_stack(values: Floats, variances: Floats, name: str) -> Array:
+        values, variances = in_order(np.where(is_seen, values, np.nan), variances)
+        return fit.as_map(values, axis.unit, name, variances)
+
+    centres = x[0] + half + fit.parameters[positions]
+    areas, spreads, places = in_order(fluxes, flux_variances, centres)
+    stacks = (
+        fit.as_fluxes(areas, spreads, places),
+        as_stack(centres, fit.variances[positions], axis.name),
+        as_stack(fit.parameters[widths], fit.variances[widths], "Sigma"),
     )
+    flux, centre, sigma = (stack[0] if count == 1 else stack for stack in stacks)
+    return GaussianFit(flux, centre, sigma, *fit.quality(flags), fit.best_fit())
 
 
 def _resolution(data: Array, stated: float | None) -> Floats:

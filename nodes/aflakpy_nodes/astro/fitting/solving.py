@@ -70,6 +70,16 @@ class Solution:
         axes = (*outer, *self.data.axes[1:])
         return self.data.derive(pixels, axes=axes, unit=unit, variance=variance).labelled(name)
 
+    def as_fluxes(
+        self, areas: Floats, variances: Floats, centres: Floats, planes: LinearAxis = _NUMBERED
+    ) -> Array:
+        """Return lines' areas as a stack. Jy on a wavelength axis are integrated over frequency."""
+        axis, unit = axis_of(self.data), self.data.unit
+        if not (axis.unit.is_equivalent(u.m) and any(b.is_equivalent(u.Jy) for b in unit.bases)):
+            return self.as_map(areas, unit * axis.unit, "Line flux", variances, planes)
+        slopes = axis.convert(centres, axis.unit, u.Hz) / centres
+        return self.as_map(areas * slopes, unit * u.Hz, "Line flux", variances * slopes**2, planes)
+
     def quality(self, flags: NDArray[np.int64]) -> tuple[Array, Array]:
         chi_square = self.as_map(
             self.reduced_chi_square, u.dimensionless_unscaled, "Reduced chi-square"

@@ -95,7 +95,10 @@ def interpolate_continuum(
 
     continuum = of_blue * blue.data.astype(np.float64) + of_red * red.data.astype(np.float64)
     known = blue.has_variance and red.has_variance
-    return blue.derive(continuum.astype(blue.dtype), variance=variance if known else None)
+    noise = blue.noise.meeting(red.noise)
+    return blue.derive(
+        continuum.astype(blue.dtype), variance=variance if known else None, noise=noise
+    )
 
 
 @node("astro.equivalent_width", version=1)
@@ -133,7 +136,10 @@ def equivalent_width(
 
     known = line.has_variance and continuum.has_variance
     result = ((1 - ratio) * span).astype(line.dtype)
-    derived = line.derive(result, unit=width.unit, variance=variance if known else None)
+    noise = line.noise.meeting(continuum.noise)
+    derived = line.derive(
+        result, unit=width.unit, variance=variance if known else None, noise=noise
+    )
     return derived.labelled("Equivalent width")
 
 

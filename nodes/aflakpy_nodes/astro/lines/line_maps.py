@@ -328,7 +328,13 @@ def _integral(
         return np.asarray(own + covariance_of_sums(within(errors, band), widths)[0, 0])
 
     known = variance if data.has_variance else None
-    return _map(terms, np.where(is_valid, total, np.nan), known, data.unit * axis_of(data).unit, "")
+    found = _map(
+        terms, np.where(is_valid, total, np.nan), known, data.unit * axis_of(data).unit, ""
+    )
+    if not (continuum and continuum.has_variance):
+        return found
+    level = continuum.noise.summed(continuum.shape, [0]) if continuum.spectral else continuum.noise
+    return replace(found, noise=found.noise.meeting(level))
 
 
 def _map(

@@ -138,3 +138,19 @@ def test_the_instrument_s_width_at_each_line_is_taken_off(tmp_path):
         assert dispersion.data.item() == pytest.approx(
             expected, rel=0.01 if expected == 40 else 0.1
         )
+
+
+def test_fluxes_in_jansky_are_integrated_over_frequency():
+    x = np.arange(1.4, 2.1, 0.0004)
+    lines = [LINES[name] * 3 / 1e4 for name in ("H-alpha", "H-beta")]
+    per_micron = bump(x, 3e-15, lines[0], 0.001) + bump(x, 1e-15, lines[1], 0.00074)
+    jansky = (per_micron * u.erg / u.s / u.cm**2 / u.um).to(u.Jy, u.spectral_density(x * u.um))
+    cube = cube_of(jansky.value, x, u.um, unit="Jy")
+    fluxes = (
+        astro.fit_lines(cube, "Ha, Hb", redshift=2).fluxes,
+        astro.fit_gaussians(cube, count=2).flux,
+    )
+    for found, expected in zip(fluxes, ([3, 1], [1, 3]), strict=True):
+        assert arrays.convert_unit(found, "1e-15 erg/s/cm2").data.ravel() == pytest.approx(
+            expected, rel=1e-3
+        )
