@@ -7,7 +7,7 @@ from aflakpy.data.array import Array
 from aflakpy.data.astro import brightness
 from aflakpy.data.astro.band import Band
 from aflakpy.data.astro.beam import Beam
-from aflakpy.data.astro.frames import doppler_factor, in_frame
+from aflakpy.data.astro.frames import doppler_factor, in_frame, remeasured
 from aflakpy.data.astro.lines import LINES, air_to_vacuum, vacuum_to_air
 from aflakpy.data.astro.sky import Sky, SkyAxis
 from aflakpy.data.astro.spectral import SpectralAxis
@@ -138,6 +138,7 @@ __all__ = [
     "reader",
     "reading",
     "register_type",
+    "remeasured",
     "remembered",
     "require",
     "resized",

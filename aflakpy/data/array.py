@@ -261,7 +261,17 @@ class Array:
         header, noise = self.header, noise or self.noise
         if (lost := self.spectral) and not any(isinstance(axis, SpectralAxis) for axis in axes):
             header = remembering(header, lost, range(len(lost.centres)))
-        return replace(self, source=source, axes=axes, unit=unit, header=header, noise=noise)
+        result = replace(self, source=source, axes=axes, unit=unit, header=header, noise=noise)
+        return self._placing(result, tuple(map(range, self.shape)))
+
+    def _placing(self, result: Self, box: Box) -> Self:
+        """Spectra that leave the sky keep their place on it, which a change of frame needs."""
+        if not (result.spectral and self.sky and not result.sky and all(box)):
+            return result
+        y, x = ((picks[0] + picks[-1]) / 2 for picks in box[-2:])
+        for key, degrees in zip(("RA", "DEC"), self.sky.pointing(x, y) or (), strict=False):
+            result = result.with_card(key, degrees, "[deg] ICRS, where these spectra are from")
+        return result
 
     def _axes_kept_in(self, axes: tuple[Axis, ...], shape: tuple[int, ...]) -> dict[int, int]:
         """Return the new number of each axis that is still there, at either end."""
@@ -296,7 +306,7 @@ class Array:
                 if number not in kept and axis.kind == "FREQ":  # a brightness needs it
                     hertz = axis.centres[box[number][0]] * axis.unit.to(u.Hz)
                     view = view.with_card("FREQ", float(hertz), "[Hz] of this plane")
-        return view
+        return self._placing(view, box)
 
     def _resolve(self, index: Index) -> tuple[Box, tuple[int, ...]]:
         """Return the indices picked along every axis, and the axes that remain."""

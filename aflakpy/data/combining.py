@@ -6,7 +6,7 @@ import numpy as np
 
 from aflakpy.data.array import Array
 from aflakpy.data.astro.beam import covariances, widest_ratios
-from aflakpy.data.astro.brightness import basis
+from aflakpy.data.astro.brightness import as_if_in_band_of, basis
 from aflakpy.data.astro.frames import doppler_factor, move_apart, remeasured
 from aflakpy.data.astro.lost_axis import is_vague
 from aflakpy.data.astro.spectral import SpectralAxis
@@ -21,8 +21,10 @@ _BEAMS_NOTICED, _BEAMS_REFUSED = 1.01, 1.1
 def matched(array: Array, like: Array, *, keep_unit: bool = False) -> Array:
     """Return `array` so that its values can be added to those of `like`, or divided by them.
 
-    It converts what loses nothing: the unit, and the frame, convention and medium of a line's
-    position. Another grid or another beam is refused, with the node that would mend it. A mask or a
+    It converts what loses nothing: the unit; the frame, convention and medium of a line's
+    position; and the wavelength that an integral in Jy um is at.
+
+    Another grid or another beam is refused, with the node that would mend it. A mask or a
     weight needs only the grid, which `aligned` and `pixelwise` check.
     """
     fewer, more = sorted((array, like), key=lambda each: each.ndim)
@@ -30,6 +32,7 @@ def matched(array: Array, like: Array, *, keep_unit: bool = False) -> Array:
         check_grids(fewer, more)
     if basis(array.unit) and basis(like.unit):
         _check_beams(array, like)
+        array = as_if_in_band_of(array, like)
     ours, theirs = array.measured_on, like.measured_on
     if ours and theirs and (not keep_unit or array.unit.is_equivalent(like.unit)):
         is_moving = move_apart(ours.frame, theirs.frame)

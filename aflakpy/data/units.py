@@ -25,6 +25,8 @@ _FLAM = re.compile(r"FLAM(\d*)", re.IGNORECASE)
 _BRIGHTNESS_SCALE = re.compile(r"\bK\s*\(T[\w*]*\)", re.IGNORECASE)
 _QUANTITY = re.compile(r"([-+]?(?:inf|nan|[\d.]+(?:[eE][-+]?\d+)?))(.*)")
 _TIMES_VELOCITY = re.compile(r"(.*/.*[a-z])[ .*]+(k?m/s)", re.IGNORECASE)
+_TIMES_BAND = re.compile(r"(.*Jy/\w+)[ .*]+([kMG]?Hz|um)", re.IGNORECASE)
+_AIPS_BEAM = re.compile(r"(?<=Jy/)B\b", re.IGNORECASE)
 _WORD = re.compile(r"(?<![\d.])[^\W\d]+|(?<=[\d.])(?![eE][-+]?\d)[^\W\d]+")
 _ENABLING = threading.Lock()  # astropy has one stack of enabled units for all threads
 
@@ -37,10 +39,11 @@ def _named(name: str) -> u.UnitBase:
 @lru_cache(maxsize=256)
 def parse_unit(text: str) -> u.UnitBase:
     """Return the unit that an astronomer means by `text`. An unknown one is kept by name."""
-    text = text.strip()
+    text = _AIPS_BEAM.sub("beam", text.strip())
     if flam := _FLAM.fullmatch(text):
         return parse_unit(f"1e-{flam[1] or 0} erg/s/cm2/Angstrom")
-    if product := _TIMES_VELOCITY.fullmatch(text):  # astropy reads Jy/beam.km/s as Jy/(beam km s)
+    # astropy reads Jy/beam.km/s as Jy/(beam km s)
+    if product := _TIMES_VELOCITY.fullmatch(text) or _TIMES_BAND.fullmatch(text):
         return parse_unit(product[1]) * parse_unit(product[2])
     return _parsed(_WORD.sub(_respelled, _BRIGHTNESS_SCALE.sub("K", text)), text)
 

@@ -42,3 +42,17 @@ def test_an_unknown_unit_is_kept_by_name_and_takes_part_in_arithmetic():
 @given(st.text("mKJys/*^()-.12e ", max_size=12))
 def test_no_text_makes_the_parser_fail(text):
     assert isinstance(unit_to_text(parse_unit(text)), str)
+
+
+@pytest.mark.parametrize(
+    ("text", "unit"),
+    [
+        ("JY/B", u.Jy / u.beam),
+        ("JY/B*M/S", u.Jy / u.beam * u.m / u.s),
+        ("JY/B*HZ", u.Jy / u.beam * u.Hz),
+        ("Jy/beam.Hz", u.Jy / u.beam * u.Hz),
+        ("MJy/sr um", u.MJy / u.sr * u.um),
+    ],
+)
+def test_radio_packages_abbreviate_the_beam_and_multiply_after_a_slash(text, unit):
+    assert parse_unit(text) == unit

@@ -126,7 +126,7 @@ LEAVE_THE_SKY = {
 }
 SET_THE_FRAME = {"astro.convert_frame": "LSRK", "astro.rest_frame": "SOURCE"}
 SET_THE_REST_FREQUENCY = {"astro.convert_axis"}
-SET_THE_BEAM = {"astro.set_beam", "astro.smooth_to_beam"}
+SET_THE_BEAM = {"array.smooth", "astro.set_beam", "astro.smooth_to_beam"}
 ARE_OF_NO_OBSERVATION = {
     "array.histogram": "counts",
     "array.index": "the numbers of planes",
@@ -134,7 +134,6 @@ ARE_OF_NO_OBSERVATION = {
 HEED_THE_SPREAD = {
     "array.convert_unit": "its setting is per beam",
     "array.set_unit": "it replaces the unit",
-    "array.slice": "a stride picks pixels, and leaves out the light between them",
     "array.threshold": "its limit is per beam",
     "astro.measure_noise": "whole numbers tie at its clipping limit, and rounding decides",
     "astro.noise": "whole numbers tie at its clipping limit, and rounding decides",
@@ -145,7 +144,7 @@ HEED_THE_SPREAD = {
 KEEP_THE_FLUX = {
     "array.bin": ({"planes": 1}, {"planes": 1, "statistic": "sum"}),
     "array.collapse": [{"statistic": "sum", "over": over} for over in ("image", "x", "y")],
-    "array.smooth": [{}],
+    "array.smooth": [{}, {"kernel": "box", "width": 4.0}],
     "astro.apply_bins": [{}],
     "astro.convert_brightness": [{"to": to} for to in ("Jy/beam", "Jy/pixel", "MJy/sr")],
     "astro.convert_frame": [{}],

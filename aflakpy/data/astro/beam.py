@@ -47,10 +47,7 @@ class Beam:
             start = shape + reach * np.array([(0, 0), (1, 0), (0, 1)])
             options = {"initial_simplex": start, "xatol": 1e-8, "fatol": 1e-10}
             shape = minimize(log_area, shape, method="Nelder-Mead", options=options).x
-        squares, directions = np.linalg.eigh(holding(shape))
-        angle = (np.degrees(np.arctan2(*directions[:, 1])) + 90) % 180 - 90
-        minor, major = np.sqrt(squares).tolist()
-        return cls(major, minor, float(angle))
+        return cls(*_rows(holding(shape)[None])[0].tolist())
 
     def describe(self) -> str:
         return f"{self.major * 3600:.4g} x {self.minor * 3600:.4g} arcsec at {self.angle:.0f} deg"
@@ -60,8 +57,7 @@ class Beam:
         sin, cos = np.sin(np.radians(self.angle)), np.cos(np.radians(self.angle))
         sigmas = np.array([self.major, self.minor]) / np.sqrt(8 * np.log(2))
         east_north = np.array([[sin, cos], [cos, -sin]]) * sigmas
-        is_swapped = sky.names[0].endswith(("DEC", "LAT", "LT"))
-        axes = np.linalg.solve(sky.matrix, east_north[::-1] if is_swapped else east_north)
+        axes = np.linalg.solve(sky.matrix, east_north[::-1] if sky.is_swapped else east_north)
         return np.asarray(axes @ axes.T)
 
     @property
@@ -75,6 +71,19 @@ def covariances(beams: Floats) -> Floats:
     sin, cos = np.sin(np.radians(beams[:, 2])), np.cos(np.radians(beams[:, 2]))
     axes = np.moveaxis(np.array([[sin, cos], [cos, -sin]]), -1, 0) * beams[:, None, :2]
     return np.asarray(axes @ axes.swapaxes(1, 2))
+
+
+def widened(beams: Floats, sky: Sky, variances: tuple[float, float]) -> Floats:
+    """Return these rows after a kernel with these variances along x and y, in square pixels."""
+    steps = sky.matrix[::-1] if sky.is_swapped else sky.matrix
+    return _rows(covariances(beams) + 8 * np.log(2) * steps @ np.diag(variances) @ steps.T)
+
+
+def _rows(ellipses: Floats) -> Floats:
+    """The inverse of `covariances`."""
+    squares, directions = np.linalg.eigh(ellipses)
+    angles = (np.degrees(np.arctan2(*directions[..., 1].T)) + 90) % 180 - 90
+    return np.column_stack([np.sqrt(squares[:, ::-1]), angles])
 
 
 def widest_ratios(ellipses: Floats, others: Floats) -> Floats:

@@ -1,13 +1,16 @@
 """Whether values are per pixel, per beam or per solid angle, and what follows from that."""
 
 import math
+from dataclasses import replace
 from typing import Any, Literal
 
 import astropy.units as u
 import numpy as np
 
 from aflakpy.data.array import Array
-from aflakpy.data.astro.beam import Beam
+from aflakpy.data.astro.beam import Beam, widened
+from aflakpy.data.astro.frames import in_spectral_unit
+from aflakpy.data.astro.lost_axis import rest_frequency
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.runtime.context import warn
 from aflakpy.runtime.errors import AflakError
@@ -21,6 +24,8 @@ _AMOUNTS = {
     "ct", "adu", "dn", "electron", "e", "ph", "photons", "cps", "solmass", "mgy", "nmgy",
     "maggies", "nanomaggies",
 }  # fmt: skip
+_POWER = u.erg / u.s / u.cm**2
+_SPEED = u.m / u.s
 _PARSECS = {"pc", "kpc", "Mpc"}
 _NARROW_BAND = 0.01  # the most that a factor may change between a band's middle and its edge
 
@@ -53,6 +58,46 @@ def gain(unit: u.UnitBase, *, pixel: float = 1.0, beam: float = 1.0) -> float:
     return {"pixel": pixel, "beam": beam}.get(basis(unit) or "", 1.0)
 
 
+def blurred(array: Array, variances: tuple[float, float]) -> Array:
+    """Return data that a kernel has averaged, with the beam that they now have and true to it.
+
+    `variances` are the kernel's along x and y, in square pixels.
+    """
+    if array.beam is None or array.sky is None or not any(variances):
+        return array
+    old, new = array.beams, widened(array.beams, array.sky, variances)
+    axes = array.axes
+    if (own := array.spectral) and own.beams is not None:
+        axes = tuple(replace(own, beams=new) if axis is own else axis for axis in axes)
+    ratios = new[:, 0] * new[:, 1] / (old[:, 0] * old[:, 1])
+    gains = np.array([gain(array.unit, beam=ratio) for ratio in ratios])
+    return _times(replace(array, axes=axes, beam=Beam.typical(new)), gains.squeeze(), array.unit)
+
+
+def as_if_in_band_of(array: Array, like: Array) -> Array:
+    """Return a line's integral as a line of the same power would read in the band of `like`.
+
+    1 Jy um is nine times the power at 5 um that it is at 15. Other units stay as they are, and so
+    do integrals over bands that all but touch, which are of one line.
+    """
+    ours, theirs = array.lost_axis, like.lost_axis
+    if not (ours and theirs and basis(array.unit) and array.unit.is_equivalent(like.unit)):
+        return array
+    flux = _flux_unit(array.unit)
+    top, bottom = (u.Hz, u.m) if flux.is_equivalent(u.Jy * u.m) else (u.m, u.Hz)
+    if not (flux * top / bottom).is_equivalent(_POWER):
+        return array
+    lower, higher = sorted((_edges_and_middle(ours), _edges_and_middle(theirs)), key=min)
+    if (higher.min() / lower.max()) ** 2 < 1 + _NARROW_BAND:
+        return array
+    factor = _slope(array, top, bottom, _POWER) / _slope(like, top, bottom, _POWER)
+    warn(
+        f'These integrals in "{array.unit}" are at different wavelengths. So that their powers '
+        f"are compared, the second is multiplied by {factor:.4g}."
+    )
+    return _times(array, factor, array.unit)
+
+
 def summed(total: Array, image: Array) -> Array:
     """Return a sum over pixels of `image` as a flux: Jy/beam, Jy/pixel and MJy/sr become Jy."""
     kind = basis(total.unit)
@@ -77,8 +122,10 @@ def converted(array: Array, unit: u.UnitBase, frequency: u.Quantity | None = Non
     """
     old, new = basis(array.unit), basis(unit)
     is_unsaid = new == "pixel" != old and u.pix not in unit.bases  # such as Jy, from Jy/beam
-    if array.unit.is_equivalent(unit) or old is None or new is None or is_unsaid:
+    if array.unit.is_equivalent(unit) or is_unsaid:
         return array.to(unit)
+    if old is None or new is None:
+        return in_spectral_unit(array, unit)
     factor: Any = 1.0
     if not old == new == "pixel" and not old == new == "beam":
         factor = _steradians(unit, array) / _steradians(array.unit, array)
@@ -87,10 +134,12 @@ def converted(array: Array, unit: u.UnitBase, frequency: u.Quantity | None = Non
     source, target = _flux_unit(array.unit), _flux_unit(unit)
     if source.is_equivalent(target):
         return _times(array, factor * source.to(target), unit)
-    axis = array.spectral or array.lost_axis
-    is_integrated = axis and axis.is_velocity and u.s in _powers(source) and _has_length(source)
-    by_velocity = [(u.Hz, u.m / u.s), (u.m, u.m / u.s)] if is_integrated else []
-    for top, bottom in (u.Hz, u.m), (u.m, u.Hz), *by_velocity:
+    pairs = [(u.Hz, u.m), (u.m, u.Hz)]
+    if _has_speed(source):
+        pairs += [(u.Hz, _SPEED), (u.m, _SPEED)]
+    if _has_speed(target):
+        pairs += [(_SPEED, u.Hz), (_SPEED, u.m)]
+    for top, bottom in pairs:
         if (source * top / bottom).is_equivalent(target):
             slope = _slope(array, top, bottom, unit)
             return _times(array, factor * slope * (source * top / bottom).to(target), unit)
@@ -107,8 +156,10 @@ def _angles(unit: u.UnitBase) -> u.UnitBase:
     return math.prod(parts, start=u.dimensionless_unscaled)
 
 
-def _has_length(unit: u.UnitBase) -> bool:
-    return any(base.is_equivalent(u.m) and power > 0 for base, power in _powers(unit).items())
+def _has_speed(unit: u.UnitBase) -> bool:
+    """By its spelling: dimensions alone would take erg/s/cm2 for erg/s/cm2/Angstrom km/s / Hz."""
+    powers = _powers(unit)
+    return u.s in powers and any(b.is_equivalent(u.m) and power > 0 for b, power in powers.items())
 
 
 def _flux_unit(unit: u.UnitBase) -> u.UnitBase:
@@ -151,10 +202,9 @@ def _hertz(array: Array, frequency: u.Quantity | None) -> Any:
         if abs((edge / middle) ** 2 - 1) > _NARROW_BAND:
             warn(f'The middle of a wide band, {middle / 1e9:.7g} GHz, is used for "frequency".')
         return middle
-    for key in ("RESTFRQ", "RESTFREQ"):
-        if isinstance(hertz := array.card(key), int | float) and hertz > 1e5:
-            warn(f'The rest frequency, {hertz / 1e9:.7g} GHz, is used for "frequency".')
-            return hertz
+    if hertz := rest_frequency(array.card):
+        warn(f'The rest frequency, {hertz / 1e9:.7g} GHz, is used for "frequency".')
+        return hertz
     raise AflakError('These data have no frequency. Set "frequency" on "Convert brightness".')
 
 
@@ -166,6 +216,9 @@ def _edges_and_middle(band: SpectralAxis) -> Floats:
 def _slope(array: Array, top: u.UnitBase, bottom: u.UnitBase, wanted: u.UnitBase) -> Any:
     """Return how fast one spectral unit changes with another, in each channel or a map's band."""
     axis = array.spectral or array.lost_axis
+    if axis is None and _SPEED in (top, bottom) and (rest := rest_frequency(array.card)):
+        warn("The header does not give the velocities' convention, so it is taken to be radio.")
+        axis = SpectralAxis(np.zeros(1), np.zeros(1), _SPEED, "VRAD", rest)
     if axis is None:
         raise AflakError(f'"{array.unit}" cannot be converted to "{wanted}" with no wavelength.')
     hertz = _hertz(array, None) if array.spectral else _edges_and_middle(axis)
@@ -179,7 +232,7 @@ def _slope(array: Array, top: u.UnitBase, bottom: u.UnitBase, wanted: u.UnitBase
     if np.abs(slopes / slopes[1] - 1).max() > _NARROW_BAND:
         raise AflakError(
             f'The band is too wide for one factor to turn "{array.unit}" into "{wanted}". Use a '
-            'narrower one, or first give the spectra a frequency axis with "Convert spectral axis".'
+            'narrower one, or "Line flux", which integrates over frequency.'
         )
     return slopes[1]
 

@@ -7,6 +7,7 @@ import astropy.units as u
 import numpy as np
 
 from aflakpy.data.array import Array
+from aflakpy.data.astro.lost_axis import is_width, remembering
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.runtime.context import warn
 from aflakpy.runtime.errors import AflakError
@@ -67,32 +68,56 @@ def in_frame(array: Array, frame: str, towards: Any = None) -> Array:
     factor, target = doppler_factor(array, axis.frame, frame, towards), replace(axis, frame=frame)
     if axis is not array.spectral:
         return remeasured(array, target, factor)
-    low, centres, high = (
-        axis.express(axis.centres + side * axis.steps, axis, factor) for side in (-0.5, 0, 0.5)
-    )
-    moved = replace(target, centres=centres, steps=high - low)
+    moved = axis.expressed(target, factor)
     axes = tuple(moved if each is axis else each for each in array.axes)
     return replace(array.with_card("SPECSYS", frame), axes=axes)
 
 
-def remeasured(positions: Array, target: SpectralAxis, factor: float) -> Array:
-    """Return a map of a line's position as it reads on another axis, with this Doppler factor."""
-    axis = positions.measured_on
-    assert axis is not None
+def remeasured(
+    array: Array, target: SpectralAxis, factor: float = 1.0, axis: SpectralAxis | None = None
+) -> Array:
+    """Return a map of a line's position or width as it reads on another axis.
+
+    `factor` multiplies the frequencies. `axis` is the one that it reads on now, if the map does
+    not say. A width is converted at the middle of the map's band, or else at the line.
+    """
+    source = axis or array.measured_on
+    assert source is not None
+    band = array.lost_axis
 
     def variance(index: tuple[slice, ...]) -> Floats:
-        x = positions.read(index).astype(np.float64)
-        step = 1e-3 * np.maximum(np.abs(x), 1 if axis.is_velocity else 0)
-        below, above = (axis.express(x + side, target, factor) for side in (-step, step))
-        return np.asarray(positions.read_variance(index) * ((above - below) / (2 * step)) ** 2)
+        return array.read_variance(index) * source.slope(array.read(index), target, factor) ** 2
 
-    moved = positions.computed(
-        lambda index: axis.express(positions.read(index), target, factor),
-        variance if positions.has_variance else None,
-        unit=target.unit,
-    )
-    moved = moved.with_card("SPECSYS", target.frame) if target.frame else moved
-    return moved if target.kind == axis.kind else moved.labelled(target.name)
+    if is_width(array.quantity):
+        middle = band.express(band.centres, source) if band else target.express([0.0], source)
+        moved = array.scaled(abs(source.slope(middle, target, factor).item()), target.unit)
+    else:
+        moved = array.computed(
+            lambda index: source.express(array.read(index), target, factor),
+            variance if array.has_variance else None,
+            unit=target.unit,
+        )
+        moved = moved if target.kind == source.kind else moved.labelled(target.name)
+    if band and band.kind == source.kind and target.kind:
+        rest = source.rest_frequency or target.rest_frequency
+        own = replace(target, frame=band.frame, rest_frequency=rest)
+        band = replace(band, rest_frequency=rest).expressed(own, factor)
+        moved = replace(moved, header=remembering(moved.header, band, range(1)))
+    return moved.with_card("SPECSYS", target.frame) if target.frame else moved
+
+
+def in_spectral_unit(array: Array, unit: u.UnitBase) -> Array:
+    """Return a map of a line's position or width as a wavelength, a frequency or a velocity."""
+    band = array.lost_axis
+    is_of_band = band and is_width(array.quantity) and array.unit.is_equivalent(band.unit)
+    source = replace(band, unit=array.unit) if band and is_of_band else array.measured_on
+    if not (source and source.kind and unit.is_equivalent((u.m, u.Hz, _KMS))):
+        return array.to(unit)
+    target = replace(source, unit=unit, kind=source.kind_in(unit))
+    if source.is_velocity != target.is_velocity and not source.rest_frequency:
+        advice = ' Name the line in "Position to velocity".' if target.is_velocity else ""
+        raise AflakError(f'"{array.unit}" cannot become "{unit}" with no rest frequency.{advice}')
+    return remeasured(array, target, axis=source)
 
 
 def _pointings(array: Array, source: str, target: str) -> Any:

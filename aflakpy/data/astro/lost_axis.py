@@ -1,5 +1,6 @@
 """What a map remembers of the spectral axis that it was made along, as header cards."""
 
+import re
 from collections.abc import Callable
 
 import astropy.units as u
@@ -15,6 +16,7 @@ KEYWORDS = {"SPECSYS", "RESTFRQ", "RESTFREQ", "RESTWAV", "SPCTYPE", "SPCUNIT", "
 _KINDS = {name.lower(): kind for kind, name in NAMES.items()}
 _POSITIONS = u.m, u.Hz, u.J, u.m**-1, u.m / u.s
 _VAGUE = "", "intensity"  # as CASA leaves any moment
+_WIDTH = re.compile("dispersion|sigma|width|fwhm|error|uncertainty", re.IGNORECASE)
 
 
 def remembering(header: tuple[Card, ...], axis: SpectralAxis, picks: range) -> tuple[Card, ...]:
@@ -60,12 +62,21 @@ def of_values(card: Lookup, unit: u.UnitBase) -> SpectralAxis | None:
     return SpectralAxis(np.zeros(0), np.zeros(0), unit, kind, *_standard(card))
 
 
+def is_width(name: str) -> bool:
+    """Whether a map of this name holds intervals along a spectral axis, and not positions."""
+    return bool(_WIDTH.search(name))
+
+
 def is_vague(name: str) -> bool:
     """Whether a map of this name, in km/s, might as well hold widths as velocities."""
     return name.lower() in _VAGUE
 
 
-def _standard(card: Lookup) -> tuple[float | None, str]:
+def rest_frequency(card: Lookup) -> float | None:
+    """Return the header's, in Hz."""
     rest = card("RESTFRQ") or card("RESTFREQ")
-    frame = frame_named(str(card("SPECSYS") or ""))
-    return rest if isinstance(rest, int | float) and rest > 0 else None, frame
+    return rest if isinstance(rest, int | float) and rest > 0 else None
+
+
+def _standard(card: Lookup) -> tuple[float | None, str]:
+    return rest_frequency(card), frame_named(str(card("SPECSYS") or ""))

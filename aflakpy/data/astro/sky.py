@@ -1,5 +1,6 @@
 """Celestial coordinates, kept as FITS cards so that wcslib loads only when a position is asked."""
 
+import math
 import re
 import threading
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from aflakpy.types.registry import value_type
 Cards = Mapping[str, str | float | int]
 
 _SIP_TERM = re.compile(r"([AB])P?_(\d+)_(\d+)")
+_FLAT_WITHIN = 0.1  # degrees
 
 
 @value_type("Sky")
@@ -42,6 +44,11 @@ class Sky:
         return str(self.cards["CTYPE1"])[:4].rstrip("-"), str(self.cards["CTYPE2"])[:4].rstrip("-")
 
     @property
+    def is_swapped(self) -> bool:
+        """Whether the latitude comes first."""
+        return self.names[0].endswith(("DEC", "LAT", "LT"))
+
+    @property
     def matrix(self) -> Floats:
         """Degrees per pixel, from (x, y) to the projection plane."""
         return np.array([[self.cards[f"CD{i}_{j}"] for j in (1, 2)] for i in (1, 2)], dtype=float)
@@ -54,6 +61,27 @@ class Sky:
     def to_world(self, x: ArrayLike, y: ArrayLike) -> Floats:
         """Return the two coordinates in degrees, along the first axis."""
         return np.array(self._own_wcs.all_pix2world(x, y, 0))
+
+    def pointing(self, x: float, y: float) -> tuple[float, float] | None:
+        """Return a pixel's right ascension and declination in ICRS, to a few arcseconds.
+
+        Near the reference pixel of the usual frames, that needs no wcslib, which is slow to load.
+        """
+        ra, dec, x0, y0 = (float(self.cards[k]) for k in ("CRVAL1", "CRVAL2", "CRPIX1", "CRPIX2"))
+        east, north = (self.matrix @ (x + 1 - x0, y + 1 - y0)).tolist()
+        is_usual = (
+            (self.cards["CTYPE1"], self.cards.get("LONPOLE", 180))
+            in (("RA---TAN", 180), ("RA---SIN", 180))
+            and self.cards.get("RADESYS", "ICRS") in ("ICRS", "FK5")
+            and self.cards.get("EQUINOX", 2000) == 2000
+        )
+        if is_usual and math.hypot(east, north) < _FLAT_WITHIN and abs(dec) < 80:
+            return (ra + east / math.cos(math.radians(dec))) % 360, dec + north
+        with quietly():
+            place = getattr(self._own_wcs.pixel_to_world(x, y), "icrs", None)
+        if place is None or np.isnan(place.ra):
+            return None
+        return float(place.ra.deg), float(place.dec.deg)
 
     def onto(self, other: "Sky", x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
         """Return where our pixels lie on another grid, which may be in another frame."""

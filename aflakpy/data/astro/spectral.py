@@ -28,6 +28,7 @@ _FRAMES = {  # by how headers begin them
     "LSRD": "LSRD", "LSR": "LSRK", "BARY": "BARYCENT", "HEL": "HELIOCEN", "TOPO": "TOPOCENT",
     "GEO": "GEOCENTR", "GAL": "GALACTOC", "LOCALG": "LOCALGRP", "CMB": "CMBDIPOL",
 }  # fmt: skip
+_KINDS_BY_UNIT = {"WAVE": u.m, "FREQ": u.Hz, "ENER": u.J, "WAVN": u.m**-1}
 _DOPPLER = {"VRAD": u.doppler_radio, "VOPT": u.doppler_optical, "VELO": u.doppler_relativistic}
 
 
@@ -64,6 +65,15 @@ class SpectralAxis:
     @property
     def is_velocity(self) -> bool:
         return bool(self.unit.is_equivalent(u.km / u.s))
+
+    def kind_in(self, unit: u.UnitBase) -> str:
+        """Return the kind that this axis has in another unit, by the usual convention."""
+        if unit.is_equivalent(u.km / u.s):
+            return self.kind if self.kind in _DOPPLER else "VRAD" if self.kind == "FREQ" else "VOPT"
+        for kind, usual in _KINDS_BY_UNIT.items():
+            if unit.is_equivalent(usual):
+                return "AWAV" if (kind, self.kind) == ("WAVE", "AWAV") else kind
+        raise AflakError(f'"{unit}" is not a unit of wavelength, frequency, energy or velocity.')
 
     def sliced(self, picks: range) -> Self:
         index = as_slice(picks)
@@ -106,6 +116,21 @@ class SpectralAxis:
         rest = self.rest_frequency or other.rest_frequency or any_line
         hertz = replace(self, rest_frequency=rest).convert(exact, self.unit, u.Hz)
         return replace(other, rest_frequency=rest).convert(hertz * doppler, u.Hz, other.unit)
+
+    def expressed(self, other: "SpectralAxis", doppler: float = 1.0) -> "SpectralAxis":
+        """Return `other` with these channels, as `express` finds them."""
+        low, centres, high = (
+            self.express(self.centres + side * self.steps, other, doppler)
+            for side in (-0.5, 0, 0.5)
+        )
+        return replace(other, centres=centres, steps=high - low)
+
+    def slope(self, values: ArrayLike, other: "SpectralAxis", doppler: float = 1.0) -> Floats:
+        """Return how fast what `express` gives changes, at these positions."""
+        x = np.asarray(values, dtype=np.float64)
+        step = 1e-5 * np.maximum(np.abs(x), 1e3 if self.is_velocity else 0)
+        below, above = (self.express(x + side, other, doppler) for side in (-step, step))
+        return np.asarray((above - below) / (2 * step))
 
     def locate(self, vacuum_angstrom: ArrayLike) -> Floats:
         """Return where on this axis light of that wavelength falls."""

@@ -34,8 +34,8 @@ def write_fits(array: Array, stream: BinaryIO, record: str = "") -> None:
     beams = array.spectral.beams if array.spectral else None
     about = described(array.header, array.beam if beams is None else None)
     about |= {} if beams is None else {"CASAMBM": True}
-    if not array.spectral:
-        about |= {key: as_ascii(v) for key, v, _ in array.header if key in lost_axis.KEYWORDS}
+    lost = [*(() if array.spectral else lost_axis.KEYWORDS), *(() if array.sky else ("RA", "DEC"))]
+    about |= {key: as_ascii(v) for key, v, _ in array.header if key in lost}
     primary = {"SIMPLE": True, **_structure(array.shape, array.dtype), "EXTEND": True}
     _write_header(stream, primary | _unit_card(array.unit) | wcs | about)
     _write_pixels(stream, array.shape, array.dtype, array.read)

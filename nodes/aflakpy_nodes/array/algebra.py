@@ -50,6 +50,9 @@ def arithmetic(
     result
         a with b; NaN where either is, and where the answer is not finite.
     """
+    is_additive = operation not in ("multiply", "divide", "power")
+    if is_additive and isinstance(b, Array) and a.measured_on and b.measured_on:
+        b = matched(b, a)  # a frequency may meet a velocity
     return expression(a, b, formula=_FORMULAS[operation])
 
 
@@ -125,7 +128,8 @@ def convert_unit(array: Array, unit: str = "") -> Annotated[Array, AxesOf("array
     """Express the values in another unit.
 
     Besides units of one kind, it converts between per frequency and per wavelength, between per
-    pixel, beam and solid angle, and a line's Jy um or Jy km/s into erg/s/cm2.
+    pixel, beam and solid angle, and between a line's Jy um, Jy Hz, Jy km/s and erg/s/cm2. A line's
+    position or width goes between wavelength, frequency and velocity.
 
     Parameters
     ----------

@@ -1,5 +1,6 @@
 """Takes parts of arrays, moves them and joins them."""
 
+import math
 import re
 from typing import Annotated, Any
 
@@ -20,6 +21,7 @@ from aflakpy import (
     Unit,
     aligned,
     blocks,
+    brightness,
     matched,
     node,
 )
@@ -64,9 +66,9 @@ def _axes_left(slices: str) -> AxesOf | None:
     return None if "..." in slices else AxesOf("array", drop_first=first, drop_last=sum(others))
 
 
-@node("array.slice", version=1, title="Slice")
+@node("array.slice", version=2, title="Slice")
 def slice_array(
-    array: Array, slices: str = ":"
+    array: Array, slices: str = ":", *, keep_flux: bool = True
 ) -> Annotated[Array, AxesFrom("slices", _axes_left)]:
     """Take part of an array, as NumPy would. Every pixel keeps its coordinates.
 
@@ -78,6 +80,9 @@ def slice_array(
         One for each axis from the first, such as 100:200, :, ::2; or after ..., for the last ones.
         A cube is [channel, y, x]. The end is excluded, a negative number counts from the end, and a
         lone number drops its axis.
+    keep_flux
+        Whether a flux per pixel is scaled to the larger pixels that steps across an image make, as
+        in Bin.
 
     Returns
     -------
@@ -91,7 +96,11 @@ def slice_array(
         raise AflakError(
             f'"{slices[:80]}" has {len(parts)} parts, but the array has {array.ndim} axes.'
         )
-    return array[tuple(map(_index, parts, array.shape))]
+    index = tuple(map(_index, parts, array.shape))
+    if not keep_flux or array.ndim < 2 or array.spectral in array.axes[-2:]:
+        return array[index]
+    steps = [part.step or 1 for part in index[array.ndim - 2 :] if isinstance(part, slice)]
+    return array[index].scaled(brightness.gain(array.unit, pixel=abs(math.prod(steps))), array.unit)
 
 
 @node("array.crop", version=1)

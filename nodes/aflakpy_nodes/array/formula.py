@@ -188,6 +188,8 @@ def _alike(x: Term, y: Term) -> tuple[Term, Term]:
         problem = "Values in {} and in {} cannot be added or compared.".format(*names)
         if brightness.basis(x.unit) and brightness.basis(y.unit):
             problem += ' Use "Convert unit" or "Convert brightness" first.'
+        elif all(unit.is_equivalent((u.m, u.Hz, u.m / u.s)) for unit in (x.unit, y.unit)):
+            problem += ' If they are of a line, use "Position to velocity" or "Convert unit" first.'
         raise AflakError(problem)
     return x, _scaled(y, float(y.unit.to(x.unit)), x.unit)
 

@@ -19,6 +19,7 @@ from aflakpy import (
     Range,
     Unit,
     blocks,
+    brightness,
     node,
     variance_after,
 )
@@ -29,7 +30,7 @@ _TRUNCATE = 4.0  # standard deviations
 _PANEL = 24  # pixels of output from one matrix product, unless the kernel is wider
 
 
-@node("array.smooth", version=1)
+@node("array.smooth", version=2)
 def smooth(
     array: Array,
     *,
@@ -41,7 +42,8 @@ def smooth(
 
     Each pixel becomes the weighted mean of the valid ones around it, so blanks stay as they are and
     edges keep their brightness. Later sums and fits allow for the noise that neighbours then share.
-    For Jy/beam, use Smooth to beam.
+    A beam grows by the kernel's variance, and values per beam are scaled to it, which keeps the
+    total flux.
 
     Parameters
     ----------
@@ -100,7 +102,10 @@ def smooth(
         return blocks.assemble(lambda block: smoothed(block, variance), parts, array.shape, dtype)
 
     variance = (lambda: whole(True)) if array.has_variance else None
-    return array.derive(whole(False), variance=variance, noise=step.noise)
+    result = array.derive(whole(False), variance=variance, noise=step.noise)
+    spread = float(np.average((np.arange(len(weights)) - len(weights) // 2) ** 2, weights=weights))
+    x, y = (spread if array.ndim - n in axes else 0.0 for n in (1, 2))
+    return brightness.blurred(result, (x, y))
 
 
 def _reaching(taps: Taps, shape: tuple[int, ...], axes: tuple[int, ...]) -> Floats:

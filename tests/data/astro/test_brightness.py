@@ -2,10 +2,10 @@ import astropy.units as u
 import numpy as np
 import pytest
 
-from aflakpy import AflakError, AflakWarning, Band, brightness, parse_unit
+from aflakpy import AflakError, AflakWarning, Array, Band, brightness, parse_unit
 from aflakpy_nodes import array, astro
 from tests.support.agreement import assert_agree
-from tests.support.cubes import cube_of
+from tests.support.cubes import cube_of, reread
 from tests.support.files import real
 from tests.support.radio import C_KMS, CO_1_0, line_cube
 
@@ -101,3 +101,49 @@ def test_a_line_s_flux_is_exact_however_wide_its_band():
     line = cube_of(np.eye(1001)[100], np.linspace(1.9, 2.9, 1001), u.um, unit="Jy")
     flux = array.convert_unit(astro.line_flux(line, Band.parse("1.95:2.5 um")), "erg/s/cm2")
     assert_agree(flux.data, 7.494811e-13, rtol=1e-6)
+
+
+def test_the_moments_of_a_cube_in_frequency_become_those_in_velocity(tmp_path):
+    cube = line_cube(tmp_path, 9000.0)
+    ours, theirs = astro.moments(astro.convert_axis(cube, "Hz")), astro.moments(cube)
+    for found, expected in zip(ours, theirs, strict=True):
+        for one, other in (found, expected), (expected, found):
+            saved = reread(one, tmp_path / "map.fits")
+            assert_agree(array.convert_unit(saved, str(other.unit)).data, other.data, rtol=1e-6)
+    kelvin = astro.moments(astro.convert_brightness(cube)).moment0
+    for found in astro.convert_brightness(ours.moment0), array.convert_unit(ours.moment0, "K km/s"):
+        assert found.unit == kelvin.unit
+        assert_agree(found.data, kelvin.data, rtol=1e-6)
+    difference = array.arithmetic(theirs.moment1, ours.moment1, operation="subtract")
+    assert_agree(difference.data, 0, atol=1e-6)
+    with pytest.raises(AflakError, match="Position to velocity"):
+        array.expression(ours.moment1, theirs.moment1, formula="a - b")
+
+
+def test_another_program_s_moment_becomes_a_power_by_its_rest_frequency():
+    total = Array.of([[2.0]], unit="Jy.km/s").with_card("RESTFRQ", CO_1_0)
+    with pytest.warns(AflakWarning, match="taken to be radio"):
+        assert_agree(array.convert_unit(total, "erg/s/cm2").data, 2e-23 * CO_1_0 / C_KMS, rtol=1e-9)
+
+
+def infrared_line(microns, first):
+    """Return 1 Jy um, in a band of 1.5 um."""
+    centres = first + 0.001 * np.arange(1500)
+    line = np.exp(-0.5 * ((centres - microns) / 0.002) ** 2) / (0.002 * np.sqrt(2 * np.pi))
+    return cube_of(line, centres, u.um, unit="Jy")
+
+
+def test_a_moment_over_a_wide_band_becomes_a_power_at_its_line_s_wavelength(tmp_path):
+    total = reread(astro.moments(infrared_line(5.34, 5)).moment0, tmp_path / "map.fits")
+    expected = 1e-23 * C_KMS * 1e9 / 5.34**2
+    assert_agree(array.convert_unit(total, "erg/s/cm2").data, expected, rtol=1e-5)
+
+
+def test_integrals_over_wavelength_meet_as_powers_and_those_over_velocity_as_they_are(tmp_path):
+    short, long = (astro.moments(infrared_line(*x)).moment0 for x in ((5.34, 5), (16.15, 16)))
+    with pytest.warns(AflakWarning, match="different wavelengths"):
+        ratios = astro.line_ratio(short, long), array.arithmetic(short, long, operation="divide")
+    for ratio in ratios:
+        assert_agree(ratio.data, (16.15 / 5.34) ** 2, rtol=1e-5)
+    low, high = (astro.moments(line_cube(tmp_path, RESTFRQ=n * CO_1_0)).moment0 for n in (1, 2))
+    assert_agree(astro.line_ratio(low, high).data, 1)

@@ -1,5 +1,7 @@
 """Standards of rest, against astropy's SpectralCoord and closed forms."""
 
+from dataclasses import replace
+
 import astropy.units as u
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from astropy.utils import iers
 from aflakpy import AflakError, AflakWarning
 from aflakpy_nodes import astro
 from tests.support.agreement import assert_agree
+from tests.support.cubes import reread
 from tests.support.files import real
 from tests.support.radio import C_KMS, line_cube, towards_the_apex
 
@@ -77,7 +80,7 @@ def test_what_a_shift_needs_is_asked_for(tmp_path):
         astro.convert_frame(cube, source="TOPOCENT")
     with pytest.raises(AflakError, match="neither spectra nor"):
         astro.convert_frame(astro.moments(cube).dispersion, source="BARYCENT")
-    spectrum = astro.region_spectrum(cube)
+    spectrum = replace(astro.region_spectrum(cube), header=())
     with pytest.raises(AflakError, match='set "towards"'):
         astro.convert_frame(spectrum, source="BARYCENT")
     moved = astro.convert_frame(spectrum, source="BARYCENT", towards="02:00:00, +60:00:00")
@@ -88,3 +91,19 @@ def test_a_field_too_wide_for_one_shift_says_so(tmp_path):
     with pytest.warns(AflakWarning, match="At a corner"):
         moved = astro.convert_frame(line_cube(tmp_path, CDELT1=-1.0, CDELT2=1.0), to="BARYCENT")
     assert np.isfinite(moved.spectral.centres).all()
+
+
+@pytest.mark.parametrize(
+    "cards", [{}, {"CRPIX1": 9000.0}, {"CTYPE1": "GLON-CAR", "CTYPE2": "GLAT-CAR"}]
+)
+def test_a_spectrum_keeps_its_place_on_the_sky(tmp_path, cards):
+    cube = line_cube(tmp_path, **cards)
+    place = cube.sky.wcs.pixel_to_world(4, 4).icrs
+    expected = astro.convert_frame(cube, to="BARYCENT").spectral.centres
+    saved = reread(astro.region_spectrum(cube), tmp_path / "spectrum.fits")
+    for spectrum in saved, cube[:, 4, 4], astro.mean_spectrum(cube):
+        found = spectrum.card("RA"), spectrum.card("DEC")
+        assert found == pytest.approx((place.ra.deg, place.dec.deg), abs=1e-6)
+        moved = astro.convert_frame(spectrum, to="BARYCENT")
+        assert moved.spectral.centres == pytest.approx(expected, abs=1e-6)
+        assert astro.resample(spectrum, moved).spectral.frame == "BARYCENT"

@@ -4,7 +4,7 @@ from scipy import ndimage
 
 from aflakpy import AflakError
 from aflakpy.formats.fits import open_fits
-from aflakpy_nodes import array
+from aflakpy_nodes import array, astro
 from tests.support.agreement import assert_agree
 from tests.support.cubes import cube_of, noisy, radio_cube, reread, write_cube
 
@@ -44,3 +44,14 @@ def test_data_move_with_their_variance_and_flags(tmp_path):
     )
     assert np.nanargmax(moved.data[:, 0, 0]) == np.nanargmax(moved.variance[:, 0, 0]) == 13
     assert np.flatnonzero(np.isnan(moved.data[:, 0, 1])).tolist() == [0, 1, 2, 13]
+
+
+@pytest.mark.parametrize("unit", ["Jy", "Jy/pixel", "MJy/sr"])
+def test_steps_across_an_image_keep_a_smooth_source_s_flux(tmp_path, unit):
+    y, x = np.indices((60, 60))
+    blob = np.exp(-((x - 29.3) ** 2 + (y - 30.6) ** 2) / 32)
+    cube = open_fits(write_cube(tmp_path / "a.fits", [blob] * 3, {"BUNIT": unit}))
+    total = astro.region_spectrum(array.slice_array(cube, "::2, ::-2, ::3"))
+    assert total.data == pytest.approx(astro.region_spectrum(cube).data[::2])
+    bare = array.slice_array(cube, "0, ::2, ::2", keep_flux=False)
+    assert np.array_equal(bare.data, blob[::2, ::2])

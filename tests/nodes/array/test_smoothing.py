@@ -1,12 +1,16 @@
+from dataclasses import replace
+
+import astropy.units as u
 import numpy as np
 import pytest
 from astropy.convolution import Gaussian2DKernel, convolve
 from scipy import ndimage
 
-from aflakpy import Array
-from aflakpy_nodes import array
+from aflakpy import AflakError, Array, Beam, open_fits
+from aflakpy_nodes import array, astro
+from aflakpy_nodes.astro.spectra.channels import with_axis
 from tests.support.agreement import assert_agree
-from tests.support.cubes import cube_of, noisy
+from tests.support.cubes import cube_of, noisy, write_cube
 
 
 def test_smoothing_agrees_with_astropy_and_scipy():
@@ -27,3 +31,30 @@ def test_smoothing_spreads_no_nan_and_dims_no_edge(along):
     data = np.full((9, 12, 12), 7.0)
     data[4, 5, 5] = data[:, :, :3] = np.nan
     assert_agree(array.smooth(cube_of(data), width=2, along=along).data, data, rtol=1e-7)
+
+
+@pytest.mark.parametrize("cards", [{}, {"CROTA2": 25.0, "CDELT2": 1.5e-4}])
+def test_a_beam_grows_so_that_a_point_source_keeps_its_peak_and_its_flux(tmp_path, cards):
+    cards = cards | {"BUNIT": "Jy/beam", "BMAJ": 7e-4, "BMIN": 4e-4, "BPA": 30.0}
+    cube = open_fits(write_cube(tmp_path / "a.fits", np.zeros((2, 61, 61)), cards))
+
+    def point_source(beam):
+        offsets = np.indices((61, 61))[::-1] - 30
+        inverse = np.linalg.inv(beam.covariance(cube.sky))
+        return np.exp(-0.5 * np.einsum("iyx,ij,jyx->yx", offsets, inverse, offsets))
+
+    beams = np.array([(7e-4, 4e-4, 30), (5e-4, 5e-4, 0)])
+    cube = with_axis(cube, replace(cube.spectral, beams=beams))
+    cube = cube.derive([point_source(Beam(*row)) for row in beams])
+    for data in cube, cube[0]:
+        smoothed = array.smooth(data, width=3)
+        expected = [point_source(Beam(*row)) for row in smoothed.beams]
+        assert_agree(smoothed.data, np.squeeze(expected), atol=1e-3)
+    assert_agree(astro.region_spectrum(array.smooth(cube, width=3)).data, 1, rtol=1e-4)
+    assert_agree(astro.smooth_to_beam(smoothed, 6 * u.arcsec).data.max(), 1, rtol=1e-3)
+    assert array.smooth(cube, along="planes").beam == cube.beam
+
+    with pytest.raises(AflakError, match="beams differ"):
+        array.arithmetic(smoothed, data, operation="divide")
+    masked = array.expression(data, smoothed, formula="where(b > 0.5, a, nan)")
+    assert (masked.beam, np.nanmax(masked.data)) == (data.beam, 1)

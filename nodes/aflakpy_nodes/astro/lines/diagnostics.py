@@ -54,7 +54,7 @@ class Bpt(NamedTuple):
     diagram: BptDiagram
 
 
-@node("astro.line_ratio", version=1)
+@node("astro.line_ratio", version=2)
 def line_ratio(
     top: Array, bottom: Array, *, min_snr: Significance = 3.0, log: bool = False
 ) -> Annotated[Array, AxesOf("top", "bottom")]:
@@ -63,7 +63,7 @@ def line_ratio(
     Parameters
     ----------
     top, bottom
-        Maps of flux, with one beam.
+        Maps of flux, with one beam. Integrals in Jy um are compared as powers.
     min_snr
         The signal to noise that each must have, if it carries an error.
     log

@@ -31,6 +31,7 @@ from aflakpy_nodes.astro.lines.masks import signal_in
 from aflakpy_nodes.astro.spectra.channels import (
     ALL_CHANNELS,
     PerSpectrum,
+    at_the_line,
     axis_of,
     to_combine,
     within,
@@ -114,11 +115,13 @@ def moments(
     def mean_variance() -> Any:
         return variance_of(-mean, 1) / total**2
 
-    return Moments(
+    maps = (
         _map(part, total, lambda: variance_of(1), part.unit * axis.unit, "Moment 0"),
         _map(part, middle + mean, mean_variance, axis.unit, axis.name, precise=True),
         _map(part, sigma, sigma_variance, axis.unit, "Dispersion"),
     )
+    field = [float(np.nansum(moment)) for moment in (total, first, second)]
+    return Moments(*(at_the_line(each, float(middle), field) for each in maps))
 
 
 @node("astro.line_flux", version=2)

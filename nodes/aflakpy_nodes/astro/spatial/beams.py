@@ -1,5 +1,6 @@
 """The beam of a radio telescope, and the units of brightness that depend on it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -148,7 +149,8 @@ def convert_brightness(
     """Convert between brightness temperature and flux per beam, pixel or solid angle.
 
     Temperatures are Rayleigh-Jeans. Each channel has its own frequency and beam. A map integrated
-    over velocity, such as one in Jy/beam km/s, is converted too.
+    along the spectrum is converted too: Jy/beam km/s becomes K km/s, and so does Jy/beam Hz, given
+    a rest frequency.
 
     Parameters
     ----------
@@ -164,18 +166,11 @@ def convert_brightness(
     result
         The data in that unit.
     """
-    speed = [
-        (base, power)
-        for base, power in zip(data.unit.bases, data.unit.powers, strict=True)
-        if base.is_equivalent((u.m, u.s))
-    ]
-    extra = u.CompositeUnit(1, *zip(*speed, strict=True)) if speed else u.dimensionless_unscaled
-    extra = extra if extra.is_equivalent(u.km / u.s) else u.dimensionless_unscaled
-    unit = parse_unit(to) * extra
     if brightness.basis(data.unit) is None:
         raise AflakError(
             f'"{data.unit}" is not a brightness. If the header is wrong, use "Set unit".'
         )
+    unit = parse_unit(to) * _integrated_over(data)
     converted = brightness.converted(data, unit, frequency)
     return converted if data.unit.is_equivalent(unit) else converted.labelled("")
 
@@ -195,6 +190,16 @@ def turned(data: Array, sky: Sky | None) -> Array:
     if data.spectral is None or (beams := data.spectral.beams) is None:
         return data
     return with_axis(data, replace(data.spectral, beams=np.c_[beams[:, :2], angle(beams[:, 2])]))
+
+
+def _integrated_over(data: Array) -> u.UnitBase:
+    """Return the unit of the interval that the values are multiplied by, if they are."""
+    pairs = zip(data.unit.bases, data.unit.powers, strict=True)
+    parts = (base**power for base, power in pairs if base.is_equivalent((u.m, u.s, u.Hz)))
+    interval = math.prod(parts, start=u.one)
+    if interval.is_equivalent(u.Hz) and (band := data.lost_axis) and band.rest_frequency:
+        return u.km / u.s
+    return interval if interval.is_equivalent((u.km / u.s, u.Hz, u.m)) else u.one
 
 
 def _common_beam(data: Array, like: Array | None) -> Beam:

@@ -28,7 +28,7 @@ from aflakpy_nodes.astro.spatial.beams import turned
 from aflakpy_nodes.astro.spatial.overlaps import overlaps
 
 _PROBES = 32  # new pixels over which the sharing of noise is averaged
-_COARSER = 1.1  # in area
+_FINER = 0.75  # in area: below this, the old pixels would show as steps in an average by area
 
 
 @node("astro.crop_sky", version=1, title="Crop by sky")
@@ -54,12 +54,11 @@ def crop_sky(
         The cut-out. Every pixel keeps its place on the sky.
     """
     sky = _sky_of(data, "data")
-    is_swapped = sky.names[0].endswith(("DEC", "LAT", "LT"))
     across, up = angles(longitudes, ("RA" in sky.names,) * 2), angles(latitudes)
 
     def work(block: blocks.Block) -> NDArray[np.bool_]:
         y, x = np.mgrid[block.index]
-        longitude, latitude = sky.to_world(x, y)[:: -1 if is_swapped else 1]
+        longitude, latitude = sky.to_world(x, y)[:: -1 if sky.is_swapped else 1]
         inside = np.isfinite(longitude)
         if across:
             start, span = across[0], (across[1] - across[0] + 180) % 360 - 180
@@ -100,8 +99,8 @@ def reproject(
     like
         One whose grid is wanted.
     method
-        Exact averages by area. Auto takes it for larger pixels, where interpolation would step over
-        a source, and else bilinear.
+        Exact averages by area. Auto takes it unless the new pixels have under 3/4 of the old area,
+        where bilinear is the smoother.
 
     Returns
     -------
@@ -115,7 +114,7 @@ def reproject(
     if data.unit == u.one and not data.quantity and abs(growth - 1) > 0.01:
         warn('The data have no unit, so their level is kept, and not their sum. See "Set unit".')
     if method == "auto":
-        method = "exact" if growth > _COARSER else "bilinear"
+        method = "bilinear" if growth < _FINER else "exact"
     moved = _mover(source, data.shape[-2:], target, shape[-2:], method)
 
     def whole(read: Callable[[blocks.Slices], Floats], factor: Any, dtype: Any) -> ArrayLike:

@@ -1,5 +1,6 @@
 """What the nodes of this pack all do with a spectral axis."""
 
+import math
 from dataclasses import replace
 from typing import Annotated
 
@@ -40,3 +41,21 @@ def with_axis(data: Array, axis: SpectralAxis) -> Array:
 def along_first(values: Floats, ndim: int) -> Floats:
     """Shape one number for each channel so that it broadcasts over an array of spectra."""
     return values.reshape(-1, *(1,) * (ndim - 1))
+
+
+def at_the_line(result: Array, middle: float, moments: list[float]) -> Array:
+    """Narrow the band that a map remembers to where its light is, which is where it is converted.
+
+    `moments` are the whole field's first three, about `middle`. Where noise has made them
+    meaningless, the band stays.
+    """
+    (total, first, second), band = moments, result.lost_axis
+    if band is None or total <= 0:
+        return result
+    centre, spread = middle + first / total, second / total - (first / total) ** 2
+    reach = math.sqrt(3 * max(spread, 0))  # of an even band that has this spread
+    low, high = band.edges(range(1))
+    if spread < -1e-13 * second / total or not low <= centre - reach <= centre + reach <= high:
+        return result
+    centred = result.with_card("SPCVAL", centre, "the middle of the line")
+    return centred.with_card("SPCSPAN", 2 * reach, "its width")

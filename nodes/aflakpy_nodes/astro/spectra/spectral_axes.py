@@ -21,7 +21,7 @@ from aflakpy import (
     air_to_vacuum,
     node,
     parse_unit,
-    pixelwise,
+    remeasured,
     vacuum_to_air,
 )
 from aflakpy_nodes.astro.lines.named_lines import rest_wavelength
@@ -34,7 +34,7 @@ RADIO_BELOW = 1e13  # Hz: 30 micrometres
 _KMS = u.km / u.s
 _C_ANGSTROM = C_KMS * 1e13
 _VELOCITY_KINDS = {"radio": "VRAD", "optical": "VOPT", "relativistic": "VELO"}
-_OTHER_KINDS = {"WAVE": u.m, "FREQ": u.Hz, "ENER": u.J, "WAVN": u.m**-1}
+_NEAR_H_ALPHA = 0.99, 1.1  # times its wavelength at the redshift
 
 
 class Line(NamedTuple):
@@ -282,52 +282,37 @@ def velocity(
     redshift: Redshift = 0.0,
     convention: Convention = "usual",
 ) -> Annotated[Array, AxesOf("position")]:
-    """Turn a map of a line's wavelength or frequency into one of velocity.
+    """Turn a map of a line's position or width into velocity, or change its convention.
 
     Parameters
     ----------
     position
-        Such as a first moment or a peak's position. Those know whether they are in air.
+        Such as a first moment or a peak's position. Those know whether they are in air. A map
+        that is named as a width, such as a dispersion, is converted as one.
     rest
         A line, or a rest wavelength or frequency. By default, the rest frequency of the cube that
-        the map was made from, or else H-alpha for optical data.
+        the map was made from, or else H-alpha, if that is within 30,000 km/s.
     redshift
         Of the source, whose own velocity then becomes zero.
     convention
-        The usual one is radio for a frequency and optical for a wavelength.
+        The usual one is the map's own, or else radio for a frequency and optical for a wavelength.
 
     Returns
     -------
     result
         The velocity in km/s, named for its convention.
     """
-    if not position.unit.is_equivalent((u.m, u.Hz)):
-        raise AflakError(
-            f'"position" must be a wavelength or a frequency, not in "{position.unit}".'
-        )
-    in_air, none = position.quantity == "Air wavelength", np.zeros(0)
-    kind = "AWAV" if in_air else "WAVE" if position.unit.is_equivalent(u.m) else "FREQ"
-    source = SpectralAxis(none, none, position.unit, kind)
-    own = position.card("RESTFRQ") or position.card("RESTFREQ")
-    if isinstance(own, int | float) and own > 0 and not rest.strip():
-        hertz = own / (1 + redshift)
-    else:
-        rest = rest.strip() or usual_line(_typical_hertz(position, source), "rest")
-        hertz = _C_ANGSTROM / rest_wavelength(rest, in_air=in_air) / (1 + redshift)
-    target = SpectralAxis(none, none, _KMS, _kind_of(_KMS, source, convention), hertz)
-
-    def convert(x: Any) -> Floats:
-        return target.convert(
-            source.convert(np.asarray(x, np.float64), position.unit, u.Hz), u.Hz, _KMS
-        )
-
-    def variance(values: Any, variances: Any) -> Any:
-        [x] = values
-        return (
-            variances[0] * ((convert(x * (1 + 1e-6)) - convert(x * (1 - 1e-6))) / (2e-6 * x)) ** 2
-        )
-
-    return pixelwise(convert, position, variance=variance, unit=_KMS).labelled(target.name)
+    source = _measured_on(position)
+    hertz = source.rest_frequency
+    if rest.strip() or not (hertz or source.is_velocity):
+        name = rest.strip() or _plausible_line(position, source, redshift)
+        hertz = _C_ANGSTROM / rest_wavelength(name, in_air=source.kind == "AWAV")
+    source = replace(source, rest_frequency=source.rest_frequency or hertz)
+    target = replace(source, unit=_KMS, kind=_kind_of(_KMS, source, convention))
+    # To count from another line is to shift the light by the ratio of the two.
+    shift = source.rest_frequency / hertz if hertz and source.rest_frequency else 1.0
+    result = remeasured(position, target, shift * (1 + redshift), source)
+    return result.with_card("RESTFRQ", hertz / (1 + redshift), "[Hz]") if hertz else result
 
 
 def usual_line(hertz: Floats, port: str) -> str:
@@ -338,21 +323,47 @@ def usual_line(hertz: Floats, port: str) -> str:
     return "H-alpha"
 
 
-def _typical_hertz(position: Array, axis: SpectralAxis) -> Floats:
-    sample = position.read(tuple(slice(0, n, n // 32 + 1) for n in position.shape))
-    return axis.convert(sample.ravel(), position.unit, u.Hz)
+def _measured_on(position: Array) -> SpectralAxis:
+    """Return the axis that a map's values read on, whatever its name."""
+    band, unit = position.lost_axis, position.unit
+    if not unit.is_equivalent((u.m, u.Hz, _KMS)):
+        raise AflakError(
+            f'"position" must be a wavelength, a frequency or a velocity, not in "{unit}".'
+        )
+    if (own := position.measured_on) and own.kind:
+        return own
+    if band and band.unit.is_equivalent(unit):
+        return replace(band, unit=unit)
+    name = "Wavelength" if unit.is_equivalent(u.m) else "Frequency"
+    if not unit.is_equivalent(_KMS) and (named := position.labelled(name).measured_on):
+        return named
+    raise AflakError(
+        'This map does not say what it holds. If that is a velocity, name it "Radio velocity" or '
+        '"Optical velocity" with "Set unit".'
+    )
+
+
+def _plausible_line(position: Array, axis: SpectralAxis, redshift: float) -> str:
+    """Return H-alpha if the map's band, or else its typical value, is near that line."""
+    if band := position.lost_axis:
+        ends = band.convert(band.edges(range(1)), band.unit, u.Angstrom)
+    else:
+        sample = position.read(tuple(slice(0, n, n // 32 + 1) for n in position.shape))
+        known = axis.convert(sample[sample > 0], axis.unit, u.Angstrom)
+        ends = np.array([np.median(known)]) if len(known) else known
+    low, high = np.multiply(_NEAR_H_ALPHA, rest_wavelength("H-alpha") * (1 + redshift))
+    if len(ends) and (ends.max() < low or ends.min() > high):
+        raise AflakError(
+            f"The header gives no rest frequency, and H-alpha at a redshift of {redshift:g} is far "
+            'from these data. Set "rest" to a line or a value.'
+        )
+    return "H-alpha"
 
 
 def _kind_of(unit: u.UnitBase, axis: SpectralAxis, convention: str) -> str:
     if unit.is_equivalent(_KMS) and convention != "usual":
         return _VELOCITY_KINDS[convention]
-    if unit.is_equivalent(_KMS):
-        usual = "VRAD" if axis.kind == "FREQ" else "VOPT"
-        return axis.kind if axis.kind in _VELOCITY_KINDS.values() else usual
-    for kind, usual in _OTHER_KINDS.items():
-        if unit.is_equivalent(usual):
-            return "AWAV" if (kind, axis.kind) == ("WAVE", "AWAV") else kind
-    raise AflakError(f'"{unit}" is not a unit of wavelength, frequency, energy or velocity.')
+    return axis.kind_in(unit)
 
 
 def _mapped(new: SpectralAxis, old: SpectralAxis, convert: Any) -> SpectralAxis:

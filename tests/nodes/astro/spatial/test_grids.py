@@ -98,3 +98,12 @@ def test_fields_that_do_not_meet_are_refused_but_a_small_one_in_a_large_one_is_n
     with pytest.raises(AflakError, match="do not overlap"):
         astro.reproject(small, field(4, CRVAL1=210.0, CRVAL2=-60.0))
     assert np.nansum(astro.reproject(small, field(99, CRPIX1=7.0)).data[0]) == pytest.approx(9)
+
+
+@pytest.mark.parametrize(("size", "turn"), [(0.9, 10.0), (1.0, 45.0), (1.04, 30.0)])
+def test_a_source_of_one_pixel_keeps_its_flux_on_a_turned_grid(tmp_path, size, turn):
+    middle, point = {"CRPIX1": 8.0, "CRPIX2": 9.0}, np.pad([[[1.0]]], [(0, 0), (8, 8), (8, 8)])
+    cube = open_fits(write_cube(tmp_path / "a.fits", point, middle))
+    cards = middle | {"CDELT1": -1e-4 * size, "CDELT2": 1e-4 * size, "CROTA2": turn}
+    like = open_fits(write_cube(tmp_path / "b.fits", point, cards))
+    assert np.nansum(astro.reproject(cube, like).data) == pytest.approx(1)

@@ -3,12 +3,13 @@ import numpy as np
 import pytest
 
 import aflakpy
-from aflakpy import AflakError, Band
-from aflakpy_nodes import astro
+from aflakpy import AflakError, Array, Band
+from aflakpy_nodes import array, astro
 from tests.support.agreement import assert_agree
 from tests.support.cube_peer import peer_cube
 from tests.support.cubes import cube_of, gaussian
 from tests.support.files import real
+from tests.support.radio import C_KMS, CO_1_0, line_cube
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -59,3 +60,36 @@ def test_a_narrow_band_and_one_outside_the_cube():
     assert_agree(narrow.spectral.centres, cube.spectral.centres[855:862])
     with pytest.raises(AflakError, match=r"channels 0:2048, 1\.92.* to 2\.[45]"):
         astro.moments(cube, Band.parse("3:4 um"))
+
+
+def test_h_alpha_is_assumed_only_near_where_it_would_be():
+    def at(angstrom):
+        return astro.peak(cube_of([1.0, 0], [angstrom, angstrom + 1])).position
+
+    assert astro.velocity(at(6564.61 * 1.05)).data.item() == pytest.approx(0.05 * C_KMS)
+    assert astro.velocity(at(6564.61 * 3), redshift=2).data.item() == pytest.approx(0, abs=1e-3)
+    for position in at(4862.68), at(53_400), Array.of([[5.34]], unit="um"):
+        with pytest.raises(AflakError, match='Set "rest"'):
+            astro.velocity(position)
+
+
+@pytest.mark.parametrize("convention", ["radio", "optical", "relativistic"])
+@pytest.mark.parametrize("unit", ["km/s", "GHz", "um"])
+def test_maps_of_position_and_width_convert_as_their_cube_does(tmp_path, unit, convention):
+    cube, settings = line_cube(tmp_path, 30_000.0), {"redshift": 0.02, "convention": convention}
+    ours = astro.moments(astro.convert_axis(cube, unit))
+    theirs = astro.moments(astro.convert_axis(cube, **settings))
+    for found, expected in zip(ours[1:], theirs[1:], strict=True):
+        converted = astro.velocity(found, **settings)
+        assert converted.quantity == expected.quantity
+        assert_agree(converted.data, expected.data, rtol=1e-5)
+    back = array.convert_unit(astro.velocity(ours.moment1, **settings), "Hz")
+    assert_agree(back.data, CO_1_0 * (1 - 30_000 / C_KMS), rtol=1e-8)
+
+
+def test_a_velocity_changes_its_convention_only_if_it_has_one():
+    bare = Array.of([[C_KMS / 5]], unit="km/s")
+    optical = astro.velocity(bare.labelled("Radio velocity"), convention="optical")
+    assert optical.data.item() == pytest.approx(C_KMS / 4)
+    with pytest.raises(AflakError, match="Set unit"):
+        astro.velocity(bare, convention="optical")
