@@ -8,7 +8,7 @@ import astropy.units as u
 import numpy as np
 
 from aflakpy.data.array import Array
-from aflakpy.data.astro.lines import LINES, vacuum_to_air
+from aflakpy.data.astro.lines import LINES, STRONG_LINES, vacuum_to_air
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.region import Shape
 from aflakpy.data.units import parse_unit, unit_label
@@ -157,11 +157,12 @@ def _beside(array: Array, other: Array, name: str) -> Curve | None:
 
 
 def _line_marks(axis: SpectralAxis, unit: u.UnitBase, redshift: float) -> Marks:
-    observed = np.array(list(LINES.values())) * (1 + redshift)
+    names = tuple(dict.fromkeys((*STRONG_LINES, *LINES)))
+    observed = np.array([LINES[name] for name in names]) * (1 + redshift)
     if axis.kind == "AWAV":
         observed = vacuum_to_air(observed)
     try:
-        return Marks(axis.convert(observed, u.Angstrom, unit), tuple(LINES))
+        return Marks(axis.convert(observed, u.Angstrom, unit), names)
     except AflakError:
         return Marks(np.zeros(0), ())
 

@@ -76,7 +76,7 @@ class Shapes:
 
 @dataclass(frozen=True, eq=False)
 class Marks:
-    """Labelled positions along x, such as spectral lines."""
+    """Labelled positions along x, such as spectral lines. Where crowded, the first are shown."""
 
     x: Floats
     labels: tuple[str, ...]

@@ -50,6 +50,13 @@ LINES: dict[str, float] = (
 )
 """Rest wavelengths in vacuum, in Angstrom."""
 
+STRONG_LINES = (
+    "Ly-alpha", "C IV 1549", "C III] 1909", "Mg II 2799", "[O II] 3729", "H-beta", "[O III] 5007",
+    "H-alpha", "[N II] 6583", "[S II] 6716", "Pa-beta", "Pa-alpha", "H2 1-0 S(1)", "Br-gamma",
+    "Br-alpha", "[Ne II] 12.8", "[O III] 88", "[C II] 158", "CO 4-3", "CO 3-2", "CO 2-1", "CO 1-0",
+    "13CO 1-0", "HCN 1-0", "H I 21 cm",
+)  # fmt: skip
+
 _OPAQUE_BELOW = 2000.0  # Angstrom; by convention, shorter wavelengths are never given in air
 
 

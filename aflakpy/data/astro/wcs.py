@@ -20,7 +20,7 @@ Cards = dict[str, str | float | int]
 # What is still true of a result. The rest of an input's header describes other pixels.
 _CARRIED = (
     "BTYPE", "OBJECT", "TELESCOP", "INSTRUME", "DATE-OBS", "MJD-OBS", "TIMESYS", "EXPTIME",
-    "FILTER", "FREQ", "OBSGEO-X", "OBSGEO-Y", "OBSGEO-Z", "RESPOWER", "PLANE", "RESTW",
+    "FILTER", "FREQ", "OBSGEO-X", "OBSGEO-Y", "OBSGEO-Z", "RESPOWER", "PLANE", "RESTW", "Z_ZERO",
 )  # fmt: skip
 WCS_TABLE = "WCS-TAB"
 _TOLERANCE = 1e-7  # of a channel, for an axis to count as linear or logarithmic

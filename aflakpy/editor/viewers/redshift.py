@@ -6,7 +6,7 @@ from typing import Final
 import astropy.units as u
 import numpy as np
 
-from aflakpy.data.astro.lines import LINES, air_to_vacuum
+from aflakpy.data.astro.lines import LINES, STRONG_LINES, air_to_vacuum
 from aflakpy.editor.controls.rows import Item, submenu
 from aflakpy.editor.viewers.handles.bindings import toggled, with_new_handle
 from aflakpy.editor.viewers.picture import Picture
@@ -22,12 +22,6 @@ from aflakpy.scenes.compose import shown_unit
 from aflakpy.scenes.scene import Curve
 
 _PORT: Final = "redshift"
-_STRONG = (
-    "Ly-alpha", "C IV 1549", "C III] 1909", "Mg II 2799", "[O II] 3729", "H-beta", "[O III] 5007",
-    "H-alpha", "[N II] 6583", "[S II] 6716", "Pa-beta", "Pa-alpha", "H2 1-0 S(1)", "Br-gamma",
-    "Br-alpha", "[Ne II] 12.8", "[O III] 88", "[C II] 158", "CO 4-3", "CO 3-2", "CO 2-1", "CO 1-0",
-    "13CO 1-0", "HCN 1-0", "H I 21 cm",
-)  # fmt: skip
 _LOWEST, _HIGHEST = -0.01, 12.0
 _REACH = 8.0  # pixels of the screen
 
@@ -35,7 +29,7 @@ _REACH = 8.0  # pixels of the screen
 def peak_items(viewer: ViewerState, picture: Picture, at: Point) -> list[Item]:
     """Return the menu that names the peak nearest the pointer, if this is a spectrum."""
     angstrom = _peak_near(viewer, picture, at)
-    redshifts = {name: round(angstrom / LINES[name] - 1, 5) for name in reversed(_STRONG)}
+    redshifts = {name: round(angstrom / LINES[name] - 1, 5) for name in reversed(STRONG_LINES)}
     items = [
         Item(name, partial(set_redshift, viewer, z), f"z = {z:.4f}")
         for name, z in redshifts.items()

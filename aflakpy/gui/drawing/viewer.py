@@ -64,16 +64,18 @@ class ViewerDrawing:
         return c.of_layer(5 if self.viewer.spaxel and not layer else layer)
 
     def _line_labels(self, marks: Marks) -> None:
-        ends = [-1e9] * 4  # of the last label on each of a few rows
-        for x, label in sorted(
-            zip(map(self.picture.plot.screen_x, marks.x), marks.labels, strict=True)
-        ):
-            if self.area.left < x < self.area.right:
-                self.pen.line([(x, self.area.top), (x, self.area.bottom)], c.faded(c.DIM, 70))
-                for row in [row for row, end in enumerate(ends) if end < x][:1]:
-                    y, ends[row] = self.area.top + 28 + 15 * row, x + 6 + width_of(label, 12)
-                    self.pen.rect(Rect(x + 1, y - 7, ends[row], y + 7), c.faded(c.GROUND, 215))
-                    self.pen.text((x + 3, y), label, c.DIM, 12)
+        rows: list[list[tuple[float, float]]] = [[] for _ in range(4)]  # the spans that are taken
+        for x, label in zip(map(self.picture.plot.screen_x, marks.x), marks.labels, strict=True):
+            if not self.area.left < x < self.area.right:
+                continue
+            self.pen.line([(x, self.area.top), (x, self.area.bottom)], c.faded(c.DIM, 70))
+            end = x + 6 + width_of(label, 12)
+            free = [n for n, row in enumerate(rows) if all(end < a or b < x for a, b in row)]
+            if free:
+                rows[free[0]].append((x, end))
+                y = self.area.top + 28 + 15 * free[0]
+                self.pen.rect(Rect(x + 1, y - 7, end, y + 7), c.faded(c.GROUND, 215))
+                self.pen.text((x + 3, y), label, c.DIM, 12)
 
     def _echo(self) -> None:
         if self.viewer.echo is None:

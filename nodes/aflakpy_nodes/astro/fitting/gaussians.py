@@ -23,6 +23,7 @@ from aflakpy_nodes.astro.fitting.line_model import (
 _ITERATIONS = 200
 _TOLERANCE = 1e-10  # of chi-square
 _ROUNDING = 1e-26  # of the data's own sum of squares, below which a fit is exact
+_LEAST_SEEN = 0.4  # of a line's channels, for its flux to be known
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
@@ -76,8 +77,23 @@ def fit_spectra(
                 if len(bands) > 1:
                     variances[n, i], share = _with_correlation(slopes, step, i, bands)
                     absorbed += share - 1
+        for j in range(model.fluxes - model.priors):
+            if _share_seen(model, w, p, j) < _LEAST_SEEN:
+                variances[n, terms + j] = np.inf
         chi_square[n] /= max(1.0, np.count_nonzero(w) - absorbed)
     return parameters, variances, chi_square, flags, misfit
+
+
+@compiled
+def _share_seen(model: LineModel, w: Any, p: Any, flux: int) -> float:
+    """Return how much of the core of a line's first component falls on valid channels."""
+    k = np.argmax(model.flux == flux)
+    at = model.basis.shape[1] + model.fluxes + 2 * model.group[k]
+    centre = model.origin[k] + model.pace[k] * p[at]
+    reach = 1.5 * abs(model.pace[k]) * math.hypot(p[at + 1], model.blur[k])
+    first = max(0, np.searchsorted(model.x, centre - reach) - 1)
+    last = min(len(w) - model.priors, np.searchsorted(model.x, centre + reach) + 1)
+    return np.count_nonzero(w[first:last]) / max(1, last - first)
 
 
 @compiled

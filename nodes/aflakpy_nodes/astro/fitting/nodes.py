@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy import (
+    LINES,
     AflakError,
     Array,
     AxesFrom,
@@ -19,6 +20,7 @@ from aflakpy import (
     Spectra,
     Unit,
     node,
+    warn,
 )
 from aflakpy_nodes.astro.fitting.layout import Layout, rising
 from aflakpy_nodes.astro.fitting.line_model import (
@@ -33,8 +35,8 @@ from aflakpy_nodes.astro.fitting.line_model import (
 )
 from aflakpy_nodes.astro.fitting.solving import Solution, solve
 from aflakpy_nodes.astro.fitting.stars import with_measured, with_stated
-from aflakpy_nodes.astro.lines.named_lines import multiplets
-from aflakpy_nodes.astro.redshift.checking import velocity_of_lines
+from aflakpy_nodes.astro.lines.named_lines import NamedLine, multiplets
+from aflakpy_nodes.astro.redshift.checking import NEAR, find_lines, rival_of, velocity_of
 from aflakpy_nodes.astro.spectra.channels import (
     ALL_CHANNELS,
     C_KMS,
@@ -49,6 +51,7 @@ NotNegative = Annotated[float, Range(min=0)]
 
 _KMS = u.km / u.s
 _MOST_LINES = 12
+_MOST_NITROGEN = 8.0  # times H-alpha
 _CONVENTIONS = {"FREQ": "Radio velocity", "VRAD": "Radio velocity", "VELO": "Velocity"}
 
 
@@ -81,7 +84,7 @@ def fit_lines(
     data: Spectra,
     lines: str = "H-alpha, [N II]",
     *,
-    redshift: Annotated[float, Range(-0.1, 30)] = 0.0,
+    redshift: Annotated[float, Range(-0.1, 30)] | None = None,
     max_velocity: Annotated[Speed, Unit("km/s")] = 600.0,
     margin: Annotated[Speed, Unit("km/s")] = 1800.0,
     degree: Degree = 1,
@@ -105,7 +108,8 @@ def fit_lines(
         [S II] each of its two lines.
     redshift
         Of the source, from which velocities are counted. If the data show it to be up to 3000
-        km/s off, the lines are sought where they are.
+        km/s off, the lines are sought where they are. By default it is 0, unless the data show
+        that they are further off than that.
     max_velocity
         The greatest velocity, and the greatest dispersion, in km/s.
     margin
@@ -146,7 +150,8 @@ def fit_lines(
     wanted = multiplets(lines, in_air=axis.kind == "AWAV")
     if len(wanted) > _MOST_LINES:
         raise AflakError(f"{_MOST_LINES} lines can be fitted at once, not {len(wanted)}.")
-    centre = velocity_of_lines(data, wanted, redshift, max_velocity)
+    redshift = _unless_at_rest(data, wanted[0]) if redshift is None else redshift
+    centre = find_lines(data, wanted, redshift, max_velocity).velocity
     resolution = _resolution(data, instrument)
     layout = Layout(axis, wanted, redshift, centre, max_velocity, margin, degree, resolution)
     absorbed = (
@@ -154,6 +159,7 @@ def fit_lines(
     )
     fit = absorbed.solved(data, layout.runs)
 
+    fit.flags[...] |= REJECTED * _is_misnamed(fit, layout)
     fluxes, flux_variances, flags = _fluxes(fit, min_snr, len(wanted))
     velocity, observed = np.where(flags == 0, fit.parameters[-2:], np.nan)
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -166,7 +172,9 @@ def fit_lines(
     convention = _CONVENTIONS.get(axis.kind, "Optical velocity")
     return LineFit(
         every[0],
-        fit.as_map(np.asarray(velocity), _KMS, convention, fit.variances[-2]),
+        fit.as_map(np.asarray(velocity), _KMS, convention, fit.variances[-2]).with_card(
+            "Z_ZERO", redshift, "where velocity is 0"
+        ),
         fit.as_map(
             np.asarray(dispersion),
             _KMS,
@@ -261,6 +269,23 @@ def fit_gaussians(
     return GaussianFit(flux, centre, sigma, *fit.quality(flags), fit.best_fit())
 
 
+def _unless_at_rest(data: Array, line: NamedLine) -> float:
+    match = rival_of(data, line.wavelength, 0.0) if line.wavelength in LINES.values() else None
+    if not match or velocity_of(match.redshift, 0) < NEAR:
+        return 0.0
+    warn(f"No redshift is set, so velocities count from that of the lines, {match.redshift:.5f}.")
+    return round(match.redshift, 5)
+
+
+def _is_misnamed(fit: Solution, layout: Layout) -> NDArray[np.bool_]:
+    """Return where [N II] has no H-alpha beside it. It is then the H-alpha of faster gas."""
+    rows = {line.name: fit.model.basis.shape[1] + n for n, line in enumerate(layout.lines)}
+    if not {"H-alpha", "[N II] 6583"} <= rows.keys():
+        return np.zeros(fit.flags.shape, bool)
+    most = fit.parameters[rows["H-alpha"]].clip(0) + np.sqrt(fit.variances[rows["H-alpha"]])
+    return np.asarray(fit.parameters[rows["[N II] 6583"]] > _MOST_NITROGEN * most)
+
+
 def _resolution(data: Array, stated: float | None) -> Floats:
     """Return rows of a wavelength and the instrument's dispersion there, which is 0 if unknown."""
     pairs = re.findall(r"([\d.]+):([1-9]\d*)", str(data.card("RESPOWER") or ""))
@@ -274,9 +299,16 @@ def _fluxes(fit: Solution, min_snr: float, count: int) -> tuple[Floats, Floats, 
     """Return the first fluxes and their variances, and the flags with that for no detection."""
     rows = slice(first := fit.model.basis.shape[1], first + count)
     has_failed = fit.flags & (TOO_FEW_CHANNELS | NOT_CONVERGED | REJECTED)
-    fluxes = np.where(has_failed, np.nan, fit.parameters[rows])
     ratios = fit.model.sign * fit.parameters[rows] / np.sqrt(fit.variances[rows] + 1e-300)
     # A fit that has settled on a stronger dip is not one of the lines that were sought.
     is_detected = np.fmax.reduce(ratios) > np.fmax(min_snr, -np.fmin.reduce(ratios))
     is_missed = ~is_detected & (fit.flags != TOO_FEW_CHANNELS)
+    # A line that presses against the limits of velocity, or the greatest width, is not all there.
+    moving, lower, upper = (
+        x[fit.first_moving :] for x in (fit.parameters, fit.model.lower, fit.model.upper)
+    )
+    is_cut = (moving >= along_first(upper, moving.ndim)).any(axis=0)
+    is_cut |= (moving <= along_first(lower, moving.ndim))[::2].any(axis=0)
+    is_unknown = (has_failed > 0) | (is_cut & is_detected) | np.isinf(fit.variances[rows])
+    fluxes = np.where(is_unknown, np.nan, fit.parameters[rows])
     return fluxes, fit.variances[rows], np.asarray(fit.flags + NOT_DETECTED * is_missed)

@@ -163,6 +163,9 @@ def fit_rows(
     noise, level = _roughness(y, w, bands), np.nan_to_num(median_along(y.T))
     if variances is not None:
         noise = np.maximum(noise, 1)
+    else:  # a 0 far below the continuum is padding
+        is_padding = (y == 0) & (level**2 > 25 * noise)[:, None] & (noise > 0)[:, None]
+        y[is_padding], w[is_padding] = np.nan, 0
     ripples = (_RIPPLE * level) ** 2 * w.sum(axis=1) / np.maximum(np.count_nonzero(w, axis=1), 1)
     if priors:
         means, spreads = np.array([each.given(y) for each in priors]).transpose(1, 2, 0)
@@ -175,6 +178,9 @@ def fit_rows(
     parameters, spread, reduced, flags, misfit = fit_spectra(model, np.nan_to_num(y), w, bands)
     if variances is None:
         spread *= reduced[:, None]
+    else:  # a fit that is worse than chance allows has larger errors than the data state
+        chance = 4 * np.sqrt(2 * (2 * np.mean(bands**2, axis=1).sum() - 1) / y.shape[1])
+        spread *= np.maximum(1, reduced / (1 + chance))[:, None]
     is_rejected = (misfit > _MOST_MISFIT) & (reduced > _MOST_CHI_SQUARE * noise + ripples)
     return np.vstack([parameters.T, spread.T, reduced, flags + REJECTED * is_rejected])
 

@@ -56,7 +56,8 @@ _REACH = 3900.0  # km/s, which takes in the metal lines
 _SAMPLE = 150  # spectra
 _LEAK = 0.03  # of a line, that its own shape may pass off as absorption
 _SPREAD = 0.25  # of the absorption, from place to place
-_UNLIKELY = 0.1
+_UNLIKELY = 0.3
+_BURDEN = 2.0  # the log of the odds that stars must overcome, so that noise seldom passes for them
 _OLDEST = 0.6  # of the usual wings
 _DOUBT = 0.25  # Angstrom, by which the populations differ from this model
 
@@ -218,4 +219,4 @@ def _weighed(
 
 
 def _chance(log_odds: float) -> float:
-    return float(0.5 + 0.5 * np.tanh(log_odds / 2))
+    return float(0.5 + 0.5 * np.tanh((log_odds - _BURDEN) / 2))

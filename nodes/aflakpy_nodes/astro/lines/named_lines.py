@@ -1,6 +1,7 @@
 """Lines as people write them: by name, or as a rest wavelength or frequency."""
 
 import re
+from difflib import get_close_matches
 from typing import NamedTuple
 
 import astropy.units as u
@@ -36,9 +37,9 @@ _SPELLED_OUT = str.maketrans(
     }
 )
 _SHORT = {
-    "ha": "halpha", "hb": "hbeta", "hi": "hi21cm", "nii": "nii6583", "oiii": "oiii5007",
-    "sii": "sii6716", "oi": "oi6300", "cii": "cii158", "nii6584": "nii6583", "sii6717": "sii6716",
-    "oii3727": "oii", "oii3728": "oii",
+    "ha": "halpha", "hb": "hbeta", "hg": "hgamma", "hd": "hdelta", "hi": "hi21cm",
+    "nii": "nii6583", "oiii": "oiii5007", "sii": "sii6716", "oi": "oi6300", "cii": "cii158",
+    "nii6584": "nii6583", "sii6717": "sii6716", "oii3727": "oii", "oii3728": "oii",
 }  # fmt: skip
 _NAMES = {re.sub(r"[^a-z0-9]", "", name.lower()): name for name in LINES}
 _O_II = 3728.7  # the doublet's centroid
@@ -56,7 +57,7 @@ def rest_wavelength(text: str, *, in_air: bool = False) -> float:
     if not (match and unit and unit.is_equivalent((u.m, u.Hz)) and float(match[1])):
         raise AflakError(
             f'"{text[:80]}" is neither a line nor a value such as 6562.8 Angstrom or 115.27 GHz. '
-            + suggest(text, LINES)
+            + suggest(text, get_close_matches(text, LINES, 6, 0))
         )
     angstrom = float(unit.to(u.Angstrom, float(match[1]), u.spectral()))
     return float(air_to_vacuum(angstrom)) if in_air and unit.is_equivalent(u.m) else angstrom
@@ -84,7 +85,8 @@ def _named(text: str, in_air: bool) -> NamedLine:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", name.lower().translate(_SPELLED_OUT))
+    plain = re.sub(r"[^a-z0-9]", "", name.lower().translate(_SPELLED_OUT))
+    return re.sub(r"^(pa|br|ly|pf)(schen|ackett|man|und)", r"\1", plain)
 
 
 # The lines that may be strong enough to spoil a measurement of their neighbours.

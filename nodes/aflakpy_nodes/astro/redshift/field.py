@@ -1,7 +1,8 @@
 """Finds the redshift of whatever a cube shows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -10,9 +11,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from aflakpy import Array, Floats, air_to_vacuum, blocks, median_along
-from aflakpy_nodes.astro.redshift.filtering import LogSpectrum
-from aflakpy_nodes.astro.redshift.matching import Match, best_match
-from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA, axis_of
+from aflakpy_nodes.astro.lines.named_lines import rest_wavelength
+from aflakpy_nodes.astro.redshift.filtering import LogSpectrum, speed_of
+from aflakpy_nodes.astro.redshift.matching import Match, Peaks
+from aflakpy_nodes.astro.spectra.channels import C_KMS, MAD_TO_SIGMA, axis_of
 
 _SURE, _SURE_OF_BLEND = 0.98, 0.996
 _FEWEST_CHANNELS = 24
@@ -20,29 +22,95 @@ _CELLS = 16  # along each side of the field
 _BRIGHTEST_CELLS = 3
 _LONGEST = 3e5  # Angstrom
 
-# A drag calls a node again and again with one array.
-_MATCHES: WeakKeyDictionary[Array, dict[range | None, Match | None]] = WeakKeyDictionary()
+_AIRGLOW, _AIRGLOW_REACH = (5578.9, 6302.05, 6365.54), 200.0  # would pass for a redshift of 0
+_FASTEST = 1100.0  # km/s, of a patch against the whole
 
 
 def is_sure(match: Match | None) -> bool:
     return bool(match and match.confidence >= (_SURE if len(match.lines) > 1 else _SURE_OF_BLEND))
 
 
-def match_of(data: Array, channels: range | None = None) -> Match | None:
-    """Return the first match that is sure, or else the likeliest."""
-    known = _MATCHES.setdefault(data, {})
-    if channels not in known:
-        known[channels] = _match(data[channels.start : channels.stop] if channels else data)
-    return known[channels]
+class Field:
+    """The mean spectrum of all the data, then those of the cells with the highest peaks."""
 
+    def __init__(self, data: Array) -> None:
+        self._tried: list[Peaks] = []
+        self._angstrom, self._cells = vacuum_angstrom(data), np.zeros((0, 0))
+        if self._angstrom is None or len(self._angstrom) < _FEWEST_CHANNELS:
+            return
+        cells = _cell_means(data)
+        cells[cells == 0] = np.nan  # many files pad with zeros
+        if axis_of(data).frame != "SOURCE":
+            gaps = np.abs(speed_of(self._angstrom)[:, None] - speed_of(_AIRGLOW))
+            cells[gaps.min(axis=1) < _AIRGLOW_REACH] = np.nan
+        noise = MAD_TO_SIGMA * median_along(np.abs(cells[2:] - cells[:-2]))
+        filled = np.isfinite(cells).mean(axis=0)
+        if not (is_used := (filled > 0.8 * filled.max()) & np.isfinite(noise)).any():
+            return
+        cells, noise, variances = cells[:, is_used], noise[is_used], _relative_variances(data)
+        # Each cell's own level is taken off, so that the mean does not step where one is blank.
+        cells -= median_along(cells)
+        weights = 1 / np.maximum(noise / (np.median(noise) or 1), 1) ** 2
+        with np.errstate(invalid="ignore"):
+            spectra = [(np.nan_to_num(cells) @ weights) / (np.isfinite(cells) @ weights)]
+        if cells.shape[1] > _BRIGHTEST_CELLS:
+            sky = median_along(cells.T)
+            parts = (part for part in np.array_split(cells, _CELLS, axis=1) if part.size)
+            scores = np.concatenate([_peak_scores(p - sky[:, None], variances) for p in parts])
+            spectra += [cells[:, cell] - sky for cell in np.argsort(-scores)[:_BRIGHTEST_CELLS]]
+        self._cells = cells
+        self._tried = [Peaks(LogSpectrum.of(self._angstrom, each, variances)) for each in spectra]
 
-def _match(data: Array) -> Match | None:
-    unsure = []
-    for match in filter(None, map(best_match, _spectra(data))):
-        if is_sure(match):
+    @cached_property
+    def match(self) -> Match | None:
+        """The first match that is sure, or else the likeliest."""
+        return self._best(lambda peaks: peaks.best_match())
+
+    def match_near(self, redshift: float, reach: float) -> Match | None:
+        return self._best(lambda peaks: peaks.best_match(redshift, reach))
+
+    def shows(self, rests: Sequence[float], redshift: float, reach: float, rival: Match) -> bool:
+        """Return whether any of these lines has a peak that the rival does not explain."""
+        angstrom = np.array(rests) * (1 + redshift)
+        return any(peaks.shows(angstrom, reach, rival.redshift) for peaks in self._tried)
+
+    def _best(self, find: Callable[[Peaks], Match | None]) -> Match | None:
+        found = []
+        for match in filter(None, map(find, self._tried)):
+            found.append(match)
+            if is_sure(match):
+                return self._centred(match)
+        return self._centred(max(found, key=lambda match: match.confidence)) if found else None
+
+    def _centred(self, match: Match) -> Match:
+        """Move it to the mean velocity of the cells, since a fast disc's spectrum has two horns."""
+        assert self._angstrom is not None
+        rests = speed_of([rest_wavelength(name) * (1 + match.redshift) for name in match.lines[:4]])
+        gaps = speed_of(self._angstrom)[:, None] - rests
+        near = np.flatnonzero(np.abs(gaps).min(axis=1) < 3 * _FASTEST)
+        width = max(100.0, float(np.abs(np.diff(gaps[near, 0])).min(initial=_FASTEST)))
+        speeds = np.arange(-_FASTEST, _FASTEST + 1, 20)
+        offsets = (gaps[near] - speeds[:, None, None]) / width
+        templates = np.exp(-0.5 * offsets**2) @ np.array(match.heights[:4])
+        cells = self._cells[near]
+        sums = templates @ np.nan_to_num(cells - median_along(cells))
+        noise = MAD_TO_SIGMA * median_along(np.abs(cells[2:] - cells[:-2])) / np.sqrt(2)
+        is_seen = sums.max(axis=0) > 6 * noise * np.linalg.norm(templates, axis=1).max()
+        if is_seen.sum() < _BRIGHTEST_CELLS:
             return match
-        unsure.append(match)
-    return max(unsure, key=lambda match: match.confidence, default=None)
+        speed = np.average(speeds[sums.argmax(axis=0)], weights=sums.max(axis=0) * is_seen)
+        return match._replace(redshift=float((1 + match.redshift) * np.exp(speed / C_KMS) - 1))
+
+
+# A drag calls a node again and again with one array.
+_FIELDS: WeakKeyDictionary[Array, dict[range | None, Field]] = WeakKeyDictionary()
+
+
+def field_of(data: Array, channels: range | None = None) -> Field:
+    known = _FIELDS.setdefault(data, {})
+    if channels not in known:
+        known[channels] = Field(data[channels.start : channels.stop] if channels else data)
+    return known[channels]
 
 
 def vacuum_angstrom(data: Array) -> Floats | None:
@@ -56,33 +124,6 @@ def vacuum_angstrom(data: Array) -> Floats | None:
     if not 0 < angstrom.min() < _LONGEST:
         return None
     return air_to_vacuum(angstrom) if axis.kind == "AWAV" else angstrom
-
-
-def _spectra(data: Array) -> Iterator[LogSpectrum]:
-    """Yield the field's spectrum, then those of the cells with the highest peaks, less the sky."""
-    angstrom = vacuum_angstrom(data)
-    if angstrom is None or len(angstrom) < _FEWEST_CHANNELS:
-        return
-    cells = _cell_means(data)
-    cells[cells == 0] = np.nan  # many files pad with zeros
-    noise = MAD_TO_SIGMA * median_along(np.abs(cells[2:] - cells[:-2]))
-    filled = np.isfinite(cells).mean(axis=0)
-    is_used = (filled > 0.8 * filled.max()) & np.isfinite(noise)
-    if not is_used.any():
-        return
-    cells, noise, variances = cells[:, is_used], noise[is_used], _relative_variances(data)
-    # Each cell's own level is taken off, so that the mean does not step where one is blank.
-    cells -= median_along(cells)
-    weights = 1 / np.maximum(noise / (np.median(noise) or 1), 1) ** 2
-    with np.errstate(invalid="ignore"):
-        field = (np.nan_to_num(cells) @ weights) / (np.isfinite(cells) @ weights)
-    yield LogSpectrum.of(angstrom, field, variances)
-    if cells.shape[1] > _BRIGHTEST_CELLS:
-        cells -= median_along(cells.T)[:, None]
-        parts = np.array_split(cells, _CELLS, axis=1)
-        scores = np.concatenate([_peak_scores(part, variances) for part in parts if part.size])
-        for cell in np.argsort(-scores)[:_BRIGHTEST_CELLS]:
-            yield LogSpectrum.of(angstrom, cells[:, cell], variances)
 
 
 def _cell_means(data: Array) -> Floats:

@@ -94,6 +94,13 @@ class Filtered:
         tops = tops[heights[tops] - np.maximum(left, right) > _PROMINENCE * self.errors[tops]]
         return np.asarray(tops[np.argsort(-self.scores[tops])])
 
+    def own_width(self, peak: int) -> float:
+        """Return a peak's standard deviation in km/s before it was filtered, from its curvature."""
+        gap = self.width / 2
+        low, top, high = self.at(self.speeds[peak] + np.array([-gap, 0, gap]))[0]
+        fall = np.log(top) - np.log(max(low, top / 2) * max(high, top / 2)) / 2
+        return float(np.sqrt(np.clip(gap**2 / (2 * fall + 1e-9) - self.width**2, 0, 9 * gap**2)))
+
     def at(self, speeds: Floats) -> tuple[Floats, Floats]:
         """Return the heights and their errors, which are infinite off the spectrum."""
         precision = np.interp(speeds, self.speeds, 1 / self.errors, left=0, right=0)

@@ -4,11 +4,13 @@ A redshift's odds are the likelihood of the heights at all its lines, present or
 of noise with stray peaks. One peak alone is as well explained by a stray, however strong it is.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from aflakpy import Floats
+from aflakpy import Floats, Indices
 from aflakpy_nodes.astro.lines.named_lines import rest_wavelength
 from aflakpy_nodes.astro.redshift.filtering import Filtered, LogSpectrum, speed_of
 from aflakpy_nodes.astro.spectra.channels import C_KMS
@@ -51,6 +53,9 @@ _TOLERANCE = 0.25  # of a height, within its family
 _SPOILED = 0.03  # the chance that a line is lost to the sky or to absorption
 # The chance that a family is missing, and the prior of that chance: dust can hide nearly all.
 _ABSENCES = (0.0, 0.95), (0.6, 0.05)
+_EXTREME = 0.15  # the odds of a ratio far from the usual, as in a galaxy with few metals
+_NARROW = 1.6  # the most that a peak rises when the filter is halved, if it is half as wide
+_PLAIN = 7.0  # standard deviations
 _FEWEST_STRAYS = 0.005
 _STRAY = 4.0  # standard deviations
 _SAME = 350.0  # km/s, within which two redshifts are one
@@ -61,6 +66,8 @@ class Match(NamedTuple):
     redshift: float
     confidence: float
     lines: tuple[str, ...]  # that are seen as peaks, the strongest first
+    heights: tuple[float, ...]  # of those
+    width: float  # of the strongest, as a standard deviation in km/s
 
 
 class _Candidate(NamedTuple):
@@ -69,38 +76,87 @@ class _Candidate(NamedTuple):
     filtered: Filtered
 
 
-def best_match(spectrum: LogSpectrum) -> Match | None:
-    """Return the likeliest redshift, if there is any peak at all."""
-    length = spectrum.speeds[-1] - spectrum.speeds[0]
-    widths = [w for w in _WIDTHS if 0.4 * spectrum.step < w < length / 12]
-    candidates = [each for w in widths for each in _candidates(Filtered.of(spectrum, w))]
-    rivals: list[_Candidate] = []
-    for one in sorted(candidates, key=lambda each: -each.log_odds)[:200]:
-        if all(abs(one.shift - r.shift) > max(_SAME, one.filtered.width) for r in rivals):
-            rivals.append(one)
-    if not rivals:
-        return None
-    best, total = rivals[0], np.logaddexp.reduce([0.0, *(each.log_odds for each in rivals)])
-    seen = _seen(best.filtered, best.shift)
-    blurred = Filtered.of(spectrum, max(best.filtered.width, _LEAST_BLUR))
-    shifts = best.shift + np.linspace(-1.5, 1.5, 301) * blurred.width
-    heights, errors = best.filtered.at(_SPEEDS[seen] + best.shift)
-    strengths = heights / errors / errors
-    shift = shifts[np.argmax(blurred.at(_SPEEDS[seen] + shifts[:, None])[0] @ strengths)]
-    confidence = float(np.exp(best.log_odds - total))
-    return Match(float(np.expm1(shift / C_KMS)), confidence, tuple(_NAMES[seen].tolist()))
+class Peaks:
+    """A spectrum's peaks, at every width that it has room for."""
+
+    def __init__(self, spectrum: LogSpectrum) -> None:
+        self._spectrum = spectrum
+
+    @cached_property
+    def _filters(self) -> list[Filtered]:
+        spectrum, length = self._spectrum, np.ptp(self._spectrum.speeds)
+        return [Filtered.of(spectrum, w) for w in _WIDTHS if 0.4 * spectrum.step < w < length / 12]
+
+    def best_match(self, near: float | None = None, reach: float = 0) -> Match | None:
+        """Return the likeliest redshift: of all, or of those within `reach` km/s of `near`.
+
+        In the second case a plain peak is taken to be some line, and not a stray.
+        """
+        candidates = []
+        for number, filtered in enumerate(self._filters):
+            peaks = self._anchors(number)
+            peaks = peaks if near is None else peaks[filtered.scores[peaks] > _PLAIN]
+            shifts = (filtered.speeds[peaks, None] - _SPEEDS[_are_apart(filtered.width)]).ravel()
+            density = _density(shifts) if near is None else _density_near(shifts, near, reach)
+            if (is_tried := density > 0).any():
+                odds = _log_likelihoods(filtered, shifts := shifts[is_tried])
+                odds += np.log(density[is_tried] * filtered.width)
+                candidates += [
+                    _Candidate(*pair, filtered) for pair in zip(odds, shifts, strict=True)
+                ]
+        rivals: list[_Candidate] = []
+        for one in sorted(candidates, key=lambda each: -each.log_odds)[:200]:
+            if all(abs(one.shift - r.shift) > max(_SAME, one.filtered.width) for r in rivals):
+                rivals.append(one)
+        if not rivals:
+            return None
+        total = np.logaddexp.reduce(
+            [0.0 if near is None else -np.inf, *(each.log_odds for each in rivals)]
+        )
+        return self._refined(rivals[0], float(np.exp(rivals[0].log_odds - total)))
+
+    def shows(self, angstrom: Floats, reach: float, rival: float) -> bool:
+        """Return whether there is a peak near any of these, which no line at `rival` explains."""
+        for filtered in self._filters:
+            peaks = filtered.speeds[filtered.peaks[filtered.scores[filtered.peaks] > _PLAIN], None]
+            is_near = np.abs(peaks - speed_of(angstrom)).min(axis=1) < reach
+            gaps = np.abs(peaks - _SPEEDS - speed_of(1 + rival)).min(axis=1)
+            if (is_near & (gaps > max(_SAME, 2 * filtered.width))).any():
+                return True
+        return False
+
+    def _anchors(self, number: int) -> Indices:
+        """Return the highest peaks of one filter, but for those that are plainly narrower."""
+        filtered, narrower = self._filters[number], self._filters[max(0, number - 1)]
+        peaks = filtered.peaks[:_MOST_PEAKS]
+        around = filtered.speeds[peaks, None] + np.linspace(-1, 1, 9) * filtered.width
+        heights, errors = narrower.at(around)
+        return peaks[(heights - 2 * errors).max(axis=1) < _NARROW * filtered.heights[peaks]]
+
+    def _refined(self, best: _Candidate, confidence: float) -> Match:
+        filtered, seen = best.filtered, _seen(best.filtered, best.shift)
+        blurred = Filtered.of(self._spectrum, max(filtered.width, _LEAST_BLUR))
+        shifts = best.shift + np.linspace(-1.5, 1.5, 301) * blurred.width
+        heights, errors = filtered.at(_SPEEDS[seen] + best.shift)
+        fits = blurred.at(_SPEEDS[seen] + shifts[:, None])[0] @ (heights / errors / errors)
+        redshift = float(np.expm1(shifts[np.argmax(fits)] / C_KMS))
+        gaps = np.abs(filtered.speeds[filtered.peaks] - _SPEEDS[seen[0]] - best.shift)
+        width = filtered.own_width(filtered.peaks[gaps.argmin()])
+        return Match(
+            redshift, confidence, tuple(_NAMES[seen].tolist()), tuple(heights.tolist()), width
+        )
 
 
-def _candidates(filtered: Filtered) -> list[_Candidate]:
-    peaks = filtered.peaks[:_MOST_PEAKS]
-    shifts = (filtered.speeds[peaks, None] - _SPEEDS).ravel()
-    shifts = shifts[(shifts > speed_of(1 + _LOWEST)) & (shifts < speed_of(1 + _HIGHEST))]
-    if not len(shifts):
-        return []
-    # Near things are commoner than far ones, and a tenth of all are in our own Galaxy.
+def _density(shifts: Floats) -> Floats:
+    """Near things are commoner than far ones, and a tenth of all are in our own Galaxy."""
     density = 3 * np.exp(-3 * shifts / C_KMS) / C_KMS + (np.abs(shifts) < _SAME) * 0.05 / _SAME
-    odds = _log_likelihoods(filtered, shifts) + np.log(density * filtered.width)
-    return [_Candidate(*pair, filtered) for pair in zip(odds, shifts, strict=True)]
+    return np.asarray(
+        density * (shifts > speed_of(1 + _LOWEST)) * (shifts < speed_of(1 + _HIGHEST))
+    )
+
+
+def _density_near(shifts: Floats, redshift: float, reach: float) -> Floats:
+    return np.asarray((np.abs(shifts - speed_of(1 + redshift)) < reach) / (2 * reach))
 
 
 def _log_likelihoods(filtered: Filtered, shifts: Floats) -> Floats:
@@ -123,7 +179,8 @@ def _log_likelihoods(filtered: Filtered, shifts: Floats) -> Floats:
             as_stray = 0.1 / (np.abs(height) + 3 * error)
             as_nothing = (1 - strays) * _normal(height, error) + strays * as_stray
             ratio[judged] *= _SPOILED + (1 - _SPOILED) * as_line / as_nothing
-        chances = _normal(levels[:, None] - levels, spread)
+        gaps = levels[:, None] - levels
+        chances = _normal(gaps, spread) + _EXTREME * _normal(gaps, 2.5 * spread)
         total[:, rows] += np.log(absent + (1 - absent) * (ratio @ (chances / chances.sum(axis=0))))
     return np.asarray(np.logaddexp.reduce(total, axis=(0, 2)) - np.log(len(levels)))
 
@@ -137,7 +194,7 @@ def _share_of_strays(filtered: Filtered) -> float:
     return float(min(0.5, _FEWEST_STRAYS + share))
 
 
-def _are_apart(width: float) -> Floats:
+def _are_apart(width: float) -> NDArray[np.bool_]:
     """Return which lines are not blended with a stronger one, at this width."""
     is_near = np.abs(_SPEEDS[:, None] - _SPEEDS) < 3 * width
     return np.asarray(~(is_near & (_RATIOS[:, None] < _RATIOS)).any(axis=1))
@@ -146,7 +203,7 @@ def _are_apart(width: float) -> Floats:
 def _seen(filtered: Filtered, shift: float) -> list[int]:
     """Return the lines that have a peak of their own, the strongest first."""
     gaps = np.abs(filtered.speeds[filtered.peaks, None] - _SPEEDS - shift)
-    gaps[:, np.logical_not(_are_apart(filtered.width))] = np.inf
+    gaps[:, ~_are_apart(filtered.width)] = np.inf
     nearest = gaps.argmin(axis=1)[gaps.min(axis=1) < 1.5 * max(filtered.width, _LEAST_BLUR / 2)]
     return list(dict.fromkeys(nearest.tolist())) or [int(gaps.min(axis=0).argmin())]
 

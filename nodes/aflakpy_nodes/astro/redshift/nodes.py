@@ -6,16 +6,17 @@ import numpy as np
 
 from aflakpy import AflakError, Array, Band, Floats, Indices, Range, Spectra, node, warn
 from aflakpy_nodes.astro.lines.named_lines import NEBULAR, NamedLine, rest_wavelength
-from aflakpy_nodes.astro.redshift.checking import AGREEMENT, velocity_of, velocity_of_lines
-from aflakpy_nodes.astro.redshift.field import is_sure, match_of, vacuum_angstrom
+from aflakpy_nodes.astro.redshift.checking import AGREEMENT, find_lines, velocity_of
+from aflakpy_nodes.astro.redshift.field import field_of, is_sure, vacuum_angstrom
 from aflakpy_nodes.astro.spectra.channels import C_KMS, axis_of
 
 Known = Annotated[float, Range(-0.1, 30)] | None
 
 _CARDS = ("Z_SPEC", "ZSPEC", "REDSHIFT", "NSA_Z", "Z_HELIO", "OBJ_Z", "Z")
-# In km/s: half the band of a line, the room around every line, and the width of a side band.
-_LINE, _CLEAR, _SIDE = 430.0, 600.0, 1200.0
-_FARTHEST = 12_000.0
+_LEADING = [rest_wavelength(name) for name in ("H-alpha", "[O III]", "[O II]", "Ly-alpha")]
+_LINE, _SIGMAS = 430.0, 2.5  # half the band of a line is at least so many km/s, and of its sigmas
+_ROOM = 1.4  # around every line, in such halves
+_SIDE, _SAME, _FARTHEST = 1200.0, 250.0, 20_000.0  # km/s
 
 
 class Redshift(NamedTuple):
@@ -59,10 +60,12 @@ def find_redshift(data: Spectra, redshift: Known = None, *, skip_radio: bool = F
         return Redshift(redshift, 1.0, "as given")
     if skip_radio and vacuum_angstrom(data) is None:
         return Redshift(0.0, 0.0, "not sought in radio data")
-    match, (key, stated) = match_of(data), _stated(data)
+    match, (key, stated) = field_of(data).match, _stated(data)
     lines = ", ".join(match.lines) if match else ""
     if match and key and abs(velocity_of(match.redshift, stated)) < AGREEMENT:
         return Redshift(stated, match.confidence, f"the header's {key}, and {lines}")
+    if match and key and field_of(data).shows(_LEADING, stated, AGREEMENT, match):
+        return Redshift(stated, 0.0, f"the header's {key}, beside other lines")
     if match and is_sure(match):
         if key:
             warn(f"The header's {key} is {stated:g}, but the lines give {match.redshift:.5f}.")
@@ -93,7 +96,8 @@ def place_band(
     band
         One to use as it is. Leave it empty to have it placed.
     side
-        The line has the channels within 430 km/s. A side has up to 1200 km/s of continuum.
+        The line has the channels within 430 km/s, or more if it is wide.
+        A side has up to 1200 km/s of continuum.
     name
         Of the line, or its rest wavelength.
     redshift
@@ -108,20 +112,27 @@ def place_band(
         return Placed(band)
     axis, z = axis_of(data), find_redshift(data, redshift).redshift
     rest = rest_wavelength(name, in_air=axis.kind == "AWAV")
-    shift = 1 + velocity_of_lines(data, [NamedLine(name, {rest: 1.0})], z, _LINE) / C_KMS
+    found = find_lines(data, [NamedLine(name, {rest: 1.0})], z, _LINE)
+    shift = 1 + found.velocity / C_KMS
     origin, moved = axis.locate(rest * (1 + z) * shift * np.array([1, 1 + 1 / C_KMS]))
     speeds = (axis.centres - origin) / (moved - origin)
-    if side == "line":
-        channels = np.flatnonzero(np.abs(speeds) <= max(_LINE, np.abs(speeds).min()))
+    half = max(
+        _LINE, _SIGMAS * found.width, 1.5 * np.abs(np.gradient(speeds))[np.abs(speeds).argmin()]
+    )
+    if side != "line":
+        channels = _clear_channels(speeds, rest, side, _ROOM * half)
     else:
-        channels = _clear_channels(speeds, rest, side)
+        channels = np.flatnonzero(np.abs(speeds) <= half)
+        gaps = {each.name: C_KMS * np.abs(np.divide([*each.members], rest) - 1) for each in NEBULAR}
+        if blends := [n for n, gap in gaps.items() if gap.min() > _SAME and gap.min() < half]:
+            warn(f"The line is so wide that its band takes in some of {blends[0]}.")
     return Placed(Band(unit=str(axis.unit)).moved_to(range(channels[0], channels[-1] + 1), axis))
 
 
-def _clear_channels(speeds: Floats, rest: float, side: str) -> Indices:
+def _clear_channels(speeds: Floats, rest: float, side: str, room: float) -> Indices:
     """Return the nearest run of the full width that no line touches, or else the widest."""
     lines = np.array([rest, *(member for line in NEBULAR for member in line.members)])
-    is_clear = np.abs(speeds[:, None] - C_KMS * (lines / rest - 1)).min(axis=1) > _CLEAR
+    is_clear = np.abs(speeds[:, None] - C_KMS * (lines / rest - 1)).min(axis=1) > room
     out = -speeds if side == "blue" else speeds
     ends = np.flatnonzero(np.diff(np.r_[0, is_clear & (out > 0) & (out < _FARTHEST), 0]))
     runs = [np.arange(start, stop) for start, stop in ends.reshape(-1, 2)]

@@ -105,7 +105,9 @@ def test_a_far_redshift_is_named_and_no_line_is_taken_for_another():
     with pytest.raises(AflakError, match=r"H-beta falls on \[O III\] 5007.*redshift 0.0(29|30)"):
         astro.fit_lines(data, "H-beta", redshift=0.0608)
     with pytest.warns(match="lie at redshift 0.0(29|30)"):
-        assert np.isnan(astro.fit_lines(data, min_snr=5).velocity.data)
+        assert np.isnan(astro.fit_lines(data, redshift=0.0, min_snr=5).velocity.data)
+    with pytest.warns(match="No redshift is set"):
+        assert astro.fit_lines(data).flux.data == pytest.approx(30, rel=0.03)
 
 
 def test_planes_know_their_lines_in_a_file_and_when_dereddened(tmp_path):
@@ -154,3 +156,39 @@ def test_fluxes_in_jansky_are_integrated_over_frequency():
         assert arrays.convert_unit(found, "1e-15 erg/s/cm2").data.ravel() == pytest.approx(
             expected, rel=1e-3
         )
+
+
+RED = np.arange(6500, 7000, 0.8)
+
+
+@pytest.mark.parametrize("given", [0.015, 0.017, 0.0232, 0.025])
+def test_h_alpha_with_no_other_line_is_followed_too(given):
+    data = observed(rotating(RED, 0.02, ratios={"H-alpha": 1}), RED, 0.1)
+    with pytest.warns(match="were sought there"):
+        assert astro.fit_lines(data, redshift=given).flux.data == pytest.approx(30, rel=0.05)
+
+
+def test_a_galaxy_behind_a_nebula_keeps_its_redshift():
+    values = np.tile(spectrum(RED, 0.0, 5, 30)[:, None, None], (1, 16, 16))
+    values[:, 6:10, 6:10] += spectrum(RED, 0.006, 30)[:, None, None]
+    cube = observed(values, RED, 0.05)
+    assert astro.find_redshift(cube.with_card("REDSHIFT", 0.006)).redshift == 0.006
+    velocity = astro.fit_lines(cube, redshift=0.006, margin=1200).velocity.data[6:10, 6:10]
+    assert velocity == pytest.approx(0, abs=30)
+
+
+def test_gas_too_fast_for_the_search_is_blank_and_not_taken_for_nitrogen():
+    values = rotating(RED, 0.02)
+    values[:, 0] = spectrum(RED, 1.02 * (1 + 944 / C) - 1, ratios={"H-alpha": 1})
+    flux = astro.fit_lines(observed(values, RED, 0.05), redshift=0.02).flux.data
+    assert np.isnan(flux[0])
+    assert flux[1:] == pytest.approx(30, rel=0.05)
+
+
+@pytest.mark.parametrize(("blank", "stated"), [(np.nan, True), (0, False)])
+def test_a_line_in_a_gap_has_no_flux(blank, stated):
+    data = observed(rotating(RED, 0.02), RED, 0.05)
+    values = np.where((np.abs(RED - 6696) < 9)[:, None], blank, data.data)
+    fit = astro.fit_lines(data.derive(values, variance=0.0025 if stated else None), redshift=0.02)
+    assert np.isnan(fit.fluxes.data[0]).all()
+    assert fit.fluxes.data[1] == pytest.approx(13.5, rel=0.05)

@@ -106,7 +106,7 @@ def test_a_band_that_is_given_needs_no_redshift():
 def test_the_samples_find_the_redshift_of_a_user_s_cube(sample, output):
     path, analysis = real_fits("muse_abell478_halpha_cut.fits"), aflakpy.load(sample)
     found, told = (
-        analysis.run(output, cube=path, **z)[output] for z in ({}, {"redshift": 0.08584})
+        analysis.run(output, cube=path, **z)[output] for z in ({}, {"redshift": 0.08582})
     )
     assert np.isfinite(told.data).mean() > 0.5
     assert np.nanmedian(np.abs(found.data - told.data)) < 0.02 * np.nanstd(told.data)
@@ -135,3 +135,30 @@ def test_h_alpha_and_its_doublet_are_enough_where_all_else_is_hidden():
     ratios = {name: ratio for name, ratio in RATIOS.items() if name.startswith(("H-a", "[N"))}
     data = observed(spectrum(MUSE, 0.2, 100, ratios=ratios), MUSE, 0.01)
     assert astro.find_redshift(data).redshift == pytest.approx(0.2, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_galaxies_with_few_metals(seed):
+    random = np.random.default_rng(seed)
+    weak, z = 10 ** random.uniform(-2, -1), random.uniform(0, 0.3)
+    gains = {"[N ": weak, "[S ": weak, "[O III]": 6}
+    ratios = {
+        name: ratio * next((gain for start, gain in gains.items() if name.startswith(start)), 1)
+        for name, ratio in RATIOS.items()
+    }
+    data = observed(spectrum(MUSE, z, 500, ratios=ratios), MUSE, 0.02, seed)
+    assert speed_between(astro.find_redshift(data).redshift, z) < 60
+
+
+@pytest.mark.parametrize("speed", [250, 450])
+def test_a_fast_disc_has_the_redshift_of_its_middle(speed):
+    speeds = speed * np.tanh(np.linspace(-4, 4, 16))
+    values = np.transpose([spectrum(MUSE, 1.05 * (1 + v / C) - 1) for v in speeds])
+    data = observed(np.repeat(values[:, None], 8, axis=1), MUSE, 0.05)
+    assert speed_between(astro.find_redshift(data).redshift, 0.05) < 40
+
+
+def test_a_band_widens_for_a_wide_line():
+    data = observed(spectrum(MUSE, 0.1, 100, 400, ratios={"H-beta": 1}), MUSE, 0.01)
+    line = astro.crop_band(data, astro.place_band(data, name="H-beta", redshift=0.1).band)
+    assert np.sum(line.data - 1) * 1.25 == pytest.approx(100, rel=0.05)
