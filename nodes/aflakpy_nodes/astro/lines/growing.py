@@ -10,6 +10,7 @@ from aflakpy_nodes.astro.lines.significance import boxes
 
 _MOST_RINGS = 9
 _RINGS_PER_DEPTH, _DEEPEST_RING = 5, 8  # the rings that are as deep as a core; in channels
+_THIN = 3  # channels, of a core
 _RISING = 0.01  # the share of a source's flux that a ring must add, for there to be another
 _FADED = 0.03  # a ring this much fainter than the core can have gained only by chance
 
@@ -22,9 +23,12 @@ def grown(data: Array, cores: Any, stride: int) -> Any:
     sources, count = _sources(cores)
     if not count:
         return None
-    depth = min(_DEEPEST_RING, max(1, int(_mean_depth(cores) / _RINGS_PER_DEPTH)))
-    strides = [depth, *[stride] * (data.ndim - 1)]
-    parts = boxes(data.shape, [_MOST_RINGS * each for each in strides])
+    depth = _mean_depth(cores)
+    # The empty channels beside a narrow line would drown its rings, so they are added last.
+    is_thin = depth < _THIN and stride > 0 and data.ndim > 1
+    along = 0 if is_thin else min(_DEEPEST_RING, max(1, int(depth / _RINGS_PER_DEPTH)))
+    strides = [along, *[stride] * (data.ndim - 1)]
+    parts = boxes(data.shape, [_MOST_RINGS * each + is_thin for each in strides])
 
     def totals_in(block: blocks.Block) -> Floats:
         found = _ringed(sources[block.padded], strides, _MOST_RINGS)
@@ -38,6 +42,7 @@ def grown(data: Array, cores: Any, stride: int) -> Any:
         return np.array([np.bincount(places, each, size) for each in terms])
 
     fluxes, pixels = np.reshape(sum(blocks.each_block(totals_in, parts)), (2, count + 1, -1))
+    fluxes *= np.sign(fluxes[:, :1])  # absorption grows alike
     means = fluxes / np.maximum(pixels, 1)
     is_last = (fluxes < _RISING * fluxes.cumsum(axis=1)) | (means < _FADED * means[:, :1])
     is_last[:, -1] = True
@@ -48,7 +53,8 @@ def grown(data: Array, cores: Any, stride: int) -> Any:
     def mask(block: blocks.Block) -> NDArray[np.bool_]:
         near = sources[block.padded]
         labels, rings = _ringed(near, strides, int(last[near].max()))
-        return np.asarray((labels > 0) & (rings <= last[labels]))
+        inside = (labels > 0) & (rings <= last[labels])
+        return np.asarray(_ringed(inside, [1], int(is_thin))[0])
 
     return blocks.assemble(mask, parts, data.shape, np.uint8)
 

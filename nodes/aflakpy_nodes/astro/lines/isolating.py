@@ -5,38 +5,43 @@ from typing import Annotated, NamedTuple
 
 import astropy.units as u
 import numpy as np
+from astropy.units import Quantity
 
-from aflakpy import AflakError, Array, AxesOf, Band, Spectra, SpectralAxis, node
+from aflakpy import AflakError, Array, AxesOf, Band, Spectra, SpectralAxis, node, warn
 from aflakpy_nodes.astro.lines.named_lines import NamedLine, rest_wavelength
 from aflakpy_nodes.astro.redshift.checking import velocity_of_lines
+from aflakpy_nodes.astro.spectra.band_ends import has_continuum, is_radio
 from aflakpy_nodes.astro.spectra.channels import axis_of, with_axis, within
 from aflakpy_nodes.astro.spectra.continuum import fit_continuum
 from aflakpy_nodes.astro.spectra.spectral_axes import (
-    RADIO_BELOW,
     Redshift,
     convert_axis,
-    usual_line,
 )
 
 # In km/s.
 _SEARCH, _NEAR = 400.0, 3000.0
+_OPTICAL_REACH, _RADIO_REACH = 200.0, 1000.0  # short of [N II]; from one horn past the other
 _WIDER_THAN_A_LINE = 1500.0
-_FURTHEST = 30_000.0  # from a named radio line, for a cube to be taken as holding it
+_CLOUD = 50.0  # a band so narrow that a cloud's faint wings can pass for a continuum
+_FURTHEST = 30_000.0  # from a radio line, for a cube to be taken as holding it
 
 
 class Isolated(NamedTuple):
     line: Annotated[Array, AxesOf("data")]
     search: Band
+    reach: Quantity
 
 
 @node("astro.isolate_line", version=1)
-def isolate_line(data: Spectra, name: str = "", *, redshift: Redshift = 0.0) -> Isolated:
+def isolate_line(
+    data: Spectra, name: str = "", *, redshift: Redshift = 0.0, reach: Quantity | None = None
+) -> Isolated:
     """Keep the channels around a line, less their continuum, on an axis of velocity.
 
     The line is expected within 400 km/s of the redshift, and a straight continuum is fitted within
     3000 km/s. A radio cube is tuned to its source, so the line may be anywhere in it, unless it is
     named and the cube covers the redshift. A radio cube of under 1500 km/s, which one line can
-    fill, is taken to have no continuum.
+    fill, has a continuum taken off only if both of its ends show one.
 
     Parameters
     ----------
@@ -47,6 +52,9 @@ def isolate_line(data: Spectra, name: str = "", *, redshift: Redshift = 0.0) -> 
         frequency or velocities refer to, or else H-alpha for optical data.
     redshift
         Of the source, whose own velocity then becomes zero.
+    reach
+        How far from its peak the line may extend. By default 200 km/s for optical data, whose lines
+        have close neighbours, and 1000 km/s for radio data.
 
     Returns
     -------
@@ -54,23 +62,37 @@ def isolate_line(data: Spectra, name: str = "", *, redshift: Redshift = 0.0) -> 
         The data near the line, in km/s.
     search
         The channels of that in which its peak may lie.
+    reach
+        As given, or the default.
     """
-    line = _in_velocity(data, name.strip(), redshift)
-    axis = axis_of(line)
-    gap, is_radio = np.abs(axis.centres).min(), (axis.rest_frequency or 0) < RADIO_BELOW
-    centre = 0.0 if is_radio else _velocity_of_source(data, name.strip(), redshift)
-    is_anywhere = is_radio and (gap > _SEARCH or not name.strip())
-    is_far = gap > _FURTHEST if is_radio else np.abs(axis.centres - centre).min() > _SEARCH
-    if is_far and (name.strip() or not is_radio):
+    name = name.strip()
+    line = _in_velocity(data, name, redshift)
+    radio = is_radio(axis_of(line))
+    if radio and not name and _gap(line) > _SEARCH >= _gap(tuned := _in_velocity(data, "", 0.0)):
+        warn(f"The cube is tuned to its source already, so {redshift:g} is not taken off.")
+        line = tuned
+    axis, gap = axis_of(line), _gap(line)
+    centre = 0.0 if radio else _velocity_of_source(data, name, redshift)
+    is_anywhere = radio and (gap > _SEARCH or not name)
+    is_far = gap > _FURTHEST if radio else np.abs(axis.centres - centre).min() > _SEARCH
+    if is_far and (name or redshift or not radio):
         raise AflakError(
-            f"At a redshift of {redshift:g}, {name.strip() or 'the line'} is {gap:,.0f} km/s "
+            f"At a redshift of {redshift:g}, {name or 'the line'} is {gap:,.0f} km/s "
             f"outside the data ({axis_of(data).describe()}). Set the line or the redshift."
         )
     if not is_anywhere:
         line = within(line, _band_within(axis, centre, _NEAR))
-    if not is_radio or np.ptp(axis_of(line).centres) > _WIDER_THAN_A_LINE:
+    span = np.ptp(axis_of(line).centres)
+    if not radio or span > _WIDER_THAN_A_LINE or has_continuum(line, 1 if span > _CLOUD else 5):
         line = fit_continuum(line).residual
-    return Isolated(line, Band() if is_anywhere else _band_within(axis_of(line), centre, _SEARCH))
+    search = Band() if is_anywhere else _band_within(axis_of(line), centre, _SEARCH)
+    usual = Quantity(_RADIO_REACH if radio else _OPTICAL_REACH, axis.unit)
+    return Isolated(line, search, usual if reach is None else reach)
+
+
+def _gap(line: Array) -> float:
+    """Return how far the channels are from a velocity of zero."""
+    return float(np.abs(axis_of(line).centres).min())
 
 
 def _velocity_of_source(data: Array, name: str, redshift: float) -> float:
@@ -86,8 +108,11 @@ def _in_velocity(data: Array, name: str, redshift: float) -> Array:
     if name or axis.rest_frequency:
         return convert_axis(data, rest=name, redshift=redshift)
     if not axis.unit.is_equivalent(u.km / u.s):
-        hertz = axis.convert(axis.centres, axis.unit, u.Hz)
-        return convert_axis(data, rest=usual_line(hertz, "name"), redshift=redshift)
+        if is_radio(axis):
+            raise AflakError(
+                "The header gives no rest frequency. Set the line, by name or frequency."
+            )
+        return convert_axis(data, rest="H-alpha", redshift=redshift)
     # A velocity shifts alike whatever the rest frequency, so any will do.
     shifted = convert_axis(data, rest="1 GHz", redshift=redshift)
     return with_axis(shifted, replace(axis_of(shifted), rest_frequency=None))

@@ -64,3 +64,17 @@ def find_signal(data: Array, min_snr: float = 3.0, smoothing: float = 1.5) -> An
     """Return the mask as bytes that slices index, blanks and all; None if there is no source."""
     search = Search(with_errors(data), min_snr, smoothing)
     return grown(data, search.cores(), search.stride)
+
+
+def line_masks(data: Array) -> list[Any]:
+    """Return masks of the emission and the absorption, if any: 2 in a core and 1 around it."""
+    search = Search(with_errors(data), 3.0, 1.5, signs=(1, -1))
+    cores, parts = search.cores(), blocks.slabs(data.shape)
+    present = np.bitwise_or.reduce([np.bitwise_or.reduce(cores[b.index], None) for b in parts])
+
+    def mask(bit: int) -> Any:
+        own = blocks.assemble(lambda b: cores[b.index] & bit > 0, parts, data.shape, np.uint8)
+        whole = grown(data, own, search.stride)
+        return blocks.assemble(lambda b: whole[b.index] + own[b.index], parts, data.shape, np.uint8)
+
+    return [mask(bit) for bit in (1, 2) if present & bit]

@@ -22,8 +22,10 @@ Width = tuple[int, int]  # passes of `_smoothed` on the sky, and along the spect
 class Search:
     """The widths at which to search data that have errors, and the noise at each."""
 
-    def __init__(self, data: Array, min_snr: float, smoothing: float) -> None:
-        self._data = data
+    def __init__(
+        self, data: Array, min_snr: float, smoothing: float, signs: Sequence[int] = (1,)
+    ) -> None:
+        self._data, self._signs = data, signs
         channels, pixels = data.shape[0], math.prod(data.shape)
         chance = max(_FALSE_PER_SPECTRUM / channels, _FALSE_PER_CUBE / pixels)
         self._core = max(min_snr, -NormalDist().inv_cdf(chance))
@@ -48,14 +50,17 @@ class Search:
         self._raise_noise_to_the_scatter()
 
     def cores(self) -> Any:
-        """Return 1 for each pixel that is significant at some width, in memory or on disk."""
+        """Return where each sign is significant at some width, as bits, in memory or on disk."""
 
-        def work(block: blocks.Block) -> NDArray[np.bool_]:
-            is_core = np.zeros([s.stop - s.start for s in block.index], bool)
+        def work(block: blocks.Block) -> NDArray[np.uint8]:
+            is_core = np.zeros([len(self._signs), *(s.stop - s.start for s in block.index)], bool)
             for width, values in self._at_each_width(block, self._core):
-                is_core |= values >= self._core * self._noise[width]
-            padded = np.zeros([s.stop - s.start for s in block.padded], bool)
-            padded[block.core] = is_core
+                limit = self._core * self._noise[width]
+                for sign, found in zip(self._signs, is_core, strict=True):
+                    found |= values >= limit if sign > 0 else values <= -limit
+            padded = np.zeros([s.stop - s.start for s in block.padded], np.uint8)
+            for bit, found in enumerate(is_core):
+                padded[block.core] |= found.view(np.uint8) << bit
             return padded
 
         shape = self._data.shape
@@ -118,7 +123,7 @@ class Search:
         return math.sqrt(variance)
 
     def _raise_noise_to_the_scatter(self) -> None:
-        """Allow for errors that are too small, and for ripples, which show in negative values."""
+        """Allow for errors that are too small, and for ripples, which show in the other sign."""
         shape, ratios = self._data.shape, {}
         sides = [min(length, _SAMPLE_SIDE) for length in shape[1:]]
         sides.insert(0, min(shape[0], _SAMPLE_PIXELS // math.prod(sides)))
@@ -132,7 +137,8 @@ class Search:
         for width, values in self._at_each_width(sample, np.inf) if is_valid.any() else ():
             total = math.prod(weights.sum() for weights in self._weights(*width))
             independent = is_valid.sum() * (self._noise[width] / total) ** 2 / area
-            scatter = -float(np.quantile(values[is_valid], NormalDist().cdf(-1)))
+            tails = np.quantile(values[is_valid], [NormalDist().cdf(-sign) for sign in self._signs])
+            scatter = float(np.min(-tails * self._signs))
             doubt = 1.5 / math.sqrt(independent)  # the standard error of that quantile
             ratios[width] = scatter / self._noise[width] / (1 + doubt) if doubt < 0.3 else 1.0
         for across, along in self._noise:

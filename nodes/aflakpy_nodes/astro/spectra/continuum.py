@@ -26,9 +26,11 @@ from aflakpy import (
     blocks,
     median_along,
     node,
+    warn,
 )
-from aflakpy_nodes.astro.lines.masks import find_signal
-from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, MAD_TO_SIGMA, axis_of
+from aflakpy_nodes.astro.lines.masks import line_masks
+from aflakpy_nodes.astro.spectra.band_ends import Ends, ends_of, is_end, is_radio
+from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, MAD_TO_SIGMA, along_first, axis_of
 from aflakpy_nodes.astro.spectra.resampling import resample
 from aflakpy_nodes.astro.spectra.scatter import with_errors
 
@@ -36,7 +38,10 @@ _PASSES = 8
 _SEARCHES = 3
 _MOST_BINS = 160  # in which to search: a line that fills less than one can hardly lift the fit
 _HARMLESS, _HIDING_WINGS = 0.01, 0.1  # shares of the lines' flux that a fit has taken
+_MINOR = 0.05  # a share of the lines' flux
 _LEAST_FREE = 0.2  # of a spectrum's channels, for the lines in it to be left out
+_LEAST_FOR_ENDS = 16  # channels
+_ABSORPTION_ODDS = 0.5  # against emission, where either would explain a residual
 _CHUNK = 1 << 17  # pixels that are fitted together, few enough to stay in the processor's cache
 
 
@@ -68,19 +73,20 @@ def fit_continuum(
         The channels to fit.
     exclude
         Channels to leave out of the fit, such as those of a line. If this is not given, or is the
-        whole band, emission is found as by Signal mask, and left out.
+        whole band, emission and absorption are found as by Signal mask, and left out.
     degree
         Of the polynomial in the channel number. With -1 nothing is fitted or subtracted.
     clip
         Channels further than this many robust deviations from the fit are left out. 0 keeps all,
-        and no emission is sought.
+        and no lines are sought.
 
     Returns
     -------
     residual
         The data less the continuum, with the data's own errors.
     continuum
-        The fit, with its errors; NaN where a spectrum has too few valid channels.
+        The fit, with its errors; NaN where a spectrum has too few valid channels, or a radio line
+        fills it.
     coefficients
         Of each power of the channel number, along a new first axis: the intercept, the slope, ...
     """
@@ -133,10 +139,14 @@ class _Fit(NamedTuple):
     basis: Floats
     is_used: NDArray[np.bool_]
     clip: float
-    lines: Callable[[blocks.Slices], Any] | None = None  # reads a mask of the pixels to leave out
+    lines: Callable[[blocks.Slices], Any] | None = None  # reads a mask from `line_masks`
+    plain: Any = None  # the solution without `lines`, which stands where a spectrum has none
+    ends: tuple[Any, Floats] | None = None  # their channels, and `Ends.are_level`
+    is_mixed: bool = False  # whether emission and absorption both count
 
     def solve(self) -> Floats:
-        return self._each(self.basis.shape[1], with_errors=False)
+        terms = self._each(self.basis.shape[1], with_errors=False)
+        return terms if self.lines is None else np.where(np.isnan(terms), self.plain, terms)
 
     def covariance(self) -> Floats:
         return self._each(self.basis.shape[1] ** 2, with_errors=True)
@@ -145,10 +155,11 @@ class _Fit(NamedTuple):
         def work(block: blocks.Block) -> Floats:
             values = self.data.read(block.index)
             if self.lines is not None:
-                free = np.where(self.lines(block.index), np.nan, values)
-                counts = [np.isfinite(each).sum(axis=0) for each in (free, values)]
-                is_enough = counts[0] > np.maximum(_LEAST_FREE * counts[1], self.basis.shape[1])
-                values = np.where(is_enough, free, values)
+                lines = self.lines(block.index)
+                is_wanted = with_errors or lines.any(axis=0)
+                values = np.where(
+                    self._free(values, lines, block.index) & is_wanted, values, np.nan
+                )
             flat = values.reshape(len(values), -1)
             variance = (
                 self.data.read_variance(block.index).reshape(flat.shape) if with_errors else None
@@ -167,6 +178,24 @@ class _Fit(NamedTuple):
         for block, part in zip(parts, blocks.each_block(work, parts), strict=True):
             result[(slice(None), *block.index[1:])] = part
         return result
+
+    def _free(self, values: NDArray[Any], lines: Any, index: blocks.Slices) -> Any:
+        """Return the pixels outside the lines, or the next best where those are too few."""
+        is_valid = np.isfinite(values)
+        least = np.maximum(_LEAST_FREE * is_valid.sum(axis=0), self.basis.shape[1])
+
+        def first_of(wanted: Any, otherwise: Any) -> Any:
+            return np.where((wanted & is_valid).sum(axis=0) > least, wanted, otherwise)
+
+        spare: Any = True
+        if self.ends is not None:
+            ends, is_core = along_first(self.ends[0], values.ndim) > 0, lines > 1
+            are_level = self.ends[1][index[1:]] > 0
+            is_spoilt = (ends & is_core).any(axis=0) & ~are_level
+            if self.is_mixed:  # lines of both signs tilt a fit, until its ends pass for lines too
+                lines = lines * ~(ends & are_level)
+            spare = np.where(is_spoilt, first_of(~is_core, ends), ends)
+        return first_of(lines == 0, spare)
 
     def _chunk(self, values: NDArray[Any], variance: Floats | None) -> Floats:
         """Return each spectrum's coefficients, or given the variance, their covariance."""
@@ -207,7 +236,7 @@ class _Fit(NamedTuple):
 
 
 def _without_lines(fit: _Fit, terms: Floats) -> tuple[_Fit, Floats]:
-    """Fit again around emission that is too faint in any one spectrum to be clipped.
+    """Fit again around lines that are too faint or too wide in any one spectrum to be clipped.
 
     The first fit passes through such a line and hides its wings, so the search is repeated.
     """
@@ -220,16 +249,57 @@ def _without_lines(fit: _Fit, terms: Floats) -> tuple[_Fit, Floats]:
         coarse = with_errors(_binned(fit.data, starts, counts) if side > 1 else fit.data)
     except AflakError:  # with no noise, clipping has left out every line
         return fit, terms
-    for _ in range(_SEARCHES):
-        residual = coarse.computed(partial(_residual, coarse, basis, terms), coarse.read_variance)
-        lines = find_signal(residual)
-        lost = 0 if lines is None else _share_lost(residual, lines) * basis.shape[1]
-        if lost > _HARMLESS:
-            fit = fit._replace(lines=partial(_spread, lines, bins))
+
+    def residual_of(terms: Floats) -> Array:
+        return coarse.computed(partial(_residual, coarse, basis, terms), coarse.read_variance)
+
+    fit = fit._replace(plain=terms)
+    # Starlight is never straight, so only in radio data do the ends tell the continuum's level.
+    if has_ends := is_radio(axis) and basis.shape[1] <= 2 and len(starts) >= _LEAST_FOR_ENDS:
+        ends = ends_of(coarse, residual_of(terms))
+        fit = fit._replace(ends=(is_end(len(starts))[bins], ends.are_level))
+        fit, terms = _from_ends(fit, terms, ends)
+    for search in range(_SEARCHES):
+        residual = residual_of(terms)
+        found = [_measured(residual, mask) for mask in line_masks(residual)]
+        # A fit through a line leaves wings of the other sign, which go once that line is left out.
+        lines = found if search and has_ends else sorted(found, key=lambda each: each.power)[-1:]
+        flux = sum(each.flux for each in lines)
+        lost = basis.shape[1] * sum(each.lost for each in lines) / flux if flux else 0
+        if lost > _HARMLESS or (lines and fit.lines):
+            is_mixed = sum(each.flux > _MINOR * flux for each in lines) > 1
+            masks = [each.mask for each in lines]
+            fit = fit._replace(lines=partial(_spread, masks, bins), is_mixed=is_mixed)
             terms = fit.solve()
-        if lost < _HIDING_WINGS:
+        if lost < _HIDING_WINGS and not (
+            has_ends and sum(each.flux for each in found) > (1 + _MINOR) * flux
+        ):
             break
     return fit, terms
+
+
+def _from_ends(fit: _Fit, terms: Floats, ends: Ends) -> tuple[_Fit, Floats]:
+    """Fit only the ends of each spectrum whose line is wide, or blank it if it reaches those."""
+    if not (is_wide := ends.offset != 0).any():
+        return fit, terms
+    if ends.are_line_free():
+        fit = fit._replace(
+            lines=lambda index: np.broadcast_to(is_wide[index[1:]], fit.data[index].shape)
+        )
+        return fit, fit.solve()
+    if not (is_full := is_wide & (ends.is_curved > 0)).any():  # as where a bandpass rolls off
+        return fit, terms
+    warn(
+        f"{is_full.sum():,} spectra have no channels that are free of the line, and are left blank."
+        ' Widen the band, or set "exclude". If it is the baseline that curves, raise the degree.'
+    )
+    data = fit.data
+    blanked = data.computed(
+        lambda index: np.where(is_full[index[1:]], np.nan, data.read(index)),
+        data.read_variance if data.has_variance else None,
+    )
+    terms = np.where(is_full, np.nan, terms)
+    return fit._replace(data=blanked, plain=terms), terms
 
 
 def _binned(data: Array, starts: Indices, counts: Indices) -> Array:
@@ -239,21 +309,30 @@ def _binned(data: Array, starts: Indices, counts: Indices) -> Array:
     return resample(data, Array.of(centres, axes=(wide,)))
 
 
-def _spread(lines: Any, bins: Indices, index: blocks.Slices) -> Any:
-    return lines[(slice(None), *index[1:])][bins]
+def _spread(masks: list[Any], bins: Indices, index: blocks.Slices) -> Any:
+    return np.max([mask[(slice(None), *index[1:])] for mask in masks], axis=0)[bins]
 
 
-def _share_lost(residual: Array, lines: Any) -> float:
-    """Return how much of the lines' flux has gone, going by how low the rest of a spectrum lies."""
+class _Lines(NamedTuple):
+    mask: Any
+    power: float
+    flux: float  # positive for absorption too
+    lost: float  # the flux that the fit has taken, going by the level of the rest of a spectrum
 
+
+def _measured(residual: Array, lines: Any) -> _Lines:
     def work(block: blocks.Block) -> Floats:
         values, inside = residual.read(block.index), lines[block.index] > 0
         within, beside = (np.isfinite(values) & where for where in (inside, ~inside))
         level = np.sum(values, axis=0, where=beside) / np.maximum(beside.sum(axis=0), 1)
-        return np.array([-np.sum(level * within.sum(axis=0)), np.sum(values, where=within)])
+        fluxes, counts = np.sum(values, axis=0, where=within), within.sum(axis=0)
+        power = np.sum(fluxes**2 / np.maximum(counts, 1))
+        return np.array([power, -np.sum(level * counts), fluxes.sum()])
 
-    lost, flux = np.sum(list(blocks.each_block(work, blocks.tiles(residual.shape))), axis=0)
-    return float(lost / flux) if flux > 0 else 0.0
+    power, lost, flux = np.sum(list(blocks.each_block(work, blocks.tiles(residual.shape))), axis=0)
+    return _Lines(
+        lines, power * (1 if flux > 0 else _ABSORPTION_ODDS), abs(flux), lost * np.sign(flux)
+    )
 
 
 def _evaluated(basis: Floats, terms: Floats, index: blocks.Slices) -> Floats:

@@ -21,6 +21,9 @@ _LEAST_WIDTH = 9
 _PROBE, _MOST_BLANK_PERIOD = 48, 8  # channels
 _MEDIAN_SCATTER = 1.17  # of a deviation found from the median of n values, times the root of n
 _SURE_RISE = 60  # a chi-square of 5 terms, with room for the scatter of medians and shared channels
+_STEP = 1.1  # tolerances, as a field offers many places for a step
+_OWN = 0.9  # of a pixel's own scatter: its least noise, where it may be either side of a step
+_ALIKE = 0.15  # in the logarithm of the noise
 _STEADY = 2000  # independent values behind a level or a point of the pattern: 2.6% of scatter
 
 
@@ -55,9 +58,9 @@ def noise(data: Spectra, band: Band = ALL_CHANNELS) -> PerSpectrum:
 def measure_noise(data: Spectra) -> Annotated[Array, AxesOf("data")]:
     """Give data the errors that their own scatter shows, in the place of any that they had.
 
-    The noise is a level for each channel, times a smooth pattern on the sky such as that of a
-    primary beam. It is measured on the differences between channels, so emission that fills the
-    band does not raise it. Put this before any mask.
+    The noise is a level for each channel, times a pattern on the sky such as that of a primary
+    beam or a mosaic. It is measured on the differences between channels, so emission that fills
+    the band does not raise it. Put this before any mask.
 
     Parameters
     ----------
@@ -84,8 +87,7 @@ def measure_noise(data: Spectra) -> Annotated[Array, AxesOf("data")]:
         for values in curvature, data[edge:-edge]:
             other = _levels(values, pattern, across)[0]
             levels = np.where(other * np.maximum(margin, 1.2) < levels, other, levels)
-    levels = _steadied(levels, counts / area)
-    levels = np.pad(levels, edge, mode="edge")
+    levels = _with_ends(_steadied(levels, counts / area), data, pattern, area)
 
     def variance(index: blocks.Slices) -> Floats:
         return np.square(along_first(levels[index[0]], data.ndim) * pattern[index[1:]])
@@ -162,7 +164,43 @@ def _pattern(curvature: Array, area: float, gap: int) -> Floats:
     weights = gaussian_filter(counts, width)
     bowl = _bowl(sigma, counts / area)
     total = gaussian_filter(np.nan_to_num(sigma) / bowl * counts, width)
-    return np.asarray(bowl * total / np.where(weights > 0, weights, np.nan))
+    smooth = bowl * total / np.where(weights > 0, weights, np.nan)
+    sigma, counts = np.nan_to_num(sigma), counts * (sigma > 0)
+    if not _has_steps(np.nan_to_num(sigma / smooth), counts, width, area):
+        return np.asarray(smooth)
+    # A step can pass for a bowl, and a bowl for steps, so the higher reading is taken.
+    stepped = [base * _smoothed_by_level(sigma / base, counts, width) for base in (1, bowl)]
+    return np.asarray(np.max([*stepped, _OWN * sigma], axis=0))
+
+
+def _has_steps(ratio: Floats, counts: Floats, width: float, area: float) -> bool:
+    """Whether a strip or a patch is surely noisier than a smooth pattern, as at a mosaic's seam."""
+    from scipy.ndimage import uniform_filter
+
+    strips = 1 + 2 * round(4 * width) * np.eye(ratio.ndim, dtype=int)
+    for sides in *strips, np.full(ratio.ndim, 1 + 2 * round(width / 2)):
+        weights, total = (
+            uniform_filter(x, sides, mode="constant") for x in (counts, ratio * counts)
+        )
+        beams = np.prod(np.sqrt(1 + (sides**2 - 1) / area))
+        if (total > 1e-3 + weights * (1 + _STEP * _tolerance(weights * beams))).any():
+            return True
+    return False
+
+
+def _smoothed_by_level(sigma: Floats, counts: Floats, width: float) -> Floats:
+    """Average each pixel's noise with that of the neighbours like it, which keeps steps."""
+    from scipy.ndimage import gaussian_filter, maximum_filter, minimum_filter
+
+    # Closing the dips keeps a noisy pixel that is low by chance from passing for a quiet one.
+    logs = np.log(np.where(sigma > 0, sigma, np.median(sigma[sigma > 0])))
+    guide = minimum_filter(maximum_filter(logs, 3), 3)
+    total, weight = np.zeros((2, *sigma.shape))
+    for level in np.unique(np.round(guide / _ALIKE)) * _ALIKE:
+        likeness = np.exp(-0.5 * ((guide - level) / _ALIKE) ** 2)
+        total += likeness * gaussian_filter(likeness * counts * sigma, width)
+        weight += likeness * gaussian_filter(likeness * counts, width)
+    return np.asarray(total / np.where(weight > 0, weight, np.nan))
 
 
 def _bowl(sigma: Floats, counts: Floats) -> Floats:
@@ -203,6 +241,22 @@ def _levels(
 
     levels, counts = np.hstack(list(blocks.each_block(work, blocks.slabs(curvature.shape))))
     return levels, counts
+
+
+def _with_ends(levels: Floats, data: Array, pattern: Floats, area: float) -> Floats:
+    """Add the levels of the channels at each end, from how they differ from those further in."""
+    gap = (data.shape[0] - len(levels)) // 2
+    kernel = data.noise.correlation.kernel([0])
+    shared = min(_WEAK, np.r_[kernel[len(kernel) // 2 :], np.zeros(gap)][gap])
+
+    def beside(level: float, outer: Array, inner: Array) -> Floats:
+        steps = outer.computed(lambda index: outer.read(index) - inner.read(index))
+        found, counts = _levels(steps, pattern)
+        own = np.sqrt(np.fmax(found**2 / (1 - shared) - level**2, 0))
+        return np.where(own > level * (1 + _tolerance(counts / area)), own, level)
+
+    first = beside(levels[0], data[:gap], data[gap : 2 * gap])
+    return np.concatenate([first, levels, beside(levels[-1], data[-gap:], data[-2 * gap : -gap])])
 
 
 def _tolerance(counts: Floats) -> Floats:

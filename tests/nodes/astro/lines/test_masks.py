@@ -125,3 +125,28 @@ def test_noise_is_measured_between_blank_channels(channels, period):
     values[::period] = np.nan
     variance = astro.measure_noise(observed(values)).variance
     assert np.median(variance[np.isfinite(values)]) == pytest.approx(1, abs=0.1)
+
+
+Z, Y, X = np.indices(SHAPE)
+
+
+@pytest.mark.filterwarnings("ignore:Nothing stands out")
+@pytest.mark.parametrize(
+    "is_noisy",
+    [(Z == 0) | (Z == 47), X > 35, (abs(X - 27.5) > 25) | (abs(Y - 27.5) > 25)],
+    ids=["end channels", "seam", "rim"],
+)
+def test_blank_sky_stays_blank_where_the_noise_jumps(is_noisy):
+    cubes = [observed((1 + 2 * is_noisy) * noise(seed)) for seed in range(30, 34)]
+    assert np.mean([astro.signal_mask(cube).data.any(axis=0) for cube in cubes]) < 0.01
+    errors = np.sqrt(astro.measure_noise(cubes[0]).variance)
+    assert np.median(errors[is_noisy]) == pytest.approx(3, rel=0.15)
+
+
+def test_a_line_of_one_channel_keeps_its_flux():
+    truth = 8 * source(0.4, 5)
+    for seed in range(4):
+        assert (
+            np.sum(astro.signal_mask(observed(truth + noise(seed))).data * truth)
+            > 0.85 * truth.sum()
+        )

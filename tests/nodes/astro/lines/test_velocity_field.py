@@ -74,3 +74,43 @@ def test_a_position_takes_the_rest_frequency_of_its_cube():
     assert astro.velocity(position).data.item() == pytest.approx(C * (1 - 1400 / 1420.405752))
     optical = astro.moments(gaussian(6564.61 * (1 + 100 / C), 1)).moment1
     assert astro.velocity(optical).data.item() == pytest.approx(100, abs=0.01)
+
+
+SPEEDS = 10 * (np.arange(128.0) - 63.5)
+
+
+def bump(centre, sigma):
+    return np.exp(-0.5 * ((SPEEDS - centre) / sigma) ** 2)
+
+
+def radio_file(folder, profile):
+    """Write a cube of 1280 km/s around its own rest frequency, with a source in the middle."""
+    sky = np.pad(np.ones((12, 12)), 6)
+    data = np.multiply.outer(profile, sky) + np.random.default_rng(0).normal(size=(128, 24, 24))
+    cards = {"CTYPE3": "VRAD", "CUNIT3": "km/s", "CRVAL3": SPEEDS[0], "CDELT3": 10.0}
+    return write_cube(folder / "cube.fits", data, cards | {"RESTFRQ": 345.796e9 / 3.5})
+
+
+@pytest.mark.parametrize(
+    ("line", "continuum"),
+    [
+        (20 * bump(-180, 20) + 18 * bump(180, 20), 0),
+        (10 * bump(0, 200), 0),
+        (10 * bump(-160, 30), 5),
+    ],
+    ids=["two horns", "broad", "on a continuum"],
+)
+def test_a_radio_line_is_measured_whole(line, continuum, tmp_path):
+    velocity, dispersion = (
+        each[6:18, 6:18] for each in field(radio_file(tmp_path, line + continuum))
+    )
+    mean = np.average(SPEEDS, weights=line)
+    assert np.median(velocity) == pytest.approx(mean, abs=3)
+    width = np.average((SPEEDS - mean) ** 2, weights=line) ** 0.5
+    assert np.nanmedian(dispersion) == pytest.approx(width, rel=0.05)
+
+
+def test_a_redshift_is_not_taken_off_a_cube_that_is_tuned_to_it(tmp_path):
+    with pytest.warns(aflakpy.AflakWarning, match="tuned to its source"):
+        velocity, _ = field(radio_file(tmp_path, 10 * bump(50, 30)), redshift=2.5)
+    assert np.median(velocity[6:18, 6:18]) == pytest.approx(50, abs=3)

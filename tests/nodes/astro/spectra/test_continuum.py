@@ -1,8 +1,9 @@
+import astropy.units as u
 import numpy as np
 import pytest
 
 import aflakpy
-from aflakpy import Band
+from aflakpy import AflakWarning, Band
 from aflakpy_nodes import astro
 from tests.support.agreement import assert_agree
 from tests.support.cubes import cube_of
@@ -42,3 +43,56 @@ def test_moment_maps_keeps_the_h_i_when_it_subtracts_a_continuum(band):
     maps = aflakpy.load("moment_maps").run(cube=real_fits(name), band=band, continuum_degree=1)
     flux = np.sum(maps["moment0"].data) / abs(cube.spectral.steps[0])
     assert flux == pytest.approx(line[24:63].sum(), rel=0.1 if band == ":" else 0.03)
+
+
+CHANNEL = np.arange(64.0)[:, None, None]
+SKY = np.exp(-0.5 * np.sum((np.indices((32, 32)) - 15.5) ** 2, axis=0) / 5**2)
+
+
+def bump(sigma, centre=31.5):
+    return np.exp(-0.5 * ((CHANNEL - centre) / sigma) ** 2)
+
+
+def radio_cube(profile):
+    values = 30 + profile * SKY + np.random.default_rng(1).standard_normal((64, 32, 32))
+    return cube_of(values, 1400 + 0.05 * np.arange(64), u.MHz, "FREQ")
+
+
+@pytest.mark.parametrize("degree", [0, 1])
+@pytest.mark.parametrize(
+    "profile",
+    [
+        pytest.param(10 * bump(8), id="wide"),
+        pytest.param(100 * bump(10), id="wide and bright"),
+        pytest.param(20.0 * (abs(CHANNEL - 31.5) < 20), id="flat over 40 channels"),
+        pytest.param(10 * bump(5, 6), id="at one end"),
+        pytest.param(-2 * bump(4), id="faint absorption"),
+        pytest.param(-20 * bump(9), id="wide absorption"),
+        pytest.param(20 * bump(3, 18) - 5 * bump(3, 45), id="both signs"),
+    ],
+)
+def test_a_radio_line_keeps_its_flux(profile, degree):
+    residual = astro.fit_continuum(radio_cube(profile), degree=degree).residual.data
+    weights = SKY / np.sum(SKY**2)
+    assert np.sum(residual * weights) == pytest.approx(profile.sum(), rel=0.1)
+
+
+def test_optical_absorption_keeps_its_flux():
+    line = -5 * bump(4) * SKY
+    cube = cube_of(30 + line + np.random.default_rng(1).standard_normal(line.shape))
+    continuum = astro.fit_continuum(cube).continuum.data
+    assert np.average(continuum, weights=line) == pytest.approx(30, abs=0.08)  # a tenth of the flux
+
+
+def test_a_line_that_leaves_no_channel_free_is_blank():
+    with pytest.warns(AflakWarning, match="no channels that are free"):
+        fit = astro.fit_continuum(radio_cube(50 * bump(20)))
+    assert np.isnan(fit.residual.data[:, SKY > 0.3]).all()
+    assert np.isfinite(fit.residual.data[:, SKY < 0.01]).all()
+
+
+def test_a_bandpass_that_rolls_off_is_no_line():
+    edges = -20 * (bump(1.5, 0) + bump(1.5, 63))
+    assert np.mean(astro.fit_continuum(radio_cube(edges)).continuum.data) == pytest.approx(
+        30, abs=0.1
+    )

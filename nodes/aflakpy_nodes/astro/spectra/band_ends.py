@@ -1,0 +1,105 @@
+"""Finds the spectra whose line is so wide that only the ends of the band show the continuum."""
+
+from typing import Any, NamedTuple
+
+import astropy.units as u
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy import AflakError, Array, Floats, SpectralAxis, blocks, median_along
+from aflakpy_nodes.astro.spectra.scatter import with_errors
+from aflakpy_nodes.astro.spectra.spectral_axes import RADIO_BELOW
+
+_SHARE = 0.1  # of the channels, at each end
+_SURE = 3.0  # standard errors of a mean, which are 2.4 of a median
+_FLAT = 0.05  # the ends' scatter over a line's mean height: a Gaussian then keeps 88% of its flux
+_DOUBT = 0.25  # of a variance
+
+
+class Ends(NamedTuple):
+    """Maps of what the two ends of each spectrum show."""
+
+    level: Floats  # the lower of their medians
+    noise: Floats  # in one channel
+    offset: Floats  # from a fit, if both are surely on one side of it; else 0
+    roughness: Floats  # the variance about the straight line between them, beyond the noise's
+    doubt: Floats  # the variance of that, as it counts in a sum over the field
+    are_level: Floats  # 1 if their medians agree
+    is_curved: Floats  # 1 if the rest of the spectrum strays from that fit too
+
+    def are_line_free(self) -> bool:
+        """Whether the ends are flat in the spectra that have an offset, taken together."""
+        chosen = self.offset != 0
+        allowed = np.sum((_FLAT * self.offset) ** 2) + _SURE * np.sqrt(np.sum(self.doubt[chosen]))
+        return bool(np.nansum(self.roughness[chosen]) <= allowed)
+
+
+def is_radio(axis: SpectralAxis) -> bool:
+    """Whether an axis lies beyond 30 micrometres. One of velocity with no rest is taken to."""
+    if axis.unit.is_equivalent(u.km / u.s):
+        return (axis.rest_frequency or 0) < RADIO_BELOW
+    middle = np.median(axis.centres) * axis.unit
+    return bool(
+        axis.unit.is_equivalent(u.Hz, u.spectral())
+        and middle.value > 0
+        and middle.to_value(u.Hz, u.spectral()) < RADIO_BELOW
+    )
+
+
+def is_end(channels: int) -> NDArray[np.bool_]:
+    """Return which channels are at the ends of a band."""
+    place, count = np.arange(channels), max(2, round(_SHARE * channels))
+    return np.asarray(np.minimum(place, place[::-1]) < count)
+
+
+def has_continuum(data: Array, sigmas: float) -> bool:
+    """Whether some spectra stand this far above zero at both ends, and are flat there."""
+    try:
+        ends = ends_of(with_errors(data), data)
+    except AflakError:  # there is no noise to hold them against
+        return False
+    is_raised = (ends.offset > 0) & (ends.level > sigmas * ends.noise)
+    return bool(is_raised.any()) and ends._replace(offset=ends.offset * is_raised).are_line_free()
+
+
+def ends_of(data: Array, residual: Array) -> Ends:
+    """Measure the ends of data that have errors, and hold them against a fit's residual."""
+    count = max(1, int(is_end(data.shape[0]).sum()) // 2)
+    sides = slice(0, count), slice(data.shape[0] - count, data.shape[0])
+    area = max(1.0, data.noise.correlation.kernel(range(data.ndim)).sum())
+    ramp = (np.arange(count) - (count - 1) / 2) / max(1, data.shape[0] - count)
+
+    def work(block: blocks.Block) -> Floats:
+        values, gaps = data.read(block.index), residual.read(block.index)
+        variances = [data.read_variance((side, *block.index[1:])) for side in sides]
+        noise = np.sqrt(np.fmax(*map(median_along, variances)))
+        first, last = (median_along(values[side]) for side in sides)
+        before, after = (median_along(gaps[side]) for side in sides)
+        offset = np.sign(before) * np.minimum(abs(before), abs(after)) * (before * after > 0)
+        # Emission at one end also lifts both ends over a fit, but leaves them far from level.
+        is_sure = (abs(offset) > _SURE * noise / count**0.5) & ~(
+            abs(last - first) * (offset > 0) > abs(offset)
+        )
+        slope = np.multiply.outer(ramp, last - first)
+        rough: Any = sum(
+            np.var(values[side] - slope, axis=0, ddof=min(1, count - 1)) for side in sides
+        )
+        roughness = (rough - (1 + _DOUBT) * sum(each.mean(axis=0) for each in variances)) / 2
+        are_level = abs(last - first) < _SURE * noise * (2 / count) ** 0.5
+        is_curved = median_along(abs(gaps)) > noise + 0.1 * abs(offset)
+        return np.array(
+            [
+                np.minimum(first, last),
+                noise,
+                np.where(is_sure, offset, 0),
+                roughness,
+                noise**4 * area / count,
+                are_level,
+                is_curved,
+            ]
+        )
+
+    maps, parts = np.empty((len(Ends._fields), *data.shape[1:])), blocks.tiles(data.shape)
+    for block, part in zip(parts, blocks.each_block(work, parts), strict=True):
+        maps[(slice(None), *block.index[1:])] = part
+    return Ends(*(np.asarray(each) for each in maps))
