@@ -165,7 +165,7 @@ RECIPES |= {
 
 @recipe
 def down_sampling(add: Assembly, image: Image, n: int = 1) -> Outlets:
-    return add("array.slice", array=image, slices=f"..., ::{n}, ::{n}")
+    return add("array.slice", array=image, slices=f"..., ::{n}, ::{n}", keep_flux=False)
 
 
 @recipe

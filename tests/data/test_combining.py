@@ -6,11 +6,11 @@ import astropy.units as u
 import numpy as np
 import pytest
 
-from aflakpy import AflakError, AflakWarning, Band, Beam, matched
+from aflakpy import AflakError, AflakWarning, Band, Beam, matched, open_fits
 from aflakpy.types.codec import decode, encode
 from aflakpy_nodes import array, astro
 from tests.support.agreement import assert_agree
-from tests.support.cubes import gaussian, reread
+from tests.support.cubes import gaussian, reread, write_cube
 from tests.support.files import real
 from tests.support.radio import C_KMS, CO_1_0, CO_2_1, line_cube, towards_the_apex
 
@@ -146,3 +146,12 @@ def test_a_map_remembers_the_axis_as_it_was_and_not_the_file_s(tmp_path):
         axis = made.lost_axis
         assert (axis.frame, axis.kind, axis.rest_frequency) == ("LSRD", "VRAD", CO_1_0 / 1.01)
     assert cube[3].lost_axis.centres == pytest.approx(cube.spectral.centres[3])
+
+
+def test_an_unsharp_mask_of_even_emission_per_beam_is_zero(tmp_path):
+    cards = {"BUNIT": "Jy/beam", "BMAJ": 3e-4, "BMIN": 3e-4}
+    cube = open_fits(write_cube(tmp_path / "a.fits", np.ones((3, 12, 12)), cards))
+    rough = array.arithmetic(cube, array.smooth(cube, width=2), operation="subtract")
+    assert rough.data == pytest.approx(0, abs=1e-9)
+    with pytest.raises(AflakError, match="beams differ"):
+        array.arithmetic(cube, array.smooth(cube, width=2), operation="divide")

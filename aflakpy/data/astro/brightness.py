@@ -65,13 +65,18 @@ def blurred(array: Array, variances: tuple[float, float]) -> Array:
     """
     if array.beam is None or array.sky is None or not any(variances):
         return array
-    old, new = array.beams, widened(array.beams, array.sky, variances)
-    axes = array.axes
-    if (own := array.spectral) and own.beams is not None:
-        axes = tuple(replace(own, beams=new) if axis is own else axis for axis in axes)
-    ratios = new[:, 0] * new[:, 1] / (old[:, 0] * old[:, 1])
+    return with_beams(array, widened(array.beams, array.sky, variances))
+
+
+def with_beams(array: Array, beams: Floats) -> Array:
+    """Return the same surface brightness, stated for these beams: one, or one for each channel."""
+    axes, old = array.axes, array.beams
+    if own := array.spectral:
+        new = replace(own, beams=None if len(beams) == 1 else beams)
+        axes = tuple(new if axis is own else axis for axis in axes)
+    ratios = beams[:, 0] * beams[:, 1] / (old[:, 0] * old[:, 1])
     gains = np.array([gain(array.unit, beam=ratio) for ratio in ratios])
-    return _times(replace(array, axes=axes, beam=Beam.typical(new)), gains.squeeze(), array.unit)
+    return _times(replace(array, axes=axes, beam=Beam.typical(beams)), gains.squeeze(), array.unit)
 
 
 def as_if_in_band_of(array: Array, like: Array) -> Array:

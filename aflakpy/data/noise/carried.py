@@ -15,7 +15,7 @@ from aflakpy.runtime.raw_arrays import Box
 from aflakpy.types.aliases import Floats, Indices
 
 _MET_TWICE = "Two inputs hold some of the same noise, but the errors take them as independent."
-_MOST_ORIGINS = 64
+_MOST_ORIGINS, _LONGEST = 64, 1 << 26
 
 
 class Origin(NamedTuple):
@@ -38,7 +38,10 @@ class Origin(NamedTuple):
 
     @classmethod
     def from_plain(cls, name: str, box: Any, axes: Any) -> "Origin":
-        return cls(name, tuple(range(*picks) for picks in box), tuple(map(tuple, axes)))
+        picks = tuple(range(*each) for each in box)
+        if any(len(each) > _LONGEST for each in picks) or any(its >= len(picks) for _, its in axes):
+            raise ValueError(name)
+        return cls(str(name), picks, tuple((int(ours), int(its)) for ours, its in axes))
 
 
 class Step(NamedTuple):
@@ -87,7 +90,9 @@ class Noise:
     def named(self, name: object, shape: Sequence[int]) -> "Noise":
         """Mark it as that of original data, so that it is recognised when it is met twice."""
         axes = tuple((axis, axis) for axis in range(len(shape)))
-        return Noise(self._correlation, [Origin(name, tuple(map(range, shape)), axes)])
+        return Noise(
+            self._correlation, [Origin(name, tuple(map(range, shape)), axes), *self.origins]
+        )
 
     def shares_with(self, other: "Noise") -> bool:
         return any(ours.overlaps(theirs) for ours in self.origins for theirs in other.origins)

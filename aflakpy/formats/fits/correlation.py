@@ -1,19 +1,21 @@
 """Reads the correlation of a file's noise: as we wrote it, from its bins, or from its data."""
 
+import json
 from typing import Any
 
 import numpy as np
 
 from aflakpy.data.array import Array
-from aflakpy.data.noise.carried import Noise
+from aflakpy.data.noise.carried import Noise, Origin
 from aflakpy.data.noise.correlation import Correlation
 from aflakpy.data.noise.measuring import find_correlation
 from aflakpy.formats.fits.hdus import Hdu
 from aflakpy.formats.fits.pixels import FitsSource
 from aflakpy.formats.fits.storage import Storage
+from aflakpy.runtime.errors import AflakError
 
 EXTENSION = "CORRELATION"
-COUNT_CARD, NOTE_CARD = "NCORR", "NOISE"
+COUNT_CARD, NOTE_CARD, ORIGINS_CARD = "NCORR", "NOISE", "NOISEOF"
 
 
 def stored_noise(storage: Storage, hdus: list[Hdu], science: Hdu) -> Noise | None:
@@ -34,7 +36,13 @@ def stored_noise(storage: Storage, hdus: list[Hdu], science: Hdu) -> Noise | Non
         notes = filter(None, (stating.text(f"{NOTE_CARD}{n}") for n in range(1, 100)))
         return Correlation.from_plain({"factors": factors, "notes": list(notes)}, science.shape)
 
-    return Noise(find)
+    try:
+        listed = json.loads(stating.text(ORIGINS_CARD) or "[]")
+        origins = [Origin.from_plain(*each) for each in listed]
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        raise AflakError(f"The card {ORIGINS_CARD} is damaged.") from None
+    fitting = (o for o in origins if all(0 <= ours < len(science.shape) for ours, _ in o.axes))
+    return Noise(find, fitting)
 
 
 def found_noise(array: Array, storage: Storage, hdus: list[Hdu]) -> Noise:

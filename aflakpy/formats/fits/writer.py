@@ -1,6 +1,7 @@
 """Writes an `Array` as FITS: data in the primary HDU, with its unit and a clean WCS."""
 
 import itertools
+import json
 import math
 from collections.abc import Callable
 from typing import Any, BinaryIO
@@ -15,7 +16,7 @@ from aflakpy.data.astro.wcs import WCS_TABLE, Cards, as_ascii, described, header
 from aflakpy.data.axes import LinearAxis
 from aflakpy.data.noise.correlation import Correlation
 from aflakpy.data.units import unit_to_text
-from aflakpy.formats.fits.correlation import COUNT_CARD, EXTENSION, NOTE_CARD
+from aflakpy.formats.fits.correlation import COUNT_CARD, EXTENSION, NOTE_CARD, ORIGINS_CARD
 from aflakpy.formats.fits.hdus import BLOCK
 from aflakpy.runtime.blocks import Slices, each_block, slabs
 from aflakpy.types.aliases import Floats
@@ -48,6 +49,8 @@ def write_fits(array: Array, stream: BinaryIO, record: str = "") -> None:
         meaning |= {
             f"{NOTE_CARD}{n}": as_ascii(note) for n, note in enumerate(correlation.notes, 1)
         }
+        if origins := [each.plain() for each in array.noise.origins if isinstance(each.name, str)]:
+            meaning[ORIGINS_CARD] = json.dumps(origins, separators=(",", ":"))
         _write_header(stream, extension | meaning | _unit_card(array.unit**2) | wcs)
         _write_pixels(stream, array.shape, np.dtype(np.float64), array.read_variance)
         _write_correlation(stream, correlation, array.ndim)

@@ -33,7 +33,8 @@ def arithmetic(
     """Add, subtract, multiply or divide, pixel by pixel.
 
     A map or a spectrum is stretched over a cube. Units are converted, as are the frame and the
-    convention of a velocity. Brightnesses must have one beam. Errors are propagated as if the two
+    convention of a velocity. Brightnesses must have one beam, unless b is a smoothed copy that is
+    taken from a. Errors are propagated as if the two
     were independent. If they hold the same noise, the result says so.
 
     Parameters
@@ -53,7 +54,17 @@ def arithmetic(
     is_additive = operation not in ("multiply", "divide", "power")
     if is_additive and isinstance(b, Array) and a.measured_on and b.measured_on:
         b = matched(b, a)  # a frequency may meet a velocity
+    if operation == "subtract" and isinstance(b, Array) and _is_own_copy(b, a):
+        b = brightness.with_beams(b, a.beams)
     return expression(a, b, formula=_FORMULAS[operation])
+
+
+def _is_own_copy(smoothed: Array, data: Array) -> bool:
+    """In an unsharp mask, the beams are meant to differ."""
+    has_beams = smoothed.beam and data.beam and smoothed.beam.area > data.beam.area
+    return bool(
+        has_beams and smoothed.shape == data.shape and smoothed.noise.shares_with(data.noise)
+    )
 
 
 @node("array.expression", version=2)

@@ -300,7 +300,7 @@ def test_the_same_noise_is_known_after_saving_and_in_arrays_from_python(tmp_path
     for cube, smoothed in (made, arrays.smooth(made)), (read, decode(encode(arrays.smooth(read)))):
         with pytest.warns(match="same noise"):
             arrays.arithmetic(cube, smoothed, operation="subtract")
-    ratio = astro.line_ratio(read[0], arrays.smooth(read)[0])
+    ratio = astro.line_ratio(read[0], arrays.smooth(read, along="planes")[0])
     assert any("same noise" in note for note in ratio.noise.correlation.notes)
 
 
@@ -311,3 +311,13 @@ def test_a_continuum_from_the_line_s_own_channels_is_said_on_the_result():
         flux = astro.line_flux(cube, Band(0, 20), continuum)
         for result in flux, astro.equivalent_width(line, continuum, 20 * u.Angstrom):
             assert any("same noise" in note for note in result.noise.correlation.notes) == is_shared
+
+
+def test_exported_maps_know_that_they_share_noise(tmp_path):
+    cube, maps = stored_and_read(cube_of(white((60, 8, 8))), tmp_path), []
+    for band in "0:20", "30:60", "0:40":
+        (folder := tmp_path / band.replace(":", "-")).mkdir()
+        maps.append(stored_and_read(astro.band_mean(cube, Band.parse(band)).image, folder))
+    arrays.arithmetic(maps[0], maps[1])
+    with pytest.warns(match="same noise"):
+        arrays.arithmetic(maps[0], maps[2])

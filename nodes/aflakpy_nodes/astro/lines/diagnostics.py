@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from aflakpy import (
     Array,
+    Axes,
     AxesOf,
-    Image,
     Range,
     matched,
     node,
@@ -20,6 +20,8 @@ from aflakpy import (
 )
 
 Significance = Annotated[float, Range(min=0)]
+
+Fluxes = Annotated[Array, Axes(0, most=2)]
 
 STAR_FORMING, COMPOSITE, SEYFERT, LINER = 1, 2, 3, 4
 
@@ -50,7 +52,7 @@ class BptDiagram:
 
 
 class Bpt(NamedTuple):
-    classes: Annotated[Array, AxesOf("h_alpha")]
+    classes: Annotated[Array, AxesOf("h_alpha", "nii", "oiii", "h_beta")]
     diagram: BptDiagram
 
 
@@ -89,7 +91,7 @@ def line_ratio(
 
 @node("astro.bpt", version=1, title="BPT classes")
 def bpt(
-    nii: Image, h_alpha: Image, oiii: Image, h_beta: Image, *, min_snr: Significance = 3.0
+    nii: Fluxes, h_alpha: Fluxes, oiii: Fluxes, h_beta: Fluxes, *, min_snr: Significance = 3.0
 ) -> Bpt:
     """Classify what ionises the gas, by the diagram of Baldwin, Phillips and Terlevich.
 
@@ -99,7 +101,7 @@ def bpt(
     Parameters
     ----------
     nii, h_alpha, oiii, h_beta
-        Maps of the flux of [N II] 6583, H-alpha, [O III] 5007 and H-beta.
+        The fluxes of [N II] 6583, H-alpha, [O III] 5007 and H-beta, as maps or single values.
     min_snr
         The signal to noise that all four must have, where they carry errors.
 
@@ -120,8 +122,9 @@ def bpt(
         line_ratio(*pair, min_snr=min_snr, log=True) for pair in ((nii, h_alpha), (oiii, h_beta))
     )
     classes = pixelwise(classify, x, y).labelled("BPT class")
-    valid = np.isfinite(classes.data)
-    return Bpt(classes, BptDiagram(x.data[valid], y.data[valid], np.argwhere(valid)[:, ::-1]))
+    across, up = np.atleast_2d(x.data, y.data)
+    valid = np.isfinite(across + up)
+    return Bpt(classes, BptDiagram(across[valid], up[valid], np.argwhere(valid)[:, ::-1]))
 
 
 def _detected(flux: Array, min_snr: float) -> Array:

@@ -8,8 +8,8 @@ import numpy as np
 from astropy.units import Quantity
 
 from aflakpy import AflakError, Array, AxesOf, Band, Spectra, SpectralAxis, node, warn
-from aflakpy_nodes.astro.lines.named_lines import NamedLine, rest_wavelength
-from aflakpy_nodes.astro.redshift.checking import velocity_of_lines
+from aflakpy_nodes.astro.lines.named_lines import NamedLine, nearest_neighbour, rest_wavelength
+from aflakpy_nodes.astro.redshift.checking import Found, find_lines
 from aflakpy_nodes.astro.spectra.band_ends import has_continuum, is_radio
 from aflakpy_nodes.astro.spectra.channels import axis_of, with_axis, within
 from aflakpy_nodes.astro.spectra.continuum import fit_continuum
@@ -21,6 +21,10 @@ from aflakpy_nodes.astro.spectra.spectral_axes import (
 # In km/s.
 _SEARCH, _NEAR = 400.0, 3000.0
 _OPTICAL_REACH, _RADIO_REACH = 200.0, 1000.0  # short of [N II]; from one horn past the other
+_SIGMAS, _BLENDED = (
+    1.3,
+    3.3,
+)  # in a line's sigmas: the least reach, and a neighbour that is too near
 _WIDER_THAN_A_LINE = 1500.0
 _CLOUD = 50.0  # a band so narrow that a cloud's faint wings can pass for a continuum
 _FURTHEST = 30_000.0  # from a radio line, for a cube to be taken as holding it
@@ -54,7 +58,7 @@ def isolate_line(
         Of the source, whose own velocity then becomes zero.
     reach
         How far from its peak the line may extend. By default 200 km/s for optical data, whose lines
-        have close neighbours, and 1000 km/s for radio data.
+        have close neighbours, and 1000 km/s for radio data; or more, if the line is wide.
 
     Returns
     -------
@@ -72,7 +76,7 @@ def isolate_line(
         warn(f"The cube is tuned to its source already, so {redshift:g} is not taken off.")
         line = tuned
     axis, gap = axis_of(line), _gap(line)
-    centre = 0.0 if radio else _velocity_of_source(data, name, redshift)
+    centre, width = Found() if radio else _found(data, name, redshift)
     is_anywhere = radio and (gap > _SEARCH or not name)
     is_far = gap > _FURTHEST if radio else np.abs(axis.centres - centre).min() > _SEARCH
     if is_far and (name or redshift or not radio):
@@ -86,7 +90,8 @@ def isolate_line(
     if not radio or span > _WIDER_THAN_A_LINE or has_continuum(line, 1 if span > _CLOUD else 5):
         line = fit_continuum(line).residual
     search = Band() if is_anywhere else _band_within(axis_of(line), centre, _SEARCH)
-    usual = Quantity(_RADIO_REACH if radio else _OPTICAL_REACH, axis.unit)
+    least = max(_SIGMAS * width, _SIGMAS * float(np.abs(axis_of(line).steps).max()))
+    usual = Quantity(max(least, _RADIO_REACH if radio else _OPTICAL_REACH), axis.unit)
     return Isolated(line, search, usual if reach is None else reach)
 
 
@@ -95,12 +100,15 @@ def _gap(line: Array) -> float:
     return float(np.abs(axis_of(line).centres).min())
 
 
-def _velocity_of_source(data: Array, name: str, redshift: float) -> float:
+def _found(data: Array, name: str, redshift: float) -> Found:
     axis = axis_of(data)
     if axis.rest_frequency and not name:
-        return 0.0
+        return Found()
     rest = rest_wavelength(name := name or "H-alpha", in_air=axis.kind == "AWAV")
-    return velocity_of_lines(data, [NamedLine(name, {rest: 1.0})], redshift, _SEARCH)
+    found = find_lines(data, [NamedLine(name, {rest: 1.0})], redshift, _SEARCH)
+    if (other := nearest_neighbour(rest))[0] < _BLENDED * found.width:
+        warn(f"{name} is so wide that it may blend with {other[1]}. Fit lines can part them.")
+    return found
 
 
 def _in_velocity(data: Array, name: str, redshift: float) -> Array:

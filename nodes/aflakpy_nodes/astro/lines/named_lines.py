@@ -7,6 +7,7 @@ from typing import NamedTuple
 import astropy.units as u
 
 from aflakpy import LINES, AflakError, air_to_vacuum, parse_unit, suggest
+from aflakpy_nodes.astro.spectra.channels import C_KMS
 
 
 class NamedLine(NamedTuple):
@@ -42,6 +43,7 @@ _SHORT = {
     "nii6584": "nii6583", "sii6717": "sii6716", "oii3727": "oii", "oii3728": "oii",
 }  # fmt: skip
 _NAMES = {re.sub(r"[^a-z0-9]", "", name.lower()): name for name in LINES}
+_SAME = 250.0  # km/s
 _O_II = 3728.7  # the doublet's centroid
 _QUANTITY = re.compile(r"(\d+\.?\d*(?:[eE][-+]?\d+)?)\s*(\D.*)")
 
@@ -96,3 +98,9 @@ NEBULAR = multiplets(
     "H2 1-0 S(3), [Si VI] 1.96, H2 1-0 Q(1), H2 1-0 Q(3)",
     in_air=False,
 )
+
+
+def nearest_neighbour(rest: float) -> tuple[float, str]:
+    """Return how many km/s away the nearest other strong line is, and its name."""
+    gaps = ((C_KMS * abs(each / rest - 1), line.name) for line in NEBULAR for each in line.members)
+    return min(gap for gap in gaps if gap[0] > _SAME)

@@ -84,9 +84,3 @@ def _ensure_inside(
                 f"At redshift {redshift:g}, {line.name} falls at {x:.7g} {axis.unit}, outside "
                 f"the data, which have {axis.describe()}.{advice}"
             )
-
-
-def velocity_of_lines(
-    data: Array, lines: Sequence[NamedLine], redshift: float, reach: float
-) -> float:
-    return find_lines(data, lines, redshift, reach).velocity

@@ -22,12 +22,14 @@ _CELLS = 16  # along each side of the field
 _BRIGHTEST_CELLS = 3
 _LONGEST = 3e5  # Angstrom
 
-_AIRGLOW, _AIRGLOW_REACH = (5578.9, 6302.05, 6365.54), 200.0  # would pass for a redshift of 0
+_AT_REST = 150.0  # km/s
 _FASTEST = 1100.0  # km/s, of a patch against the whole
 
 
 def is_sure(match: Match | None) -> bool:
-    return bool(match and match.confidence >= (_SURE if len(match.lines) > 1 else _SURE_OF_BLEND))
+    if not match or (match.lines[0].startswith("[O I]") and abs(match.redshift) * C_KMS < _AT_REST):
+        return False  # that is the airglow
+    return match.confidence >= (_SURE if len(match.lines) > 1 else _SURE_OF_BLEND)
 
 
 class Field:
@@ -35,14 +37,12 @@ class Field:
 
     def __init__(self, data: Array) -> None:
         self._tried: list[Peaks] = []
-        self._angstrom, self._cells = vacuum_angstrom(data), np.zeros((0, 0))
+        self._cells: Floats = np.zeros((0, 0))
+        self._angstrom = vacuum_angstrom(data)
         if self._angstrom is None or len(self._angstrom) < _FEWEST_CHANNELS:
             return
         cells = _cell_means(data)
         cells[cells == 0] = np.nan  # many files pad with zeros
-        if axis_of(data).frame != "SOURCE":
-            gaps = np.abs(speed_of(self._angstrom)[:, None] - speed_of(_AIRGLOW))
-            cells[gaps.min(axis=1) < _AIRGLOW_REACH] = np.nan
         noise = MAD_TO_SIGMA * median_along(np.abs(cells[2:] - cells[:-2]))
         filled = np.isfinite(cells).mean(axis=0)
         if not (is_used := (filled > 0.8 * filled.max()) & np.isfinite(noise)).any():

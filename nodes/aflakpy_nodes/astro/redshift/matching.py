@@ -131,14 +131,17 @@ class Peaks:
         peaks = filtered.peaks[:_MOST_PEAKS]
         around = filtered.speeds[peaks, None] + np.linspace(-1, 1, 9) * filtered.width
         heights, errors = narrower.at(around)
-        return peaks[(heights - 2 * errors).max(axis=1) < _NARROW * filtered.heights[peaks]]
+        is_as_wide = (heights - 2 * errors).max(axis=1) < _NARROW * filtered.heights[peaks]
+        return np.asarray(peaks[is_as_wide])
 
     def _refined(self, best: _Candidate, confidence: float) -> Match:
         filtered, seen = best.filtered, _seen(best.filtered, best.shift)
         blurred = Filtered.of(self._spectrum, max(filtered.width, _LEAST_BLUR))
         shifts = best.shift + np.linspace(-1.5, 1.5, 301) * blurred.width
         heights, errors = filtered.at(_SPEEDS[seen] + best.shift)
-        fits = blurred.at(_SPEEDS[seen] + shifts[:, None])[0] @ (heights / errors / errors)
+        profiles, doubts = blurred.at(_SPEEDS[seen] + shifts[:, None])
+        is_whole = np.isfinite(doubts).all(axis=0)  # a gap would push a line aside
+        fits = profiles @ (heights / errors / errors * (is_whole | ~is_whole.any()))
         redshift = float(np.expm1(shifts[np.argmax(fits)] / C_KMS))
         gaps = np.abs(filtered.speeds[filtered.peaks] - _SPEEDS[seen[0]] - best.shift)
         width = filtered.own_width(filtered.peaks[gaps.argmin()])
@@ -156,7 +159,9 @@ def _density(shifts: Floats) -> Floats:
 
 
 def _density_near(shifts: Floats, redshift: float, reach: float) -> Floats:
-    return np.asarray((np.abs(shifts - speed_of(1 + redshift)) < reach) / (2 * reach))
+    """A redshift that is given is often right."""
+    gaps = np.abs(shifts - speed_of(1 + redshift))
+    return np.asarray((0.7 * (gaps < reach) / reach + 0.3 * (gaps < _SAME) / _SAME) / 2)
 
 
 def _log_likelihoods(filtered: Filtered, shifts: Floats) -> Floats:
@@ -181,7 +186,8 @@ def _log_likelihoods(filtered: Filtered, shifts: Floats) -> Floats:
             ratio[judged] *= _SPOILED + (1 - _SPOILED) * as_line / as_nothing
         gaps = levels[:, None] - levels
         chances = _normal(gaps, spread) + _EXTREME * _normal(gaps, 2.5 * spread)
-        total[:, rows] += np.log(absent + (1 - absent) * (ratio @ (chances / chances.sum(axis=0))))
+        hidden = absent * (family > 0)  # the others are measured against H-alpha
+        total[:, rows] += np.log(hidden + (1 - hidden) * (ratio @ (chances / chances.sum(axis=0))))
     return np.asarray(np.logaddexp.reduce(total, axis=(0, 2)) - np.log(len(levels)))
 
 

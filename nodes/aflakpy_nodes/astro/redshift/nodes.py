@@ -5,7 +5,12 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from aflakpy import AflakError, Array, Band, Floats, Indices, Range, Spectra, node, warn
-from aflakpy_nodes.astro.lines.named_lines import NEBULAR, NamedLine, rest_wavelength
+from aflakpy_nodes.astro.lines.named_lines import (
+    NEBULAR,
+    NamedLine,
+    nearest_neighbour,
+    rest_wavelength,
+)
 from aflakpy_nodes.astro.redshift.checking import AGREEMENT, find_lines, velocity_of
 from aflakpy_nodes.astro.redshift.field import field_of, is_sure, vacuum_angstrom
 from aflakpy_nodes.astro.spectra.channels import C_KMS, axis_of
@@ -16,7 +21,7 @@ _CARDS = ("Z_SPEC", "ZSPEC", "REDSHIFT", "NSA_Z", "Z_HELIO", "OBJ_Z", "Z")
 _LEADING = [rest_wavelength(name) for name in ("H-alpha", "[O III]", "[O II]", "Ly-alpha")]
 _LINE, _SIGMAS = 430.0, 2.5  # half the band of a line is at least so many km/s, and of its sigmas
 _ROOM = 1.4  # around every line, in such halves
-_SIDE, _SAME, _FARTHEST = 1200.0, 250.0, 20_000.0  # km/s
+_SIDE, _FARTHEST = 1200.0, 20_000.0  # km/s
 
 
 class Redshift(NamedTuple):
@@ -123,9 +128,8 @@ def place_band(
         channels = _clear_channels(speeds, rest, side, _ROOM * half)
     else:
         channels = np.flatnonzero(np.abs(speeds) <= half)
-        gaps = {each.name: C_KMS * np.abs(np.divide([*each.members], rest) - 1) for each in NEBULAR}
-        if blends := [n for n, gap in gaps.items() if gap.min() > _SAME and gap.min() < half]:
-            warn(f"The line is so wide that its band takes in some of {blends[0]}.")
+        if (other := nearest_neighbour(rest))[0] < half:
+            warn(f"The line is so wide that its band takes in some of {other[1]}.")
     return Placed(Band(unit=str(axis.unit)).moved_to(range(channels[0], channels[-1] + 1), axis))
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from astropy.io import fits
 
+import aflakpy
 from aflakpy import open_fits
 from aflakpy_nodes import astro
 from tests.support.galaxies import observed, population, rotating
@@ -50,3 +51,11 @@ def test_the_sdss_spectrum_agrees_with_its_pipeline(lines):
     fluxes = astro.fit_lines(open_fits(path), lines, redshift=0.0818).fluxes
     for name, flux in list(zip(fluxes.axes[0].labels, fluxes.data, strict=True))[:2]:
         assert flux == pytest.approx(theirs[name], rel=0.2)
+
+
+def test_the_sdss_spectrum_has_its_pipeline_s_place_on_the_bpt_diagram():
+    path = real_fits("sdss_spectrum_table.fits")
+    area = {row["LINENAME"]: row["LINEAREA"] for row in fits.getdata(path, 3)}
+    theirs = area["[N_II] 6583"] / area["H_alpha"], area["[O_III] 5007"] / area["H_beta"]
+    diagram = aflakpy.load("bpt_diagram").run(cube=path)["diagram"]
+    assert np.r_[diagram.x, diagram.y] == pytest.approx(np.log10(theirs), abs=0.15)

@@ -10,6 +10,7 @@ from aflakpy_nodes import astro
 from aflakpy_nodes.astro.lines.isolating import isolate_line
 from tests.support.cubes import cube_of, gaussian, write_cube
 from tests.support.files import real
+from tests.support.galaxies import observed, spectrum
 from tests.support.outside import real_fits
 
 C = 299_792.458
@@ -114,3 +115,13 @@ def test_a_redshift_is_not_taken_off_a_cube_that_is_tuned_to_it(tmp_path):
     with pytest.warns(aflakpy.AflakWarning, match="tuned to its source"):
         velocity, _ = field(radio_file(tmp_path, 10 * bump(50, 30)), redshift=2.5)
     assert np.median(velocity[6:18, 6:18]) == pytest.approx(50, abs=3)
+
+
+@pytest.mark.parametrize("sigma", [120, 250, 400])
+def test_a_wide_optical_line_keeps_its_wings(sigma):
+    x = np.arange(4900.0, 5130)
+    values = spectrum(x, 0.03, 60, sigma, ratios={"H-beta": 1})
+    cube = observed(np.tile(values[:, None, None], (1, 6, 6)), x, 0.02)
+    found = aflakpy.load("Velocity field").run(cube=cube, line="H-beta", redshift=0.03)
+    assert found["dispersion"].quantity == "Observed dispersion"
+    assert np.median(found["dispersion"].data) == pytest.approx(sigma, rel=0.07)
