@@ -10,7 +10,7 @@ from aflakpy.types.value_types import ValueType
 
 T = TypeVar("T")
 
-_ATOMS = frozenset({type(None), bool, int, float})
+_ATOMS = frozenset({type(None), bool, int, float, str})
 
 
 def files_in(value: object) -> list[InputFile]:

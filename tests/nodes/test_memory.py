@@ -21,6 +21,8 @@ from aflakpy.runtime.context import Context
 from aflakpy.runtime.scratch import ScratchArray, allocate
 from aflakpy.scenes.compose import compose
 from aflakpy.scenes.scene import View
+from aflakpy_nodes.astro.lines.named_lines import multiplets
+from aflakpy_nodes.astro.redshift.checking import find_lines
 from aflakpy_nodes.io import read_numpy
 from tests.support.cubes import write_cube
 from tests.support.node_calls import node_of
@@ -84,6 +86,8 @@ def test_a_node_with_its_picture_and_its_file_takes_less_than_one_cube(id, cubes
         assert_same(call(id, cubes[0]), in_memory)
     given_to_it = arguments(cubes[1])[id]
     assert cubes[1].noise.correlation.notes  # its sample is of a fixed size, near this small cube's
+    if id == "astro.isolate_line":  # so is what it keeps of the field, which Fit lines' covers
+        find_lines(cubes[1], multiplets("H-alpha", in_air=False), 0.0, 400)
     if id == "astro.fit_gaussians":  # tracing the fit's allocations is slow
         given_to_it["band"] = aflakpy.Band(25, 45)
     if any(value is cubes[1] for value in given_to_it.values()):

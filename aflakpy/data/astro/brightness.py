@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Literal
 
 import astropy.units as u
@@ -30,6 +31,7 @@ _PARSECS = {"pc", "kpc", "Mpc"}
 _NARROW_BAND = 0.01  # the most that a factor may change between a band's middle and its edge
 
 
+@lru_cache(maxsize=256)
 def basis(unit: u.UnitBase) -> Basis | None:
     """Return what a brightness is spread over, or None for the likes of a velocity or a ratio.
 
@@ -85,12 +87,10 @@ def as_if_in_band_of(array: Array, like: Array) -> Array:
     1 Jy um is nine times the power at 5 um that it is at 15. Other units stay as they are, and so
     do integrals over bands that all but touch, which are of one line.
     """
-    ours, theirs = array.lost_axis, like.lost_axis
-    if not (ours and theirs and basis(array.unit) and array.unit.is_equivalent(like.unit)):
+    if not (pair := _to_power(array.unit)) or not array.unit.is_equivalent(like.unit):
         return array
-    flux = _flux_unit(array.unit)
-    top, bottom = (u.Hz, u.m) if flux.is_equivalent(u.Jy * u.m) else (u.m, u.Hz)
-    if not (flux * top / bottom).is_equivalent(_POWER):
+    (top, bottom), ours, theirs = pair, array.lost_axis, like.lost_axis
+    if not (ours and theirs):
         return array
     lower, higher = sorted((_edges_and_middle(ours), _edges_and_middle(theirs)), key=min)
     if (higher.min() / lower.max()) ** 2 < 1 + _NARROW_BAND:
@@ -101,6 +101,14 @@ def as_if_in_band_of(array: Array, like: Array) -> Array:
         f"are compared, the second is multiplied by {factor:.4g}."
     )
     return _times(array, factor, array.unit)
+
+
+@lru_cache(maxsize=256)
+def _to_power(unit: u.UnitBase) -> tuple[u.UnitBase, u.UnitBase] | None:
+    """Return the units whose ratio turns an integral such as Jy um into a power, if it is one."""
+    flux = _flux_unit(unit) if basis(unit) else u.one
+    top, bottom = (u.Hz, u.m) if flux.is_equivalent(u.Jy * u.m) else (u.m, u.Hz)
+    return (top, bottom) if (flux * top / bottom).is_equivalent(_POWER) else None
 
 
 def summed(total: Array, image: Array) -> Array:

@@ -88,6 +88,8 @@ class Field:
         rests = speed_of([rest_wavelength(name) * (1 + match.redshift) for name in match.lines[:4]])
         gaps = speed_of(self._angstrom)[:, None] - rests
         near = np.flatnonzero(np.abs(gaps).min(axis=1) < 3 * _FASTEST)
+        if len(near) < _FEWEST_CHANNELS // 3:
+            return match
         width = max(100.0, float(np.abs(np.diff(gaps[near, 0])).min(initial=_FASTEST)))
         speeds = np.arange(-_FASTEST, _FASTEST + 1, 20)
         offsets = (gaps[near] - speeds[:, None, None]) / width
@@ -98,7 +100,8 @@ class Field:
         is_seen = sums.max(axis=0) > 6 * noise * np.linalg.norm(templates, axis=1).max()
         if is_seen.sum() < _BRIGHTEST_CELLS:
             return match
-        speed = np.average(speeds[sums.argmax(axis=0)], weights=sums.max(axis=0) * is_seen)
+        weights = np.sqrt(sums.max(axis=0)[is_seen])  # so that a few bright knots do not rule
+        speed = np.average(speeds[sums.argmax(axis=0)][is_seen], weights=weights)
         return match._replace(redshift=float((1 + match.redshift) * np.exp(speed / C_KMS) - 1))
 
 
@@ -167,5 +170,5 @@ def _peak_scores(cells: Floats, variances: Floats) -> Floats:
     """Return how far each cell's highest peak of a few channels stands above its noise."""
     smooth = np.nan_to_num(cells[:-2] + cells[1:-1] + cells[2:])
     rise = (smooth[6:-6] - (smooth[:-12] + smooth[12:]) / 2) / np.sqrt(variances[7:-7, None])
-    noise = np.maximum(median_along(np.abs(rise)), np.finfo(rise.dtype).tiny)
-    return np.asarray(rise.max(axis=0) / noise)
+    highest, noise = rise.max(axis=0), median_along(np.abs(rise))
+    return np.asarray(highest / np.where(highest > 0, np.maximum(noise, 1e-6 * highest), 1))
