@@ -22,6 +22,7 @@ from aflakpy import (
     Once,
     Range,
     Spectra,
+    SpectralAxis,
     Unit,
     blocks,
     median_along,
@@ -30,12 +31,19 @@ from aflakpy import (
 )
 from aflakpy_nodes.astro.lines.masks import line_masks
 from aflakpy_nodes.astro.spectra.band_ends import Ends, ends_of, is_end, is_radio
-from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, MAD_TO_SIGMA, along_first, axis_of
+from aflakpy_nodes.astro.spectra.channels import (
+    ALL_CHANNELS,
+    C_KMS,
+    MAD_TO_SIGMA,
+    along_first,
+    axis_of,
+)
 from aflakpy_nodes.astro.spectra.resampling import resample
 from aflakpy_nodes.astro.spectra.scatter import with_errors
 
 _PASSES = 8
 _SEARCHES = 3
+_WIDEST = 30_000.0  # km/s: in a wider band no line can lift the fit, and a curve would pass for one
 _MOST_BINS = 160  # in which to search: a line that fills less than one can hardly lift the fit
 _HARMLESS, _HIDING_WINGS = 0.01, 0.1  # shares of the lines' flux that a fit has taken
 _MINOR = 0.05  # a share of the lines' flux
@@ -107,7 +115,7 @@ def fit_continuum(
         data[channels.start : channels.stop], basis[channels.start : channels.stop], is_used, clip
     )
     terms = fit.solve()
-    if clip and is_used.all():
+    if clip and is_used.all() and _speed_across(axis_of(fit.data)) < _WIDEST:
         fit, terms = _without_lines(fit, terms)
     covariance = Once(fit.covariance)
 
@@ -233,6 +241,14 @@ class _Fit(NamedTuple):
         along = self.data.noise.correlation.renumbered({0: 2})
         noise = slopes @ along.times(slopes).swapaxes(1, 2)
         return np.reshape(inverse @ noise @ inverse, (len(kept), -1))
+
+
+def _speed_across(axis: SpectralAxis) -> float:
+    """Return the width of an axis in km/s; 0 if it has none."""
+    span, middle = float(np.ptp(axis.centres)), float(np.median(axis.centres))
+    if axis.is_velocity:
+        return float(axis.unit.to("km/s", span))
+    return C_KMS * span / middle if axis.centres.min() > 0 and axis.unit.bases else 0.0
 
 
 def _without_lines(fit: _Fit, terms: Floats) -> tuple[_Fit, Floats]:

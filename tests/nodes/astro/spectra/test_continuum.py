@@ -96,3 +96,13 @@ def test_a_bandpass_that_rolls_off_is_no_line():
     assert np.mean(astro.fit_continuum(radio_cube(edges)).continuum.data) == pytest.approx(
         30, abs=0.1
     )
+
+
+def test_a_curve_across_a_wide_band_is_not_taken_for_a_line():
+    x = np.linspace(3600, 10_000, 800)
+    values = (x[:, None, None] / 6000) ** -0.5 + np.random.default_rng(0).normal(
+        0, 0.05, (800, 6, 6)
+    )
+    line = np.polyval(np.polyfit(x, values.mean(axis=(1, 2)), 1), x)
+    found = astro.fit_continuum(cube_of(values, x)).continuum.data.mean(axis=(1, 2))
+    assert found == pytest.approx(line, abs=0.01)
