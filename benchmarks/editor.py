@@ -61,7 +61,7 @@ def band_drag(user):
         started = time.perf_counter()
         for _ in range(8):
             user.app.step()
-            drawn.append((pad.drawn[0][1], time.perf_counter() - started))
+            drawn.append((pad.drawn[0][2], time.perf_counter() - started))
         user.settle()
         final = user.viewer("equivalent_width").picture
         assert final.main.values is not before.main.values

@@ -141,6 +141,7 @@ class ViewerPanel(DrawnPanel):
         is_pending = viewer.shown is None and viewer.address is not None
         handles = [(handle, viewer.value_node(handle.value)) for handle in viewer.handles]
         pointing = viewer.pointer, viewer.echo, viewer.tool, id(viewer.sketch), viewer.scrolled
+        late = viewer.readout(), session.found()  # these change without a new picture
 
         def draw(pen: Pen) -> None:
             whole = Rect(0, 0, *(self.pad.size or (0, 0)))
@@ -157,5 +158,6 @@ class ViewerPanel(DrawnPanel):
                 )
 
         self.pad.draw(
-            (is_pending, session.live.paused, picture, viewer.staleness, handles, pointing), draw
+            (is_pending, session.live.paused, picture, viewer.staleness, handles, pointing, late),
+            draw,
         )
