@@ -54,7 +54,7 @@ class ArrayType(ValueType[Array]):
             value.noise.correlation,
             _described(value, [value.data, value.variance]),
         )
-        origins = [each.plain() for each in value.noise.origins if isinstance(each.name, str)]
+        origins = value.noise.plain_origins()
         if correlation.factors or correlation.notes or origins:
             packed["noise"] = correlation.plain() | {"origins": origins}
         return packed

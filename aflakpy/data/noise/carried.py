@@ -97,12 +97,22 @@ class Noise:
     def shares_with(self, other: "Noise") -> bool:
         return any(ours.overlaps(theirs) for ours in self.origins for theirs in other.origins)
 
+    def plain_origins(self) -> list[list[Any]]:
+        """Return those that hold in other processes too, to be saved."""
+        return [each.plain() for each in self.origins if isinstance(each.name, str)]
+
+    @staticmethod
+    def overlap_among(noises: Iterable["Noise"]) -> str:
+        """Return what to say if any two hold the same noise, or else nothing."""
+        is_met_twice = any(one.shares_with(other) for one, other in combinations(noises, 2))
+        return _MET_TWICE if is_met_twice else ""
+
     def meeting(self, *others: "Noise") -> "Noise":
         """Add the origins of other inputs, and a note if any two hold the same noise."""
         every = self, *others
         joined = Noise(self._correlation, [each for noise in every for each in noise.origins])
-        is_met_twice = any(one.shares_with(other) for one, other in combinations(every, 2))
-        return joined.noting(_MET_TWICE) if is_met_twice else joined
+        note = self.overlap_among(every)
+        return joined.noting(note) if note else joined
 
     def noting(self, note: str) -> "Noise":
         """Add an assumption, which is shown and exported with every later result."""

@@ -49,7 +49,7 @@ def write_fits(array: Array, stream: BinaryIO, record: str = "") -> None:
         meaning |= {
             f"{NOTE_CARD}{n}": as_ascii(note) for n, note in enumerate(correlation.notes, 1)
         }
-        if origins := [each.plain() for each in array.noise.origins if isinstance(each.name, str)]:
+        if origins := array.noise.plain_origins():
             meaning[ORIGINS_CARD] = json.dumps(origins, separators=(",", ":"))
         _write_header(stream, extension | meaning | _unit_card(array.unit**2) | wcs)
         _write_pixels(stream, array.shape, np.dtype(np.float64), array.read_variance)

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import combinations
 
-from aflakpy import Array, warn
-
-_MET_TWICE = "Two inputs hold some of the same noise, but the errors take them as independent."
+from aflakpy import Array, Noise, warn
 
 
 def noting_shared_noise(result: Array, inputs: Iterable[Array]) -> Array:
-    noisy = [array.noise for array in inputs if array.has_variance]
-    if not any(one.shares_with(other) for one, other in combinations(noisy, 2)):
+    note = Noise.overlap_among(array.noise for array in inputs if array.has_variance)
+    if not note:
         return result
-    warn(_MET_TWICE)
-    return replace(result, noise=result.noise.noting(_MET_TWICE))
+    warn(note)
+    return replace(result, noise=result.noise.noting(note))

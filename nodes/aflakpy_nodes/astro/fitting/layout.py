@@ -17,9 +17,9 @@ from aflakpy_nodes.astro.fitting.line_model import (
     line_model,
 )
 from aflakpy_nodes.astro.lines.named_lines import NEBULAR, NamedLine
-from aflakpy_nodes.astro.spectra.channels import C_KMS
+from aflakpy_nodes.astro.spectra.channels import C_KMS, runs_of
 
-_SAME_LINE = 120.0  # km/s
+SAME_LINE = 120.0  # km/s
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +52,9 @@ class Layout:
     def runs(self) -> list[range]:
         """The channels to fit, in the order of a rising axis."""
         is_near = np.any([self.near(r, self.margin) for r in _members(self.wanted)], axis=0)
-        ends = np.flatnonzero(np.diff(np.r_[0, is_near, 0])).reshape(-1, 2)
-        if not len(ends):
+        if not (runs := runs_of(is_near)):
             raise AflakError('No channel lies within "margin" of a line.')
-        return rising([range(*pair) for pair in ends], self.axis)
+        return rising(runs, self.axis)
 
     @cached_property
     def channels(self) -> Indices:
@@ -73,7 +72,7 @@ class Layout:
         found = list(self.wanted)
         for line in NEBULAR:
             gaps = {rest: C_KMS * np.abs(wanted / rest - 1).min() for rest in line.members}
-            left = {rest: line.members[rest] for rest, gap in gaps.items() if gap > _SAME_LINE}
+            left = {rest: line.members[rest] for rest, gap in gaps.items() if gap > SAME_LINE}
             close = (rest for rest in left if gaps[rest] < self.margin)
             if not any(self.axis.nearest(self.centre(r)) in self.channels[2:-2] for r in close):
                 continue

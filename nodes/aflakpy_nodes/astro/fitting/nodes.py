@@ -1,6 +1,7 @@
 """Gaussian fits to every spectrum."""
 
 import re
+from dataclasses import replace
 from typing import Annotated, NamedTuple
 
 import astropy.units as u
@@ -52,7 +53,6 @@ NotNegative = Annotated[float, Range(min=0)]
 _KMS = u.km / u.s
 _MOST_LINES = 12
 _MOST_NITROGEN = 8.0  # times H-alpha
-_CONVENTIONS = {"FREQ": "Radio velocity", "VRAD": "Radio velocity", "VELO": "Velocity"}
 
 
 class LineFit(NamedTuple):
@@ -169,7 +169,7 @@ def fit_lines(
     planes = LinearAxis("Line", labels=names, wavelengths=wavelengths)
     centres = along_first(np.array([layout.centre(rest) for rest in wavelengths]), data.ndim)
     every = fit.as_fluxes(fluxes, flux_variances, centres, planes)
-    convention = _CONVENTIONS.get(axis.kind, "Optical velocity")
+    convention = replace(axis, kind=axis.kind_in(_KMS)).name
     return LineFit(
         every[0],
         fit.as_map(np.asarray(velocity), _KMS, convention, fit.variances[-2]).with_card(

@@ -16,7 +16,12 @@ from aflakpy_nodes.astro.fitting.line_model import (
     LineModel,
     profile,
 )
-from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA, along_first, axis_of
+from aflakpy_nodes.astro.spectra.channels import (
+    MAD_TO_SIGMA,
+    along_first,
+    axis_of,
+    is_jansky_by_wavelength,
+)
 
 _NUMBERED = LinearAxis("Line")
 _PIXEL_COST = 64  # of fitting, against that of summing, so that all threads have work
@@ -75,7 +80,7 @@ class Solution:
     ) -> Array:
         """Return lines' areas as a stack. Jy on a wavelength axis are integrated over frequency."""
         axis, unit = axis_of(self.data), self.data.unit
-        if not (axis.unit.is_equivalent(u.m) and any(b.is_equivalent(u.Jy) for b in unit.bases)):
+        if not is_jansky_by_wavelength(self.data):
             return self.as_map(areas, unit * axis.unit, "Line flux", variances, planes)
         slopes = axis.convert(centres, axis.unit, u.Hz) / centres
         return self.as_map(areas * slopes, unit * u.Hz, "Line flux", variances * slopes**2, planes)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aflakpy import LINES, Array, Floats, blocks, collapse
-from aflakpy_nodes.astro.fitting.layout import Layout
+from aflakpy_nodes.astro.fitting.layout import SAME_LINE, Layout
 from aflakpy_nodes.astro.fitting.line_model import (
     AT_A_LIMIT,
     FIXED_GAUSSIAN,
@@ -124,7 +124,7 @@ def _flux_of(layout: Layout, line: float) -> int:
 def _balmer_lines(layout: Layout) -> list[float]:
     """Return those that are fitted, whether by name or by a wavelength in either medium."""
     fitted = np.array([rest for line in layout.lines for rest in line.members])
-    return [rest for rest in _BALMER if C_KMS * np.abs(fitted / rest - 1).min() < 120]
+    return [rest for rest in _BALMER if C_KMS * np.abs(fitted / rest - 1).min() < SAME_LINE]
 
 
 def _wings(line: float, width: float) -> list[Member]:

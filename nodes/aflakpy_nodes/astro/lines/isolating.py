@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Annotated, NamedTuple
 
-import astropy.units as u
 import numpy as np
 from astropy.units import Quantity
 
@@ -115,7 +114,7 @@ def _in_velocity(data: Array, name: str, redshift: float) -> Array:
     axis = axis_of(data)
     if name or axis.rest_frequency:
         return convert_axis(data, rest=name, redshift=redshift)
-    if not axis.unit.is_equivalent(u.km / u.s):
+    if not axis.is_velocity:
         if is_radio(axis):
             raise AflakError(
                 "The header gives no rest frequency. Set the line, by name or frequency."

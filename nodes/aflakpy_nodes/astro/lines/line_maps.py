@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any, NamedTuple
 
-import astropy.units as u
 import numpy as np
 from astropy.units import Quantity, dimensionless_unscaled
 from numpy.typing import NDArray
@@ -33,6 +32,7 @@ from aflakpy_nodes.astro.spectra.channels import (
     PerSpectrum,
     at_the_line,
     axis_of,
+    is_jansky_by_wavelength,
     to_combine,
     within,
 )
@@ -144,8 +144,7 @@ def line_flux(data: Spectra, band: Band, continuum: Array | None = None) -> PerS
         The sum of (data - continuum) x channel width over the valid channels. Emission is positive.
         Jy on a wavelength axis are integrated over frequency.
     """
-    is_per_hertz = any(base.is_equivalent(u.Jy) for base in data.unit.bases)
-    if is_per_hertz and axis_of(data).unit.is_equivalent(u.m):
+    if is_jansky_by_wavelength(data):
         channels = band.channels(axis_of(data))
         data, band = convert_axis(data, "Hz"), Band(channels.start, channels.stop)
     if continuum is None:

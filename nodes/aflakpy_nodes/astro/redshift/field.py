@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from threading import Lock
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -105,21 +106,23 @@ class Field:
         return match._replace(redshift=float((1 + match.redshift) * np.exp(speed / C_KMS) - 1))
 
 
-# A drag calls a node again and again with one array.
-_FIELDS: WeakKeyDictionary[Array, dict[range | None, Field]] = WeakKeyDictionary()
+# A drag calls a node again and again with one array, and three bands may be placed at once.
+_FIELDS: WeakKeyDictionary[Array, tuple[Lock, dict[range | None, Field]]] = WeakKeyDictionary()
 
 
 def field_of(data: Array, channels: range | None = None) -> Field:
-    known = _FIELDS.setdefault(data, {})
-    if channels not in known:
-        known[channels] = Field(data[channels.start : channels.stop] if channels else data)
-    return known[channels]
+    """Any thread may ask; the data are read once."""
+    lock, known = _FIELDS.setdefault(data, (Lock(), {}))
+    with lock:
+        if channels not in known:
+            known[channels] = Field(data[channels.start : channels.stop] if channels else data)
+        return known[channels]
 
 
 def vacuum_angstrom(data: Array) -> Floats | None:
     """Return the channels' wavelengths, if they are ultraviolet, optical or infrared."""
     axis = axis_of(data)
-    if axis.unit.is_equivalent(u.km / u.s) and not axis.rest_frequency:
+    if axis.is_velocity and not axis.rest_frequency:
         return None
     if not axis.unit.is_equivalent((u.m, u.Hz, u.J, u.m**-1, u.km / u.s)):
         return None

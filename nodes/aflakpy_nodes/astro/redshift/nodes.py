@@ -13,7 +13,7 @@ from aflakpy_nodes.astro.lines.named_lines import (
 )
 from aflakpy_nodes.astro.redshift.checking import AGREEMENT, find_lines, velocity_of
 from aflakpy_nodes.astro.redshift.field import field_of, is_sure, vacuum_angstrom
-from aflakpy_nodes.astro.spectra.channels import C_KMS, axis_of
+from aflakpy_nodes.astro.spectra.channels import C_KMS, axis_of, runs_of
 
 Known = Annotated[float, Range(-0.1, 30)] | None
 
@@ -138,8 +138,7 @@ def _clear_channels(speeds: Floats, rest: float, side: str, room: float) -> Indi
     lines = np.array([rest, *(member for line in NEBULAR for member in line.members)])
     is_clear = np.abs(speeds[:, None] - C_KMS * (lines / rest - 1)).min(axis=1) > room
     out = -speeds if side == "blue" else speeds
-    ends = np.flatnonzero(np.diff(np.r_[0, is_clear & (out > 0) & (out < _FARTHEST), 0]))
-    runs = [np.arange(start, stop) for start, stop in ends.reshape(-1, 2)]
+    runs = [np.array(run) for run in runs_of(is_clear & (out > 0) & (out < _FARTHEST))]
     if not runs:
         raise AflakError(
             f"The data have no continuum on the {side} side of the line. Set the band."

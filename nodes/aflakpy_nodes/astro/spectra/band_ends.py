@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from aflakpy import AflakError, Array, Floats, SpectralAxis, blocks, median_along
 from aflakpy_nodes.astro.spectra.scatter import with_errors
-from aflakpy_nodes.astro.spectra.spectral_axes import RADIO_BELOW
 
+_RADIO_BELOW = 1e13  # Hz: 30 micrometres
 _SHARE = 0.1  # of the channels, at each end
 _SURE = 3.0  # standard errors of a mean, which are 2.4 of a median
 _FLAT = 0.05  # the ends' scatter over a line's mean height: a Gaussian then keeps 88% of its flux
@@ -36,13 +36,13 @@ class Ends(NamedTuple):
 
 def is_radio(axis: SpectralAxis) -> bool:
     """Whether an axis lies beyond 30 micrometres. One of velocity with no rest is taken to."""
-    if axis.unit.is_equivalent(u.km / u.s):
-        return (axis.rest_frequency or 0) < RADIO_BELOW
+    if axis.is_velocity:
+        return (axis.rest_frequency or 0) < _RADIO_BELOW
     middle = np.median(axis.centres) * axis.unit
     return bool(
         axis.unit.is_equivalent(u.Hz, u.spectral())
         and middle.value > 0
-        and middle.to_value(u.Hz, u.spectral()) < RADIO_BELOW
+        and middle.to_value(u.Hz, u.spectral()) < _RADIO_BELOW
     )
 
 

@@ -4,6 +4,10 @@ import math
 from dataclasses import replace
 from typing import Annotated
 
+import astropy.units as u
+import numpy as np
+from numpy.typing import NDArray
+
 from aflakpy import Array, AxesOf, Band, Floats, SpectralAxis, warn
 
 C_KMS = 299_792.458
@@ -36,6 +40,18 @@ def to_combine(data: Array, band: Band) -> Array:
 
 def with_axis(data: Array, axis: SpectralAxis) -> Array:
     return replace(data, axes=tuple(axis if each is data.spectral else each for each in data.axes))
+
+
+def is_jansky_by_wavelength(data: Array) -> bool:
+    """Whether the values are per frequency though the axis is one of wavelength."""
+    is_per_hertz = any(base.is_equivalent(u.Jy) for base in data.unit.bases)
+    return is_per_hertz and bool(axis_of(data).unit.is_equivalent(u.m))
+
+
+def runs_of(is_chosen: NDArray[np.bool_]) -> list[range]:
+    """Return each unbroken run of chosen channels."""
+    ends = np.flatnonzero(np.diff(np.r_[0, is_chosen, 0]))
+    return [range(start, stop) for start, stop in ends.reshape(-1, 2)]
 
 
 def along_first(values: Floats, ndim: int) -> Floats:

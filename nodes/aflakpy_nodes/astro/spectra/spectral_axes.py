@@ -30,7 +30,6 @@ from aflakpy_nodes.astro.spectra.channels import C_KMS, axis_of, with_axis, with
 Convention = Literal["usual", "radio", "optical", "relativistic"]
 Redshift = Annotated[float, Range(-0.1, 30)]
 
-RADIO_BELOW = 1e13  # Hz: 30 micrometres
 _KMS = u.km / u.s
 _C_ANGSTROM = C_KMS * 1e13
 _VELOCITY_KINDS = {"radio": "VRAD", "optical": "VOPT", "relativistic": "VELO"}
@@ -93,7 +92,7 @@ def convert_axis(
         return with_axis(
             data, replace(converted, centres=axis.centres * factor, steps=axis.steps * factor)
         )
-    if not hertz and (is_velocity or axis.unit.is_equivalent(_KMS)):
+    if not hertz and (is_velocity or axis.is_velocity):
         raise AflakError('The header gives no rest frequency. Set "rest" to a line or a value.')
 
     def convert(positions: Floats) -> Floats:
@@ -313,14 +312,6 @@ def velocity(
     shift = source.rest_frequency / hertz if hertz and source.rest_frequency else 1.0
     result = remeasured(position, target, shift * (1 + redshift), source)
     return result.with_card("RESTFRQ", hertz / (1 + redshift), "[Hz]") if hertz else result
-
-
-def usual_line(hertz: Floats, port: str) -> str:
-    """Return the line to assume at these frequencies, where none is named or in the header."""
-    known = hertz[hertz > 0]
-    if len(known) and np.median(known) < RADIO_BELOW:
-        raise AflakError(f'The header gives no rest frequency. Set "{port}" to a line or a value.')
-    return "H-alpha"
 
 
 def _measured_on(position: Array) -> SpectralAxis:
