@@ -58,3 +58,17 @@ class Table:
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
+
+
+def with_blanks(values: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
+    """Return a column with NaN for its missing numbers, or empty text for its missing words.
+
+    Integers that a float would round are identifiers, and become text.
+    """
+    if not missing.any():
+        return values
+    present = values[~missing]
+    is_long = values.dtype.kind in "iu" and ((present > 2**53) | (present < -(2**53))).any()
+    if is_long or values.dtype.kind not in "biufc":
+        return np.where(missing, "", values.astype(str))
+    return np.where(missing, np.nan, values)
