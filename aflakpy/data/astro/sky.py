@@ -29,6 +29,12 @@ class Sky:
 
     cards: Cards
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sky) and self.cards == other.cards
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.cards.items()))
+
     @property
     def wcs(self) -> Any:
         """The same coordinates as an `astropy.wcs.WCS`, which is the caller's to keep or change."""
