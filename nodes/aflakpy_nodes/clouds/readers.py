@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, ensure_room, open_npz, parse_table, read_text
+from aflakpy import AflakError, ensure_room, open_npz
+from aflakpy_nodes.clouds.text import text_columns
 
 Columns = dict[str, NDArray[Any]]
 
@@ -33,7 +34,7 @@ def read_columns(path: Path) -> Columns:
     ensure_room(_COPIES * path.stat().st_size, "It")
     if start.startswith(b"ply") or path.suffix.lower() == ".ply":
         return _ply(path.read_bytes())
-    return _pcd(path.read_bytes()) if path.suffix.lower() == ".pcd" else _xyz(read_text(path))
+    return _pcd(path.read_bytes()) if path.suffix.lower() == ".pcd" else text_columns(path)
 
 
 def _npz(path: Path) -> Columns:
@@ -49,23 +50,6 @@ def _npz(path: Path) -> Columns:
                     raise AflakError(f'"{key}" has shape {values.shape}, which does not end in 3')
                 columns |= zip(names.split(), values.reshape(-1, 3).T, strict=True)
     return columns
-
-
-def _xyz(text: str) -> Columns:
-    try:  # fifty times as fast, for the usual bare numbers
-        found = list(np.loadtxt(io.StringIO(text), ndmin=2).T)
-    except ValueError:
-        table = parse_table(text)
-        names = {name.lower().lstrip("/"): name for name in table.columns}
-        if {"x", "y", "z"} <= names.keys():
-            return {
-                key: table.numbers(name) if key in ("x", "y", "z") else table.columns[name]
-                for key, name in names.items()
-            }
-        found = [table.numbers(name) for name in list(table.columns)[:3]]
-    if len(found) < 3:
-        raise AflakError("it does not have three columns of numbers")
-    return dict(zip("xyz", found, strict=False))
 
 
 def _ply(content: bytes) -> Columns:
