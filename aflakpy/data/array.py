@@ -298,6 +298,9 @@ class Array:
                 view = view.with_card("PLANE", axis.labels[box[number][0]])
                 if axis.wavelengths:
                     view = view.with_card("RESTW", axis.wavelengths[box[number][0]], "[Angstrom]")
+            if isinstance(axis, LinearAxis) and number not in kept:
+                for name in axis.stokes(box[number]):
+                    view = view.with_card("STOKES", name)
             if isinstance(axis, SpectralAxis) and box[number]:
                 if axis.beams is not None:
                     view = replace(view, beam=Beam.typical(axis.beams[as_slice(box[number])]))

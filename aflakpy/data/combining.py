@@ -70,7 +70,7 @@ def check_grids(array: Array, like: Array) -> None:
     first = first_axis(array, like)
     if first < 0 or array.shape != like.shape[first : first + array.ndim]:
         raise AflakError(f"An array of shape {array.shape} does not fit one of shape {like.shape}.")
-    if array.sky and like.sky and array.sky.cards != like.sky.cards:
+    if array.sky and like.sky and array.sky != like.sky:
         height, width = like.shape[-2:]
         corners = np.array([(0, width - 1, 0), (0, 0, height - 1)], dtype=float)
         if not np.allclose(array.sky.onto(like.sky, *corners), corners, atol=_MISALIGNMENT):

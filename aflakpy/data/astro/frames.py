@@ -124,10 +124,10 @@ def _pointings(array: Array, source: str, target: str) -> Any:
     """Return the middle of the field, and then its corners."""
     from astropy.coordinates import SkyCoord
 
-    if array.sky:
+    if array.sky and array.sky.frame is not None:
         height, width = array.shape[-2:]
         x, y = np.array([[0.5, 0, 0, 1, 1], [0.5, 0, 1, 0, 1]]) * [[width - 1], [height - 1]]
-        return array.sky.wcs.pixel_to_world(x, y)
+        return array.sky.place(x, y)
     for keys in ("RA", "DEC"), ("OBSRA", "OBSDEC"), ("PLUG_RA", "PLUG_DEC"):
         ra, dec = map(array.card, keys)
         if isinstance(ra, float) and isinstance(dec, float) and abs(dec) <= 90:

@@ -25,9 +25,10 @@ NAMES = {
     "BETA": "Beta",
 }
 _FRAMES = {  # by how headers begin them
-    "LSRD": "LSRD", "LSR": "LSRK", "BARY": "BARYCENT", "HEL": "HELIOCEN", "TOPO": "TOPOCENT",
+    "LSRD": "LSRD", "LSR": "LSRK", "BAR": "BARYCENT", "HEL": "HELIOCEN", "TOP": "TOPOCENT",
     "GEO": "GEOCENTR", "GAL": "GALACTOC", "LOCALG": "LOCALGRP", "CMB": "CMBDIPOL",
 }  # fmt: skip
+FRAMES = frozenset(_FRAMES.values())
 _KINDS_BY_UNIT = {"WAVE": u.m, "FREQ": u.Hz, "ENER": u.J, "WAVN": u.m**-1}
 _DOPPLER = {"VRAD": u.doppler_radio, "VOPT": u.doppler_optical, "VELO": u.doppler_relativistic}
 

@@ -1,6 +1,5 @@
 """An array's coordinates and description as FITS cards, for files and for astropy."""
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,18 +8,19 @@ from astropy.io import fits
 from numpy.typing import NDArray
 
 from aflakpy.data.astro.beam import Beam
-from aflakpy.data.astro.sky import Sky, SkyAxis
+from aflakpy.data.astro.cards import Cards, as_ascii
+from aflakpy.data.astro.lookups import lookup_cards, lookup_hdus
+from aflakpy.data.astro.sky import Sky, SkyAxis, parsed_wcs
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.axes import Axis, LinearAxis
 from aflakpy.data.units import unit_to_text
-from aflakpy.runtime.library_warnings import quietly
-
-Cards = dict[str, str | float | int]
+from aflakpy.runtime.context import warn
 
 # What is still true of a result. The rest of an input's header describes other pixels.
 _CARRIED = (
     "BTYPE", "OBJECT", "TELESCOP", "INSTRUME", "DATE-OBS", "MJD-OBS", "TIMESYS", "EXPTIME",
     "FILTER", "FREQ", "OBSGEO-X", "OBSGEO-Y", "OBSGEO-Z", "RESPOWER", "PLANE", "RESTW", "Z_ZERO",
+    "STOKES",
 )  # fmt: skip
 WCS_TABLE = "WCS-TAB"
 _TOLERANCE = 1e-7  # of a channel, for an axis to count as linear or logarithmic
@@ -33,38 +33,17 @@ def described(header: Iterable[tuple[str, Any, str]], beam: Beam | None) -> Card
 
 def wcs_of(axes: tuple[Axis, ...], sky: Sky | None) -> Any:
     """Return astropy's WCS, or None for bare pixels."""
-    from astropy.wcs import WCS
-
+    if sky and len(axes) > 2 and (sky.lookups or "A_ORDER" in sky.cards):
+        warn("The sky's distortion is left out, since astropy takes this kind only for two axes.")
+        sky = sky.undistorted()
     cards, tabulated = wcs_cards(axes, sky)
-    hdus = fits.HDUList([fits.PrimaryHDU()])
+    hdus = lookup_hdus(sky.lookups if sky else ())
     if tabulated:
         count, unit = len(tabulated.centres), unit_to_text(tabulated.unit)
         centres = tabulated.centres.reshape(1, count, 1)
         column = fits.Column("COORDS", f"{count}D", unit, dim=f"(1,{count})", array=centres)
         hdus.append(fits.BinTableHDU.from_columns([column], name=WCS_TABLE))
-    with quietly():
-        return WCS(header_of(cards), hdus) if cards else None
-
-
-def as_ascii(value: Any) -> Any:
-    """Return the value with all but printable ASCII spelled as escapes, as a header needs."""
-    if not isinstance(value, str):
-        return value
-    return "".join(c if " " <= c <= "~" else c.encode("unicode_escape").decode() for c in value)
-
-
-def header_of(cards: Cards) -> Any:
-    header = fits.Header([_card(key, value) for key, value in cards.items()])
-    if any(len(card.image) > 80 for card in header.cards):
-        header["LONGSTRN"] = "OGIP 1.0"
-    return header
-
-
-def _card(key: str, value: Any) -> Any:
-    if isinstance(value, float) and math.isfinite(value):
-        # astropy would round to 20 characters, which costs a small number its last digits.
-        return fits.Card.fromstring(f"{key:8}= {repr(float(value)).upper():>20}")
-    return fits.Card(key, value)
+    return parsed_wcs(cards, hdus) if cards else None
 
 
 def wcs_cards(axes: tuple[Axis, ...], sky: Sky | None) -> tuple[Cards, SpectralAxis | None]:
@@ -86,6 +65,8 @@ def wcs_cards(axes: tuple[Axis, ...], sky: Sky | None) -> tuple[Cards, SpectralA
             cards |= _sky_cards(sky)
     if all(axis == LinearAxis() for axis in axes):
         return {}, None
+    if sky and sky.is_distorted:
+        cards = _beside_distortion(cards, len(axes))
     return {"WCSAXES": len(axes)} | cards, table
 
 
@@ -96,7 +77,12 @@ def _axis_cards(n: int, name: str, unit: str, first: float, step: float) -> Card
 
 
 def _sky_cards(sky: Sky) -> Cards:
-    """Use PC and CDELT like the other axes, since the standard forbids mixing them with CD."""
+    """Use PC and CDELT like the other axes, since the standard forbids mixing them with CD.
+
+    A distortion's polynomial depends on how the matrix is written, so there it stays as it is.
+    """
+    if sky.is_distorted:
+        return {**sky.cards, **lookup_cards(sky.lookups)}
     matrix = sky.matrix
     scales = np.hypot(*matrix.T) * np.where(np.diag(matrix) < 0, -1, 1)
     cards = {key: value for key, value in sky.cards.items() if not key.startswith("CD")}
@@ -105,6 +91,18 @@ def _sky_cards(sky: Sky) -> Cards:
         cards |= {
             f"PC{i + 1}_{j + 1}": float(matrix[i, j] / scales[i]) for i, j in np.ndindex(2, 2)
         }
+    return cards
+
+
+def _beside_distortion(cards: Cards, count: int) -> Cards:
+    """Bring the axes after the sky's into the form that its distortion needs."""
+    cards = dict(cards)
+    for n in range(3, count + 1):
+        if "CD1_1" in cards:
+            cards[f"CD{n}_{n}"] = cards.pop(f"CDELT{n}")
+        if "WAT1_001" in cards or "CQDIS1" in cards or "CQDIS2" in cards:
+            # wcslib wants such a distortion on every axis or on none.
+            cards |= {f"CQDIS{n}": "TPD", f"DQ{n}.NAXES": 1, f"DQ{n}.TPD.FWD.0": 0}
     return cards
 
 

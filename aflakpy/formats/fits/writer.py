@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from aflakpy.data.array import Array
 from aflakpy.data.astro import lost_axis
+from aflakpy.data.astro.cards import Cards, as_ascii, header_of
+from aflakpy.data.astro.lookups import lookup_hdus
 from aflakpy.data.astro.spectral import SpectralAxis
-from aflakpy.data.astro.wcs import WCS_TABLE, Cards, as_ascii, described, header_of, wcs_cards
+from aflakpy.data.astro.wcs import WCS_TABLE, described, wcs_cards
 from aflakpy.data.axes import LinearAxis
 from aflakpy.data.noise.correlation import Correlation
 from aflakpy.data.units import unit_to_text
@@ -54,6 +56,9 @@ def write_fits(array: Array, stream: BinaryIO, record: str = "") -> None:
         _write_header(stream, extension | meaning | _unit_card(array.unit**2) | wcs)
         _write_pixels(stream, array.shape, np.dtype(np.float64), array.read_variance)
         _write_correlation(stream, correlation, array.ndim)
+    for hdu in lookup_hdus(array.sky.lookups if array.sky else ()):
+        stream.write(hdu.header.tostring().encode("ascii"))
+        _write_pixels(stream, hdu.shape, hdu.data.dtype, hdu.data.__getitem__)
     if table is not None:
         _write_table(stream, table)
     if beams is not None:

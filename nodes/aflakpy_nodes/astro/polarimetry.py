@@ -1,6 +1,7 @@
 """Stokes parameters."""
 
-from typing import Annotated, Any, Literal, NamedTuple
+from dataclasses import replace
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import astropy.units as u
 import numpy as np
@@ -16,11 +17,6 @@ from aflakpy import (
 
 Parameter = Literal["I", "Q", "U", "V", "RR", "LL", "RL", "LR", "XX", "YY", "XY", "YX"]
 
-_NAMES = {  # by their codes in FITS
-    1: "I", 2: "Q", 3: "U", 4: "V", -1: "RR", -2: "LL", -3: "RL", -4: "LR",
-    -5: "XX", -6: "YY", -7: "XY", -8: "YX",
-}  # fmt: skip
-
 
 class Polarisation(NamedTuple):
     intensity: Annotated[Array, AxesOf("data", drop_first=1)]
@@ -35,7 +31,7 @@ def stokes(data: Array, parameter: Parameter = "I") -> Array:
     Parameters
     ----------
     data
-        An array with a Stokes axis. One without counts as I.
+        An array with a Stokes axis, or one plane of it. Any other counts as I.
     parameter
         Which to take.
 
@@ -45,13 +41,14 @@ def stokes(data: Array, parameter: Parameter = "I") -> Array:
         The data without that axis.
     """
     for number, axis in enumerate(data.axes):
-        if isinstance(axis, LinearAxis) and axis.name == "STOKES":
-            codes = (round(axis.first + n * axis.step) for n in range(data.shape[number]))
-            names = [_NAMES.get(code, str(code)) for code in codes]
+        if isinstance(axis, LinearAxis) and (names := axis.stokes(range(data.shape[number]))):
             if parameter not in names:
                 raise AflakError(f"These data have no {parameter}, only {', '.join(names)}.")
             return data[(*[slice(None)] * number, names.index(parameter))]
-    if parameter != "I":
+    if (lone := data.card("STOKES")) in get_args(Parameter):
+        if parameter != lone:
+            raise AflakError(f"These data have no {parameter}, only {lone}.")
+    elif parameter != "I":
         raise AflakError(f"These data have no Stokes axis, and so no {parameter}.")
     return data
 
@@ -110,4 +107,6 @@ def polarisation(data: Array, *, debias: bool = True) -> Polarisation:
         unit=u.dimensionless_unscaled,
     )
     names = "Polarised intensity", "Polarisation angle", "Polarised fraction"
-    return Polarisation._make(map(Array.labelled, (intensity, angle, fraction), names))
+    header = tuple(card for card in q.header if card[0] != "STOKES")
+    maps = (replace(each, header=header) for each in (intensity, angle, fraction))
+    return Polarisation._make(map(Array.labelled, maps, names))
