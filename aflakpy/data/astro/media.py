@@ -1,23 +1,15 @@
 """Whether wavelengths are in air or in vacuum, where their axis does not say."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 
 import astropy.units as u
 import numpy as np
 
+from aflakpy.data.astro.instruments import convention_of
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.runtime.context import warn
 
-_IN_VACUUM = re.compile(
-    r"\b(SDSS|MANGA|BOSS|APOGEE|DESI|LAMOST|JWST|HST|FUSE|GALEX|SPITZER|KMOS|SINFONI|ERIS|NIFS"
-    r"|GNIRS|MOSFIRE)"
-)
-_IN_AIR = re.compile(
-    r"\b(MUSE|SAMI|AAOMEGA|GMOS|PMAS|PPAK|CALIFA|WIFES|MEGARA|VIMOS|FORS|UVES|XSHOOTER|GIRAFFE"
-    r"|HARPS|FEROS|SAURON)"
-)
 _EITHER = 2000.0, 25_000.0  # Angstrom; outside these, nobody gives wavelengths in air
 _OPTICAL = 3000.0, 10_000.0
 
@@ -29,13 +21,13 @@ def with_medium(axis: SpectralAxis, label: str, card: Callable[[str], str]) -> S
     WAVE, which is the standard's word for a vacuum.
     """
     stated = card("AIRORVAC").lower()[:3] or {"True": "vac", "False": "air"}.get(card("VACUUM"))
-    maker = f"{card('INSTRUME')} {card('TELESCOP')}".upper()
+    usual = convention_of(card).medium
     angstrom = float(np.median(axis.centres) * axis.unit.to(u.Angstrom))
     if stated in ("air", "vac"):
         in_air = stated == "air"
-    elif _IN_AIR.search(maker):
+    elif usual == "air":
         in_air = True
-    elif _IN_VACUUM.search(maker) or not _EITHER[0] < angstrom < _EITHER[1]:
+    elif usual or not _EITHER[0] < angstrom < _EITHER[1]:
         in_air = False
     else:
         in_air = label != "WAVE" and _OPTICAL[0] < angstrom < _OPTICAL[1]

@@ -11,6 +11,7 @@ from aflakpy.data.noise.correlation import Correlation
 from aflakpy.data.noise.measuring import find_correlation
 from aflakpy.formats.fits.hdus import Hdu
 from aflakpy.formats.fits.pixels import FitsSource
+from aflakpy.formats.fits.roles import Layer
 from aflakpy.formats.fits.storage import Storage
 from aflakpy.runtime.errors import AflakError
 
@@ -60,4 +61,4 @@ def found_noise(array: Array, storage: Storage, hdus: list[Hdu]) -> Noise:
 
 
 def _pixels(storage: Storage, hdu: Hdu) -> Any:
-    return FitsSource(storage, hdu, None, None).read(tuple(map(range, hdu.shape)))
+    return FitsSource(storage, Layer(hdu)).read(tuple(map(range, hdu.shape)))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -50,6 +50,11 @@ class Hdu:
 
     def __str__(self) -> str:
         return f"{self.index} ({self.name})" if self.name else str(self.index)
+
+
+def cards_of(*hdus: Hdu) -> Callable[[str], str]:
+    """Return a function that gives a card's text from the first of these that has it, or ""."""
+    return lambda key: next(filter(None, (hdu.text(key) for hdu in hdus)), "")
 
 
 _latest: dict[Identity, list[Hdu]] = {}

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from aflakpy.data.astro.instruments import ANY_BIT
 from aflakpy.data.sources import box_index, float_type
 from aflakpy.formats.fits.hdus import Hdu, astropy_hdus
-from aflakpy.formats.fits.roles import Uncertainty
+from aflakpy.formats.fits.quality import Flags
+from aflakpy.formats.fits.roles import Layer, Quality
 from aflakpy.formats.fits.storage import Storage
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.raw_arrays import Box, RawArray
@@ -19,16 +21,18 @@ from aflakpy.runtime.scratch import SCRATCH_DISCOUNT
 from aflakpy.types.aliases import Floats
 
 _STORED = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
+_BARE = Quality()
 _last_flags = threading.local()
 
 
 class StoredImage:
-    """The pixels of one HDU."""
+    """The pixels of one HDU, or of the part of it whose first indices are `at`."""
 
-    def __init__(self, storage: Storage, hdu: Hdu) -> None:
+    def __init__(self, storage: Storage, hdu: Hdu, at: tuple[int, ...] = ()) -> None:
         if hdu.get("BITPIX") not in _STORED:
             raise AflakError(f"HDU {hdu} has the invalid BITPIX {hdu.get('BITPIX')}.")
-        self.hdu = hdu
+        self.hdu, self.ndim = hdu, len(hdu.shape) - len(at)
+        self._at = tuple(range(index, index + 1) for index in at)
         self.stored = np.dtype(_STORED[hdu.get("BITPIX")])
         self.dtype = float_type(self.stored)
         self.scale, self.zero = hdu.number("BSCALE", 1.0), hdu.number("BZERO", 0.0)
@@ -47,6 +51,11 @@ class StoredImage:
 
     def _raw(self, box: Box) -> NDArray[Any]:
         """Return the numbers as stored, in either byte order, valid until the next read."""
+        if not self._at:
+            return self._raw_of_hdu(box)
+        return self._raw_of_hdu((*self._at, *box))[(0,) * len(self._at)]
+
+    def _raw_of_hdu(self, box: Box) -> NDArray[Any]:
         if not self.hdu.is_compressed or not all(box):
             return self._plain.read(box)
         forward = tuple(picks[::-1] if picks.step < 0 else picks for picks in box)
@@ -59,26 +68,26 @@ class StoredImage:
         raw = self._raw(box)
         if (self.scale, self.zero) == (1, 0):
             values = raw.astype(self.dtype)
+        elif (self.scale, self.zero, self.stored.str) == (1, 2**63, ">i8"):
+            # As floats, small unsigned numbers would be lost beside their offset.
+            values = (raw.astype(np.uint64) ^ np.uint64(2**63)).astype(self.dtype)
         else:
             values = (raw.astype(np.float64) * self.scale + self.zero).astype(self.dtype)
         if self._blank is not None:
             values[raw == self._blank] = np.nan
         return values
 
-    def flagged(self, box: Box, bits: int | None = None) -> NDArray[np.bool_]:
-        """Return where any of `bits` is set; with None, where the value is not zero."""
+    def flagged(self, box: Box, bits: int = ANY_BIT) -> NDArray[np.bool_]:
+        """Return where any of `bits` is set."""
         is_float = self.stored.kind == "f"
-        if self.scale != 1 or (is_float and (self.zero or bits is not None)):
-            values = self.values(box)
-            if bits is None:
-                return np.asarray(values != 0)
-            return (np.nan_to_num(values, nan=-1).astype(np.int64) & bits).astype(bool)
+        if self.scale != 1 or (is_float and (self.zero or bits != ANY_BIT)):
+            return Flags(bits).condemned(self.values(box))
         raw = self._raw(box)
         if self.zero:  # unsigned integers are stored with an offset
             raw = raw.astype(np.int64) + np.array(int(self.zero) % 2**64).astype(np.int64)
         # Testing bits needs no byte swap, so long as the pattern is in the same byte order.
         native = np.dtype(f"u{raw.itemsize}")
-        if bits is None:
+        if bits == ANY_BIT:
             pattern = ~np.array(-0.0 if is_float else 0, raw.dtype).view(native)
         else:
             pattern = np.array(bits).astype(raw.dtype).view(native)
@@ -87,28 +96,25 @@ class StoredImage:
 
 
 class FitsSource:
-    """The science HDU, less the pixels that its mask or a zero inverse variance condemn."""
+    """The science data, less the pixels that a mask or a weight of zero condemns."""
 
     steps = 0
 
-    def __init__(
-        self,
-        storage: Storage,
-        science: Hdu,
-        uncertainty: tuple[Hdu, Uncertainty] | None,
-        mask: tuple[Hdu, int | None] | None,
-    ) -> None:
-        self._science = StoredImage(storage, science)
-        self._uncertainty = StoredImage(storage, uncertainty[0]) if uncertainty else None
-        self._kind = uncertainty[1] if uncertainty else None
-        self._mask = StoredImage(storage, mask[0]) if mask else None
-        self._bits = mask[1] if mask else None
+    def __init__(self, storage: Storage, science: Layer, quality: Quality = _BARE) -> None:
+        def stored(layer: Layer) -> StoredImage:
+            return StoredImage(storage, layer.hdu, layer.at)
+
+        errors = quality.errors
+        self._science = stored(science)
+        self._errors = errors and (stored(errors[0]), errors[1])
+        self._masks = [(stored(layer), flags) for layer, flags in quality.masks]
         self._token = object()
-        roles = [role and (role[0].index, role[1]) for role in (uncertainty, mask)]
-        self.fingerprint = ascii((storage.identity, science.index, roles))
+        used = [(science, ()), *filter(None, [errors]), *quality.masks]
+        roles = [(layer.hdu.index, layer.at, tuple(meaning)) for layer, meaning in used]
+        self.fingerprint = ascii((storage.identity, roles))
         self.shape = science.shape
         self.dtype = self._science.dtype
-        self.has_variance = uncertainty is not None
+        self.has_variance = errors is not None
         self.nbytes = storage.scratch // SCRATCH_DISCOUNT
 
     def read(self, box: Box) -> Floats:
@@ -122,20 +128,23 @@ class FitsSource:
         return values
 
     def read_variance(self, box: Box) -> NDArray[np.float64]:
-        assert self._uncertainty is not None
-        stated = self._uncertainty.values(box)
+        assert self._errors is not None
+        image, errors = self._errors
         values = self._science.values(box)
+        stated = image.values(box[-image.ndim :])
+        if stated.shape != values.shape:  # they differ in axes of length one
+            stated = np.broadcast_to(stated, values.shape).copy()
         invalid = self._invalid(values, box, stated)
         _last_flags.found = (self._token, box), invalid
         np.copyto(stated, np.nan, where=(stated < 0) | invalid | np.isnan(values))
-        if self._kind == "variance":
-            return stated.astype(np.float64)
-        return (np.square if self._kind == "sigma" else np.reciprocal)(stated, dtype=np.float64)
+        return errors.variance(stated, values)
 
     def _invalid(self, values: Floats, box: Box, stated: Floats | None = None) -> NDArray[np.bool_]:
         invalid = np.isinf(values)
-        if self._mask:
-            invalid |= self._mask.flagged(box[-len(self._mask.hdu.shape) :], self._bits)
-        if self._uncertainty and self._kind == "inverse variance":
-            invalid |= ~self._uncertainty.flagged(box) if stated is None else stated == 0
+        for image, flags in self._masks:
+            flagged = image.flagged(box[-image.ndim :], flags.bits)
+            invalid |= ~flagged if flags.marks_good else flagged
+        if self._errors and self._errors[1].is_weight:
+            image = self._errors[0]
+            invalid |= ~image.flagged(box[-image.ndim :]) if stated is None else stated == 0
         return invalid

@@ -5,33 +5,38 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-import astropy.units as u
 from astropy.io import fits
 
 from aflakpy.data.array import Array, Card
-from aflakpy.data.astro.beam import Beam
 from aflakpy.data.astro.sky import SkyAxis
 from aflakpy.data.astro.spectral import SpectralAxis
-from aflakpy.data.axes import LinearAxis
+from aflakpy.data.axes import Axis, LinearAxis
 from aflakpy.data.units import parse_standard_unit, parse_unit
-from aflakpy.formats.fits.beams import with_channel_beams
+from aflakpy.formats.fits.beams import beam_of, with_channel_beams
 from aflakpy.formats.fits.coordinates import Coordinates
 from aflakpy.formats.fits.correlation import found_noise, stored_noise
 from aflakpy.formats.fits.hdus import Hdu, list_hdus
+from aflakpy.formats.fits.names import Uncertainty, meaning_of
 from aflakpy.formats.fits.pixels import FitsSource
+from aflakpy.formats.fits.quality import Wishes
 from aflakpy.formats.fits.resolution import with_resolution
-from aflakpy.formats.fits.roles import Uncertainty, find_mask, find_science, find_uncertainty
-from aflakpy.formats.fits.storage import open_storage
-from aflakpy.formats.fits.tables import find_spectrum_table, read_spectrum_table
-from aflakpy.runtime.errors import AflakError, FileChangedError
+from aflakpy.formats.fits.roles import Choice, Contents, Layer
+from aflakpy.formats.fits.spectra import SpectrumTable, no_such_spectrum
+from aflakpy.formats.fits.storage import Storage, open_storage
+from aflakpy.formats.fits.tables import column_names
+from aflakpy.runtime.errors import AflakError, FileChangedError, TooLargeError
 
-_STRUCTURE = re.compile(r"SIMPLE|XTENSION|EXTEND|BITPIX|NAXIS\d*|[PG]COUNT|CHECKSUM|DATASUM|")
+_STRUCTURE = re.compile(
+    r"SIMPLE|XTENSION|EXTEND|BITPIX|NAXIS\d*|[PG]COUNT|CHECKSUM|DATASUM|TFIELDS|THEAP"
+    r"|T(TYPE|FORM|UNIT|DIM|NULL|SCAL|ZERO|DISP|BCOL|UCD|UTYP|COMM)\d+|"
+)
 
 
 def open_fits(
     path: str | Path,
     *,
     hdu: str = "",
+    spectrum: int | None = None,
     use_mask: bool = True,
     use_uncertainty: bool = True,
     uncertainty: Uncertainty | None = None,
@@ -39,75 +44,145 @@ def open_fits(
     spectral_unit: str = "",
     keep_channel: bool = False,
 ) -> Array:
-    """Return the science data of a file, with its mask applied and its uncertainty attached.
+    """Return the science data of a file, with its masks applied and its uncertainty attached.
 
-    Every option overrides what would otherwise be found from the headers. With `keep_channel`, a
-    spectral axis of length one is not dropped.
+    Every option overrides what would otherwise be found from the headers. `spectrum` picks one of
+    several, from 0. With `keep_channel`, a spectral axis of length one is not dropped.
     """
-    path = Path(path)
+    storage, contents = _opened(Path(path))
+    hdus, wishes = contents.hdus, Wishes(use_mask, use_uncertainty, uncertainty)
+    try:
+        choice = _chosen(contents, hdu)
+        science = choice.hdu
+        if science.is_table:
+            table = SpectrumTable(science, hdus)
+            array = table.read(storage, choice.part, wishes, spectrum, spectral_unit)
+            array = replace(array, header=_cards(hdus[0], science))
+        else:
+            array = _image(
+                storage, contents, contents.layer(choice), wishes, spectrum, spectral_unit
+            )
+        array = replace(array, unit=parse_unit(unit)) if unit else array
+        array = with_resolution(with_channel_beams(array, storage, hdus), storage, hdus)
+        stored = None if choice.part else stored_noise(storage, hdus, science)
+        array = replace(array, noise=stored) if stored else array
+        if spectrum is not None and not science.is_table:
+            array = _one_spectrum(array, spectrum)
+    except (FileChangedError, TooLargeError):
+        raise
+    except AflakError as error:
+        raise AflakError(f"Cannot read {path}: {str(error).rstrip('.')}.") from error
+    array = _in_standard_order(array, keep_channel)
+    noise = array.noise if stored else found_noise(array, storage, hdus)
+    pixels = f"{storage.identity} {science.index}"
+    if choice.part or spectrum is not None:
+        pixels += f" {choice.part} {spectrum}"
+    name = hashlib.sha256(pixels.encode()).hexdigest()[:16]
+    return replace(array, noise=noise.named(name, array.shape))
+
+
+def list_fits(path: str | Path, *, tables: bool = False) -> dict[str, str]:
+    """Return what "hdu" may be set to for a file, with a few words on each.
+
+    These are its images and spectra, or with `tables`, its tables.
+    """
+    contents = _opened(Path(path))[1]
+    listed = {}
+    for hdu in contents.hdus:
+        name = contents.spelling(hdu)
+        if hdu.is_table and tables:
+            listed[name] = f"{hdu.text('NAXIS2')} rows, {len(column_names(hdu))} columns"
+        elif hdu.is_table and (fluxes := SpectrumTable(hdu, contents.hdus).fluxes):
+            listed[name] = f"table, {fluxes[0]}"
+            listed |= {f"{name}[{flux}]": "column" for flux in fluxes[1:]}
+        elif hdu.shape and not tables:
+            listed[name] = contents.describe(hdu)
+            planes = contents.planes(hdu)
+            listed |= {f"{name}[{n}]": each.name.lower() for n, each in enumerate(planes, 1)}
+    return listed
+
+
+def _opened(path: Path) -> tuple[Storage, Contents]:
     try:
         storage = open_storage(path)
     except OSError as error:
         raise AflakError(f"Cannot read {path}: {error.strerror}.") from error
-    hdus = list_hdus(storage)
-    try:
-        if table := find_spectrum_table(hdus, hdu):
-            spectrum = read_spectrum_table(storage, hdus[0], table, use_mask, unit, spectral_unit)
-            noise = found_noise(spectrum, storage, hdus)
-            spectrum = replace(spectrum, header=_cards(hdus[0], hdus[0]), noise=noise)
-            return with_resolution(spectrum, storage, hdus)
-        science = find_science(hdus, hdu)
-        found = find_uncertainty(hdus, science) if use_uncertainty else None
-        mask = find_mask(hdus, science) if use_mask else None
-        array = Array(
-            FitsSource(storage, science, found and (found[0], uncertainty or found[1]), mask),
-            Coordinates(storage, hdus, science, spectral_unit).axes(),
-            parse_unit(unit) if unit else _stated_unit(hdus, science),
-            _beam(science) or _beam(hdus[0]),
-            _cards(hdus[0], science),
-        )
-        array = with_channel_beams(array, storage, hdus)
-        array = _with_plane_names(with_resolution(array, storage, hdus), science)
-    except FileChangedError:
-        raise
-    except AflakError as error:
-        raise AflakError(f"Cannot read {path}: {str(error).rstrip('.')}.") from error
-    stored = stored_noise(storage, hdus, science)
-    array = _in_standard_order(replace(array, noise=stored) if stored else array, keep_channel)
-    noise = array.noise if stored else found_noise(array, storage, hdus)
-    name = hashlib.sha256(f"{storage.identity} {science.index}".encode()).hexdigest()[:16]
-    return replace(array, noise=noise.named(name, array.shape))
+    return storage, Contents(list_hdus(storage))
 
 
-def _stated_unit(hdus: list[Hdu], science: Hdu) -> u.UnitBase:
-    """Our own files follow the standard, so their spelling needs no guess."""
-    text = science.text("BUNIT") or _primary_unit(hdus, science)
-    is_ours = any(hdu.text("CREATOR") == "aflakpy" for hdu in hdus)
-    return parse_standard_unit(text) if is_ours else parse_unit(text)
+def _chosen(contents: Contents, wanted: str) -> Choice:
+    """Return what is asked for, or else the likeliest science, and say if there is more."""
+    hdus, image = contents.hdus, contents.main
+    tables = [hdu for hdu in hdus if hdu.is_table]
+    spectra = [hdu for hdu in tables if SpectrumTable(hdu, hdus).fluxes]
+    if wanted.strip():
+        names_a_column = wanted.rstrip().endswith("]")
+        readable = {*contents.images, *(tables if names_a_column else spectra)}
+        return contents.chosen(wanted, [hdu for hdu in hdus if hdu in readable], "image HDU")
+    if spectra and (image is None or contents.is_preview(image)):
+        table = next((hdu for hdu in spectra if not contents.is_aside(hdu)), spectra[0])
+        contents.mention_others(table, spectra)
+        return Choice(table)
+    if image is None:
+        advice = '. Open its table with "Read table"' if tables else ""
+        raise AflakError(f"it holds no image, spectrum or cube{advice}")
+    contents.mention_others(image, spectra)
+    planes = contents.planes(image)
+    data = (n for n, plane in enumerate(planes, 1) if meaning_of(plane.name).role == "data")
+    return Choice(image, str(next(data, "")))
 
 
-def _primary_unit(hdus: list[Hdu], science: Hdu) -> str:
-    """An empty primary HDU speaks for the science data, but not for a mask or a weight map."""
-    speaks_for_it = not hdus[0].shape and science is find_science(hdus, "")
-    return hdus[0].text("BUNIT") if speaks_for_it else ""
+def _image(
+    storage: Storage,
+    contents: Contents,
+    layer: Layer,
+    wishes: Wishes,
+    row: int | None,
+    spectral_unit: str,
+) -> Array:
+    hdus, hdu = contents.hdus, layer.hdu
+    coordinates = Coordinates(storage, hdus, hdu, spectral_unit, row)
+    # Our own files follow the standard, so their spelling needs no guess.
+    parse = parse_standard_unit if contents.is_ours else parse_unit
+    placing = coordinates.cards()
+    replaced = {key for key, _, _ in placing}
+    header = (*placing, *(card for card in _cards(hdus[0], hdu) if card[0] not in replaced))
+    axes = _with_plane_names(coordinates.axes(), hdu, contents.convention.plane_card or "PLANE")
+    unit, beam = parse(contents.unit_text(hdu)), beam_of(hdu, hdus[0])
+    if not layer.at or contents.planes(hdu):
+        source = FitsSource(storage, layer, contents.quality(layer, wishes))
+        return Array(source, axes[len(layer.at) :], unit, beam, header)
+    whole = replace(layer, at=())
+    source = FitsSource(storage, whole, contents.quality(whole, wishes))
+    return Array(source, axes, unit, beam, header)[layer.at]
 
 
-def _with_plane_names(array: Array, hdu: Hdu) -> Array:
+def _one_spectrum(array: Array, row: int) -> Array:
+    if array.ndim == 1 and row == 0:
+        return array
+    if array.ndim > 2 and array.spectral is not array.axes[-1]:
+        raise AflakError('"spectrum" picks one of several rows of spectra, and this is a cube')
+    along = 1 if array.spectral is array.axes[0] else array.ndim - 2
+    count = array.shape[along] if array.ndim > 1 else 1
+    if not 0 <= row < count:
+        raise AflakError(no_such_spectrum(row, count))
+    return array[(*(slice(None),) * along, row)]
+
+
+def _with_plane_names(axes: tuple[Axis, ...], hdu: Hdu, card: str) -> tuple[Axis, ...]:
     """Read the names of the first axis's planes, and the wavelengths of those that are lines."""
-    if not (hdu.text("PLANE1") and isinstance(axis := array.axes[0], LinearAxis)):
-        return array
-    numbers = range(1, min(array.shape[0], 999) + 1)
-    labels = tuple(hdu.text(f"PLANE{n}") for n in numbers)
+
+    def label(n: int) -> str:
+        return hdu.text(f"{card}{n}") or hdu.text(f"{card}{n:02}")
+
+    if not (label(1) and isinstance(axis := axes[0], LinearAxis)):
+        return axes
+    numbers = range(1, min(hdu.shape[0], 999) + 1)
+    labels = tuple(map(label, numbers))
     waves = tuple(hdu.number(f"RESTW{n}", 0) for n in numbers)
-    if len(labels) < array.shape[0] or not all(labels):
-        return array
-    axis = replace(axis, labels=labels, wavelengths=waves if all(waves) else ())
-    return replace(array, axes=(axis, *array.axes[1:]))
-
-
-def _beam(hdu: Hdu) -> Beam | None:
-    major = hdu.number("BMAJ", 0)
-    return Beam(major, hdu.number("BMIN", major), hdu.number("BPA", 0)) if major > 0 else None
+    if len(labels) < hdu.shape[0] or not all(labels):
+        return axes
+    return replace(axis, labels=labels, wavelengths=waves if all(waves) else ()), *axes[1:]
 
 
 def _cards(primary: Hdu, science: Hdu) -> tuple[Card, ...]:

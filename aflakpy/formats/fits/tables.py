@@ -1,127 +1,124 @@
-"""FITS tables, and the spectra that surveys keep in them."""
+"""FITS tables, with their nulls as blanks and their ragged columns padded."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy.data.array import Array
-from aflakpy.data.astro.media import with_medium
-from aflakpy.data.astro.spectral import SpectralAxis
-from aflakpy.data.table import Table
+from aflakpy.data.table import Table, with_blanks
 from aflakpy.data.units import parse_unit
-from aflakpy.formats.fits.coordinates import likely_wavelength_unit
 from aflakpy.formats.fits.hdus import Hdu, astropy_hdus, list_hdus
+from aflakpy.formats.fits.roles import Contents
 from aflakpy.formats.fits.storage import Storage, open_storage
 from aflakpy.runtime.context import ensure_room, warn
 from aflakpy.runtime.errors import AflakError
 
-_POSITIONS = {
-    "WAVE": "WAVE", "WAVELENGTH": "WAVE", "LAMBDA": "WAVE", "LOGLAM": "WAVE", "AWAV": "AWAV",
-    "FREQ": "FREQ", "FREQUENCY": "FREQ", "VELOCITY": "VELO",
-}  # fmt: skip
-_FLUXES = ("FLUX", "FLUX_REDUCED", "SPEC", "INTENSITY")
-_ERROR_POWERS = {  # that make each a variance
-    "IVAR": -1, "VAR": 1, "VARIANCE": 1, "ERR": 2, "ERROR": 2, "SIGMA": 2, "FLUX_ERROR": 2,
-    "FLUX_ERR": 2, "ERR_REDUCED": 2, "UNCERTAINTY": 2,
-}  # fmt: skip
-_MASKS = ("QUAL", "DQ", "MASK")  # SDSS's AND_MASK holds warnings too; its IVAR is the verdict
+_MOST_COLUMNS = 999
+_MOST_PADDING = 1 << 24  # cells, beyond ten times those that hold something
+_HOUSEKEEPING = ("PROVENANCE", "ASDF", "LDAC_IMHEAD", "WCS-TAB", "WCS-TABLE")
 
 
 def read_fits_table(path: Path, wanted: str = "") -> Table:
     """Read the table with this name or number, or else the file's first."""
     storage = open_storage(path)
-    tables = [hdu for hdu in list_hdus(storage) if hdu.is_table]
-    table = next((hdu for hdu in tables if _is_named(hdu, wanted)), None)
-    if table is None:
-        others = f" Choose from: {', '.join(map(str, tables))}." if tables else ""
-        raise AflakError(f"{path} has no table {wanted}".rstrip() + f".{others}")
-    return _read(storage, table)
+    contents = Contents(list_hdus(storage))
+    tables = [hdu for hdu in contents.hdus if hdu.is_table]
+    if not tables:
+        raise AflakError(f"{path} has no table.")
+    if wanted.strip():
+        try:
+            table = contents.chosen(wanted, tables, "table").hdu
+        except AflakError as error:
+            raise AflakError(f"Cannot read {path}: {error}.") from None
+    else:
+        table = next((hdu for hdu in tables if hdu.name not in _HOUSEKEEPING), tables[0])
+    units = {
+        name: parse_unit(unit)
+        for number, name in enumerate(column_names(table), 1)
+        if (unit := table.text(f"TUNIT{number}"))
+    }
+    columns = read_columns(storage, table)
+    return Table(columns, {name: unit for name, unit in units.items() if name in columns})
 
 
-def find_spectrum_table(hdus: list[Hdu], wanted: str) -> Hdu | None:
-    """Return the table that holds the spectrum, if it is asked for or there is no image."""
-    if not wanted and any(hdu.shape for hdu in hdus):
-        return None
-    for hdu in hdus:
-        if hdu.is_table and _is_named(hdu, wanted):
-            names = {
-                hdu.text(f"TTYPE{n + 1}").upper() for n in range(int(hdu.number("TFIELDS", 0)))
-            }
-            if names & _POSITIONS.keys() and names & set(_FLUXES):
-                return hdu
-    return None
+def column_names(table: Hdu) -> list[str]:
+    """Return a name for each column. One that has none, or another's, goes by its number."""
+    count = table.get("TFIELDS")
+    names: dict[str, None] = {}
+    for number in range(1, min(count, _MOST_COLUMNS) + 1 if isinstance(count, int) else 1):
+        name = table.text(f"TTYPE{number}") or f"col{number}"
+        while name in names:
+            name += f"_{number}"
+        names[name] = None
+    return list(names)
 
 
-def read_spectrum_table(
-    storage: Storage, primary: Hdu, hdu: Hdu, use_mask: bool, unit: str, spectral_unit: str
-) -> Array:
-    table = _read(storage, hdu)
-    columns = {name.upper(): values for name, values in table.columns.items()}
-    units = {name.upper(): unit for name, unit in table.units.items()}
-    flux, position = (next(n for n in names if n in columns) for names in (_FLUXES, _POSITIONS))
-    if sum(length > 1 for length in columns[flux].shape) > 1:
-        raise AflakError(f"its HDU {hdu} holds {len(table)} spectra. Read it as a table")
-    values, variance = np.ravel(columns[flux]), None
-    invalid = ~np.isfinite(values)
-    if error := next((name for name in _ERROR_POWERS if name in columns), None):
-        with np.errstate(divide="ignore"):
-            variance = np.ravel(columns[error]).astype(np.float64) ** _ERROR_POWERS[error]
-        invalid |= np.isinf(variance)
-    for mask in (name for name in _MASKS if use_mask and name in columns):
-        bits = np.ravel(columns[mask]).astype(np.int64)
-        invalid |= (bits & 1 if primary.text("TELESCOP") == "JWST" else bits) != 0
-    stated = parse_unit(spectral_unit) if spectral_unit else units.get(position)
-    axis = _axis(np.ravel(columns[position]).astype(np.float64), position, stated, hdu, primary)
-    flux_unit = parse_unit(unit) if unit else units.get(flux, primary.text("BUNIT"))
-    return Array.of(
-        np.where(invalid, np.nan, values), axes=(axis,), unit=flux_unit, variance=variance
-    )
-
-
-def _axis(
-    centres: NDArray[np.float64], name: str, unit: u.UnitBase | None, hdu: Hdu, primary: Hdu
-) -> SpectralAxis:
-    kind = _POSITIONS[name]
-    if name == "LOGLAM":
-        return SpectralAxis.from_centres(10**centres, u.Angstrom)
-    meanings = " ".join(hdu.text(f"TUCD{n}") for n in (1, 2))
-    if "obs.atmos" in meanings and kind == "WAVE":
-        kind = "AWAV"  # as ESO marks it
-    if unit is None:
-        usual = {"FREQ": "Hz", "VELO": "m/s"}.get(kind)
-        unit = parse_unit(usual or likely_wavelength_unit(float(np.median(centres))))
-        warn(f'The column {name} has no unit, so {unit} is assumed. Set "spectral_unit" if not.')
-    axis = SpectralAxis.from_centres(centres, unit, kind)
-    if kind != "WAVE" or "em.wl" in meanings or not unit.is_equivalent(u.m):
-        return axis
-    return with_medium(axis, name, lambda key: hdu.text(key) or primary.text(key))
-
-
-def _is_named(hdu: Hdu, wanted: str) -> bool:
-    return wanted.strip().upper() in ("", hdu.name, str(hdu.index))
-
-
-def _read(storage: Storage, hdu: Hdu) -> Table:
-    columns: dict[str, NDArray[Any]] = {}
-    units: dict[str, u.UnitBase] = {}
+def read_columns(
+    storage: Storage, hdu: Hdu, wanted: Collection[str] | None = None
+) -> dict[str, NDArray[Any]]:
+    names = column_names(hdu)
     stored = hdu.number("NAXIS1", 0) * hdu.number("NAXIS2", 0) + hdu.number("PCOUNT", 0)
-    has_text = any("A" in hdu.text(f"TFORM{n + 1}") for n in range(int(hdu.number("TFIELDS", 0))))
+    has_text = any("A" in hdu.text(f"TFORM{n + 1}") for n in range(len(names)))
     ensure_room(stored * (10 if has_text else 3), f"The table in HDU {hdu}")
+    columns = {}
     with astropy_hdus(storage) as opened:
         table = opened[hdu.index]
-        for column in table.columns:
-            values = np.asarray(table.data[column.name])
-            if values.dtype.kind == "O":
-                warn(f'The column "{column.name}" is left out: its rows differ in length.')
+        for number, name in enumerate(names, 1):
+            if hdu.get(f"TTYPE{number}") != name:
+                table.header[f"TTYPE{number}"] = name
+        for number, name in enumerate(names):
+            if wanted is not None and name not in wanted:
                 continue
-            values = values.astype(values.dtype.newbyteorder("="))
-            if values.dtype.kind in "SU":
-                values = np.char.rstrip(values.astype(str))
-            elif values.dtype.kind in "iu" and (values == column.null).any():
-                values = np.where(values == column.null, np.nan, values)
-            columns[column.name] = values
-            units |= {column.name: parse_unit(column.unit)} if column.unit else {}
-    return Table(columns, units)
+            if (values := _column(table, number)) is None:
+                warn(f'The column "{name}" is left out: its rows differ too much in length.')
+            else:
+                columns[name] = values
+    return columns
+
+
+def _column(table: Any, number: int) -> NDArray[Any] | None:
+    column, values = table.columns[number], np.asarray(table.data.field(number))
+    if values.dtype.kind == "O":
+        return _padded(column, values)
+    if values.dtype.kind in "SU":
+        return _text(values)
+    values = values.astype(values.dtype.newbyteorder("="))
+    records = table.data.view(np.ndarray)
+    stored = records[records.dtype.names[number]]  # before TSCAL and TZERO
+    if stored.dtype.kind == "S":  # in an ASCII table
+        null = str(column.null or "").strip().encode()
+        return with_blanks(values, np.isin(np.char.strip(stored), (null, b"")))
+    if column.format.endswith("L"):
+        return with_blanks(values, (stored == 0).reshape(values.shape))
+    if stored.dtype.kind in "iu" and isinstance(column.null, int) and stored.size == values.size:
+        # Some writers give the null of an unsigned column as its value, which no stored one equals.
+        limits = np.iinfo(stored.dtype)
+        compared = stored if limits.min <= column.null <= limits.max else values
+        return with_blanks(values, (compared == column.null).reshape(values.shape))
+    return values
+
+
+def _padded(column: Any, rows: NDArray[Any]) -> NDArray[Any] | None:
+    """Return a column of variable length as text, or as rows that end in blanks."""
+    if column.format.p_format == "A":
+        return _text(np.array(["".join(row) for row in rows], str))
+    lengths = np.array([np.size(row) for row in rows], int)
+    longest = int(lengths.max(initial=0))
+    if len(rows) * longest > 10 * lengths.sum() + _MOST_PADDING:
+        return None
+    ensure_room(len(rows) * longest * 20, f'The column "{column.name}"')
+    cells = np.concatenate([np.ravel(row) for row in rows if np.size(row)] or [np.zeros(0)])
+    missing = np.arange(longest) >= lengths[:, None]
+    values = np.zeros(missing.shape, cells.dtype.newbyteorder("="))
+    values[~missing] = cells
+    if isinstance(column.null, int) and column.format.p_format in "BIJK":
+        missing |= values == column.null * (column.bscale or 1) + (column.bzero or 0)
+    return with_blanks(values, missing)
+
+
+def _text(values: NDArray[Any]) -> NDArray[Any]:
+    """astropy leaves as bytes a column that is not ASCII."""
+    is_bytes = values.dtype.kind == "S"
+    return np.char.rstrip(np.char.decode(values, errors="replace") if is_bytes else values)

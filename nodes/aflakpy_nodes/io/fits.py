@@ -1,9 +1,19 @@
 """FITS files."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Annotated, Literal
 
-from aflakpy import FITS_SUFFIXES, Array, InputFile, load_sample, node, open_fits, reader, warn
+from aflakpy import (
+    FITS_SUFFIXES,
+    Array,
+    InputFile,
+    Range,
+    load_sample,
+    node,
+    open_fits,
+    reader,
+    warn,
+)
 from aflakpy_nodes.io.exploring import explorer_of
 from aflakpy_nodes.io.noise import scatter_to_error
 
@@ -17,6 +27,7 @@ def read_fits(
     file: InputFile,
     *,
     hdu: str = "",
+    spectrum: Annotated[int, Range(0)] | None = None,
     use_mask: bool = True,
     uncertainty: Literal["auto", "none", "variance", "sigma", "inverse variance"] = "auto",
     unit: str = "",
@@ -33,8 +44,11 @@ def read_fits(
     file
         A FITS file, which may be compressed, or sample:NAME for synthetic data.
     hdu
-        The name or number of the HDU to read, in place of the one found. Of a list, such as FLUX,
-        SCI, the first that the file has.
+        The HDU to read, in place of the one found: its name, its number, or its name and version,
+        as in SCI,2. Brackets pick a column of a table or a plane, as in 1[SKY] and 0[3]. Of a list,
+        such as FLUX, SCI, the first that the file has is read.
+    spectrum
+        Which to read of several spectra or orders in rows, counted from 0.
     use_mask
         Whether to blank the pixels that the file's mask condemns.
     uncertainty
@@ -58,8 +72,9 @@ def read_fits(
     array = open_fits(
         file.path,
         hdu=hdu,
+        spectrum=spectrum,
         use_mask=use_mask,
-        use_uncertainty=use_mask or uncertainty != "none",  # a weight of zero is a mask too
+        use_uncertainty=uncertainty != "none",
         uncertainty=None if uncertainty in ("auto", "none") else uncertainty,
         unit=unit,
         spectral_unit=spectral_unit,
@@ -68,8 +83,6 @@ def read_fits(
     if as_cube and array.ndim == 4 and getattr(array.axes[0], "name", "") == "STOKES":
         warn(f"Only the first of {array.shape[0]} Stokes planes in {file.path.name} is used.")
         array = array[0]
-    if uncertainty == "none":
-        return array.without_variance()
     ratio = scatter_to_error(array) if uncertainty == "auto" else None
     if ratio is not None and not 1 / _BELIEVABLE < ratio < _BELIEVABLE:
         warn(

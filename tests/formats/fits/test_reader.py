@@ -38,8 +38,10 @@ def test_real_cubes_give_the_known_coordinates(name):
     facts, array = facts_about(name), open_quietly(real_fits(name))
     spectral = facts["spectral"]
     assert array.spectral.unit == u.Unit(spectral["unit"])
+    # CLASS gives frequencies as offsets from the line's.
+    start = spectral["rest_frequency_hz"] if name.startswith("smt_") else 0
     assert array.spectral.centres[[0, -1]] == pytest.approx(
-        [spectral["first"], spectral["last"]], rel=1e-10
+        [start + spectral["first"], start + spectral["last"]], rel=1e-10
     )
     assert array.spectral.rest_frequency == spectral["rest_frequency_hz"]
     assert array.axes[-3 if array.ndim > 1 else 0] is array.spectral
