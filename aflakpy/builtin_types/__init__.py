@@ -3,12 +3,12 @@
 from aflakpy.builtin_types import drawing, pictures  # noqa: F401 (importing a type registers it)
 from aflakpy.builtin_types.arrays import ArrayType
 from aflakpy.builtin_types.quantities import QuantityType, UnitType
+from aflakpy.builtin_types.regions import RegionType
 from aflakpy.builtin_types.tables import TableType
-from aflakpy.data import region  # noqa: F401
 from aflakpy.data.array import Array
 from aflakpy.data.astro import band  # noqa: F401
 from aflakpy.types.registry import register_type, show_in_notebooks
 
-for _declared in (ArrayType(), TableType(), QuantityType(), UnitType()):
+for _declared in (ArrayType(), TableType(), RegionType(), QuantityType(), UnitType()):
     register_type(_declared)
 show_in_notebooks(Array)

@@ -10,7 +10,9 @@ import numpy as np
 from aflakpy.data.array import Array
 from aflakpy.data.astro.lines import LINES, STRONG_LINES, vacuum_to_air
 from aflakpy.data.astro.spectral import SpectralAxis
-from aflakpy.data.region import Shape
+from aflakpy.data.region import Region, Shape
+from aflakpy.data.regions.coverage import pixel_runs
+from aflakpy.data.regions.grid import Grid
 from aflakpy.data.units import parse_unit, unit_label
 from aflakpy.graph.display import Display
 from aflakpy.runtime.errors import AflakError
@@ -41,11 +43,23 @@ def compose(value: object, view: View, display: Display, overlays: Mapping[str, 
     """
     scene = scene_of(value, view)
     if isinstance(scene.layers[0], Raster):
-        extra = [_contours(name, other, scene) for name, other in overlays.items()]
+        grid = Grid.of(value) if isinstance(value, Array) else grid_of(scene)
+        extra = [
+            _edges(name, other, grid)
+            if isinstance(other, Region)
+            else _contours(name, other, scene)
+            for name, other in overlays.items()
+        ]
         return replace(scene, layers=(*scene.layers, *filter(None, extra)))
     if isinstance(value, Array) and value.ndim == 1:
         return _spectrum(value, scene, display, overlays)
     return scene
+
+
+def grid_of(scene: Scene) -> Grid:
+    """Return the pixels of a map, on which a region can be placed."""
+    bounds = scene.bounds or Window(0, 1, 0, 1)
+    return Grid((round(bounds.height), round(bounds.width)), scene.sky)
 
 
 def shown_unit(axis: SpectralAxis, display: Display) -> u.UnitBase:
@@ -165,6 +179,20 @@ def _line_marks(axis: SpectralAxis, unit: u.UnitBase, redshift: float) -> Marks:
         return Marks(axis.convert(observed, u.Angstrom, unit), names)
     except AflakError:
         return Marks(np.zeros(0), ())
+
+
+def _edges(name: str, region: Region, grid: Grid) -> Shapes | None:
+    try:
+        shapes = region.on(grid).shapes
+    except AflakError:  # it is on the sky, and the map is not
+        return None
+    paths: list[Floats] = []
+    for shape in shapes:
+        is_painted = shape.kind == "pixels"
+        paths += (
+            list(pixel_runs(shape.vertices)[:, [0, 1, 2, 3, 0]]) if is_painted else shape.outlines()
+        )
+    return Shapes(tuple(paths), name)
 
 
 def _contours(name: str, value: object, under: Scene) -> Shapes | None:

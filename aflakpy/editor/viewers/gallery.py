@@ -23,7 +23,7 @@ from aflakpy.graph.model import OUTPUT_PORT, Link, Transform, Value
 from aflakpy.run.displays import stand_ins
 from aflakpy.run.export.writers import is_plain
 from aflakpy.runtime.errors import AflakError
-from aflakpy.scenes.compose import shown_unit
+from aflakpy.scenes.compose import grid_of, shown_unit
 from aflakpy.scenes.scene import Curve, Scene, Window
 from aflakpy.types.registry import type_of
 
@@ -193,7 +193,8 @@ def _bounds(cube: Array) -> Window:
 def _onto(scene: Scene, sky: Sky | None, bounds: Window | None) -> PixelMap | None:
     """Images without coordinates are taken to match only if they have the same shape."""
     is_related = (scene.sky and sky) or (scene.square and scene.bounds == bounds)
-    return pixel_map(scene.sky, sky) if is_related else None
+    x, y = grid_of(scene).middle.tolist()
+    return pixel_map(scene.sky, sky, (x, y)) if is_related else None
 
 
 def _map_between(one: Picture, other: Picture) -> PixelMap | None:

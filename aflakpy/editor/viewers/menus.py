@@ -14,6 +14,7 @@ from aflakpy.editor.viewers.exporting import export_items
 from aflakpy.editor.viewers.handles import drawing
 from aflakpy.editor.viewers.handles.bindings import band_in, roles_for, toggled, with_new_handle
 from aflakpy.editor.viewers.handles.placed import Channels, digits_for
+from aflakpy.editor.viewers.handles.region_menu import region_items
 from aflakpy.editor.viewers.picture import Picture, is_map
 from aflakpy.editor.viewers.redshift import set_redshift
 from aflakpy.editor.viewers.state import ViewerState
@@ -85,10 +86,16 @@ def _view_items(viewer: ViewerState, picture: Picture) -> list[Item]:
         Item("Header", lambda: setattr(viewer, "header", not viewer.header), checked=viewer.header)
     )
     if is_map(picture):
-        items.append(submenu("Contours of", _overlay_items(viewer, lambda ndim: ndim >= 2)))
+        maps = _overlay_items(viewer, lambda other: isinstance(other, Array) and other.ndim >= 2)
+        regions = _overlay_items(viewer, lambda other: isinstance(other, Region))
+        items += [submenu("Contours of", maps), submenu("Outlines of", regions)]
     elif isinstance(picture.main, Curve):
+        curves = _overlay_items(
+            viewer,
+            lambda other: isinstance(other, Array) and other.ndim == 1 and other is not value,
+        )
         items += [
-            submenu("Overlay", _overlay_items(viewer, lambda ndim: ndim == 1)),
+            submenu("Overlay", curves),
             _switch(viewer, "Residual from the first overlay", "residual"),
             _switch(viewer, "Error band", "errors"),
         ]
@@ -113,15 +120,10 @@ def _then_show_all(viewer: ViewerState, item: Item) -> Item:
     return Item(item.label, action, checked=item.checked)
 
 
-def _overlay_items(viewer: ViewerState, fits: Callable[[int], bool]) -> list[Item]:
+def _overlay_items(viewer: ViewerState, fits: Callable[[object], bool]) -> list[Item]:
     overlays, items = viewer.display.overlays, []
     for id, output in viewer.session.document.root.outputs.items() if viewer.output else ():
-        other = viewer.session.live.results.get(output_address(id))
-        if (
-            isinstance(other, Array)
-            and fits(other.ndim)
-            and (id != viewer.output or other.ndim > 1)
-        ):
+        if fits(viewer.session.live.results.get(output_address(id))):
             then = tuple(o for o in overlays if o != id) if id in overlays else (*overlays, id)
             items.append(
                 Item(output.name, partial(viewer.restyle, overlays=then), checked=id in overlays)
@@ -205,11 +207,7 @@ def _tool_items(viewer: ViewerState, picture: Picture) -> list[Item]:
         ),
         SEPARATOR,
         submenu("Into", [*targets, new] if viewer.output else []),
-        Item(
-            "Clear the region",
-            lambda: viewer.set_value(regions[0], Region()),
-            enabled=bool(regions),
-        ),
+        *region_items(viewer, picture),
     ]
 
 

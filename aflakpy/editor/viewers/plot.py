@@ -68,11 +68,11 @@ SAME_PIXELS = PixelMap(np.eye(2), np.zeros(2))
 
 
 @lru_cache(maxsize=64)
-def pixel_map(source: Sky | None, target: Sky | None) -> PixelMap | None:
-    """Return where the pixels of `source` lie on `target`, or None if they do not meet."""
-    if source is None or target is None or source.cards == target.cards:
+def pixel_map(source: Sky | None, target: Sky | None, near: Point) -> PixelMap | None:
+    """Return where the pixels of `source` about `near` lie on `target`; None if nowhere."""
+    if source is None or target is None or source == target:
         return SAME_PIXELS
-    x, y = float(source.cards["CRPIX1"]), float(source.cards["CRPIX2"])
+    x, y = near
     try:
         at, across, up = np.column_stack(source.onto(target, [x, x + 1, x], [y, y, y + 1]))
     except (ValueError, TypeError):  # frames that astropy cannot relate

@@ -1,14 +1,17 @@
 """One viewer: what it shows, how, and with which handles."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from aflakpy.data.array import Array
 from aflakpy.data.region import Region
+from aflakpy.data.regions.grid import Grid
 from aflakpy.editor.controls.geometry import Path
 from aflakpy.editor.session.session import Session
-from aflakpy.editor.viewers.handles.bindings import band_in, receiver_of, roles_for
-from aflakpy.editor.viewers.handles.placed import Outline, Placed, place
+from aflakpy.editor.viewers.handles.bindings import array_behind, band_in, receiver_of, roles_for
+from aflakpy.editor.viewers.handles.outline import Outline
+from aflakpy.editor.viewers.handles.placed import Placed, place
 from aflakpy.editor.viewers.painter import Painter, PaintRequest, Source, Spaxel
 from aflakpy.editor.viewers.picture import Appearance, Picture
 from aflakpy.editor.viewers.readout import readout
@@ -20,6 +23,7 @@ from aflakpy.graph.display import Display
 from aflakpy.graph.layout import Handle, Point
 from aflakpy.graph.model import Value
 from aflakpy.run.displays import bound_display
+from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.scene import Window
 
 
@@ -39,6 +43,7 @@ class ViewerState:
         self.sketch: Path | None = None  # a lasso being drawn
         self.tool = ""  # the shape that a drag draws; with none, a drag pans
         self.region: str | None = None  # the value node that the tool draws into
+        self.draws_on_sky = False  # into a region that has no shape yet
         self.header = False
         self.query = ""
         self.scrolled: Point = (0.0, 0.0)  # a table's or a text's
@@ -138,10 +143,10 @@ class ViewerState:
         root = edits.with_layout(root, displays={**root.layout.displays, self.output: display})
         self.session.document.edit_root("Change view", lambda _: root)
 
-    def set_value(self, id: str, value: object) -> None:
+    def set_value(self, id: str, value: object, label: str = "") -> None:
         node = self.value_node(id)
         if node.value is None or node.value != value:
-            label = f"Drag {node.name or node.kind}"
+            label = label or f"Drag {node.name or node.kind}"
             self.session.document.edit_root(label, lambda root: edits.set_value(root, id, value))
 
     def value_node(self, id: str) -> Value:
@@ -181,6 +186,15 @@ class ViewerState:
     def outline(self, id: str) -> Outline | None:
         return next((p for p in self.placed() if isinstance(p, Outline) and p.id == id), None)
 
+    def _highlight(self) -> Region | None:
+        """Return the region that picks out a scatter plot's points, in the pixels behind them."""
+        regions = (self.value_node(id).value for id in self.regions())
+        region = next((region for region in regions if isinstance(region, Region)), None)
+        if region is None or all(shape.is_in_pixels for shape in region.shapes):
+            return region
+        image = self.address and array_behind(self.session.live, self.address, lambda a: a.ndim > 1)
+        return _in_pixels(region, Grid.of(image)) if image else None
+
     def request(self) -> PaintRequest | None:
         source: Source | None = self.spaxels.get(self.address) or self.address
         if source is None or self.size is None:
@@ -191,8 +205,7 @@ class ViewerState:
             overlays = {n: self.spaxels[a] for n, a in self.overlays.items() if a in self.spaxels}
             window = Window(window.left, window.right, 0, 0) if window and self.output else None
         elif not isinstance(self.value, Array):
-            regions = (self.value_node(id).value for id in self.regions())
-            highlight = next((region for region in regions if isinstance(region, Region)), None)
+            highlight = self._highlight()
         appearance = Appearance(
             self.display, self.size, window, self.session.preferences.scale, self.query, highlight
         )
@@ -203,3 +216,11 @@ class ViewerState:
             self.header and not self.spaxels,
             not self.output,
         )
+
+
+@lru_cache(maxsize=8)
+def _in_pixels(region: Region, grid: Grid) -> Region | None:
+    try:
+        return region.on(grid)
+    except AflakError:
+        return None

@@ -1,8 +1,8 @@
 """Draws a viewer's handles. The one that a press would take is drawn stronger."""
 
 from aflakpy.editor.controls.geometry import Rect
-from aflakpy.editor.viewers.handles.placed import Line, Outline, Span
-from aflakpy.editor.viewers.handles.shape_grips import grips
+from aflakpy.editor.viewers.handles.outline import Outline
+from aflakpy.editor.viewers.handles.placed import Line, Span
 from aflakpy.editor.viewers.surface import Viewer
 from aflakpy.gui import colours as c
 from aflakpy.gui.drawing.pen import Pen
@@ -48,19 +48,26 @@ def _span(pen: Pen, span: Span, area: Rect, colour: c.Colour, is_lit: bool) -> N
 
 
 def _outline(pen: Pen, outline: Outline, area: Rect, colour: c.Colour, is_lit: bool) -> None:
-    for shape in outline.region.shapes:
-        paths = outline.paths(shape)
-        if shape.kind == "pixels":
-            seen = [run for run in paths if Rect.between(run[0], run[2]).touches(area)]
-            for run in seen[:: 1 + len(seen) // _MOST_RUNS]:
-                pen.polygon(run, c.faded(colour, 200 if is_lit else 160))
-            continue
-        for path in paths:
-            _stroke(pen, path.tolist(), colour, is_lit)
-        if shape.kind == "point":
-            pen.circle(outline.to_screen(shape.vertices)[0], 7, edge=colour)
-        for grip in grips(shape) if is_lit or shape.kind != "polygon" else ():
-            pen.circle(outline.to_screen(grip.at), 2.5 if grip.adds_vertex else 4, colour, c.BLACK)
+    for index, (shape, pieces) in enumerate(
+        zip(outline.region.shapes, outline.pieces, strict=True)
+    ):
+        for kind, paths in pieces:
+            if kind == "pixels":
+                seen = [run for run in paths if Rect.between(run[0], run[2]).touches(area)]
+                for run in seen[:: 1 + len(seen) // _MOST_RUNS]:
+                    pen.polygon(run, c.faded(colour, 200 if is_lit else 160))
+                continue
+            for path in paths:
+                _stroke(pen, path.tolist(), colour, is_lit)
+            if kind == "point":
+                pen.circle(paths[0][:-1].mean(axis=0), 7, edge=colour)
+            if shape.sign == "-":  # struck through, as in DS9
+                slant = paths[0] @ (1, -1)
+                _stroke(pen, paths[0][[slant.argmin(), slant.argmax()]].tolist(), c.ERROR, False)
+        for grip, at in (
+            outline.grips(index) if pieces and (is_lit or shape.kind != "polygon") else ()
+        ):
+            pen.circle(at, 2.5 if grip.adds_vertex else 4, colour, c.BLACK)
 
 
 def _stroke(pen: Pen, points: list[list[float]], colour: c.Colour, is_lit: bool) -> None:

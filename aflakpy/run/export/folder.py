@@ -101,11 +101,11 @@ def _files_of(
         product = Product(output_address(id), value := results[name])
         if is_plain(value):
             plain[name] = product
-            continue
-        files |= data_files(folder / f"{name}{suffix_of(value)}", records, {name: product})
+        else:
+            files |= data_files(folder / f"{name}{suffix_of(value)}", records, {name: product})
         for suffix in list(formats_of(value))[:1]:
             files |= foreign_files(folder / f"{name}{suffix}", records, name, product)
-        if png:
+        if png and not is_plain(value):
             display = bound_display(graph, id, _found(results))
             names = (graph.outputs[o].name for o in display.overlays if o in graph.outputs)
             overlays = {other: results[other] for other in names if other in results}

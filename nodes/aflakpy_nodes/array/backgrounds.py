@@ -32,7 +32,7 @@ class Background(NamedTuple):
     noise: Annotated[Array, AxesOf("image", drop_last=2)]
 
 
-@node("array.background", version=1)
+@node("array.background", version=2)
 def background(
     image: Images,
     sky: Region = _WHOLE_FIELD,
@@ -67,7 +67,7 @@ def background(
     height, width = image.shape[-2:]
     rows, columns = (legvander(np.linspace(-1, 1, n), degree) for n in (height, width))
     in_y, in_x = np.nonzero(np.add.outer(np.arange(degree + 1), np.arange(degree + 1)) <= degree)
-    y, x = np.nonzero(sky.weights((height, width)) >= 0.5)
+    y, x = np.nonzero(sky.weights(image) >= 0.5)
     if not len(y):
         raise AflakError(f"The region {str(sky)[:80]} holds no pixel of the image.")
     if len(y) > _MOST_SAMPLES:  # by the golden ratio, so that the sample forms no stripes

@@ -103,7 +103,7 @@ def slice_array(
     return array[index].scaled(brightness.gain(array.unit, pixel=abs(math.prod(steps))), array.unit)
 
 
-@node("array.crop", version=1)
+@node("array.crop", version=2)
 def crop(
     array: Images, region: Region, *, blank_outside: bool = False
 ) -> Annotated[Array, AxesOf("array")]:
@@ -123,7 +123,7 @@ def crop(
     result
         The cut-out.
     """
-    box, _ = region.footprint(array.shape[-2:])
+    box, _ = region.footprint(array)
     kept = mask_region(array, region) if blank_outside else array
     return kept[(*(slice(None) for _ in array.shape[:-2]), *box)]
 

@@ -16,6 +16,7 @@ from aflakpy import (
     aligned,
     node,
     pixelwise,
+    warn,
 )
 
 
@@ -76,7 +77,7 @@ def mask(
     return _kept_where(array, keep, lambda values: (np.abs(values) > 0) != invert)
 
 
-@node("array.mask_region", version=1)
+@node("array.mask_region", version=2)
 def mask_region(
     array: Images, region: Region, *, invert: bool = False
 ) -> Annotated[Array, AxesOf("array")]:
@@ -96,7 +97,9 @@ def mask_region(
     result
         The data, with NaN where it is masked.
     """
-    inside = region.weights((array.shape[-2], array.shape[-1])) >= 0.5
+    inside = region.weights(array) >= 0.5
+    if not inside.any():
+        warn(f"The region {str(region)[:80]} holds no pixel of the image.")
     return mask(array, Array.of(inside), invert=invert)
 
 

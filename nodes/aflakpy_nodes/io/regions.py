@@ -1,98 +1,56 @@
-"""DS9 region files."""
+"""Region files of DS9, CIAO, CASA and CARTA."""
 
-import re
-from typing import Any
-
-import astropy.units as u
-import numpy as np
+from typing import Literal
 
 from aflakpy import (
     AflakError,
     Array,
     InputFile,
     Region,
-    Shape,
     node,
-    quietly,
-    read_text,
+    open_regions,
     reader,
-    reading,
+    warn,
 )
 
-# Pixels of the detector, which are those of the image unless it was cut out or binned.
-_PHYSICAL = re.compile(r"^\s*physical\b", re.MULTILINE | re.IGNORECASE)
 
+@reader(".reg", ".crtf")
+@node("io.read_regions", version=2)
+def read_regions(
+    file: InputFile,
+    on: Array | None = None,
+    *,
+    part: Literal["source", "background"] = "source",
+    encoding: str = "utf-8-sig",
+) -> Region:
+    """Open a region file of DS9, or a CRTF file of CASA or CARTA.
 
-@reader(".reg")
-@node("io.read_regions", version=1, title="Read DS9 regions")
-def read_regions(file: InputFile, on: Array | None = None) -> Region:
-    """Open a DS9 region file.
-
-    Takes circles, annuli, ellipses, boxes, polygons, lines and points. Text is passed over. Any
-    other shape, or one that is excluded, is an error, since the area would be wrong without it.
+    Takes circles, ellipses, boxes, their annuli and pandas, polygons, lines and points, and takes
+    out those that are excluded. Text, rulers and the like are left out, with a warning.
 
     Parameters
     ----------
     file
         The region file.
     on
-        The image or cube whose pixels are wanted. Needed for shapes in sky coordinates.
+        An image or a cube, to have the region in its pixels. Without one, shapes on the sky stay
+        there, and find their place on each image that they are used on.
+    part
+        Which shapes to take, of a file that marks some as background.
+    encoding
+        Such as cp1252 or utf-16. The default is UTF-8.
 
     Returns
     -------
     result
-        The shapes, in pixels counted from 0.
+        The shapes.
     """
-    from regions import Regions, SkyRegion
-
-    with reading(file.path, "DS9 regions"):
-        text = read_text(file.path)
-        if not (on and any(on.card(key) for key in ("LTV1", "LTV2"))) and _is_unbinned(on):
-            text = _PHYSICAL.sub("image", text)
-        try:
-            with quietly(raising="(?s).*skipping"):
-                found = Regions.parse(text, format="ds9")
-        except Warning as skipped:
-            raise AflakError(str(skipped).partition(", skipping")[0]) from None
-        shapes = []
-        for region in (region for region in found if "Text" not in type(region).__name__):
-            if not region.meta.get("include", True):
-                raise AflakError("it excludes a shape, which a region here cannot do")
-            if isinstance(region, SkyRegion):
-                if on is None or on.sky is None:
-                    raise AflakError('its shapes are on the sky. Link an image with a WCS to "on"')
-                region = region.to_pixel(on.sky.wcs)
-            shapes.append(_shape(region))
-        if not shapes:
-            raise AflakError("it holds no shape")
-    return Region(tuple(shapes))
-
-
-def _is_unbinned(image: Array | None) -> bool:
-    return image is None or all(image.card(key) in (None, 1) for key in ("LTM1_1", "LTM2_2"))
-
-
-def _shape(region: Any) -> Shape:
-    name = type(region).__name__.removesuffix("PixelRegion")
-    angle = region.angle.to_value(u.deg) if hasattr(region, "angle") else 0
-    match name:
-        case "Circle":
-            kind, numbers = "circle", (*region.center.xy, region.radius)
-        case "CircleAnnulus":
-            kind, numbers = "annulus", (*region.center.xy, region.inner_radius, region.outer_radius)
-        case "Ellipse":
-            kind, numbers = (
-                "ellipse",
-                (*region.center.xy, region.width / 2, region.height / 2, angle),
-            )
-        case "Rectangle":
-            kind, numbers = "box", (*region.center.xy, region.width, region.height, angle)
-        case "Polygon":
-            kind, numbers = "polygon", tuple(np.transpose(region.vertices.xy).ravel())
-        case "Line":
-            kind, numbers = "line", (*region.start.xy, *region.end.xy)
-        case "Point":
-            kind, numbers = "point", region.center.xy
-        case _:
-            raise AflakError(f"its shape {name} is not supported")
-    return Shape(kind, tuple(map(float, numbers)))
+    region = open_regions(file.path, part, encoding)
+    if on is None:
+        return region
+    placed = region.on(on)
+    try:
+        placed.footprint(on)
+    except AflakError:
+        warn(f'The region in {file.path.name} covers none of the image linked to "on".')
+    return placed

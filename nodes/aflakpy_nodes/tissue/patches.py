@@ -93,7 +93,7 @@ def grow_patches(
     result
         A patch for each point.
     """
-    first, second = (_seeds(region, image.shape[1:]) for region in (points, positive or Region()))
+    first, second = (_seeds(region, image) for region in (points, positive or Region()))
     if not 0 < len(seeds := [*first, *second]) <= _MOST_POINTS:
         raise AflakError(f"Choose from 1 to {_MOST_POINTS:,} points, such as point(20, 31).")
     pixels: list[NDArray[np.intp]] = []
@@ -109,12 +109,16 @@ def grow_patches(
     )
 
 
-def _seeds(region: Region, shape: tuple[int, ...]) -> list[tuple[int, int]]:
+def _seeds(region: Region, image: Array) -> list[tuple[int, int]]:
+    shape, placed = image.shape[1:], region.on(image, rigid=True)
+    if region.is_on_sky and not all(s.numbers or s.sign for s in placed.shapes):
+        raise AflakError(f"A point of {str(region)[:80]} is far outside the image.")
     places = (
         s.vertices
         if s.kind == "pixels"
         else [s.vertices.mean(axis=0) if s.kind in ("polygon", "line") else s.numbers[:2]]
-        for s in region.shapes
+        for s in placed.shapes
+        if s.sign != "-"
     )
     seeds = [(round(y), round(x)) for each in places for x, y in each]
     for y, x in seeds:

@@ -1,6 +1,7 @@
 """Which value nodes show as handles in which viewers, and which arrays they refer to."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 
 from aflakpy.data.array import Array
@@ -89,7 +90,11 @@ def receiver_of(graph: Graph, value: str, registry: Registry) -> Address | None:
 
 
 def cube_behind(live: LiveEngine, address: Address) -> Array | None:
-    """Return the nearest cube at or upstream of `address`, among those still in the cache."""
+    return array_behind(live, address, lambda a: a.ndim == 3 and a.axes[0] is a.spectral)
+
+
+def array_behind(live: LiveEngine, address: Address, fits: Callable[[Array], bool]) -> Array | None:
+    """Return the nearest that fits, at or upstream of `address`, among those still in the cache."""
     evaluation = live.evaluation
     if evaluation is None:
         return None
@@ -102,7 +107,7 @@ def cube_behind(live: LiveEngine, address: Address) -> Array | None:
         seen.add(feed)
         outcome = live.engine.store.peek(snapshot.fingerprints[feed.path])
         value = outcome and outcome.outputs.get(feed.port)
-        if isinstance(value, Array) and value.ndim == 3 and value.axes[0] is value.spectral:
+        if isinstance(value, Array) and fits(value):
             return value
         pending += snapshot.plan.steps[feed.path].feeds.values()
     return None

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Generator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +13,8 @@ from aflakpy.editor.controls.geometry import Path, inside, simplified
 from aflakpy.editor.controls.mouse import Drag, Pointer
 from aflakpy.editor.viewers.handles import shape_grips
 from aflakpy.editor.viewers.handles.bindings import roles_for, toggled, with_new_handle
-from aflakpy.editor.viewers.handles.placed import Outline, digits_for
+from aflakpy.editor.viewers.handles.outline import Outline
+from aflakpy.editor.viewers.handles.placed import digits_for
 from aflakpy.editor.viewers.picture import Picture
 from aflakpy.editor.viewers.state import ViewerState
 from aflakpy.engine.engine import output_address
@@ -51,27 +54,38 @@ def new_region(viewer: ViewerState, name: str = "region") -> str:
     return id
 
 
+def is_on_sky(viewer: ViewerState, region: Region) -> bool:
+    """Return whether a shape that is drawn into a region here is fixed to the sky."""
+    has_sky = bool(viewer.picture and viewer.picture.scene.sky)
+    return has_sky and (region.is_on_sky if region.shapes else viewer.draws_on_sky)
+
+
 def draw(viewer: ViewerState, start: Pointer) -> Drag:
-    """Drag out a shape. The new shape replaces the region's others, unless Shift is held."""
+    """Drag out a shape. It replaces the others, unless Shift adds it or Ctrl cuts it out."""
     outline = viewer.outline(next(iter(viewer.regions()), None) or new_region(viewer))
     if outline is None:
         raise AflakError("This map does not overlap the data that the region applies to.")
     if viewer.tool == "paint":
         yield from _paint(viewer, outline, start)
         return
-    kept = outline.region.shapes if start.shift else ()
+    kept = outline.region.shapes if start.shift or start.ctrl else ()
+    sign = "-" if start.ctrl else "+" if any(shape.sign for shape in kept) else ""
+
+    def add(make: Callable[..., Shape], *points: Point) -> None:
+        shape = outline.drawn(make, *points, on_the_sky=viewer.draws_on_sky)
+        viewer.set_value(outline.id, Region((*kept, replace(shape, sign=sign))))
+
+    viewer.draws_on_sky = is_on_sky(viewer, outline.region)
     if viewer.tool == "polygon":
         corners = simplified((yield from _trace(viewer, start)), _POLYGON_TOLERANCE)
         if len(corners) < 3:
             raise AflakError("Hold the button down and go round the area.")
-        numbers = (number for x, y in corners for number in outline.to_pixels((x, y)))
-        viewer.set_value(outline.id, Region((*kept, shape_grips.tidy("polygon", numbers))))
+        add(lambda *points: shape_grips.tidy("polygon", np.ravel(points)), *corners.tolist())
     else:
-        pointer, origin = start, outline.to_pixels(start.at)
+        pointer = start
         while pointer.button:
             if viewer.tool == "point" or pointer.left(start):
-                shape = shape_grips.drawn(viewer.tool, origin, outline.to_pixels(pointer.at))
-                viewer.set_value(outline.id, Region((*kept, shape)))
+                add(partial(shape_grips.drawn, viewer.tool), start.at, pointer.at)
             pointer = yield
     viewer.tool = ""
 

@@ -12,20 +12,18 @@ import numpy as np
 from aflakpy.data.array import Array
 from aflakpy.data.astro.band import Band
 from aflakpy.data.astro.spectral import SpectralAxis
-from aflakpy.data.region import Region, Shape
+from aflakpy.data.region import Region
+from aflakpy.data.regions.grid import Grid
 from aflakpy.data.units import parse_unit
-from aflakpy.editor.controls.geometry import Path, distance_to, inside
-from aflakpy.editor.viewers.handles import shape_grips
+from aflakpy.editor.viewers.handles.outline import REACH, Outline
 from aflakpy.editor.viewers.picture import Picture, is_map
-from aflakpy.editor.viewers.plot import SAME_PIXELS, PixelMap, Plot, pixel_map
+from aflakpy.editor.viewers.plot import PixelMap, Plot, pixel_map
 from aflakpy.graph.display import Display
 from aflakpy.graph.layout import Handle, Point
 from aflakpy.graph.model import Value
 from aflakpy.runtime.errors import AflakError
-from aflakpy.scenes.compose import shown_unit
+from aflakpy.scenes.compose import grid_of, shown_unit
 from aflakpy.scenes.scene import Curve
-
-REACH = 6.0
 
 Mover = Callable[[Point], object]  # from where the pointer is now to the node's new value
 
@@ -142,55 +140,6 @@ class Line:
         return self.mover if abs(at[not self.is_vertical] - self.at) <= REACH else None
 
 
-@dataclass(frozen=True)
-class Outline:
-    id: str
-    name: str
-    region: Region
-    plot: Plot
-    onto: PixelMap
-
-    def to_screen(self, points: Path | Point) -> Path:
-        return self.plot.to_screen(self.onto(points))
-
-    def to_pixels(self, point: Point) -> Point:
-        return self.onto.inverse(self.plot.to_scene(point))
-
-    def paths(self, shape: Shape) -> list[Path]:
-        if shape.kind == "pixels":
-            return list(self.to_screen(shape_grips.pixel_runs(shape)))
-        return [self.to_screen(path) for path in shape.outlines(48)]
-
-    def grab(self, at: Point, *, finely: bool) -> Mover | None:
-        for index, shape in enumerate(self.region.shapes):
-            if change := self._grip(shape, at) if finely else self._body(shape, at):
-                return self._replacing(index, change)
-        return None
-
-    def _grip(self, shape: Shape, at: Point) -> Callable[[Point], Shape] | None:
-        grips = shape_grips.grips(shape)
-        if not grips:
-            return None
-        # On a small shape the grips would cover the middle, by which it is moved.
-        middle = self.paths(shape)[0][: None if shape.kind == "line" else -1].mean(axis=0)
-        nearest = min(grips, key=lambda grip: math.dist(self.to_screen(grip.at), at))
-        reach = min(REACH, math.dist(middle, at))
-        return nearest.dragged_to if math.dist(self.to_screen(nearest.at), at) <= reach else None
-
-    def _body(self, shape: Shape, at: Point) -> Callable[[Point], Shape] | None:
-        x, y = self.to_pixels(at)
-        if shape.kind == "pixels":
-            is_hit = bool((np.abs(shape.vertices - (x, y)) <= 0.5).all(axis=1).any())
-        else:
-            outer = self.paths(shape)[0]
-            is_hit = distance_to(outer, at) <= REACH or bool(inside(outer, np.array([at]))[0])
-        return (lambda to: shape_grips.moved(shape, (to[0] - x, to[1] - y))) if is_hit else None
-
-    def _replacing(self, index: int, change: Callable[[Point], Shape]) -> Mover:
-        before, after = self.region.shapes[:index], self.region.shapes[index + 1 :]
-        return lambda point: Region((*before, change(self.to_pixels(point)), *after))
-
-
 Placed = Span | Line | Outline
 
 
@@ -205,11 +154,12 @@ def place(
     array = receiver if isinstance(receiver, Array) else None
     name = node.name or node.kind
     if is_map(picture):
-        onto = pixel_map(array.sky, scene.sky) if array else SAME_PIXELS
+        shown = grid_of(scene)
+        taker = Grid.of(array) if array and array.ndim > 1 else shown
+        onto = pixel_map(taker.sky, scene.sky, (taker.size[1] / 2, taker.size[0] / 2))
         if onto and node.kind == "Region":
-            return Outline(
-                handle.value, name, value if isinstance(value, Region) else Region(), plot, onto
-            )
+            region = value if isinstance(value, Region) else Region()
+            return Outline(handle.value, name, region, plot, onto, taker, shown)
         if onto and handle.role in ("x", "y") and isinstance(value, int | float):
             return _pixel_line(handle, name, value, plot, onto)
     elif isinstance(picture.main, Curve):

@@ -1,11 +1,10 @@
-"""How dragging changes a shape. Everything here is in the pixels of the shape's own image."""
+"""How dragging changes a shape. Everything here is in a flat plane, whose unit is about a pixel."""
 
 import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from aflakpy.data.region import Shape
 from aflakpy.editor.controls.geometry import Path
@@ -45,7 +44,7 @@ def moved(shape: Shape, by: Point) -> Shape:
     if shape.kind in ("line", "polygon"):
         return tidy(shape.kind, (shape.vertices + by).ravel())
     x, y, *rest = shape.numbers
-    return tidy(shape.kind, (x + by[0], y + by[1], *rest))
+    return Shape(shape.kind, (*tidy("point", (x + by[0], y + by[1])).numbers, *rest))
 
 
 def grips(shape: Shape) -> list[Grip]:
@@ -65,6 +64,13 @@ def grips(shape: Shape) -> list[Grip]:
                     shape, short / whole, angle + 90, lambda r, _: (x, y, long, r * whole, angle)
                 ),
             ]
+        case "sector", (x, y, inner, outer, start, stop):
+            return [
+                _radial(shape, inner, start, lambda r, a: (x, y, min(r, outer), outer, a, stop)),
+                _radial(shape, outer, stop, lambda r, a: (x, y, inner, max(r, inner), start, a)),
+            ]
+        case "ellipse_annulus" | "box_annulus" | "ellipse_sector" | "box_sector", _:
+            return _scaling(shape)
         case "line" | "polygon", _ if len(shape.vertices) <= _MOST_GRIPPED_VERTICES:
             count = len(shape.vertices)
             middles = range(count) if shape.kind == "polygon" else ()
@@ -73,18 +79,6 @@ def grips(shape: Shape) -> list[Grip]:
                 *(_middle(shape, n) for n in middles),
             ]
     return []
-
-
-def pixel_runs(shape: Shape) -> NDArray[np.float64]:
-    """Return the corners, `[run, 4, 2]`, of each row's runs of neighbouring pixels."""
-    pixels = np.unique(np.floor(shape.vertices[:, ::-1] + 0.5), axis=0)
-    if not len(pixels):
-        return np.zeros((0, 4, 2))
-    y, x = pixels.T
-    breaks = np.flatnonzero((np.diff(y) != 0) | (np.diff(x) != 1))
-    first, last = np.r_[0, breaks + 1], np.r_[breaks, len(x) - 1]
-    left, right, bottom, top = x[first] - 0.5, x[last] + 0.5, y[first] - 0.5, y[first] + 0.5
-    return np.array([(left, bottom), (right, bottom), (right, top), (left, top)]).transpose(2, 0, 1)
 
 
 def pixels_of(points: Iterable[Point] | Path) -> Shape:
@@ -104,6 +98,17 @@ def _radial(
 
     angle = math.radians(degrees)
     return Grip((x + reach * math.cos(angle), y + reach * math.sin(angle)), dragged_to)
+
+
+def _scaling(shape: Shape) -> list[Grip]:
+    """One grip on the first axis, which turns a shape and scales all its sizes."""
+    (angle, *arc), reach = shape.angles, shape.figure.outer[0]
+
+    def numbers(radius: float, turned: float) -> Iterable[float]:
+        scale = max(radius, 0.1) / reach
+        return *shape.positions, *(size * scale for size in shape.sizes), turned, *arc
+
+    return [_radial(shape, reach, angle, numbers)] if reach else []
 
 
 def _vertex(shape: Shape, index: int) -> Grip:

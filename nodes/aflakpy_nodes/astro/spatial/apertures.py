@@ -42,7 +42,8 @@ def region_spectrum(
     cube
         The data.
     region
-        A shape in pixels, such as circle(20, 31, 4), or all for the whole field.
+        A shape in pixels, such as circle(20, 31, 4), one on the sky, such as icrs;
+        circle(10:00:02, +02:12:30, 4"), or all for the whole field.
     sky
         A region, such as annulus(20, 31, 8, 12), whose mean is first taken from every spaxel.
     statistic
@@ -109,7 +110,7 @@ def aperture_flux(
 def _over(cube: Array, region: Region, *, mean: bool) -> Array:
     if not region.shapes:
         return collapse(cube, (1, 2), mean=mean)
-    box, weights = region.footprint(cube.shape[1:])
+    box, weights = region.footprint(cube)
     return collapse(cube[(slice(None), *box)], (1, 2), mean=mean, weights=weights)
 
 
@@ -123,7 +124,7 @@ def _less_sky(spectrum: Array, cube: Array, region: Region, sky: Region, is_mean
         share, weights = area / sky_area, np.zeros(cube.shape[1:])
         typical = np.median(np.r_[share[np.isfinite(share)], 1])
         for each, factor in (region, 1), (sky, typical):
-            box, shares = each.footprint(cube.shape[1:]) if each.shapes else ((), 1)
+            box, shares = each.footprint(cube) if each.shapes else ((), 1)
             weights[box] += factor * shares
         y, x = np.nonzero(weights)
         box = slice(y.min(), y.max() + 1), slice(x.min(), x.max() + 1)

@@ -52,7 +52,7 @@ def position_velocity(
     """
     height, columns = data.shape[-2:]
     middle = float(height // 2)
-    shape = _only_shape(path, ("line", "polygon")) or Shape(
+    shape = _only_shape(path, data, ("line", "polygon")) or Shape(
         "line", (0, middle, columns - 1, middle)
     )
     corners = shape.vertices[np.r_[True, np.diff(shape.vertices, axis=0).any(axis=1)]]
@@ -107,7 +107,7 @@ def radial_profile(
         The mean of each ring, at its middle radius; NaN where it has no valid pixel.
     """
     height, width = data.shape[-2:]
-    shape = _only_shape(outline, ("circle", "ellipse", "point"))
+    shape = _only_shape(outline, data, ("circle", "ellipse", "point"))
     x0, y0, *rest = shape.numbers if shape else ((width - 1) / 2, (height - 1) / 2)
     major, minor, degrees = rest if len(rest) == 3 else (*(rest or [math.inf]) * 2, 0.0)
     if not major or not minor:
@@ -127,10 +127,14 @@ def radial_profile(
     return data.derive(values, axes=(*data.axes[:-2], axis), variance=variance, noise=noise)
 
 
-def _only_shape(region: Region, kinds: tuple[str, ...]) -> Shape | None:
-    if len(region.shapes) > 1 or any(shape.kind not in kinds for shape in region.shapes):
+def _only_shape(region: Region, data: Array, kinds: tuple[str, ...]) -> Shape | None:
+    """Return it in the pixels of the data."""
+    if len(region.shapes) > 1 or any(s.kind not in kinds or s.sign for s in region.shapes):
         raise AflakError(f"This takes one {' or '.join(kinds)}, not {str(region)[:80]}.")
-    return region.shapes[0] if region.shapes else None
+    placed = region.on(data, rigid=True).shapes
+    if len(placed) > 1 or any(shape.kind not in kinds for shape in placed):
+        raise AflakError(f"The region {str(region)[:80]} reaches far outside the field.")
+    return placed[0] if placed else None
 
 
 def _scale(data: Array, direction: Floats) -> tuple[float, str]:
