@@ -34,8 +34,9 @@ from aflakpy.data.units import parse_unit, unit_label
 from aflakpy.formats.delimited import parse_table, read_text
 from aflakpy.formats.ecsv import parse_ecsv
 from aflakpy.formats.faults import reading
-from aflakpy.formats.fits import FITS_SUFFIXES, open_fits, read_fits_table
+from aflakpy.formats.fits import FITS_SUFFIXES, list_fits, open_fits, read_fits_table
 from aflakpy.formats.npz import open_npz, read_npy_header
+from aflakpy.formats.regions.reader import open_regions
 from aflakpy.packs.declare import Explorer, backdrop, migration, node, reader, sample
 from aflakpy.packs.plugins import load_plugin, node_function
 from aflakpy.packs.registry import load_sample
@@ -52,7 +53,7 @@ from aflakpy.scenes import scene
 from aflakpy.scenes.values import scene_with
 from aflakpy.types.aliases import Floats, Indices, Numbers
 from aflakpy.types.inputs import InputFile
-from aflakpy.types.ports import Range, Seed, Unit
+from aflakpy.types.ports import Range, Seed, Suggestions, Unit
 from aflakpy.types.registry import register_type, value_type
 from aflakpy.types.value_types import FileFormat, ValueType
 
@@ -99,6 +100,7 @@ __all__ = [
     "SpectralAxis",
     "Spectrum",
     "Step",
+    "Suggestions",
     "Table",
     "Unit",
     "ValueType",
@@ -114,6 +116,7 @@ __all__ = [
     "doppler_factor",
     "ensure_room",
     "in_frame",
+    "list_fits",
     "load",
     "load_plugin",
     "load_sample",
@@ -126,6 +129,7 @@ __all__ = [
     "node_function",
     "open_fits",
     "open_npz",
+    "open_regions",
     "parse_ecsv",
     "parse_table",
     "parse_unit",

@@ -234,6 +234,9 @@ def _ports(
     for port in outputs.values():
         if unknown := set(getattr(port.type.derivation, "inputs", ())) - inputs.keys():
             raise TypeError(f'{id}: "{port.id}" follows "{unknown.pop()}", which is not an input.')
+    for port in inputs.values():
+        if unknown := set(getattr(port.type.suggestions, "inputs", ())) - inputs.keys():
+            raise TypeError(f'{id}: "{port.id}" suggests by "{unknown.pop()}", which is no input.')
     return inputs, outputs, returns_tuple
 
 

@@ -1,9 +1,10 @@
 """Port types: a value type with constraints, checked when a link is made and when a node runs."""
 
+import inspect
 import math
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Protocol, Self, Union, runtime_checkable
 
@@ -70,6 +71,21 @@ class Unit:
     name: str
 
 
+@dataclass(frozen=True)
+class Suggestions:
+    """`Annotated` metadata of a setting that can offer values, which the editor lists.
+
+    `find` is given those of the node's inputs that its parameters name, off the editor's thread.
+    It returns each value's text, with a few words about it. Other values are still allowed.
+    """
+
+    find: Callable[..., Mapping[str, str]]
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(inspect.signature(self.find).parameters)
+
+
 Seed = Annotated[int, Range(0, 2**32 - 1)]
 
 
@@ -81,6 +97,7 @@ class PortType:
     unit: str = ""
     element: "PortType | None" = None  # of a list
     derivation: Derivation | None = None
+    suggestions: Suggestions | None = None
 
     @classmethod
     def named(cls, kind: str) -> Self:
@@ -178,6 +195,8 @@ class PortType:
     def _with(self, metadata: object) -> "PortType":
         if isinstance(metadata, Unit):
             return replace(self, unit=metadata.name)
+        if isinstance(metadata, Suggestions):
+            return replace(self, suggestions=metadata)
         if isinstance(metadata, Derivation):
             return replace(self, derivation=metadata)
         if isinstance(metadata, Constraint):

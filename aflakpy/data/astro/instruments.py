@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 ANY_BIT = -1
 
@@ -126,6 +126,7 @@ CONVENTIONS = (
     Convention(
         "KEPLER", bad_bits=1130799, science=("PDCSAP_FLUX",), names={"SAP_QUALITY": "QUALITY"}
     ),
+    Convention(cards={"EXTNAME": "[BRZ]+_FLUX$"}, medium="vacuum"),  # DESI's name no instrument
     Convention("DESI|FUSE|GALEX|SPITZER|SINFONI|ERIS|NIFS|GNIRS|MOSFIRE", medium="vacuum"),
 )  # fmt: skip
 
@@ -140,10 +141,11 @@ def convention_of(card: Callable[[str], str]) -> Convention:
         if (not row.maker or re.search(rf"\b({row.maker})", maker))
         and all(re.match(pattern, text(key)) for key, pattern in row.cards.items())
     ]
-    said = {
+    said: dict[str, Any] = {
         each.name: value
         for row in reversed(fitting)
         for each in fields(row)
         if (value := getattr(row, each.name))
     }
-    return Convention(**said | {"routine": "|".join(r.routine for r in fitting if r.routine)})
+    said["routine"] = "|".join(row.routine for row in fitting if row.routine)
+    return Convention(**said)

@@ -22,6 +22,7 @@ from aflakpy.editor.controls.rows import (
     submenu,
 )
 from aflakpy.editor.panels.fields import port_field, port_help
+from aflakpy.editor.panels.suggestions import offer_suggestions
 from aflakpy.editor.session.session import Session
 from aflakpy.editor.viewers.handles.bindings import roles_for, toggled
 from aflakpy.editor.viewers.menus import ROLE_NAMES
@@ -235,4 +236,7 @@ def _input_row(session: Session, id: str, node: Transform | Instance, port: Port
         Item("Back to the default", partial(set_to, None), enabled=port.id in node.settings),
     ]
     value = node.settings.get(port.id, port.default)
-    return port_field(session, _key(session, id, port.id), port, value, set_to, submenu("▾", more))
+    buttons = [submenu("▾", more)]
+    if port.type.suggestions and isinstance(node, Transform):
+        buttons.insert(0, Item("…", partial(offer_suggestions, session, id, port, value, set_to)))
+    return port_field(session, _key(session, id, port.id), port, value, set_to, *buttons)

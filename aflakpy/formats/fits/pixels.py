@@ -53,7 +53,7 @@ class StoredImage:
         """Return the numbers as stored, in either byte order, valid until the next read."""
         if not self._at:
             return self._raw_of_hdu(box)
-        return self._raw_of_hdu((*self._at, *box))[(0,) * len(self._at)]
+        return self._raw_of_hdu((*self._at, *box)).reshape([len(picks) for picks in box])
 
     def _raw_of_hdu(self, box: Box) -> NDArray[Any]:
         if not self.hdu.is_compressed or not all(box):

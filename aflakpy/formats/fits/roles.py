@@ -201,7 +201,7 @@ class Contents:
     @cached_property
     def _versions(self) -> dict[Hdu, int]:
         """Each HDU's EXTVER, or its place among its namesakes if that does not tell them apart."""
-        versions = {}
+        versions: dict[Hdu, int] = {}
         for namesakes in self._namesakes.values():
             stated = [hdu.get("EXTVER") for hdu in namesakes]
             stated = [version if isinstance(version, int) else 1 for version in stated]

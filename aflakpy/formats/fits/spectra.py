@@ -30,10 +30,11 @@ from aflakpy.types.aliases import Floats
 
 # Patterns for the names of columns, the likeliest first.
 _WAVELENGTH = r"(WAVE|WAVELENGTHS?|LAMBDA|LAM|WAV|WAVEL|WAVELEN|WL|WVL)"
+_QUALIFIERS = r"VAC|VACUUM|OBS|OBSERVED|REST|GRID|A|AA|ANG|ANGSTROMS?|NM|UM|MICRONS?"
 _POSITIONS = {
     rf"{_WAVELENGTH}|LOG_?(LAM|LAMBDA|WAVE)|SPECTRAL_?(AXIS|COORD)|DISPERSION": "WAVE",
     rf"AWAV|{_WAVELENGTH}_?AIR|AIR_?{_WAVELENGTH}": "AWAV",
-    rf"(OPT|BOX|VAC|OBS|REST)_?{_WAVELENGTH}|{_WAVELENGTH}[_ ]\w+": "WAVE",
+    rf"(OPT|BOX|VAC|OBS|REST)_?{_WAVELENGTH}|{_WAVELENGTH}[_ ]({_QUALIFIERS})": "WAVE",
     r"FREQ(UENCY)?": "FREQ", r"VELO(CITY)?|VEL|VLSR": "VELO", "VRAD": "VRAD", "VOPT": "VOPT",
     r"WAVENUMBER|WAVN": "WAVN", "ENERGY": "ENER", "TIME": "TIME",
 }  # fmt: skip
@@ -62,7 +63,10 @@ class SpectrumTable:
     @cached_property
     def fluxes(self) -> list[str]:
         """The columns that may be the data, the likeliest first; none if it is another table."""
-        if self._position("") is None:
+        if (position := self._position("")) is None:
+            return []
+        is_scalar = re.fullmatch(r"1?[A-Z]", self.hdu.text(f"TFORM{self._numbers[position[0]]}"))
+        if is_scalar and self.hdu.get("NAXIS2") == 1:  # an entry of a catalogue
             return []
         names = [name for name in self._numbers if meaning_of(name).role == "data"]
         found = [name for name in self._convention.science if name in names]
@@ -222,7 +226,7 @@ class SpectrumTable:
         self, centres: Floats, shape: tuple[int, ...], labels: NDArray[Any] | None
     ) -> list[tuple[Floats, NDArray[np.intp]]]:
         """Return each list of wavelengths, with where its spectra are in the flattened values."""
-        places = np.arange(math.prod(shape))
+        places: NDArray[np.intp] = np.arange(math.prod(shape))
         if centres.ndim == 1:  # a channel in each row, with one value or one for each spectrum
             places = places.reshape(len(centres), -1).T
             return [(centres[run], places[:, run]) for run in runs_in(centres, labels)]

@@ -1,6 +1,6 @@
 """FITS tables, with their nulls as blanks and their ragged columns padded."""
 
-from collections.abc import Collection
+import re
 from pathlib import Path
 from typing import Any
 
@@ -55,9 +55,7 @@ def column_names(table: Hdu) -> list[str]:
     return list(names)
 
 
-def read_columns(
-    storage: Storage, hdu: Hdu, wanted: Collection[str] | None = None
-) -> dict[str, NDArray[Any]]:
+def read_columns(storage: Storage, hdu: Hdu) -> dict[str, NDArray[Any]]:
     names = column_names(hdu)
     stored = hdu.number("NAXIS1", 0) * hdu.number("NAXIS2", 0) + hdu.number("PCOUNT", 0)
     has_text = any("A" in hdu.text(f"TFORM{n + 1}") for n in range(len(names)))
@@ -68,20 +66,25 @@ def read_columns(
         for number, name in enumerate(names, 1):
             if hdu.get(f"TTYPE{number}") != name:
                 table.header[f"TTYPE{number}"] = name
+            if re.match(
+                r"\d*[PQ]", hdu.text(f"TFORM{number}")
+            ):  # astropy scales only its first row
+                table.header.remove(f"TSCAL{number}", ignore_missing=True)
+                table.header.remove(f"TZERO{number}", ignore_missing=True)
         for number, name in enumerate(names):
-            if wanted is not None and name not in wanted:
-                continue
-            if (values := _column(table, number)) is None:
+            if (values := _column(table, hdu, number)) is None:
                 warn(f'The column "{name}" is left out: its rows differ too much in length.')
             else:
                 columns[name] = values
     return columns
 
 
-def _column(table: Any, number: int) -> NDArray[Any] | None:
+def _column(table: Any, hdu: Hdu, number: int) -> NDArray[Any] | None:
     column, values = table.columns[number], np.asarray(table.data.field(number))
     if values.dtype.kind == "O":
-        return _padded(column, values)
+        return _padded(
+            column, values, hdu.number(f"TSCAL{number + 1}", 1), hdu.number(f"TZERO{number + 1}", 0)
+        )
     if values.dtype.kind in "SU":
         return _text(values)
     values = values.astype(values.dtype.newbyteorder("="))
@@ -100,7 +103,7 @@ def _column(table: Any, number: int) -> NDArray[Any] | None:
     return values
 
 
-def _padded(column: Any, rows: NDArray[Any]) -> NDArray[Any] | None:
+def _padded(column: Any, rows: NDArray[Any], scale: float, zero: float) -> NDArray[Any] | None:
     """Return a column of variable length as text, or as rows that end in blanks."""
     if column.format.p_format == "A":
         return _text(np.array(["".join(row) for row in rows], str))
@@ -114,7 +117,11 @@ def _padded(column: Any, rows: NDArray[Any]) -> NDArray[Any] | None:
     values = np.zeros(missing.shape, cells.dtype.newbyteorder("="))
     values[~missing] = cells
     if isinstance(column.null, int) and column.format.p_format in "BIJK":
-        missing |= values == column.null * (column.bscale or 1) + (column.bzero or 0)
+        missing |= values == column.null
+    if (scale, zero) == (1, 2**63) and values.dtype == np.int64:
+        values = values.astype(np.uint64) ^ np.uint64(2**63)
+    elif (scale, zero) != (1, 0):
+        values = values * np.float64(scale) + zero
     return with_blanks(values, missing)
 
 

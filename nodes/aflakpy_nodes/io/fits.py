@@ -8,6 +8,8 @@ from aflakpy import (
     Array,
     InputFile,
     Range,
+    Suggestions,
+    list_fits,
     load_sample,
     node,
     open_fits,
@@ -21,12 +23,16 @@ from aflakpy_nodes.io.noise import scatter_to_error
 _BELIEVABLE = 100.0
 
 
+def _hdus_of(file: InputFile) -> dict[str, str]:
+    return {} if file.sample else list_fits(file.path)
+
+
 @reader(*FITS_SUFFIXES, explore=explorer_of)
 @node("io.read_fits", version=2, title="Read FITS")
 def read_fits(
     file: InputFile,
     *,
-    hdu: str = "",
+    hdu: Annotated[str, Suggestions(_hdus_of)] = "",
     spectrum: Annotated[int, Range(0)] | None = None,
     use_mask: bool = True,
     uncertainty: Literal["auto", "none", "variance", "sigma", "inverse variance"] = "auto",
