@@ -120,6 +120,7 @@ CONVENTIONS = (
         science=("FLUX", "SURF_BRIGHT"), names={"SB_ERROR": "SURF_BRIGHT_ERROR"},
         routine=r"VAR_.*|PATHLOSS.*|BARSHADOW|ZEROFRAME|REFOUT|TRACE_MODEL",
     ),
+    Convention(cards={"DBTABLE": "CRSPECTRUM"}, medium="vacuum"),  # CALSPEC
     Convention("HST", medium="vacuum", routine="SAMP|TIME|DQ_OUTER"),
     # The cadences that Lightkurve leaves out by default.
     Convention("TESS", bad_bits=175, science=("PDCSAP_FLUX",)),

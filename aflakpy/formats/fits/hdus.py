@@ -93,6 +93,8 @@ def _parsed_hdus(storage: Storage) -> list[Hdu]:
     _check_header_ends(storage)
     with astropy_hdus(storage) as opened:
         for index, hdu in enumerate(opened):
+            if not hasattr(hdu, "fileinfo"):
+                raise AflakError(f"{storage.path} is not standard FITS, from its HDU {index} on.")
             where = hdu.fileinfo()
             hdus.append(_describe(index, hdu, where["datLoc"]))
             end = where["datLoc"] + where["datSpan"]

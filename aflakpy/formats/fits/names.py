@@ -19,10 +19,11 @@ ERRORS: dict[str, ErrorKind] = {
     **dict.fromkeys(("SIG", "STD", "STDEV", "STDDEV", "RMS"), "sigma"),
     **dict.fromkeys(("RELERR", "RELERROR", "RELATIVEERROR"), "relative"),
 }  # fmt: skip
-GOOD_MASKS = ("GPM", "GOODPIX", "DQWGT")
+GOOD_MASKS = ("GPM", "GOODPIX", "DQWGT", "DATAQUAL")  # the last two are COS's and CALSPEC's
 _MASKS = (
     "DQ", "MASK", "BADPIX", "BADPIXELS", "BADPIXELMASK", "BPM", "BPMMASK", "QUAL", "QUALITY",
-    "FLAG", "FLAGS", "BITFLAG", "BITMASK", "PIXMASK", "ANDMASK", *GOOD_MASKS,
+    "FLAG", "FLAGS", "BITFLAG", "BITMASK", "PIXMASK", "ANDMASK", "PIXELDQ", "GROUPDQ",
+    *GOOD_MASKS,
 )  # fmt: skip
 _WEIGHTS = ("WHT", "WEIGHT", "WEIGHTS", "WGT")
 _ROLES: dict[str, Role] = {
@@ -95,11 +96,15 @@ def data_among(names: Iterable[str]) -> set[str]:
     return {n for n, each in meanings.items() if each.role == "data" or _key(n) in measured}
 
 
-def companions_of(name: str, names: Iterable[str], *, is_main: bool) -> Companions:
+def companions_of(name: str, names: Iterable[str], routine: str, *, is_main: bool) -> Companions:
     """Sort out which of `names` go with `name`. A bare ERR goes with the file's main data only."""
     others = [other for other in dict.fromkeys(names) if other != name]
     data = data_among([name, *others])
-    meanings = {other: meaning_of(other) for other in others if other not in data}
+    meanings = {
+        other: meaning_of(other)
+        for other in others
+        if other not in data and not is_aside(other, routine)
+    }
     owned = {subject for other in data - {name} for subject in _subjects(other) if subject}
     unowned = [other for other, each in meanings.items() if each.subject not in owned]
     subjects = _subjects(name)

@@ -24,7 +24,7 @@ _DECLARED: dict[str, ErrorKind] = {
     "VarianceUncertainty": "variance", "StdDevUncertainty": "sigma",
     "InverseVariance": "inverse variance",
 }  # fmt: skip
-_LABELLED_UNIT = re.compile(r"(?:flux|err|error|flux err|flux error) *\((.+)\)", re.IGNORECASE)
+_LABELLED_UNIT = re.compile(r"(?:flux|(?:flux )?err(?:or)?|wavelength) *\((.+)\)", re.IGNORECASE)
 _RAISED = re.compile(r"(\*\*|\^)[({]?-?2[)}]?$")
 
 

@@ -91,7 +91,7 @@ def list_fits(path: str | Path, *, tables: bool = False) -> dict[str, str]:
     for hdu in contents.hdus:
         name = contents.spelling(hdu)
         if hdu.is_table and tables:
-            listed[name] = f"{hdu.text('NAXIS2')} rows, {len(column_names(hdu))} columns"
+            listed[name] = f"rows: {hdu.text('NAXIS2')}, columns: {len(column_names(hdu))}"
         elif hdu.is_table and (fluxes := SpectrumTable(hdu, contents.hdus).fluxes):
             listed[name] = f"table, {fluxes[0]}"
             listed |= {f"{name}[{flux}]": "column" for flux in fluxes[1:]}

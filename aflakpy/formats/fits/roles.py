@@ -69,11 +69,11 @@ class Contents:
     """A file's HDUs, by what they hold."""
 
     def __init__(self, hdus: list[Hdu]) -> None:
-        self.hdus = hdus
-        self.images = [hdu for hdu in hdus if hdu.shape]
         self.convention = convention_of(cards_of(*hdus[:2]))
+        self.hdus = hdus = [hdu if hdu.name else self._named(hdu) for hdu in hdus]
+        self.images = [hdu for hdu in hdus if hdu.shape]
         self.is_ours = any(hdu.text("CREATOR") == "aflakpy" for hdu in hdus)
-        self.names = {hdu: self._usual_name(hdu) for hdu in hdus}
+        self.names = {hdu: self.convention.names.get(hdu.name, hdu.name) for hdu in hdus}
         self._data = data_among(self.names[hdu] for hdu in self.images)
         self._namesakes: dict[str, list[Hdu]] = defaultdict(list)
         for hdu in hdus:
@@ -101,8 +101,11 @@ class Contents:
             named = [hdu for hdu in readable if hdu.name == listed[1]]
             if found := [hdu for hdu in named if str(self._versions[hdu]) == listed[2]]:
                 return Choice(found[0], part)
-            if named and ", " not in text and listed[2] != "0":  # or it is a list after all
-                listed = []
+            if ", " not in text and listed[2] != "0":  # or it is a list after all
+                if named:
+                    listed = []
+                elif any(str(hdu.index) == listed[2] for hdu in readable):
+                    warn(f"The file has no {listed[1]}, so its HDU number {listed[2]} is read.")
         for name in filter(None, listed):
             for hdu in readable:
                 if name in (hdu.name, str(hdu.index), self.names[hdu]):
@@ -210,13 +213,13 @@ class Contents:
             versions |= dict(zip(namesakes, numbers, strict=True))
         return versions
 
-    def _usual_name(self, hdu: Hdu) -> str:
-        names = self.convention.names
-        if hdu.name:
-            return names.get(hdu.name, hdu.name)
-        name = hdu.text("EXTTYPE").upper() or names.get(str(hdu.index), "")
+    def _named(self, hdu: Hdu) -> Hdu:
+        """Give an HDU without EXTNAME the name that its other cards or its place imply."""
+        name = hdu.text("EXTTYPE").upper() or self.convention.names.get(str(hdu.index), "")
+        if hdu.text("BUNIT").upper().startswith("WAVELENGTH"):
+            name = "WAVELENGTH"
         is_float = hdu.text("BITPIX").startswith("-")
-        return "" if name == "MASK" and is_float else name
+        return hdu if name == "MASK" and is_float else replace(hdu, name=name)
 
     def is_aside(self, hdu: Hdu) -> bool:
         return is_aside(self.names[hdu], self.convention.routine)
@@ -237,13 +240,15 @@ class Contents:
 
     def _has_errors(self, name: str) -> bool:
         names = (self.names[hdu] for hdu in self.images)
-        return bool(companions_of(name, names, is_main=False).errors)
+        return bool(companions_of(name, names, "", is_main=False).errors)
 
     def _is_peer(self, hdu: Hdu, read: Hdu) -> bool:
         """A map beside a cube is not its peer, unless it is named as science."""
-        if not self._is_data(hdu) or (read.is_table and self.is_preview(hdu)):
+        if not self._is_data(hdu):
             return False
-        if read.is_table or hdu.shape == read.shape or is_science(self.names[hdu]):
+        if read.is_table:
+            return not self.is_preview(hdu) or bool(hdu.text("BUNIT"))
+        if hdu.shape == read.shape or is_science(self.names[hdu]):
             return True
         is_stack = bool(read.text("CTYPE3")) and not hdu.text("CTYPE3")
         return _real_axes(hdu) >= _real_axes(read) and not is_stack
@@ -252,9 +257,8 @@ class Contents:
         hdu = science.hdu
         planes = self.planes(hdu) if science.at else []
         layers = {layer.name: layer for layer in reversed(planes)} or self._beside(hdu)
-        names = [name for name in layers if not is_aside(name, self.convention.routine)]
         is_main = science.at == (0,) if planes else self._is_main(hdu)
-        found = companions_of(science.name, names, is_main=is_main)
+        found = companions_of(science.name, layers, self.convention.routine, is_main=is_main)
         for pointer, role, listed in (
             ("ERRDATA", "ERROR", found.errors),
             ("QUALDATA", "QUALITY", found.masks),

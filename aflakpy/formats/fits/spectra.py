@@ -46,6 +46,7 @@ _USUAL_UNITS = {
     "WAVE": "m", "AWAV": "m", "FREQ": "Hz", "VELO": "m/s", "VRAD": "m/s", "VOPT": "m/s",
     "WAVN": "1/cm", "ENER": "keV",
 }  # fmt: skip
+_SUSPECT = 0.5  # the share of values that a mask may condemn before it is doubted
 
 Columns = dict[str, NDArray[Any]]
 
@@ -159,9 +160,8 @@ class SpectrumTable:
     ) -> tuple[Floats, Floats | None]:
         """Return the values, blank where they are condemned, and their variance."""
         values = columns[flux].astype(float_type(columns[flux].dtype))
-        names = [name for name in columns if not is_aside(name, self._convention.routine)]
         is_main = [flux] == self.fluxes[:1]
-        found = companions_of(flux, names, is_main=is_main)
+        found = companions_of(flux, columns, self._convention.routine, is_main=is_main)
         typed = self._of_type("FLUXAXIS.ACCURACY.STATERROR") if is_main else []
         errors = found.errors or [name for name in typed if name in columns] or found.weights
         for name in found.strays:
@@ -180,9 +180,10 @@ class SpectrumTable:
         for name, flags in masks.items():
             if wishes.mask and fits(name, values.shape, values.shape[:1]):
                 values[condemned := flags.condemned(columns[name])] = np.nan
-                if condemned.all():
+                if condemned.mean() > _SUSPECT:
                     warn(
-                        f'The column {name} condemns every value. Turn "use_mask" off to see them.'
+                        f"The column {name} condemns {condemned.mean():.0%} of the values. If it "
+                        'marks the good ones, turn "use_mask" off.'
                     )
         if not (wishes.errors and errors and fits(errors[0], values.shape)):
             return values, None

@@ -100,6 +100,7 @@ def test_a_list_is_still_a_list_but_a_missing_version_is_refused(tmp_path):
     path = chips(tmp_path)
     for wanted, value in {"FLUX,SCI": 1, "FLUX, ERR": 10, "SCI, 0": 1, "FLUX, 5": 2}.items():
         assert open_fits(path, hdu=wanted).data[0, 0] == value
+    assert "no FLUX, so its HDU number 5 is read" in opened(path, hdu="FLUX,5")[1]
     with pytest.raises(AflakError, match='no image HDU "SCI,3"'):
         open_fits(path, hdu="SCI,3")
 
@@ -125,6 +126,30 @@ def test_an_ordinary_file_and_our_copy_of_it_open_without_a_word(tmp_path, name)
     array, said = opened(real_fits(name))
     assert not said
     assert reread(array[:5], tmp_path / "again.fits").has_variance
+
+
+@pytest.mark.parametrize(
+    ("cards", "names"),
+    [
+        (
+            {"INSTRUME": "MaNGA", "MASKNAME": "MANGA_DAPSPECMASK"},
+            "FLUX IVAR MASK LSF MODEL MODEL_MASK EMLINE STELLAR STELLAR_MASK BINID",
+        ),
+        ({"INSTRUME": "MaNGA"}, "FLUX IVAR MASK DISP PREDISP LSFPRE XPOS YPOS"),
+        ({"TELESCOP": "JWST"}, "SCI ERR CON WHT VAR_POISSON VAR_RNOISE VAR_FLAT AREA"),
+        ({"TELESCOP": "HST"}, "SCI ERR DQ SAMP TIME"),
+        ({"INSTRUME": "SPIRE"}, "image error coverage"),
+        ({"INSTRUME": "PMAS"}, "DATA ERROR ERRWEIGHT BADPIX FIBCOVER"),
+        ({"INSTRUME": "AAOMEGA-SAMI"}, "DATA VARIANCE WEIGHT COVAR"),
+        ({"INSTRUME": "XSHOOTER"}, "FLUX ERRS QUAL"),
+        ({"DMODCLS": "AllSpec2DObj"}, "DET01-SCIIMG DET01-IVARRAW DET01-SKYMODEL DET01-BPMMASK"),
+    ],
+)
+def test_a_pipeline_s_routine_extensions_are_not_mentioned(tmp_path, cards, names):
+    extensions = (image(ONE * n, name) for n, name in enumerate(names.split(), 1))
+    array, said = opened(saved(tmp_path, *extensions, **cards))
+    assert (said, array.has_variance) == ("", True)
+    assert array.card("EXTNAME") == names.split()[0].upper()
 
 
 @pytest.mark.parametrize(
@@ -206,11 +231,13 @@ def test_unnamed_extensions_go_by_their_survey_s_order(tmp_path):
             16,
         ),
         ((3, 6), {"ROW1": "Spectrum", "ROW2": "Error", "ROW3": "Sky"}, 4),
+        ((5, 6), {"TELESCOP": "LAMOST"}, 0.5),
         ((2, 6), {"ARRAY1": "SPECTRUM", "ARRAY2": "VARIANCE"}, 2),
     ],
 )
 def test_a_spectrum_stacked_with_its_errors_is_taken_apart(tmp_path, shape, cards, variance):
     stack = (np.ones(shape).T * np.arange(1, shape[0] + 1)).T
+    stack[3:5] *= "TELESCOP" not in cards  # LAMOST's masks
     path = saved(tmp_path, data=stack, **WAVELENGTHS, **cards)
     array = open_fits(path)
     assert_agree([array.data, array.variance], [[1] * 6, [variance] * 6])

@@ -111,6 +111,15 @@ def test_an_empty_error_column_is_said_and_left_out(tmp_path):
     assert not array.has_variance
 
 
+def test_a_mask_that_condemns_most_is_doubted_unless_it_is_known_to_mark_the_good(tmp_path):
+    def with_mask(name):
+        columns = {"WAVE": WAVE, "FLUX": FLUX, name: np.int16(FLUX > 1)}
+        return saved(tmp_path, table(columns, units=UNITS))
+
+    assert "MASK condemns 90%" in opened(with_mask("MASK"))[1]
+    assert_agree(open_fits(with_mask("DATAQUAL")).data, [np.nan, *FLUX[1:]])
+
+
 def test_pypeit_s_masks_mark_the_good_and_its_extractions_stay_apart(tmp_path):
     columns = {"OPT_WAVE": np.r_[0, WAVE[1:] + 4000], "BOX_WAVE": WAVE + 5000}
     for start, by in ("OPT", 1), ("BOX", 2):
@@ -183,7 +192,7 @@ def test_a_catalogue_is_sent_to_the_reader_of_tables(tmp_path):
     path = saved(tmp_path, table({"RA": [1.0], "FLUX": [2.0] * u.Jy}, "OBJECTS"))
     with pytest.raises(AflakError, match='Open its table with "Read table"'):
         open_fits(path)
-    assert list_fits(path, tables=True) == {"OBJECTS": "1 rows, 2 columns"}
+    assert list_fits(path, tables=True) == {"OBJECTS": "rows: 1, columns: 2"}
 
 
 _CELLS = st.sampled_from([0, 1, 2.5, -3, 7, np.nan, np.inf])
