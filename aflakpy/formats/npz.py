@@ -1,9 +1,11 @@
 """NumPy's archives of named arrays."""
 
+import math
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
@@ -25,6 +27,11 @@ class Archive(Mapping[str, NDArray[Any]]):
     def __getitem__(self, name: str) -> NDArray[Any]:
         with self.open(name) as stream:
             shape, _, dtype = read_npy_header(stream)
+            size = self.size(name) - stream.tell()
+        if dtype.hasobject:
+            raise AflakError(f'"{name}" holds pickled objects. Save it as numbers or strings')
+        if math.prod(shape) * dtype.itemsize > size:
+            raise AflakError(f'"{name}" is truncated: its header promises the shape {shape}')
         # Its reader will make a float64 copy or two.
         self._taken += int(np.prod(shape, dtype=float)) * (dtype.itemsize + 16)
         ensure_room(self._taken, f'Unpacking "{name}", of shape {shape},')
@@ -51,7 +58,11 @@ class Archive(Mapping[str, NDArray[Any]]):
 @contextmanager
 def open_npz(path: Path, *required: str) -> Iterator[Archive]:
     """Open an NPZ file that has the `required` arrays. Each is read when it is asked for."""
-    with zipfile.ZipFile(path) as packed:
+    try:
+        packed = zipfile.ZipFile(path)
+    except zipfile.BadZipFile:
+        raise AflakError("it is truncated, or is not an NPZ file") from None
+    with packed:
         archive = Archive(packed)
         for name in required:
             if name not in archive:
@@ -61,6 +72,12 @@ def open_npz(path: Path, *required: str) -> Iterator[Archive]:
 
 def read_npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     """Return a .npy file's shape, whether it is in Fortran's order, and its type."""
-    is_first = np.lib.format.read_magic(stream) == (1, 0)
-    read = np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
-    return read(stream)
+    npy = np.lib.format
+    try:
+        is_first = npy.read_magic(stream) == (1, 0)
+        header = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(stream)
+    except (ValueError, TypeError, SyntaxError, TokenError) as error:
+        raise AflakError("the header of its array is truncated or damaged") from error
+    if min(header[0], default=0) < 0:
+        raise AflakError(f"its header gives the shape {header[0]}")
+    return header

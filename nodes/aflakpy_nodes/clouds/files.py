@@ -1,22 +1,22 @@
 """Clouds in and out of files."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
-import numpy as np
-
-from aflakpy import AflakError, InputFile, load_sample, node, reader, reading
+from aflakpy import InputFile, load_sample, node, reader, reading, warn
 from aflakpy_nodes.clouds.cloud import Cloud
+from aflakpy_nodes.clouds.parsers.fields import Fields
 from aflakpy_nodes.clouds.readers import read_columns
 
 
 @reader(".ply", ".pcd", ".xyz", ".npz", default=True)
-@node("clouds.read", version=1, title="Read point cloud")
+@node("clouds.read", version=2, title="Read point cloud")
 def read(file: InputFile) -> Cloud:
     """Open a PLY, PCD, XYZ or NPZ file, with any normals, colours and labels.
 
-    Points that are not finite are dropped. An NPZ file has the key "xyz", of any shape that ends in
-    3. Any other file is a table whose columns are named x, y and z, or else come first.
+    Points that are not finite are dropped, and of a mesh only the vertices are read. An NPZ file
+    has the key "xyz", of any shape that ends in 3. Any other file is a table whose columns are
+    named x, y and z, or else come first.
 
     Parameters
     ----------
@@ -31,31 +31,11 @@ def read(file: InputFile) -> Cloud:
     if file.sample:
         return load_sample(file.sample, Cloud)
     with reading(file.path, "a point cloud"):
-        columns = read_columns(file.path)
-        if not {"x", "y", "z"} <= columns.keys():
-            raise AflakError("it has no x, y and z")
-        xyz = np.column_stack([columns[name].astype(np.float64) for name in "xyz"])
-        valid = np.isfinite(xyz).all(axis=1)
-
-        def stacked(*names: str) -> Any:
-            is_there = set(names) <= columns.keys()
-            return np.column_stack([columns[n][valid] for n in names]) if is_there else None
-
-        normals, colours = stacked("nx", "ny", "nz"), stacked("red", "green", "blue")
-        if normals is not None:
-            lengths = np.linalg.norm(normals, axis=1, keepdims=True)
-            normals = normals / lengths.astype(np.float64) if (lengths > 0).all() else None
-        labels = columns.get("label")
-        return Cloud(
-            xyz[valid],
-            normals,
-            colours.astype(np.uint8)
-            if colours is not None and colours.dtype.kind in "ui" and colours.max(initial=0) < 256
-            else None,
-            labels[valid].astype(np.int64)
-            if labels is not None and labels.dtype.kind in "ui"
-            else None,
-        )
+        fields = Fields(read_columns(file.path))
+        cloud = Cloud(fields.xyz, fields.normals(), fields.colours(), fields.labels())
+    for note in fields.notes():
+        warn(f"{file.path.name} {note}")
+    return cloud
 
 
 @node("clouds.save_as", version=1, title="Point cloud format")
@@ -67,7 +47,9 @@ def save_as(cloud: Cloud, *, format: Literal["ply", "pcd", "xyz", "npz"] = "ply"
     cloud
         The points.
     format
-        XYZ keeps only the coordinates.
+        XYZ keeps only the coordinates. PCD has 4-byte floats, unless those would round the points
+        by 1/100,000 of the cloud's size, or by 0.0005. It is then text with every digit, which
+        Open3D reads, but PCL's usual types of point do not.
 
     Returns
     -------

@@ -1,4 +1,4 @@
-"""Clouds as PLY, PCD, XYZ and NPZ. Coordinates keep their double precision."""
+"""Clouds as PLY, PCD, XYZ and NPZ."""
 
 import io
 from typing import Any, Protocol
@@ -8,6 +8,8 @@ import numpy as np
 from aflakpy import Floats, Numbers
 
 _PLY_TYPES = {"<f8": "double", "<f4": "float", "|u1": "uchar", "<i4": "int"}
+_MOST_ROUNDING = 5e-4  # half a millimetre, where the unit is a metre
+_MOST_RELATIVE_ROUNDING = 1e-5  # of the cloud's size
 
 
 class Points(Protocol):
@@ -29,19 +31,30 @@ def _ply(cloud: Points) -> bytes:
         if cloud.colours is None
         else dict(zip(("red", "green", "blue"), cloud.colours.T, strict=True))
     )
-    records = _records(cloud, "n", colours)
+    records = _records(cloud, "<f8", "n", colours)
     lines = ["ply", "format binary_little_endian 1.0", f"element vertex {len(cloud.xyz)}"]
     lines += [f"property {_PLY_TYPES[type]} {name}" for name, type in records.dtype.descr]
     return "\n".join([*lines, "end_header\n"]).encode() + bytes(records)
 
 
+def _fits_four_bytes(xyz: Floats) -> bool:
+    """Return whether float32 moves no point by an amount that matters, as it would a map's."""
+    with np.errstate(over="ignore"):
+        rounding = np.abs(xyz.astype(np.float32) - xyz).max()
+    # Neither a stray point nor an axis that is flat, or in another unit, decides the size.
+    low, high = np.percentile(xyz[:: 1 + len(xyz) // 10_000], [5, 95], axis=0)
+    return bool(rounding <= min(_MOST_ROUNDING, _MOST_RELATIVE_ROUNDING * np.median(high - low)))
+
+
 def _pcd(cloud: Points) -> bytes:
+    """Open3D reads binary 8-byte floats as zeros, but keeps every digit of text."""
     packed = (
         {}
         if cloud.colours is None
         else {"rgb": (cloud.colours @ (1 << 16, 1 << 8, 1)).astype("<u4")}
     )
-    records = _records(cloud, "normal_", packed)
+    is_binary = _fits_four_bytes(cloud.xyz)
+    records = _records(cloud, "<f4" if is_binary else "<f8", "normal_", packed)
     names, types = zip(*records.dtype.descr, strict=True)
     header = {
         "VERSION": ["0.7"],
@@ -53,15 +66,21 @@ def _pcd(cloud: Points) -> bytes:
         "HEIGHT": ["1"],
         "VIEWPOINT": ["0 0 0 1 0 0 0"],
         "POINTS": [str(len(cloud.xyz))],
-        "DATA": ["binary"],
+        "DATA": ["binary" if is_binary else "ascii"],
     }
-    return "".join(f"{key} {' '.join(words)}\n" for key, words in header.items()).encode() + bytes(
-        records
-    )
+    lines = "".join(f"{key} {' '.join(words)}\n" for key, words in header.items())
+    return lines.encode() + (bytes(records) if is_binary else _text([records[n] for n in names]))
 
 
 def _xyz(cloud: Points) -> bytes:
-    return "".join(f"{x!r} {y!r} {z!r}\n" for x, y, z in cloud.xyz.tolist()).encode()
+    return _text(list(cloud.xyz.T))
+
+
+def _text(columns: list[Numbers]) -> bytes:
+    """Return a row for each point, in the fewest digits that give each number back."""
+    row = " ".join("%.9g" if column.dtype == np.float32 else "%r" for column in columns) + "\n"
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return "".join(map(row.__mod__, rows)).encode()
 
 
 def _npz(cloud: Points) -> bytes:
@@ -75,13 +94,16 @@ def _npz(cloud: Points) -> bytes:
     return stream.getvalue()
 
 
-def _records(cloud: Points, normal_prefix: str, colours: dict[str, Any]) -> Any:
-    columns = dict(zip("xyz", cloud.xyz.astype("<f8").T, strict=True))
+def _records(cloud: Points, precision: str, normal_prefix: str, colours: dict[str, Any]) -> Any:
+    columns = dict(zip("xyz", cloud.xyz.astype(precision).T, strict=True))
     if cloud.normals is not None:
         columns |= {
             normal_prefix + n: v for n, v in zip("xyz", cloud.normals.astype("<f4").T, strict=True)
         }
-    columns |= colours | ({} if cloud.labels is None else {"label": cloud.labels.astype("<i4")})
+    columns |= colours
+    if cloud.labels is not None:
+        narrow = cloud.labels.astype("<i4")  # PLY has no wider integer
+        columns["label"] = narrow if (narrow == cloud.labels).all() else cloud.labels.astype("<f8")
     return np.rec.fromarrays(list(columns.values()), names=list(columns))  # type: ignore[call-overload]
 
 

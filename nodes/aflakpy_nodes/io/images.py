@@ -1,11 +1,12 @@
 """Photographs and other pictures."""
 
+import re
 from collections.abc import Callable
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from aflakpy import (
     COLOUR_AXIS,
@@ -14,34 +15,41 @@ from aflakpy import (
     Axes,
     InputFile,
     LinearAxis,
-    ensure_room,
+    Range,
     node,
     progress,
     reader,
     reading,
     require,
 )
+from aflakpy_nodes.io.rasters.decoding import PICTURES as PICTURES
+from aflakpy_nodes.io.rasters.decoding import decode
+from aflakpy_nodes.io.rasters.raster import RGB, Raster, check_size, warn_of
 
-MAX_PIXELS = 1 << 29
-_BYTES_PER_VALUE = 12  # as decoded, as a float, and once more the right way up
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".pgm", ".ppm")
 RAWS = (".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".rw2")
-_ORIENTATION = 274  # the EXIF tag
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_PARTLY_TRANSPARENT = (
+    "has partly transparent pixels, which are read as if opaque. "
+    'The setting "alpha" of Read image keeps their opacity.'
+)
 
-# Pixels as stored, with any colours last and the top row first; and their EXIF orientation.
-Decoded = tuple[NDArray[Any], bool, int]
+Noted = tuple[Array, tuple[str, ...]]  # with what to warn of
 
 
 @reader(*PICTURES)
-@node("io.read_image", version=1)
+@node("io.read_image", version=2)
 def read_image(
-    file: InputFile, *, grey: bool = False
+    file: InputFile,
+    *,
+    grey: bool = False,
+    alpha: bool = False,
+    series: Annotated[int, Range(min=1)] = 1,
 ) -> Annotated[Array, Axes(2, spectral=False, most=8)]:
-    """Open a PNG, JPEG or TIFF picture, or stack all those in a folder by name.
+    """Open a PNG, JPEG, TIFF, Netpbm or other picture, or stack all those in a folder by name.
 
-    Values stay as they are stored, 16-bit ones included. Row 0 is the bottom of the picture, as in
-    FITS. Wholly transparent pixels become NaN.
+    Values stay as they are stored, 12-bit and 16-bit ones included, and every page and band is
+    read. Row 0 is the bottom of the picture, as in FITS. Pixels that are wholly transparent, or
+    marked as having no data, become NaN.
 
     Parameters
     ----------
@@ -49,18 +57,27 @@ def read_image(
         A picture, or a folder of pictures of one size.
     grey
         Whether to turn colour into luma (0.299 R + 0.587 G + 0.114 B).
+    alpha
+        Whether to keep any opacity as a last band, and blank no pixel for it.
+    series
+        Which pages to take, of a TIFF file whose pages differ in size or kind.
 
     Returns
     -------
     result
-        [y, x], after an axis for colour and before that one for pages or files, where there are
-        any.
+        [y, x], after an axis for colour or bands, and before that those for pages or files, where
+        there are any.
     """
-    return _stacked(file.path, PICTURES, lambda path: _as_array(*_decode(path), grey=grey))
+
+    def read(path: Path) -> Noted:
+        with reading(path, "a picture"), path.open("rb") as stream:
+            return _as_array(decode(stream, series), grey=grey, alpha=alpha)
+
+    return _stacked(file.path, PICTURES, read)
 
 
 @reader(*RAWS)
-@node("io.read_raw", version=1, title="Read camera RAW")
+@node("io.read_raw", version=2, title="Read camera RAW")
 def read_raw(
     file: InputFile, *, demosaic: bool = True
 ) -> Annotated[Array, Axes(2, spectral=False, most=8)]:
@@ -83,95 +100,84 @@ def read_raw(
     """
     rawpy = require("rawpy", extra="raw")
 
-    def read(path: Path) -> Array:
-        with reading(path, "a RAW file"), path.open("rb") as stream, rawpy.imread(stream) as raw:
-            check_size(3 * raw.sizes.raw_width * raw.sizes.raw_height)
-            if not demosaic:
-                return _as_array(raw.raw_image_visible.copy(), False, 1, grey=False)
-            linear = {"gamma": (1, 1), "no_auto_bright": True, "no_auto_scale": True}
-            pixels = raw.postprocess(
-                output_bps=16, user_wb=[1, 1, 1, 1], output_color=rawpy.ColorSpace.raw, **linear
-            )
-        return _as_array(pixels, True, 1, grey=False)
+    def read(path: Path) -> Noted:
+        with reading(path, "a RAW file"), path.open("rb") as stream:
+            try:
+                with rawpy.imread(stream) as raw:
+                    check_size(3 * raw.sizes.raw_width * raw.sizes.raw_height)
+                    pixels = np.atleast_3d(
+                        develop(raw) if demosaic else raw.raw_image_visible.copy()
+                    )
+            except rawpy.LibRawError as error:
+                raise AflakError("it is damaged, or from a camera that is not known") from error
+        colours = RGB if pixels.shape[-1] == 3 else ()
+        return _as_array(Raster(np.moveaxis(pixels, -1, 0), None, colours))
+
+    def develop(raw: Any) -> Any:
+        linear = {"gamma": (1, 1), "no_auto_bright": True, "no_auto_scale": True}
+        return raw.postprocess(
+            output_bps=16, user_wb=[1, 1, 1, 1], output_color=rawpy.ColorSpace.raw, **linear
+        )
 
     return _stacked(file.path, RAWS, read)
 
 
-def _stacked(path: Path, suffixes: tuple[str, ...], read: Callable[[Path], Array]) -> Array:
+def _stacked(path: Path, suffixes: tuple[str, ...], read: Callable[[Path], Noted]) -> Array:
+    files = _files_in(path, suffixes) if path.is_dir() else [path]
+    first, own = read(files[0])
+    notes = [(files[0].name, note) for note in own]
     if not path.is_dir():
-        return read(path)
-    files = [p for p in sorted(path.iterdir()) if p.suffix.lower() in suffixes and p.name[0] != "."]
-    if not files:
-        raise AflakError(f"{path} holds no file that ends in {', '.join(suffixes)}.")
-    first = read(files[0])
+        warn_of(notes)
+        return first
     check_size(len(files) * first.data.size)
     stack = np.empty((len(files), *first.shape), first.dtype)
-    for number, file in enumerate(files):
+    stack[0] = first.data
+    for number, file in enumerate(files[1:], 1):
         progress(number, len(files))
-        frame = read(file) if number else first
+        frame, own = read(file)
         if frame.shape != first.shape:
             raise AflakError(
                 f"{file} has shape {frame.shape}, but {files[0].name} has {first.shape}."
             )
+        stack = stack.astype(np.result_type(stack, frame.dtype), copy=False)
         stack[number] = frame.data
+        notes += [(file.name, note) for note in own]
+    warn_of(notes)
     return Array.of(stack, axes=(LinearAxis("Frame"), *first.axes))
 
 
-def _decode(path: Path) -> Decoded:
-    """Pillow would keep only 8 bits of 16-bit colour, so PNG and TIFF have their own decoders."""
-    from PIL import Image
+def _files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    """Return them by name, with frame 2 before frame 10."""
 
-    with reading(path, "a picture"):
-        if path.suffix.lower() in (".tif", ".tiff"):
-            return _decode_tiff(path)
-        with Image.open(path) as picture:
-            check_size(picture.width * picture.height * len(picture.getbands()))
-            orientation = picture.getexif().get(_ORIENTATION, 1)
-            if picture.format == "PNG":
-                import imagecodecs
+    def place(path: Path) -> list[str | Decimal]:
+        parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", path.stem)
+        return [Decimal(part) if n % 2 else part for n, part in enumerate(parts)]
 
-                pixels = imagecodecs.png_decode(path.read_bytes())
-            else:
-                is_grey = len(picture.getbands()) == 1 and picture.mode != "P"
-                pixels = np.asarray(picture if is_grey else picture.convert("RGBA"))
-    return pixels, pixels.ndim == 3, orientation
+    with reading(folder, "a folder"):
+        files = [p for p in folder.iterdir() if p.suffix.lower() in suffixes and p.name[0] != "."]
+    if not files:
+        raise AflakError(f"{folder} holds no file that ends in {', '.join(suffixes)}.")
+    return sorted(files, key=lambda path: (place(path), path.name))
 
 
-def _decode_tiff(path: Path) -> Decoded:
-    import tifffile
-
-    with tifffile.TiffFile(path) as tiff:
-        series, page = tiff.series[0], tiff.series[0].keyframe
-        check_size(series.size)
-        pixels, orientation = series.asarray(), int(page.tags.valueof(_ORIENTATION, 1))
-        if page.photometric == tifffile.PHOTOMETRIC.PALETTE:
-            return page.colormap.T[pixels] >> 8, True, orientation
-        if page.photometric == tifffile.PHOTOMETRIC.SEPARATED:
-            raise AflakError("it is in CMYK. Save it in RGB")
-        if "S" in series.axes:
-            return np.moveaxis(pixels, series.axes.index("S"), -1), True, orientation
-    return pixels, False, orientation
-
-
-def _as_array(pixels: NDArray[Any], has_samples: bool, orientation: int, *, grey: bool) -> Array:
-    values = pixels.astype(np.result_type(pixels, np.float32))
-    is_colour = has_samples and values.shape[-1] >= 3
-    if has_samples:
-        if values.shape[-1] in (2, 4):
-            values[values[..., -1] == 0] = np.nan
-        values = values[..., :3] if is_colour else values[..., 0]
-    if is_colour:
-        values = values @ _LUMA if grey else np.moveaxis(values, -1, -3)
-    if orientation in (5, 6, 7, 8):
-        values = values.swapaxes(-1, -2)
-    across, up = -1 if orientation in (2, 3, 6, 7) else 1, 1 if orientation in (3, 4, 7, 8) else -1
-    axes = [LinearAxis()] * values.ndim
-    if is_colour and not grey:
-        axes[-3] = COLOUR_AXIS
-    return Array.of(np.ascontiguousarray(values[..., ::up, ::across]), axes=tuple(axes))
-
-
-def check_size(pixels: int) -> None:
-    if pixels > MAX_PIXELS:
-        raise AflakError(f"{pixels:,} values are over the limit of {MAX_PIXELS:,} for pictures.")
-    ensure_room(_BYTES_PER_VALUE * pixels, f"Decoding {pixels:,} values")
+def _as_array(raster: Raster, *, grey: bool = False, alpha: bool = False) -> Noted:
+    values, bands, notes = raster.upright(), raster.bands, raster.notes
+    opacity = None
+    if raster.has_alpha:
+        values, opacity = values[..., :-1, :, :], values[..., -1:, :, :]
+    if grey and raster.is_colour:
+        luma = np.einsum("...cyx,c->...yx", values[..., :3, :, :], _LUMA)
+        values, bands = luma[..., np.newaxis, :, :], ()
+    if opacity is not None and alpha:
+        names = bands or tuple(f"Band {n + 1}" for n in range(values.shape[-3]))
+        values, bands = np.concatenate([values, opacity], axis=-3), (*names, "Alpha")
+    elif opacity is not None:
+        np.copyto(values, np.nan, where=opacity == 0)
+        if ((opacity != 0) & (opacity != (raster.white or 1))).any():
+            notes += (_PARTLY_TRANSPARENT,)
+    axes = [*map(LinearAxis, raster.outer), LinearAxis(), LinearAxis()]
+    if values.shape[-3] == 1:
+        values = values[..., 0, :, :]
+    else:
+        axes.insert(-2, COLOUR_AXIS if bands == RGB else LinearAxis("Band", labels=bands))
+    return Array.of(np.ascontiguousarray(values), axes=tuple(axes)), notes

@@ -1,17 +1,16 @@
 """Recordings from OpenPose, NumPy and tables, and their annotation."""
 
-import json
-import re
 from collections import defaultdict
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aflakpy import (
     AflakError,
-    Floats,
     InputFile,
     Range,
     Seed,
@@ -19,24 +18,17 @@ from aflakpy import (
     load_sample,
     node,
     open_npz,
-    progress,
     reader,
     reading,
+    warn,
 )
+from aflakpy_nodes.signs.openpose import Order, read_openpose
 from aflakpy_nodes.signs.recordings import Recording, Recordings, without_gaps
-
-# OpenPose's keys, with the stream's name and the points taken. Of the body, neck and arms.
-PARTS = {
-    "pose_keypoints_2d": ("body", range(1, 8)),
-    "hand_left_keypoints_2d": ("left hand", range(21)),
-    "hand_right_keypoints_2d": ("right hand", range(21)),
-}
-_FRAME_FILE = re.compile(r"(.*?)_?(\d+)_keypoints\.json", re.IGNORECASE)
 
 
 @reader(".npz", default=True)
-@node("signs.read", version=1, title="Read recordings")
-def read(file: InputFile) -> Recordings:
+@node("signs.read", version=2, title="Read recordings")
+def read(file: InputFile, *, order: Order = "auto") -> Recordings:
     """Open a folder of OpenPose's JSON files, or an NPZ file of isolated words.
 
     The NPZ file has "frames", in which recording i runs from "offsets"[i] to the next. It may have
@@ -45,7 +37,11 @@ def read(file: InputFile) -> Recordings:
     Parameters
     ----------
     file
-        The folder or the file. OpenPose's files are grouped by their folder and their prefix.
+        The folder or the file. OpenPose's files are grouped by their folder and by what comes
+        before their number, as in video_000000000000_keypoints.json or cam01.0000.json.
+    order
+        Which of the body's points follow the nose: the neck (BODY_25, COCO and MPI), or the eyes
+        (BODY_25B, HALPE_26 and COCO's own 17). By default their count and positions decide.
 
     Returns
     -------
@@ -54,77 +50,56 @@ def read(file: InputFile) -> Recordings:
     """
     if file.sample:
         return load_sample(file.sample, Recordings)
-    with reading(file.path, "recordings"):
-        return _openpose(file.path) if file.path.is_dir() else _npz(file.path)
+    path = file.path
+    with reading(path, "recordings"):
+        if path.suffix.lower() == ".json" and path.is_file():
+            raise AflakError("it is one frame at most. Choose the folder that holds them all")
+        recordings, notes = read_openpose(path, order) if path.is_dir() else _npz(path)
+    for note in notes:
+        warn(f"{path.name} {note}")
+    return recordings
 
 
-def _openpose(folder: Path) -> Recordings:
-    videos = defaultdict(list)
-    for path in folder.rglob("*"):
-        if match := _FRAME_FILE.fullmatch(path.name):
-            name = (path.parent.relative_to(folder) / match[1]).as_posix()
-            videos[
-                name if path.parent.name != match[1] else name.rpartition("/")[0] or name
-            ].append((int(match[2]), path))
-    if not videos:
-        raise AflakError("it holds no files named like video_000000000000_keypoints.json")
-    items: list[Recording] = []
-    for name, files in sorted(videos.items()):
-        progress(len(items), len(videos))
-        items.append(
-            Recording(name, without_gaps(np.array([_frame(path) for _, path in sorted(files)])))
-        )
-    columns = (
-        f"{stream}/{n}_{axis}" for stream, points in PARTS.values() for n in points for axis in "xy"
-    )
-    return Recordings(tuple(items), tuple(columns), Table({}))
-
-
-def _frame(path: Path) -> Floats:
-    with reading(path, "OpenPose's JSON"):
-        people = json.loads(path.read_bytes())["people"]
-        person: Any = max(
-            people, key=lambda p: sum(p.get("pose_keypoints_2d", ())[2::3]), default={}
-        )
-        parts = []
-        for key, (_, points) in PARTS.items():
-            found = np.reshape(person.get(key) or np.zeros(3 * points.stop), (-1, 3))[list(points)]
-            parts.append(np.where(found[:, 2:] > 0, found[:, :2], np.nan))
-    return np.concatenate(parts).ravel()
-
-
-def _npz(path: Path) -> Recordings:
-    with open_npz(path) as archive:
+def _npz(path: Path) -> tuple[Recordings, list[str]]:
+    with open_npz(path, "frames", "offsets") as archive:
         arrays = dict(archive)
-    if not {"frames", "offsets"} <= arrays.keys():
-        raise AflakError('it has no "frames" and "offsets"')
-    frames, offsets, names = (
-        arrays.pop("frames"),
-        arrays.pop("offsets"),
-        arrays.pop("class_names", None),
-    )
-    if (
-        frames.ndim != 2
-        or (np.diff(offsets) <= 0).any()
-        or offsets[0] < 0
-        or offsets[-1] > len(frames)
-    ):
+    frames, offsets = arrays.pop("frames"), arrays.pop("offsets")
+    if frames.ndim != 2 or frames.dtype.kind not in "biuf":
+        raise AflakError(f'"frames" is not a table of numbers, but {frames.dtype} {frames.shape}')
+    if offsets.ndim != 1 or len(offsets) < 2 or offsets.dtype.kind not in "iuf" or any(offsets % 1):
+        raise AflakError('"offsets" must be whole numbers, one more than there are recordings')
+    offsets = offsets.astype(np.int64)
+    if (np.diff(offsets) <= 0).any() or offsets[0] < 0 or offsets[-1] > len(frames):
         raise AflakError('"offsets" must rise, within the rows of "frames"')
-    labels = arrays.pop("labels", None)
     items = [
-        Recording(str(n), without_gaps(frames[offsets[n] : offsets[n + 1]]))
-        for n in range(len(offsets) - 1)
+        Recording(str(n), without_gaps(frames[start:stop]))
+        for n, (start, stop) in enumerate(pairwise(offsets))
     ]
-    if labels is not None:
-        words = (labels if names is None else names[labels]).astype(str).tolist()
+    names = arrays.pop("class_names", None)
+    if (labels := arrays.pop("labels", None)) is not None:
         items = [
-            replace(i, words=(word,), spans=np.array([[0, len(i.frames)]]))
-            for i, word in zip(items, words, strict=True)
+            replace(item, words=(word,), spans=np.array([[0, len(item.frames)]]))
+            for item, word in zip(items, _words(labels, names, len(items)), strict=True)
         ]
-    about = Table(
-        {name: values for name, values in arrays.items() if values.shape == (len(items),)}
-    )
-    return Recordings(tuple(items), tuple(f"column {n}" for n in range(frames.shape[1])), about)
+    about = {name: values for name, values in arrays.items() if values.shape == (len(items),)}
+    notes = []
+    if unused := len(frames) - (offsets[-1] - offsets[0]):
+        notes.append(f'has {unused:,} rows of "frames" outside its "offsets", which are left out.')
+    if others := [name for name in arrays if name not in about]:
+        notes.append(f"has {', '.join(others)}, left out for not having a value to a recording.")
+    columns = tuple(f"column {n}" for n in range(frames.shape[1]))
+    return Recordings(tuple(items), columns, Table(about)), notes
+
+
+def _words(labels: NDArray[Any], names: NDArray[Any] | None, count: int) -> list[str]:
+    if labels.shape not in ((count,), (count, 1)):
+        raise AflakError(f'"labels" has shape {labels.shape}, but there are {count:,} recordings')
+    if names is not None and labels.dtype.kind in "iuf":
+        if len(strays := labels[~np.isin(labels, np.arange(names.size))]):
+            raise AflakError(f'the label {strays[0]} is none of the {names.size} "class_names"')
+        labels = names.ravel()[labels.astype(int)]
+    texts = np.char.decode(labels, "utf-8") if labels.dtype.kind == "S" else labels.astype(str)
+    return list(map(str, texts.ravel()))
 
 
 @node("signs.from_table", version=1, title="Recordings from a table")

@@ -7,7 +7,7 @@ import numpy as np
 
 from aflakpy import scene, value_type
 from aflakpy_nodes.sketch import fits
-from aflakpy_nodes.sketch.strokes import Path, lines, page, pairs, svg
+from aflakpy_nodes.sketch.strokes import Path, lines, page, pairs, polyline, svg
 
 ROUND = ("circle", "ellipse")
 CLOSED = ("triangle", "rectangle", "polygon")
@@ -55,7 +55,7 @@ class Piece:
             return f'<path d="M {pairs(points[:1])} C {pairs(points[1:])}"/>'
         if self.kind in CLOSED:
             return f'<polygon points="{pairs(points)}"/>'
-        return f'<polyline points="{pairs(self.outline())}"/>'
+        return polyline(self.outline())
 
     def _arc_centre(self) -> complex:
         middle = self.points[1]

@@ -1,40 +1,29 @@
 """Strokes from a file or the pad, and their features."""
 
-import gzip
-import json
 from dataclasses import replace
-from pathlib import Path as FilePath
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from aflakpy import (
     AflakError,
     Drawing,
-    Floats,
     InputFile,
     Range,
     Table,
     ensure_room,
     load_sample,
     node,
-    progress,
     reader,
-    reading,
 )
 from aflakpy_nodes.sketch import thresholds as limits
+from aflakpy_nodes.sketch.files import Stroke, column_of, read_strokes
 from aflakpy_nodes.sketch.recognisers.ink import Ink, inks_of, resampled
-from aflakpy_nodes.sketch.strokes import Path, Strokes
-
-MAX_CHARACTERS = 256 << 20
-_BYTES_PER_CHARACTER = 24  # of memory, once the numbers are parsed
-_FARTHEST = 1e100
-
-Stroke = tuple[Path, Floats | None, dict[str, Any]]
+from aflakpy_nodes.sketch.strokes import Strokes
 
 
 @reader(".jsonl", ".jsonl.gz", default=True)
-@node("sketch.read", version=1, title="Strokes")
+@node("sketch.read", version=2, title="Strokes")
 def read(file: InputFile | None = None, drawing: Drawing | None = None) -> Strokes:
     """Take the strokes of a file, then those of a drawing.
 
@@ -58,8 +47,7 @@ def read(file: InputFile | None = None, drawing: Drawing | None = None) -> Strok
             given.paths, given.times, ({"label": str(name)} for name in given.labels()), strict=True
         )
     elif file:
-        with reading(file.path, "strokes"):
-            found += _lines(file.path)
+        found += read_strokes(file.path)
     found += [
         (p[:, 0] + 1j * p[:, 1], p[:, 2], {})
         for p in map(np.array, drawing.strokes if drawing else ())
@@ -67,48 +55,8 @@ def read(file: InputFile | None = None, drawing: Drawing | None = None) -> Strok
     names = dict.fromkeys(name for *_, about in found for name in about)
     longest = max((len(str(field)) for *_, about in found for field in about.values()), default=0)
     ensure_room(4 * longest * len(names) * len(found), f"Fields of up to {longest:,} characters")
-    table = Table({name: np.array([about.get(name, "") for *_, about in found]) for name in names})
+    table = Table({name: column_of([about.get(name) for *_, about in found]) for name in names})
     return Strokes(tuple(each[0] for each in found), tuple(each[1] for each in found), table)
-
-
-def _lines(path: FilePath) -> list[Stroke]:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    parts, size = [], 0
-    with opener(path, "rt", encoding="utf-8-sig") as stream:
-        while part := stream.read(1 << 20):
-            parts.append(part)
-            if (size := size + len(part)) > MAX_CHARACTERS:
-                raise AflakError(f"it is over the limit of {MAX_CHARACTERS >> 20} MiB")
-            ensure_room(_BYTES_PER_CHARACTER * size, f"Its first {size:,} characters")
-    strokes, lines = [], "".join(parts).split("\n")
-    for number, line in enumerate(lines, 1):
-        progress(number, len(lines))
-        try:
-            strokes += [_stroke(json.loads(line))] if line.strip() else []
-        except (ValueError, TypeError, RecursionError, OverflowError) as error:
-            raise AflakError(
-                f"line {number} is not a stroke ({getattr(error, 'msg', error)})"
-            ) from None
-    if not strokes:
-        raise AflakError("it holds no strokes")
-    return strokes
-
-
-def _stroke(record: Any) -> Stroke:
-    fields = (
-        {key.lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
-    )
-    x, y, t = (np.array([] if fields.get(key) is None else fields[key], float) for key in "xyt")
-    if x.ndim != 1 or not len(x) or y.shape != x.shape or t.shape not in (x.shape, (0,)):
-        raise ValueError('"x", "y" and any "t" must be lists of one length')
-    if not (np.abs([x, y]) < _FARTHEST).all():
-        raise ValueError("a coordinate is missing or out of range")
-    about = {
-        k: v if isinstance(v, float) else str(v)
-        for k, v in fields.items()
-        if isinstance(v, str | int | float)
-    }
-    return x + 1j * y, t if len(t) and np.isfinite(t).all() else None, about
 
 
 @node("sketch.resample", version=1, title="Resample strokes")

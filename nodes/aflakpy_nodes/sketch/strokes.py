@@ -59,11 +59,7 @@ class Strokes:
         return page(lines(self.paths))
 
     def formats(self) -> dict[str, Callable[[], bytes]]:
-        return {
-            ".svg": lambda: svg(
-                self.paths, [f'<polyline points="{pairs(p)}"/>' for p in self.paths]
-            )
-        }
+        return {".svg": lambda: svg(self.paths, list(map(polyline, self.paths)))}
 
 
 def lines(paths: Iterable[Path], label: str = "") -> scene.Shapes:
@@ -82,6 +78,11 @@ def pairs(points: Iterable[complex]) -> str:
     return " ".join(f"{point.real:.9g},{point.imag:.9g}" for point in points)
 
 
+def polyline(path: Path) -> str:
+    """A single point is not drawn, but a line from it to itself is a dot."""
+    return f'<polyline points="{pairs(path if len(path) > 1 else np.repeat(path, 2))}"/>'
+
+
 def svg(paths: Iterable[Path], elements: list[str]) -> bytes:
     points = np.concatenate([*paths] or [np.zeros(1)])
     corner = complex(points.real.min(), points.imag.min())
@@ -89,6 +90,7 @@ def svg(paths: Iterable[Path], elements: list[str]) -> bytes:
     margin = 0.03 * (abs(size) or 1)
     box = pairs([corner - margin * (1 + 1j), size + 2 * margin * (1 + 1j)])
     style = f'fill="none" stroke="black" stroke-width="{margin / 10:.3g}" stroke-linejoin="round"'
+    style += ' stroke-linecap="round"'
     return "\n".join(
         [f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{box}" {style}>', *elements, "</svg>\n"]
     ).encode()

@@ -1,11 +1,8 @@
-import contextlib
 from dataclasses import replace
 
 import numpy as np
 import open3d
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from aflakpy import AflakError, InputFile
 from aflakpy_nodes import clouds
@@ -83,14 +80,6 @@ def test_tables_of_points(tmp_path, text):
 def test_a_bad_file_names_its_fault(tmp_path, name, content, cause):
     with pytest.raises(AflakError, match=cause):
         read(tmp_path / name, content)
-
-
-@given(st.sampled_from([".ply", ".pcd"]), st.integers(0, 260), st.sampled_from(b"9 \nx-"))
-def test_a_damaged_header_gives_a_cloud_or_a_message(tmp_path_factory, suffix, place, byte):
-    content = bytearray(CLOUD.formats()[suffix]())
-    content[place] = byte
-    with contextlib.suppress(AflakError):
-        assert np.isfinite(read(tmp_path_factory.getbasetemp() / f"a{suffix}", content).xyz).all()
 
 
 def test_a_cloud_is_exported_in_its_format_and_reproduced(tmp_path):

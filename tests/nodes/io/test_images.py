@@ -6,7 +6,7 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps
 
-from aflakpy import COLOUR_AXIS, AflakError
+from aflakpy import COLOUR_AXIS, AflakError, AflakWarning
 from aflakpy_nodes import io as nodes
 from tests.support.agreement import assert_agree
 from tests.support.files import file
@@ -79,3 +79,65 @@ def test_a_raw_file_gives_the_sensor_s_counts_or_linear_colour(tmp_path, monkeyp
     monkeypatch.setitem(sys.modules, "rawpy", None)
     with pytest.raises(AflakError, match=r'pip install "aflakpy\[raw\]"'):
         nodes.read_raw(file(tmp_path / "a.dng"))
+
+
+def test_frames_are_stacked_in_the_order_of_their_numbers(tmp_path):
+    for number in 10, 9, 100:
+        tifffile.imwrite(tmp_path / f"f{number}.tif", np.full((2, 2), number, np.uint8))
+    tifffile.imwrite(tmp_path / "f200.tif", np.full((2, 2), 2**24 + 1, np.int32))
+    assert nodes.read_image(file(tmp_path)).data[:, 0, 0].tolist() == [9, 10, 100, 2**24 + 1]
+
+
+@pytest.mark.parametrize("suffix", ["gif", "png", "webp"])
+def test_every_frame_of_an_animation_is_read(tmp_path, suffix):
+    first, *rest = (Image.new("RGB", (4, 3), (level, 0, 9)) for level in (10, 20, 30))
+    first.save(tmp_path / f"a.{suffix}", save_all=True, append_images=rest, lossless=True)
+    frames = nodes.read_image(file(tmp_path / f"a.{suffix}")).data
+    assert frames[..., 0, 0].tolist() == [[10, 0, 9], [20, 0, 9], [30, 0, 9]]
+
+
+@pytest.mark.parametrize(
+    ("mode", "suffix"), [("P", "png"), ("L", "png"), ("P", "gif"), ("L", "gif")]
+)
+def test_a_colour_that_stands_for_transparent(tmp_path, mode, suffix):
+    picture = Image.frombytes(mode, (3, 1), bytes([0, 1, 2]))
+    if mode == "P":
+        picture.putpalette([0, 0, 0, 1, 1, 1, 2, 2, 2])
+    picture.save(tmp_path / f"a.{suffix}", transparency=1)
+    ours = nodes.read_image(file(tmp_path / f"a.{suffix}"), grey=True)
+    assert_agree(ours.data, [[0, np.nan, 2]], atol=1e-5)
+
+
+def test_partial_transparency_is_mentioned_or_kept(tmp_path):
+    Image.new("LA", (1, 1), (7, 128)).save(tmp_path / "a.png")
+    with pytest.warns(AflakWarning, match='a.png has partly transparent.*"alpha"'):
+        assert nodes.read_image(file(tmp_path / "a.png")).data.item() == 7
+    assert nodes.read_image(file(tmp_path / "a.png"), alpha=True).data.ravel().tolist() == [7, 128]
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "webp"])
+@pytest.mark.parametrize("orientation", [3, 6, 7])
+def test_other_formats_are_turned_as_photographs_are(tmp_path, suffix, orientation):
+    picture = Image.fromarray((COLOURS >> 8).astype(np.uint8))
+    picture.getexif()[274] = orientation
+    picture.save(tmp_path / f"a.{suffix}", exif=picture.getexif(), lossless=True)
+    ours = nodes.read_image(file(tmp_path / f"a.{suffix}"))
+    assert_agree(upright(ours), ImageOps.exif_transpose(picture))
+
+
+def test_a_format_is_known_by_its_content(tmp_path):
+    for name, encode in ("a.tif", imagecodecs.png_encode), ("a.jpg", imagecodecs.jpeg2k_encode):
+        assert_agree(upright(nodes.read_image(file(tmp_path / name, encode(COLOURS)))), COLOURS)
+    Image.new("L", (2, 2)).save(tmp_path / "a.png", "EPS")
+    with pytest.raises(AflakError, match="a drawing in EPS"):
+        nodes.read_image(file(tmp_path / "a.png"))
+
+
+def test_cmyk_and_sky_coordinates_are_mentioned(tmp_path):
+    xmp = b"<avm:Spatial.ReferenceValue/>"
+    Image.new("CMYK", (8, 8), (255, 0, 0, 51)).save(tmp_path / "a.jpg", xmp=xmp, quality=100)
+    with pytest.warns(AflakWarning) as caught:
+        assert_agree(
+            nodes.read_image(file(tmp_path / "a.jpg")).data[:, 0, 0], [0, 204, 204], atol=1
+        )
+    assert ["AVM" in str(caught[0].message), "CMYK" in str(caught[1].message)] == [True, True]

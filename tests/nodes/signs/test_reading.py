@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from aflakpy import AflakError, InputFile, Table
+from aflakpy import AflakError, AflakWarning, InputFile, Table
 from aflakpy_nodes import signs
 from tests.support.agreement import assert_agree
 
@@ -63,3 +63,24 @@ def test_scaling_is_fitted_to_the_training_set_alone():
     expected = (other.items[0].frames - frames.mean(axis=0)) / frames.std(axis=0)
     assert_agree(scaled.items[0].frames, expected, rtol=1e-7, atol=1e-9)
     assert len(signs.standardise(training, variance=0.8).training.columns) < len(training.columns)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        ({"offsets": np.uint8([0, 4, 2])}, "must rise"),
+        ({"offsets": [0]}, "one more than"),
+        ({"labels": [0]}, "there are 2 recordings"),
+        ({"labels": [0, -1], "class_names": ["a", "b"]}, "label -1"),
+    ],
+)
+def test_bad_arrays_are_named(tmp_path, arrays, cause):
+    np.savez(tmp_path / "a.npz", **{"frames": np.ones((4, 2)), "offsets": [0, 2, 4]} | arrays)
+    with pytest.raises(AflakError, match=cause):
+        signs.read(InputFile(str(tmp_path / "a.npz")))
+
+
+def test_frames_after_the_last_offset_are_mentioned(tmp_path):
+    np.savez(tmp_path / "a.npz", frames=np.ones((5, 2)), offsets=[0, 2])
+    with pytest.warns(AflakWarning, match="3 rows"):
+        signs.read(InputFile(str(tmp_path / "a.npz")))

@@ -1,0 +1,4 @@
+"""Parsers of PLY and PCD files.
+
+Open3D is not used here: given a truncated file, it returns uninitialised memory as points.
+"""

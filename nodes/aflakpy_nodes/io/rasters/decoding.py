@@ -1,0 +1,116 @@
+"""Chooses a decoder by a file's first bytes, since pictures are often misnamed."""
+
+import io
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aflakpy import AflakError, ensure_room, progress
+from aflakpy_nodes.io.rasters.netpbm import MAGIC, decode_netpbm
+from aflakpy_nodes.io.rasters.raster import (
+    CMYK_NOTE,
+    Raster,
+    check_size,
+    interleaved,
+    notes_on_xmp,
+    white_of,
+)
+
+PICTURES = (
+    ".png", ".jpg", ".jpeg", ".jfif", ".jp2", ".tif", ".tiff", ".bmp", ".webp", ".gif",
+    ".pbm", ".pgm", ".ppm", ".pnm", ".pam", ".pfm",
+)  # fmt: skip
+_TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_ORIENTATION = 274  # the EXIF tag
+_PROGRAMS = ("EPS", "WMF")  # Pillow would have these run, by Ghostscript or by Windows
+_ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
+
+
+def decode(stream: IO[bytes], series: int = 1) -> Raster:
+    start = stream.read(4)
+    size = stream.seek(0, io.SEEK_END)
+    stream.seek(0)
+    if not start:
+        raise AflakError("it is empty")
+    if start in _TIFF:
+        from aflakpy_nodes.io.rasters.tiff import decode_tiff
+
+        return decode_tiff(stream, series)
+    if series > 1:
+        raise AflakError(f"it has 1 series, so none is number {series}")
+    ensure_room(2 * size, "It")
+    return decode_netpbm(stream.read()) if MAGIC.match(start) else _with_pillow(stream)
+
+
+def _with_pillow(stream: IO[bytes]) -> Raster:
+    from PIL import Image, UnidentifiedImageError
+
+    try:
+        picture = Image.open(stream)
+    except UnidentifiedImageError:
+        raise AflakError("it is damaged, or in no format of picture that is known") from None
+    if picture.format in _PROGRAMS:
+        raise AflakError(f"it is a drawing in {picture.format}. Save it as PNG or TIFF")
+    frames = getattr(picture, "n_frames", 1)
+    count = frames if picture.format in _ANIMATED else 1
+    samples = 3 if picture.mode == "P" else len(picture.getbands())
+    check_size(count * picture.width * picture.height * samples)
+    notes = notes_on_xmp(picture.info.get("xmp"))
+    if picture.mode == "CMYK":
+        notes += (CMYK_NOTE,)
+    if frames > count and picture.format != "MPO":  # a camera's JPEG, followed by its preview
+        notes += (f"holds {frames} pictures, of which only the first is read.",)
+    if count > 1:
+        pixels, orientation = _animation(picture, count), 1
+    elif picture.format in ("PNG", "JPEG2000"):
+        pixels, orientation = _deep(picture, stream)
+    else:
+        pixels, orientation = _samples(picture), picture.getexif().get(_ORIENTATION, 1)
+    outer = ("Frame",) if count > 1 else ()
+    return interleaved(
+        pixels, white_of(pixels.dtype), orientation=orientation, outer=outer, notes=notes
+    )
+
+
+def _deep(picture: Any, stream: IO[bytes]) -> tuple[NDArray[Any], int]:
+    """Pillow would keep only 8 bits of 16-bit colour."""
+    import imagecodecs
+
+    stream.seek(0)
+    content = stream.read()
+    try:
+        codec = imagecodecs.png_decode if picture.format == "PNG" else imagecodecs.jpeg2k_decode
+        pixels = np.atleast_3d(codec(content))
+    except (RuntimeError, ValueError) as error:
+        raise AflakError("it is truncated or damaged") from error
+    # To look for EXIF data that follow the pixels, Pillow decodes them all again.
+    has_exif = any(key in content for key in (b"eXIf", b"profile type exif", b"tiff:Orientation"))
+    return pixels, picture.getexif().get(_ORIENTATION, 1) if has_exif else 1
+
+
+def _samples(picture: Any) -> NDArray[Any]:
+    """Return `[y, x, sample]` of grey or RGB, and then any alpha."""
+    is_grey = picture.mode in ("1", "L", "LA", "La", "F") or picture.mode.startswith("I")
+    if picture.has_transparency_data:
+        picture = picture.convert("LA" if is_grey else "RGBA")
+    elif not is_grey and picture.mode != "RGB":
+        picture = picture.convert("RGB")
+    return np.atleast_3d(np.asarray(picture))
+
+
+def _animation(picture: Any, count: int) -> NDArray[Any]:
+    frames = []
+    for number in range(count):
+        progress(number, count)
+        picture.seek(number)
+        frames.append(_samples(picture))
+    if len({frame.shape for frame in frames}) > 1:  # a GIF may gain colour or alpha on the way
+        frames = [_as_rgba(frame) for frame in frames]
+    return np.stack(frames)
+
+
+def _as_rgba(frame: NDArray[Any]) -> NDArray[Any]:
+    samples = frame.shape[-1]
+    alpha = frame[..., -1] if samples in (2, 4) else np.full_like(frame[..., 0], 255)
+    return np.dstack([frame[..., [0, 1, 2] if samples > 2 else [0, 0, 0]], alpha])

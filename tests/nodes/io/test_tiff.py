@@ -1,0 +1,194 @@
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from aflakpy import COLOUR_AXIS, AflakError, AflakWarning
+from aflakpy_nodes import io as nodes
+from tests.support.agreement import assert_agree
+from tests.support.files import file
+
+PLANES = np.random.default_rng(0).integers(1, 65535, (5, 6, 8), dtype=np.uint16)
+PHOTOGRAPH = Image.fromarray(np.moveaxis(PLANES[:3] >> 8, 0, -1).astype(np.uint8))
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "a.tif"
+
+
+def read(path, **settings):
+    """With the top row first, as the file has it."""
+    return nodes.read_image(file(path), **settings).data[..., ::-1, :]
+
+
+def planes_of(picture):
+    return np.moveaxis(np.asarray(picture), -1, 0)
+
+
+@pytest.mark.parametrize("bands", [2, 3, 4, 5])
+@pytest.mark.parametrize("layout", ["contig", "separate"])
+@pytest.mark.parametrize("more", [{}, {"metadata": None, "tile": (16, 16), "byteorder": ">"}])
+def test_every_band_is_read_and_none_is_taken_for_colour_or_alpha(path, bands, layout, more):
+    planes = PLANES[:bands].copy()
+    planes[-1, 0, 0] = 0
+    stored = planes if layout == "separate" else np.moveaxis(planes, 0, -1)
+    tifffile.imwrite(path, stored, photometric="minisblack", planarconfig=layout, **more)
+    assert_agree(read(path), planes)
+    assert nodes.read_image(file(path)).axes[0].name == "Band"
+
+
+def test_bands_after_rgb_are_kept_and_only_alpha_blanks(path):
+    planes = PLANES.copy()
+    planes[3, 0, 0], planes[4], planes[4, 1, 1] = 0, 65535, 0
+    meanings = ["unspecified", "unassalpha"]
+    tifffile.imwrite(
+        path, planes, photometric="rgb", planarconfig="separate", extrasamples=meanings
+    )
+    assert_agree(read(path), np.where(planes[4] == 0, np.nan, planes[:4]))
+    assert_agree(read(path, alpha=True), planes)
+    assert nodes.read_image(file(path), alpha=True).axes[0].labels == (*"RGB", "Band 4", "Alpha")
+
+
+def test_colour_that_was_multiplied_by_its_alpha_is_restored(path):
+    stored = np.uint8([[[20, 10, 40, 51], [7, 8, 9, 255]]])
+    tifffile.imwrite(path, stored, photometric="rgb", extrasamples=["assocalpha"])
+    with pytest.warns(AflakWarning, match="partly transparent"):
+        assert_agree(read(path)[:, 0].T, [[100, 50, 200], [7, 8, 9]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("metadata", [{}, None])
+def test_appended_pages_keep_their_order_however_each_is_stored(path, metadata):
+    for number, plane in enumerate(PLANES):
+        compression = "zlib" if number % 2 else None
+        tifffile.imwrite(path, plane, append=True, compression=compression, metadata=metadata)
+    assert_agree(read(path), PLANES)
+
+
+def test_stacks_of_unequal_depth_are_joined(path):
+    for stack in PLANES[:2], PLANES[2:]:
+        tifffile.imwrite(path, stack, append=True, photometric="minisblack")
+    assert_agree(read(path), PLANES)
+
+
+@pytest.mark.parametrize("mode", ["P", "RGB"])
+def test_pillow_s_pages_of_colour(path, mode):
+    pages = [
+        page.convert(mode, palette=Image.Palette.ADAPTIVE)
+        for page in (PHOTOGRAPH, PHOTOGRAPH.point(lambda v: v // 2))
+    ]
+    pages[0].save(path, save_all=True, append_images=pages[1:])
+    assert_agree(read(path), [planes_of(page.convert("RGB")) for page in pages])
+    assert nodes.read_image(file(path)).axes[1] == COLOUR_AXIS
+
+
+@pytest.mark.parametrize("kind", ["imagej", "ome"])
+def test_a_microscope_s_axes_are_named(path, kind):
+    stack = np.arange(2 * 3 * 4 * 30, dtype=np.float32).reshape(2, 3, 4, 5, 6)
+    tifffile.imwrite(
+        path, stack, metadata={"axes": "TZCYX"}, photometric="minisblack", **{kind: True}
+    )
+    assert_agree(read(path), stack)
+    assert [a.name for a in nodes.read_image(file(path)).axes[:3]] == ["Time", "Depth", "Channel"]
+
+
+def test_pages_of_another_size_are_named_and_can_be_chosen(path):
+    for plane in PLANES[0], PLANES[1, :3, :4], PLANES[2]:
+        tifffile.imwrite(path, plane, append=True, metadata=None)
+    with pytest.warns(AflakWarning, match=r"2 series.*\(8 x 6, 4 x 3\)"):
+        found = read(path), read(path, series=2)
+    assert_agree(found[0], PLANES[[0, 2]])
+    assert_agree(found[1], PLANES[1, :3, :4])
+    with pytest.raises(AflakError, match="none is number 3"):
+        read(path, series=3)
+
+
+def test_a_preview_is_no_page_and_a_mask_blanks(path):
+    is_shown = PLANES[1] > 9000
+    with tifffile.TiffWriter(path) as tiff:
+        tiff.write(PLANES[0, ::2, ::2], subfiletype=1, metadata=None)
+        tiff.write(PLANES[0], metadata=None)
+        tiff.write(is_shown, subfiletype=4, photometric="mask", metadata=None)
+    assert_agree(read(path), np.where(is_shown, PLANES[0], np.nan))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "stored", "text"),
+    [
+        ("i2", -9999, "-9999"),
+        ("u1", 0, "0"),
+        ("f4", -9999.9, "-9999.9"),
+        ("f4", np.finfo("f4").min, "-3.40282e+38"),
+        ("f8", np.nan, "nan"),
+        ("f2", np.inf, ""),
+    ],
+)
+def test_no_data_is_blank(path, dtype, stored, text):
+    tags = [(42113, "s", 0, text)] if text else []
+    tifffile.imwrite(path, np.array([[stored, 7]], dtype), extratags=tags)
+    assert_agree(read(path), [[np.nan, 7]])
+
+
+def test_a_pure_colour_is_no_gap(path):
+    tifffile.imwrite(path, np.uint8([[[0, 0, 0], [9, 0, 0]]]), extratags=[(42113, "s", 0, "0")])
+    assert_agree(read(path)[:, 0].T, [[np.nan] * 3, [9, 0, 0]])
+
+
+def test_map_coordinates_are_not_left_out_in_silence(path):
+    tifffile.imwrite(path, PLANES[0], extratags=[(33922, "d", 6, (0, 0, 0, 5e5, 4e6, 0))])
+    with pytest.warns(AflakWarning, match="GeoTIFF"):
+        assert_agree(read(path), PLANES[0])
+
+
+def test_white_is_zero_looks_as_it_does_in_pillow(path):
+    tifffile.imwrite(path, np.asarray(PHOTOGRAPH)[..., 0], photometric="miniswhite")
+    with Image.open(path) as theirs, pytest.warns(AflakWarning, match="white as 0"):
+        assert_agree(read(path), theirs)
+
+
+def test_an_array_of_booleans_stays_as_it_was_saved(path):
+    tifffile.imwrite(path, PLANES[0] > 30000)
+    with pytest.warns(AflakWarning, match="read as stored"):
+        assert_agree(read(path), PLANES[0] > 30000)
+
+
+@pytest.mark.filterwarnings("ignore:.*is in CMYK")
+@pytest.mark.parametrize(
+    ("mode", "compression"),
+    [("CMYK", None), ("CMYK", "tiff_lzw"), ("YCbCr", None), ("YCbCr", "jpeg"), ("RGB", "jpeg")],
+)
+def test_other_colour_spaces_become_rgb_as_in_pillow(path, mode, compression):
+    stored = np.moveaxis(PLANES[: 4 if mode == "CMYK" else 3] >> 8, 0, -1).astype(np.uint8)
+    theirs = Image.frombytes(mode, PHOTOGRAPH.size, stored.tobytes())
+    theirs.save(path, compression=compression)
+    if compression == "jpeg":
+        with Image.open(path) as lossy:
+            theirs = lossy.convert("RGB")
+    assert_agree(read(path), planes_of(theirs.convert("RGB")), atol=1.5)
+
+
+def test_a_scanned_page_of_one_bit(path):
+    page = Image.fromarray(PLANES[0] > 30000)
+    page.save(path, compression="group4")
+    assert_agree(read(path), page)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"metadata": None}, {"imagej": True}, {"ome": True}, {"compression": "lzw"}]
+)
+def test_a_stack_cut_short_anywhere_is_refused_or_whole(path, options):
+    tifffile.imwrite(path, PLANES, photometric="minisblack", **options)
+    content, refusals = path.read_bytes(), 0
+    for length in range(8, len(content), 23):
+        path.write_bytes(content[:length])
+        try:
+            assert_agree(read(path), PLANES)
+        except AflakError:
+            refusals += 1
+    assert refusals >= PLANES.nbytes // 23
+
+
+def test_complex_numbers_are_refused(path):
+    tifffile.imwrite(path, PLANES[0].astype("c8"))
+    with pytest.raises(AflakError, match="not real numbers"):
+        read(path)
