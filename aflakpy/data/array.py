@@ -305,7 +305,7 @@ class Array:
                 if axis.beams is not None:
                     view = replace(view, beam=Beam.typical(axis.beams[as_slice(box[number])]))
                 if number not in kept:
-                    view = replace(view, header=remembering(self.header, axis, box[number]))
+                    view = replace(view, header=remembering(view.header, axis, box[number]))
                 if number not in kept and axis.kind == "FREQ":  # a brightness needs it
                     hertz = axis.centres[box[number][0]] * axis.unit.to(u.Hz)
                     view = view.with_card("FREQ", float(hertz), "[Hz] of this plane")

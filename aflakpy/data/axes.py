@@ -7,7 +7,7 @@ from aflakpy.data.astro.sky import SkyAxis
 from aflakpy.data.astro.spectral import SpectralAxis, as_slice
 from aflakpy.types.registry import value_type
 
-_STOKES = {  # by their codes in FITS
+STOKES_NAMES = {  # by their codes in FITS
     1: "I", 2: "Q", 3: "U", 4: "V", -1: "RR", -2: "LL", -3: "RL", -4: "LR",
     -5: "XX", -6: "YY", -7: "XY", -8: "YX",
 }  # fmt: skip
@@ -27,8 +27,12 @@ class LinearAxis:
 
     def stokes(self, planes: range) -> list[str]:
         """Return what each of these planes holds, if this is the Stokes axis."""
-        codes = (round(self.first + n * self.step) for n in planes if self.name == "STOKES")
-        return [_STOKES.get(code, str(code)) for code in codes]
+        if self.name != "STOKES":
+            return []
+        if self.labels:
+            return [self.labels[n] for n in planes]
+        codes = (round(self.first + n * self.step) for n in planes)
+        return [STOKES_NAMES.get(code, str(code)) for code in codes]
 
     def sliced(self, picks: range) -> Self:
         return replace(

@@ -207,8 +207,7 @@ def parsed_wcs(cards: Mapping[str, str | float], hdus: Sequence[Any] = ()) -> An
     try:
         with quietly():
             return WCS(header_of(cards), fits.HDUList([fits.PrimaryHDU(), *hdus]))
-    except (ValueError, LookupError, TypeError, RuntimeError, MemoryError) as error:
-        # wcslib reports some bad cards as a lack of memory.
+    except Exception as error:  # at a bad card it raises nearly anything, even MemoryError
         reason = (str(error).strip().splitlines() or ["they are not valid"])[-1].rstrip(".:")
         raise AflakError(f"wcslib refuses the coordinates ({reason})") from None
 

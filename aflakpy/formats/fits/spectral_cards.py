@@ -27,12 +27,12 @@ def rest_frequency(card: Lookup) -> float | None:
 
 
 def rest_frame(card: Lookup, name: str = "") -> str:
-    """Return the frame that SPECSYS names, or else the axis's name, as in VELO-LSR, or VELREF."""
+    """Return the frame that SPECSYS names, or else VELREF, or the axis's name, as in VELO-LSR."""
     by_source = (frame for key, frame in _SOURCE_VELOCITIES.items() if card(key))
     return (
         frame_named(card("SPECSYS"))
-        or _frame_in(name)
         or _frame_by_code(card)
+        or _frame_in(name)
         or _frame_in(card("VELDEF"))
         or (next(by_source, "") if _is_from_gildas(card) else "")
     )

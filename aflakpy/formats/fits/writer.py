@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -13,6 +14,7 @@ from aflakpy.data.array import Array
 from aflakpy.data.astro import lost_axis
 from aflakpy.data.astro.cards import Cards, as_ascii, header_of
 from aflakpy.data.astro.lookups import lookup_hdus
+from aflakpy.data.astro.sky import Sky
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.astro.wcs import WCS_TABLE, described, wcs_cards
 from aflakpy.data.axes import LinearAxis
@@ -21,6 +23,7 @@ from aflakpy.data.units import unit_to_text
 from aflakpy.formats.fits.correlation import COUNT_CARD, EXTENSION, NOTE_CARD, ORIGINS_CARD
 from aflakpy.formats.fits.hdus import BLOCK
 from aflakpy.runtime.blocks import Slices, each_block, slabs
+from aflakpy.runtime.context import warn
 from aflakpy.types.aliases import Floats
 
 RECORD_EXTENSION = "PROVENANCE"
@@ -33,7 +36,8 @@ def write_fits(array: Array, stream: BinaryIO, record: str = "") -> None:
     """
     if not array.ndim:
         array = array.derive(array.data.reshape(1), axes=(LinearAxis(),), variance=array.variance)
-    wcs, table = wcs_cards(array.axes, array.sky)
+    sky = _storable_sky(array)
+    wcs, table = wcs_cards(array.axes, sky)
     beams = array.spectral.beams if array.spectral else None
     about = described(array.header, array.beam if beams is None else None)
     about |= {} if beams is None else {"CASAMBM": True}
@@ -56,7 +60,7 @@ def write_fits(array: Array, stream: BinaryIO, record: str = "") -> None:
         _write_header(stream, extension | meaning | _unit_card(array.unit**2) | wcs)
         _write_pixels(stream, array.shape, np.dtype(np.float64), array.read_variance)
         _write_correlation(stream, correlation, array.ndim)
-    for hdu in lookup_hdus(array.sky.lookups if array.sky else ()):
+    for hdu in lookup_hdus(sky.lookups if sky else ()):
         stream.write(hdu.header.tostring().encode("ascii"))
         _write_pixels(stream, hdu.shape, hdu.data.dtype, hdu.data.__getitem__)
     if table is not None:
@@ -65,6 +69,17 @@ def write_fits(array: Array, stream: BinaryIO, record: str = "") -> None:
         _write_beams(stream, beams)
     if record:
         _write_record(stream, record.encode("ascii"))
+
+
+def _storable_sky(array: Array) -> Sky | None:
+    if array.ndim == 2 or not (array.sky and array.sky.lookups):
+        return array.sky
+    largest = max(float(np.abs(lookup.offsets).max()) for lookup in array.sky.lookups)
+    warn(
+        f"The sky's tables of distortion, of up to {largest:.2f} pixels, are left out: astropy "
+        "cannot open a cube that has them."
+    )
+    return replace(array.sky, lookups=())
 
 
 def _write_correlation(stream: BinaryIO, correlation: Correlation, ndim: int) -> None:

@@ -82,6 +82,8 @@ class Coordinates:
     def _say_what_is_left_out(self, numbers: list[int]) -> None:
         cards = self._cards
         long = [n for n in numbers if self.hdu.shape[-n] > 1]
+        if sum(bool(CELESTIAL.fullmatch(cards.text(f"CTYPE{n}").upper())) for n in long) == 2:
+            return  # a sky that could not be used, which has been said
         names = {cards.text(f"CTYPE{n}").upper().rstrip("- ") for n in long}
         if any(pair <= names for pair in _BARE_PAIRS):
             warn("The image has no place on the sky: CTYPE names no projection, such as -TAN.")

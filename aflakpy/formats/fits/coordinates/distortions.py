@@ -53,7 +53,7 @@ def plate_cards(cards: WcsCards) -> Cards:
     stated = {key[0]: cards.get(key[0]) for key in cards.matching(_PLATE)}
     plate = parsed_wcs({"CNPIX1": 0, "CNPIX2": 0} | stated).wcs
     matrix = plate.get_pc() * plate.get_cdelt()[:, None]
-    if not np.isfinite(matrix).all() or not np.linalg.det(matrix):
+    if not np.isfinite([*matrix, plate.crpix]).all() or not np.linalg.det(matrix):
         raise AflakError("its plate solution is not valid")
     linear = np.mgrid[-1:1:9j, -1:1:9j].reshape(2, -1) * _PLATE_RADIUS
     true = plate.p2s(np.linalg.solve(matrix, linear).T + plate.crpix, 1)["imgcrd"].T

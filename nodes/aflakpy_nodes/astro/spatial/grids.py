@@ -19,15 +19,16 @@ from aflakpy import (
     Sky,
     blocks,
     brightness,
+    ensure_room,
     node,
     quietly,
-    require,
     warn,
 )
 from aflakpy_nodes.astro.spatial.beams import turned
 from aflakpy_nodes.astro.spatial.overlaps import overlaps
 
 _PROBES = 32  # new pixels over which the sharing of noise is averaged
+_FAR = 1e9  # pixels, for a place that a projection does not reach
 _FINER = 0.75  # in area: below this, the old pixels would show as steps in an average by area
 
 
@@ -89,8 +90,7 @@ def reproject(
     """Put an image or a cube on another's grid of the sky.
 
     The flux is kept: values per pixel, whether or not their unit says /pixel, are scaled to the new
-    pixels. The beam's angle follows the frame. Blanks do not spread. Interpolation needs an extra:
-    pip install "aflakpy[reproject]".
+    pixels. The beam's angle follows the frame. Blanks do not spread.
 
     Parameters
     ----------
@@ -161,19 +161,34 @@ def _mover(
 ) -> Callable[[NDArray[Any]], Floats]:
     """Return a function that puts a stack of images with no blanks on the new grid."""
     if method == "exact":
-        areas = overlaps(old, old_shape, new, shape)
-        return lambda images: np.reshape(
-            (areas @ images.reshape(-1, areas.shape[1]).T).T, (*images.shape[:-2], *shape)
-        )
-    interpolate = require("reproject", extra="reproject").reproject_interp
-    options = {"order": method.replace("nearest", "nearest-neighbor"), "return_footprint": False}
+        weights = overlaps(old, old_shape, new, shape)
+    else:
+        weights = _interpolation(old, old_shape, new, shape, method)
+    return lambda images: np.reshape(
+        (weights @ images.reshape(-1, weights.shape[1]).T).T, (*images.shape[:-2], *shape)
+    )
 
-    def moved(images: NDArray[Any]) -> Floats:
-        with quietly():
-            pair, wanted = (images.astype(np.float64), old.wcs), (*images.shape[:-2], *shape)
-            return np.asarray(interpolate(pair, new.wcs, wanted, **options))
 
-    return moved
+def _interpolation(
+    old: Sky, old_shape: tuple[int, ...], new: Sky, shape: tuple[int, ...], method: str
+) -> Any:
+    """Return a sparse matrix of weights: a row for each new pixel, and a column for each old."""
+    from scipy.sparse import coo_array, vstack
+
+    ensure_room(100 * shape[0] * shape[1], "The new grid")
+    height, width = old_shape
+
+    def work(block: blocks.Block) -> Any:
+        y, x = np.mgrid[block.index].reshape(2, -1)
+        rows, columns, weights = _taps(new, old, method, 1, y, x)
+        y, x = ((weights * each).sum(axis=1) for each in (rows, columns))
+        is_inside = (np.minimum(x, y) >= -0.5) & (x <= width - 0.5) & (y <= height - 0.5)
+        sources = rows.clip(0, height - 1) * width + columns.clip(0, width - 1)
+        targets = np.flatnonzero(is_inside).repeat(weights.shape[1])
+        entries = weights[is_inside].ravel(), (targets, sources[is_inside].ravel())
+        return coo_array(entries, (len(y), height * width))
+
+    return vstack(list(blocks.each_block(work, blocks.slabs(shape, cost=16)))).tocsr()
 
 
 def _growth(old: Sky, new: Sky, shape: tuple[int, ...]) -> float:
@@ -195,7 +210,8 @@ def _taps(
     """Return the old rows and columns that each new pixel is made from, with their weights."""
     count = min(math.ceil(8 * scale), 48) if method == "exact" else 1  # points across a new pixel
     up, across = ((np.indices((count, count)) + 0.5) / count - 0.5).reshape(2, -1)
-    x, y = np.nan_to_num(new.onto(old, x[..., None] + across, y[..., None] + up))
+    places = new.onto(old, x[..., None] + across, y[..., None] + up)
+    x, y = np.nan_to_num(places, nan=-_FAR).clip(-_FAR, _FAR)
     if method != "bilinear":
         return np.rint(y).astype(np.intp), np.rint(x).astype(np.intp), np.full(x.shape, count**-2.0)
     rows, columns = np.floor(y) + np.array([0, 0, 1, 1]), np.floor(x) + np.array([0, 1, 0, 1])
