@@ -88,7 +88,7 @@ class Sky:
         """Degrees per pixel, from (x, y) to the projection plane."""
         rows = [[self.cards[f"{self._matrix_name}{i}_{j}"] for j in (1, 2)] for i in (1, 2)]
         scales = [[self.cards.get(f"CDELT{i}", 1) if "PC1_1" in self.cards else 1] for i in (1, 2)]
-        return np.array(rows, dtype=float) * np.array(scales, dtype=float)
+        return np.asarray(np.array(rows, dtype=float) * np.array(scales, dtype=float))
 
     @property
     def _matrix_name(self) -> str:

@@ -88,7 +88,9 @@ class Tiles:
             return self._raw.read(tiles + parts)
         packed = self._raw.read((*tiles, range(self._layout[-1])))
         bits = np.unpackbits(packed, -1, math.prod(self._tile), "little").view(bool)
-        return bits.reshape(*map(len, tiles), *self._tile)[(..., *box_index(parts))]
+        return bits.reshape(*map(len, tiles), *self._tile)[
+            (slice(None),) * len(tiles) + box_index(parts)
+        ]
 
 
 class CasaSource:

@@ -136,8 +136,9 @@ def _checked(surface: str) -> str:
     form, across, up, mixing = map(int, (numbers + [0] * 4)[:4])
     if form in (1, 2, 3) and 0 < min(across, up) <= max(across, up) <= _HIGHEST_ORDER:
         powers = [(i, j) for i in range(across) for j in range(up)]
-        kept = {0: lambda i, j: not i * j, 2: lambda i, j: i + j < max(across, up)}.get(mixing)
-        if len(numbers) - 8 == sum(kept is None or kept(i, j) for i, j in powers):
+        unmixed = across + up - 1
+        half = sum(i + j < max(across, up) for i, j in powers)
+        if len(numbers) - 8 == {0: unmixed, 1: len(powers), 2: half}.get(mixing):
             return " ".join(map(repr, map(float, numbers)))
     raise AflakError("its WAT cards do not hold a whole surface")
 

@@ -94,6 +94,7 @@ def _functions(numbers: list[float], pixels: Floats) -> Iterator[Floats]:
             raise ValueError
         return taken
 
+    values: Floats
     for weight in rest:
         zero, form, size = take(3)
         if form == 5:  # a wavelength for each pixel
