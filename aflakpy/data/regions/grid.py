@@ -11,7 +11,14 @@ import numpy as np
 from aflakpy.data.array import Array
 from aflakpy.data.astro.sky import Sky, SkyAxis
 from aflakpy.data.axes import LinearAxis
-from aflakpy.data.regions.planes import celestial_frame, in_frame, lengths, steps_to
+from aflakpy.data.regions.planes import (
+    ARCSEC_PER_RADIAN,
+    QUARTER_TURN,
+    celestial_frame,
+    in_frame,
+    lengths,
+    steps_to,
+)
 from aflakpy.data.regions.shape import EQUATORIAL_FRAMES, SKY_FRAMES
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.library_warnings import quietly
@@ -19,7 +26,6 @@ from aflakpy.types.aliases import Floats
 
 _FRAMES = {"GLON": "galactic", "ELON": "ecliptic", "SLON": "supergalactic"}
 _NARROW = 10 * 3600  # arcseconds from the middle: such a field has no seam and no horizon
-_QUARTER_TURN = 90 * 3600
 
 
 @dataclass(frozen=True)
@@ -69,9 +75,10 @@ class Grid:
         if source == target:
             return points
         with quietly(), np.errstate(all="ignore"):
+            if source in SKY_FRAMES and target in SKY_FRAMES:
+                return self._reframed(points, source, target)
             if source in SKY_FRAMES:
-                points = self._reframed(points, source, "wcs")
-                points = points if target in SKY_FRAMES else self._to_pixels(points)
+                points = self._to_pixels(self._reframed(points, source, "wcs"))
             else:
                 points = _applied(self._physical, points) if source == "physical" else points
                 points = self._to_world(points) if target in SKY_FRAMES else points
@@ -113,7 +120,7 @@ class Grid:
     def _reframed(self, points: Floats, source: str, target: str) -> Floats:
         if source == target:
             return points
-        if self._own_frame is None:
+        if "wcs" in (source, target) and self._own_frame is None:
             raise AflakError(
                 f"The image's coordinates, {' and '.join(self._sky.names)}, are in no frame that "
                 f"{target if source == 'wcs' else source} converts to. Give the region in pixels, "
@@ -132,17 +139,19 @@ class Grid:
         return steps_to("wcs", self._to_world(self.middle[None])[0], world)
 
     def _to_pixels(self, world: Floats) -> Floats:
-        """A distortion may have no inverse away from its image, where a flat sky stands in."""
+        """A distortion may have no inverse away from its image, where a tangent plane stands in."""
         steps, pixels = self._from_middle(world), np.full(world.shape, np.nan)
         distance = lengths(steps)
         is_near = ~(distance > 1.2 * self.radius)
-        for some in is_near, ~is_near:
+        for some in is_near, ~is_near & (distance < 3 * self.radius):
             if some.any():
                 pixels[some] = self._inverted(world[some])
-        is_lost = np.isnan(pixels[..., 0]) & (distance < _QUARTER_TURN)
+        is_lost = np.isnan(pixels[..., 0]) & (distance < QUARTER_TURN)
         if is_lost.any() and self.radius < math.inf:
             scale = self._from_middle(self._to_world(self.middle + np.eye(2)))
-            pixels[is_lost] = self.middle + steps[is_lost] @ np.linalg.pinv(scale)
+            angle = distance[is_lost, None] / ARCSEC_PER_RADIAN
+            flat = steps[is_lost] * np.sinc(angle / np.pi) / np.cos(angle)
+            pixels[is_lost] = self.middle + flat @ np.linalg.pinv(scale)
         return pixels
 
     def _inverted(self, world: Floats) -> Floats:

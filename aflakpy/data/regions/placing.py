@@ -13,7 +13,7 @@ import numpy as np
 
 from aflakpy.data.regions.coverage import filled, pixel_runs
 from aflakpy.data.regions.grid import Grid
-from aflakpy.data.regions.planes import lengths, stepped, steps_to
+from aflakpy.data.regions.planes import QUARTER_TURN, lengths, stepped, steps_to
 from aflakpy.data.regions.shape import FARTHEST, SKY_FRAMES, Shape
 from aflakpy.runtime.context import progress
 from aflakpy.runtime.errors import AflakError
@@ -54,6 +54,17 @@ def on_sky(shapes: Sequence[Shape], grid: Grid, frame: str) -> list[Shape]:
                     raise AflakError(f"The shape {str(moved[n])[:80]} reaches off the sky.")
                 moved[n] = found
     return moved
+
+
+def reframed(shape: Shape, frame: str) -> Shape:
+    """Return a shape on the sky in another frame, which turns it and keeps its sizes."""
+    grid, rest = Grid((1, 1)), shape.sizes
+    if shape.sizes:
+        [matrix] = _local_maps(grid, shape.frame, frame, shape.vertices, np.ones(1))[1]
+        angle = shape.figure.angle + math.degrees(math.atan2(matrix[1, 0], matrix[0, 0]))
+        rest = shape.figure._replace(angle=angle).described()[1]
+    positions = grid.convert(shape.vertices, shape.frame, frame).ravel().tolist()
+    return replace(shape, numbers=(*positions, *rest), frame=frame)
 
 
 def in_own_units(shapes: Sequence[Shape], grid: Grid) -> list[Shape]:
@@ -185,31 +196,30 @@ def _bent(shape: Shape, grid: Grid) -> list[Shape]:
         return []
     frame, origin = shape.frame, shape.vertices[0]
     if shape.sizes:
-        reach = shape.figure.reach
+        is_small = shape.figure.reach < 200 * grid.pixel_size
+        steps = shape.figure.outlines(_SIDES if is_small else 4 * _SIDES)
     else:
-        reach = float(lengths(steps_to(frame, origin, shape.vertices)).max())
-    if grid.radius < math.inf:
-        middle = grid.convert(grid.middle[None], "pixel", frame)
-        if lengths(steps_to(frame, origin, middle))[0] > 1.1 * grid.radius + reach:
-            return []
-    if shape.sizes:
-        sides = _SIDES if reach < 200 * grid.pixel_size else 4 * _SIDES
-        corners = [stepped(frame, origin, path) for path in shape.figure.outlines(sides)]
-    else:
-        corners = [np.vstack([shape.vertices, shape.vertices[:1]])]
-    longest = min(grid.radius / 32, 10 * grid.pixel_size)
-    edges = [_subdivided(frame, path, max(longest, grid.pixel_size)) for path in corners]
-    paths = [grid.convert(path, frame, "pixel") for path in edges]
-    leap = max(lengths(np.diff(path, axis=0)).max() for path in paths)
-    is_whole = all(np.isfinite(path).all() for path in paths) and reach < 90 * 3600
-    if is_whole and (grid.radius < math.inf or leap < max(grid.size) / 4):
-        return [_polygon(np.clip(_joined(paths), -FARTHEST, FARTHEST), "pixel", shape.sign)]
-    return _sampled(shape, grid, [steps_to(frame, origin, path) for path in edges])
+        steps = [steps_to(frame, origin, np.vstack([shape.vertices, origin]))]
+    reach = lengths(steps[0]).max()
+    middle = grid.convert(grid.middle[None], "pixel", frame)[0]
+    if lengths(steps_to(frame, origin, middle)) > 1.1 * grid.radius + reach:
+        return []
+    if reach < QUARTER_TURN:
+        edges = [_subdivided(frame, stepped(frame, origin, path), grid, middle) for path in steps]
+        paths = [grid.convert(path, frame, "pixel") for path in edges]
+        leap = np.max([lengths(np.diff(path, axis=0)).max() for path in paths])
+        if leap < (math.inf if grid.radius < math.inf else max(grid.size) / 4):
+            return [_polygon(np.clip(_joined(paths), -FARTHEST, FARTHEST), "pixel", shape.sign)]
+        steps = [steps_to(frame, origin, path) for path in edges]
+    return _sampled(shape, grid, steps)
 
 
-def _subdivided(frame: str, path: Floats, longest: float) -> Floats:
+def _subdivided(frame: str, path: Floats, grid: Grid, middle: Floats) -> Floats:
+    """Cut the edges that may pass over the image into short pieces."""
     steps = steps_to(frame, path[:-1], path[1:])
+    longest = max(min(grid.radius / 32, 10 * grid.pixel_size), grid.pixel_size)
     counts = np.clip(np.ceil(lengths(steps) / longest), 1, _MOST_PIECES).astype(np.intp)
+    counts[lengths(steps_to(frame, middle, path[:-1])) > 2 * grid.radius + lengths(steps)] = 1
     edge = np.repeat(np.arange(len(steps)), counts)
     share = (np.arange(len(edge)) - (np.cumsum(counts) - counts)[edge]) / counts[edge]
     points = stepped(frame, path[edge], steps[edge] * share[:, None])

@@ -13,6 +13,7 @@ from aflakpy.data.regions.shape import SKY_FRAMES
 from aflakpy.types.aliases import Floats
 
 ARCSEC_PER_RADIAN = 180 * 3600 / np.pi
+QUARTER_TURN = 90 * 3600
 
 
 def stepped(frame: str, origins: ArrayLike, steps: ArrayLike) -> Floats:

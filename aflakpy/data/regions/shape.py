@@ -2,6 +2,7 @@
 
 import decimal
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -133,7 +134,7 @@ class Shape:
         """The positions as (x, y) pairs."""
         return np.array(self.positions, dtype=np.float64).reshape(-1, 2)
 
-    @property
+    @cached_property
     def figure(self) -> Figure:
         """What lies about the centre, for the kinds that have one."""
         return Figure.of(self.kind, self.sizes, self.angles)

@@ -1,5 +1,6 @@
 """The text of regions, which is DS9's. What is typed differs only in starting in pixels from 0."""
 
+import contextlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -29,6 +30,14 @@ _OTHER_FRAMES = re.compile(r"linear|amplifier|detector|wcs[0a-z]")
 _ALIASES = {"rotbox": "box", "pie": "sector"}
 _PANDAS = {"panda": "sector", "epanda": "ellipse_sector", "bpanda": "box_sector"}
 _NO_AREA = ("text", "vector", "ruler", "compass", "projection", "segment")
+_OF_DATE = (
+    "Ecliptic coordinates are taken for J2000. DS9 writes them for the date of its image, which "
+    'moves them by 50" a year, so regions drawn there are better saved in icrs.'
+)
+_TURNED_TWICE = (
+    "The sectors of an epanda or bpanda on the sky are counted from its first axis. DS9 also turns "
+    "them by the angle of north on its image, so if north was not up, save it in image coordinates."
+)
 
 _QUOTED = r"""\{[^{}]*\}|(?<![\d.'])"[^"]*"|(?<![\d.'])'[^']*'"""
 _WORD = re.compile(r"\s*([-+!]|[&*]\s*!)?\s*([a-z]\w*)(\s+point\b)?", re.IGNORECASE | re.ASCII)
@@ -82,6 +91,10 @@ class _Parser:
         self._is_typed, self._listing = is_typed, Listing()
         self._frame = ""  # until one is stated
         self._defaults: dict[str, str] = {}
+
+    @property
+    def _stated(self) -> str:
+        return self._frame or ("pixel" if self._is_typed else "physical")
 
     def parse(self, text: str) -> Listing:
         for number, line in enumerate(text.translate(TYPOGRAPHY).split("\n"), 1):
@@ -145,23 +158,31 @@ class _Parser:
                 f"Its coordinates are {self._frame}, which are not supported. Save the regions in "
                 "image, physical or sky coordinates."
             )
+        if self._stated == "pixel":
+            with contextlib.suppress(ValueError, AflakError):  # a lasso has a million numbers
+                numbers = tuple(map(float, arguments.replace(",", " ").split()))
+                return [Shape(name, numbers, sign=sign)]
         count = _COUNT.search(arguments) if "=" in arguments else None
         words = _SPACED_UNIT.sub("", _COUNT.sub("", arguments) if count else arguments)
         values = list(map(measure, words.replace(",", " ").split()))
         split = 2 if name in _PANDAS or KINDS[name].sizes else len(values)
         frame, positions = self._positions(values[:split], values[split:])
+        if frame == "ecliptic":
+            self._listing.notes[_OF_DATE] = None
         if split >= len(values):
             return [Shape(name, positions, frame, sign)]
         shapes = []
         for kind, sizes, angles in _parts(name, values[split:], int(count[1]) if count else None):
             unit, numbers = sizes_in(frame, sizes)
             shapes.append(Shape(kind, (*positions, *numbers, *angles), frame, sign, unit))
+        if name in ("epanda", "bpanda") and frame in SKY_FRAMES and _sweep(*values[2:4]) < 360:
+            self._listing.notes[_TURNED_TWICE] = None
         return shapes
 
     def _positions(
         self, values: Sequence[Measure], rest: Sequence[Measure]
     ) -> tuple[str, tuple[float, ...]]:
-        stated = self._frame or ("pixel" if self._is_typed else "physical")
+        stated = self._stated
         on_sky = stated if stated in SKY_FRAMES else "icrs"
         units = {value.unit for value in values}
         frames = {on_sky if unit in ("deg", "arcsec") else unit or stated for unit in units}
@@ -231,19 +252,22 @@ def _cells(name: str, values: list[Measure]) -> Iterator[Part]:
     if len(values) not in ((6,) if width == 1 else (8, 9)):
         sizes = "inner, outer, rings" if width == 1 else "two inner, two outer, rings, angle"
         raise AflakError(f"Write {name}(x, y, start, stop, sectors, {sizes}).")
-    start, stop, sectors = angle_of(values[0]), angle_of(values[1]), values[2].number
+    start, sweep, sectors = angle_of(values[0]), _sweep(*values[:2]), values[2].number
     inner, outer = values[3 : 3 + width], values[3 + width : 3 + 2 * width]
     rings, *turned = values[3 + 2 * width :]
     turn = [] if width == 1 else [angle_of(turned[0]) if turned else 0.0]
     if not (sectors >= 1 and 1 <= rings.number <= _MOST_PARTS / sectors):
         raise AflakError(f"A {name} has from 1 to {_MOST_PARTS:,} cells.")
-    sweep = (stop - start) % 360
-    # DS9 writes a whole turn with rounded ends, as in 317.398 to 677.399.
-    sweep = sweep if sweep > 0.005 else 360.0
     ends = np.linspace(start, start + sweep, int(sectors) + 1).tolist()
     for near, far in pairwise(_between(inner, outer, int(rings.number))):
         for arc in pairwise(ends):
             yield _PANDAS[name], [*near, *far], [*turn, *arc]
+
+
+def _sweep(start: Measure, stop: Measure) -> float:
+    """DS9 writes a whole turn with rounded ends, as in 317.398 to 677.399."""
+    sweep = (angle_of(stop) - angle_of(start)) % 360
+    return sweep if sweep > 0.005 else 360.0
 
 
 def _between(inner: list[Measure], outer: list[Measure], count: int) -> list[list[Measure]]:

@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from aflakpy.data.regions.quantities import TYPOGRAPHY, Measure, angle_of, measure
 from aflakpy.data.regions.shape import SKY_FRAMES, Shape
 from aflakpy.data.regions.syntax import MOST_SHAPES, Listing, sizes_in
@@ -114,5 +116,6 @@ def _between_corners(frame: str, x1: float, y1: float, x2: float, y2: float) -> 
         across, y = (x2 - x1 + 180) % 360 - 180, (y1 + y2) / 2
         width = abs(across) * math.cos(math.radians(y % 360))
         return (x1 + across / 2) % 360, y, 3600 * abs(width), 3600 * abs(y2 - y1), 0.0
-    x1, y1, x2, y2 = ((n + 0.5) // 1 for n in (x1, y1, x2, y2))  # CASA takes the corners' pixels
-    return (x1 + x2) / 2, (y1 + y2) / 2, abs(x2 - x1) + 1, abs(y2 - y1) + 1, 0.0
+    # CASA takes the whole of each pixel whose centre is in the box or on its edge.
+    low, high = np.ceil([min(x1, x2), min(y1, y2)]), np.floor([max(x1, x2), max(y1, y2)])
+    return *((low + high) / 2).tolist(), *(high - low + 1).tolist(), 0.0

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 
 from aflakpy.data.region import Region, Shape
 from aflakpy.data.regions.coverage import pixel_runs
+from aflakpy.data.regions.placing import reframed
 from aflakpy.data.regions.syntax import PUT_BACK
 
 _HEADER = "# Region file format: DS9 version 4.1"
+# DS9 lacks the one, and takes the other for the date of whichever image it shows.
+_UNSAFE_FRAMES = ("supergalactic", "ecliptic")
 _PANDAS = {"sector": "panda", "ellipse_sector": "epanda", "box_sector": "bpanda"}
 
 
@@ -25,6 +28,8 @@ def _as_ds9_has_it(shape: Shape) -> Iterator[Shape]:
     if shape.kind == "pixels":
         for low, _, high, _ in pixel_runs(shape.vertices):
             yield Shape("box", (*(low + high) / 2, *high - low, 0), sign=shape.sign)
+    elif shape.frame in _UNSAFE_FRAMES:
+        yield reframed(shape, "icrs")
     else:
         yield shape
 

@@ -48,9 +48,9 @@ def _span(pen: Pen, span: Span, area: Rect, colour: c.Colour, is_lit: bool) -> N
 
 
 def _outline(pen: Pen, outline: Outline, area: Rect, colour: c.Colour, is_lit: bool) -> None:
-    for index, (shape, pieces) in enumerate(
-        zip(outline.region.shapes, outline.pieces, strict=True)
-    ):
+    numbers = outline.in_sight()
+    for index in numbers[:: 1 + len(numbers) // _MOST_RUNS]:
+        shape, pieces = outline.region.shapes[index], outline.pieces[index]
         for kind, paths in pieces:
             if kind == "pixels":
                 seen = [run for run in paths if Rect.between(run[0], run[2]).touches(area)]
@@ -64,9 +64,7 @@ def _outline(pen: Pen, outline: Outline, area: Rect, colour: c.Colour, is_lit: b
             if shape.sign == "-":  # struck through, as in DS9
                 slant = paths[0] @ (1, -1)
                 _stroke(pen, paths[0][[slant.argmin(), slant.argmax()]].tolist(), c.ERROR, False)
-        for grip, at in (
-            outline.grips(index) if pieces and (is_lit or shape.kind != "polygon") else ()
-        ):
+        for grip, at in outline.grips(index) if is_lit or shape.kind != "polygon" else ():
             pen.circle(at, 2.5 if grip.adds_vertex else 4, colour, c.BLACK)
 
 

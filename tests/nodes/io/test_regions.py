@@ -1,11 +1,15 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+import regions
 
-from aflakpy import AflakError
+from aflakpy import AflakError, AflakWarning
 from aflakpy.formats.fits import open_fits
 from aflakpy_nodes import io as nodes
 from tests.support.cubes import write_cube
 from tests.support.files import file
+from tests.support.skies import cards, image
 
 
 def test_ds9_regions_in_pixels_and_on_the_sky(tmp_path):
@@ -21,22 +25,112 @@ polygon(1,1,4,1,4,5)
 icrs
 circle(02:00:00,+60:00:00,0.72")
 """
-    shapes = nodes.read_regions(file(tmp_path / "a.reg", text), cube).shapes
+    with pytest.warns(AflakWarning, match="left out of the region: 1 text"):
+        shapes = nodes.read_regions(file(tmp_path / "a.reg", text), cube).shapes
     assert [shape.kind for shape in shapes] == ["box", "ellipse", "polygon", "circle"]
     expected = (2, 3, 2, 6, 30), (2, 3, 5, 2, 10), (0, 0, 3, 0, 3, 4), (1, 2, 2)
     for shape, numbers in zip(shapes, expected, strict=True):
         assert shape.numbers == pytest.approx(numbers, abs=1e-5)
 
 
+@pytest.fixture
+def read(tmp_path):
+    return lambda text, **options: nodes.read_regions(file(tmp_path / "a.reg", text), **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "same"),
+    [
+        ("circle(10,10,3)", "physical; circle(10, 10, 3)"),
+        ("IMAGE;circle 10 10 3;box point 4 5", "circle(9, 9, 3); point(3, 4)"),
+        (
+            "image\r\nbox(1,1,2,3) # text={a; b} color=#0f0; point(2,2)",
+            "box(0, 0, 2, 3, 0); point(1, 1)",
+        ),
+        ("image\ncircle(1,1,2) # a star; no background", "circle(0, 0, 2)"),
+        ("image\ncircle(1,1,2) # text={background}\n# circle(5,5,5)", "circle(0, 0, 2)"),
+        ("image\ncircle(1,1,2)\ncircle(1,1,1) # include=0", "circle(0, 0, 2); -circle(0, 0, 1)"),
+        ("image\n-circle(1,1,1)\n+circle(1,1,2)", "-circle(0, 0, 1); circle(0, 0, 2)"),
+        ("image\nannulus(1,1,0,2,5)", "annulus(0, 0, 0, 2); annulus(0, 0, 2, 5)"),
+        ("image\nannulus(1,1,2,6,n=2)", "annulus(0, 0, 2, 4); annulus(0, 0, 4, 6)"),
+        (
+            "image\n# composite(1,1,0) || composite=1\npoint(1,1) || # point=x\npoint(2,2)",
+            "point(0, 0); point(1, 1)",
+        ),
+        ("j2000; circle(150,2,0.001)", 'fk5; circle(150, 2, 3.6")'),
+        ("rotbox(10:00:00,-02:30:00,1',0.5',19)", 'icrs; box(150, -2.5, 60", 30", 19)'),
+        (
+            "pie(9,9,1,2,0,90)-circle(9,9,1)",
+            "physical; sector(9, 9, 1, 2, 0, 90); -circle(9, 9, 1)",
+        ),
+        ("field()&!circle(9,9,1)", "physical; -circle(9, 9, 1)"),
+    ],
+)
+def test_the_forms_that_ds9_and_ciao_write(read, text, same):
+    assert str(read(text)) == same
+
+
+def test_a_background_is_apart_from_its_source_and_shares_its_exclusions(read):
+    text = """image
+circle(11,11,3)
+circle(11,11,9) # color=red background
+-circle(11,11,4) # background
+-point(18,11)"""
+    with pytest.warns(AflakWarning, match="background are left out"):
+        assert read(text).weights((30, 30)).sum() == pytest.approx(9 * np.pi)
+    assert read(text, part="background").weights((30, 30)).sum() == pytest.approx(65 * np.pi - 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "same", "said"),
+    [
+        ("image\npoint(1,1) # background", "point(0, 0)", "only background"),
+        ("ecliptic\npoint(1,1)", "ecliptic; point(1, 1)", "date of its image"),
+        ("image\n-point(1,1)", "-point(0, 0)", "whole field without"),
+        (
+            'image\npoint(1,1)\ntext 1 2 {a; (b)}\nvector(1,2,3",4)\n# ruler(1,2,3,4) ruler=image',
+            "point(0, 0)",
+            "1 text, 1 vector, 1 ruler",
+        ),
+    ],
+)
+def test_what_is_left_out_or_assumed_is_said(read, text, same, said):
+    with pytest.warns(AflakWarning, match=said):
+        assert str(read(text)) == same
+
+
+def test_a_file_that_misses_its_image_says_so(read, tmp_path):
+    data = image(tmp_path / "a.fits", cards())
+    with pytest.warns(AflakWarning, match="covers none"):
+        assert not read('fk5\nbox(330,-60,4",2",0)', on=data).weights(data).any()
+
+
+@pytest.mark.filterwarnings("ignore::aflakpy.AflakWarning")
+@pytest.mark.parametrize("name", ["fk5", "fk5.hms", "galactic", "galactic.hms", "icrs.oneline"])
+def test_what_ds9_saved_in_different_frames_is_one_region(tmp_path, name):
+    folder = Path(regions.__file__).parent / "io/ds9/tests/data"
+    header = cards(0.5, 0.5, 30, CRVAL1=202.482, CRVAL2=47.2, CRPIX1=100, CRPIX2=100)
+    data = image(tmp_path / "a.fits", header, np.ones((200, 200)))
+    ours, expected = (
+        nodes.read_regions(file(folder / f"ds9.{each}.reg", None)).weights(data)
+        for each in (name, "icrs")
+    )
+    assert expected.sum() > 1000
+    assert np.abs(ours - expected).sum() < 0.03 * expected.sum()
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("image\ncircle(3,3,2)\n-circle(3,3,1)", "excludes"),
-        ("image\ncircle(3,3,2)\npanda(3,3,0,360,4,1,2,1)", "panda"),
-        ('fk5\ncircle(10,10,2")', "on the sky"),
-        ("circle(3,3,2)", "frame"),
+        ("image\ncircle(3,3,2)\nblob(3,3,1)", 'Line 3: "blob" is not a shape'),
+        ("image\ncircle(3,3,2)\ncircle(3,3", "Line 3"),
+        ("image\n# text(1,1) text={a}", "only 1 text"),
+        ("detector\ncircle(3,3,2)", "detector"),
+        ("circle(3,3,2)*box(3,3,1,1)", "not intersected"),
+        ('circle(150.1,2.2,3")', "degrees or in pixels"),
+        ("image\npanda(3,3,0,360,1e9,1,2,1e9)", "10,000 cells"),
     ],
 )
-def test_regions_that_would_give_a_wrong_area_are_refused(tmp_path, text, cause):
+def test_what_would_give_a_wrong_area_is_refused(read, text, cause):
     with pytest.raises(AflakError, match=cause):
-        nodes.read_regions(file(tmp_path / "a.reg", text))
+        read(text)

@@ -91,6 +91,21 @@ class Outline:
                 ]
         return [found[n] for n in range(len(shapes))]
 
+    @cached_property
+    def bounds(self) -> tuple[Path, Path]:
+        """The least and the greatest x and y of each shape on the screen; NaN if it is not shown."""
+        corners = np.full((2, len(self.pieces), 2), np.nan)
+        for index, pieces in enumerate(self.pieces):
+            if paths := [path for _, paths in pieces for path in paths]:
+                points = np.concatenate(paths)
+                corners[:, index] = points.min(axis=0), points.max(axis=0)
+        return corners[0], corners[1]
+
+    def in_sight(self) -> list[int]:
+        """Return the numbers of the shapes that touch the plot."""
+        (low, high), area = self.bounds, self.plot.area.grown(REACH)
+        return np.flatnonzero(((low <= area[2:]) & (high >= area[:2])).all(axis=1)).tolist()
+
     def grips(self, index: int) -> list[tuple[shape_grips.Grip, Path]]:
         """Return a shape's grips, each with its place on the screen."""
         if len(self.region.shapes) > _MOST_GRIPPED_SHAPES or not (held := self._held(index)):
@@ -99,8 +114,12 @@ class Outline:
 
     def grab(self, at: Point, *, finely: bool) -> Callable[[Point], Region] | None:
         """Of the shapes under the pointer the smallest is taken, or a hole could never be."""
-        numbers = [n for n, pieces in enumerate(self.pieces) if pieces]
-        for index in numbers if finely else sorted(numbers, key=self._extent):
+        low, high = self.bounds
+        is_near = ((low - REACH <= at) & (high + REACH >= at)).all(axis=1)
+        numbers = np.flatnonzero(is_near)
+        for index in numbers[
+            np.argsort((high - low)[numbers].prod(axis=1), kind="stable")
+        ].tolist():
             if change := self._grip(index, at) if finely else self._body(index, at):
                 return self._replacing(index, change)
         return None
@@ -122,9 +141,10 @@ class Outline:
             if not all(shape.numbers for shape in shapes):
                 raise AflakError("A shape is too far from this image to be given in its pixels.")
             return Region(tuple(_rounded(shape, grid) for shape in shapes))
-        pairs = self.region.to_sky(grid).shapes
-        is_painted = any(shape.kind == "pixels" for shape in self.region.shapes)
-        return Region(pairs if is_painted else tuple(_rounded(shape, grid) for shape in pairs))
+        fixed = self.region.to_sky(grid)
+        if any(shape.kind == "pixels" for shape in self.region.shapes):
+            return fixed  # rounding would leave slivers of the pixels beside them
+        return Region(tuple(_rounded(shape, grid) for shape in fixed.shapes))
 
     def _ground(self, is_on_sky: bool) -> tuple[Grid, PixelMap]:
         if is_on_sky and self.shown.sky:
@@ -143,10 +163,6 @@ class Outline:
             chart = Chart(shape.frame, grid, onto, (x, y), 10.0 ** -_digits(grid.pixel_size))
             return chart.flat(shape), chart
         return None
-
-    def _extent(self, index: int) -> float:
-        paths = self.pieces[index][0][1]
-        return float(np.ptp(paths[0], axis=0).prod()) if paths else 0
 
     def _grip(self, index: int, at: Point) -> Change | None:
         grips = self.grips(index)
@@ -173,8 +189,6 @@ class Outline:
             gaps = np.abs(self.region.shapes[index].vertices - self.to_pixels(at))
             return bool((gaps <= 0.5).all(axis=1).any())
         outer = paths[0]
-        if (outer.min(axis=0) - REACH > at).any() or (outer.max(axis=0) + REACH < at).any():
-            return False
         return distance_to(outer, at) <= REACH or bool(inside(outer, np.array([at]))[0])
 
     def _changing(
@@ -195,6 +209,9 @@ class Outline:
     def _replacing(self, index: int, change: Change) -> Callable[[Point], Region]:
         before, after = self.region.shapes[:index], self.region.shapes[index + 1 :]
         return lambda point: Region((*before, change(point), *after))
+
+
+outline_of = lru_cache(maxsize=16)(Outline)  # which is asked for several times in each frame
 
 
 @lru_cache(maxsize=16)

@@ -15,7 +15,7 @@ from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.region import Region
 from aflakpy.data.regions.grid import Grid
 from aflakpy.data.units import parse_unit
-from aflakpy.editor.viewers.handles.outline import REACH, Outline
+from aflakpy.editor.viewers.handles.outline import REACH, Outline, outline_of
 from aflakpy.editor.viewers.picture import Picture, is_map
 from aflakpy.editor.viewers.plot import PixelMap, Plot, pixel_map
 from aflakpy.graph.display import Display
@@ -159,7 +159,7 @@ def place(
         onto = pixel_map(taker.sky, scene.sky, (taker.size[1] / 2, taker.size[0] / 2))
         if onto and node.kind == "Region":
             region = value if isinstance(value, Region) else Region()
-            return Outline(handle.value, name, region, plot, onto, taker, shown)
+            return outline_of(handle.value, name, region, plot, onto, taker, shown)
         if onto and handle.role in ("x", "y") and isinstance(value, int | float):
             return _pixel_line(handle, name, value, plot, onto)
     elif isinstance(picture.main, Curve):
