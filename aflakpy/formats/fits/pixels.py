@@ -130,8 +130,8 @@ class FitsSource:
     def read_variance(self, box: Box) -> NDArray[np.float64]:
         assert self._errors is not None
         image, errors = self._errors
-        values = self._science.values(box)
         stated = image.values(box[-image.ndim :])
+        values = self._science.values(box)
         if stated.shape != values.shape:  # they differ in axes of length one
             stated = np.broadcast_to(stated, values.shape).copy()
         invalid = self._invalid(values, box, stated)

@@ -32,6 +32,7 @@ from aflakpy.runtime.context import warn
 from aflakpy.runtime.errors import AflakError
 
 _PLANE_CARDS = {"BANDID": 3, "ROW": 2, "ARRAY": 2}  # IRAF's, AAO's and SDSS's, with their NAXIS
+_VELOCITIES = ("V", "VEL", "VELOCITY")
 _PREVIEW_PIXELS = 256 * 256
 _PART = re.compile(r"(.*?)(?:\[([^\[\]]+)\])?", re.DOTALL)
 _MOST_NAMED = 8
@@ -73,7 +74,10 @@ class Contents:
         self.hdus = hdus = [hdu if hdu.name else self._named(hdu) for hdu in hdus]
         self.images = [hdu for hdu in hdus if hdu.shape]
         self.is_ours = any(hdu.text("CREATOR") == "aflakpy" for hdu in hdus)
-        self.names = {hdu: self.convention.names.get(hdu.name, hdu.name) for hdu in hdus}
+        usual = dict(self.convention.names)
+        if any(hdu.name in _VELOCITIES for hdu in self.images):
+            usual["SIGMA"] = "DISPERSION"  # the width of a line, and nobody's error
+        self.names = {hdu: usual.get(hdu.name, hdu.name) for hdu in hdus}
         self._data = data_among(self.names[hdu] for hdu in self.images)
         self._namesakes: dict[str, list[Hdu]] = defaultdict(list)
         for hdu in hdus:
@@ -130,7 +134,7 @@ class Contents:
         if not names and len(hdu.shape) == 2 and 3 <= hdu.shape[0] <= 5:
             rows = convention_of(cards_of(hdu, self.hdus[0])).rows
             names = list(rows[: hdu.shape[0]]) if len(rows) >= hdu.shape[0] else []
-        if not any(meaning_of(name).role == "error" for name in names):
+        if self.is_ours or not any(meaning_of(name).role == "error" for name in names):
             return []
         return [Layer(hdu, name, (n,)) for n, name in enumerate(names)]
 
@@ -152,7 +156,7 @@ class Contents:
 
     def quality(self, science: Layer, wishes: Wishes) -> Quality:
         """Find what goes with `science`, and say what seems to but cannot be used."""
-        layers, found = self._companions(science)
+        layers, found = self._companions(science, wishes)
         errors, masks = None, []
         for mask in self._fitting(science, [layers[name] for name in found.masks], wishes.mask):
             masks.append((mask, flags_in(mask.name, cards_of(mask.hdu, science.hdu, self.hdus[0]))))
@@ -253,15 +257,17 @@ class Contents:
         is_stack = bool(read.text("CTYPE3")) and not hdu.text("CTYPE3")
         return _real_axes(hdu) >= _real_axes(read) and not is_stack
 
-    def _companions(self, science: Layer) -> tuple[dict[str, Layer], Companions]:
+    def _companions(self, science: Layer, wishes: Wishes) -> tuple[dict[str, Layer], Companions]:
         hdu = science.hdu
         planes = self.planes(hdu) if science.at else []
         layers = {layer.name: layer for layer in reversed(planes)} or self._beside(hdu)
         is_main = science.at == (0,) if planes else self._is_main(hdu)
         found = companions_of(science.name, layers, self.convention.routine, is_main=is_main)
-        for pointer, role, listed in (
-            ("ERRDATA", "ERROR", found.errors),
-            ("QUALDATA", "QUALITY", found.masks),
+        if wishes.kind and not found.errors:  # the user vouches for it
+            found.errors.extend(n for n in found.strays if meaning_of(n).role == "error")
+        for pointer, role, listed, is_wanted in (
+            ("ERRDATA", "ERROR", found.errors, wishes.errors),
+            ("QUALDATA", "QUALITY", found.masks, wishes.mask),
         ):
             named = hdu.text(pointer).upper()
             declared = [
@@ -272,7 +278,7 @@ class Contents:
                 == (role, hdu.name)
             ]
             listed[:] = dict.fromkeys((*declared, *listed))
-            if named and named != hdu.name and not listed:
+            if is_wanted and named and named != hdu.name and not listed:
                 warn(f'The header refers to an extension "{named}", which is missing.')
         strays = [name for name in found.strays if name not in (*found.errors, *found.masks)]
         return layers, found._replace(strays=strays)

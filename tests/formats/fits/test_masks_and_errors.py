@@ -206,6 +206,20 @@ def test_a_nameless_map_takes_the_error_that_is_nobody_else_s(tmp_path):
     assert open_fits(path, hdu="FLUX").variance[0, 0] == 9
 
 
+def test_a_sigma_beside_a_velocity_is_a_width_and_a_stray_error_can_be_vouched_for(tmp_path):
+    maps = (image(ONE, name) for name in ("FLUX", "VEL", "SIGMA"))
+    array, said = opened(saved(tmp_path, *maps))
+    assert not array.has_variance
+    assert 'also has data in "VEL", "SIGMA"' in said
+    stray = saved(tmp_path, image(ONE * 2, "HALPHA_SIGMA"), data=ONE)
+    assert open_fits(stray, uncertainty="sigma").variance[0, 0] == 4
+
+
+def test_our_own_rows_are_never_taken_for_a_survey_s_layout(tmp_path):
+    rows = open_fits(saved(tmp_path, data=ONE)).with_card("TELESCOP", "LAMOST")
+    assert reread(rows, tmp_path / "ours.fits").shape == ONE.shape
+
+
 def test_unnamed_extensions_go_by_their_survey_s_order(tmp_path):
     flags = np.array([0, 1, 4096, 0, 0], np.int16)
     unit = "(10^-17 erg/s/cm^2/Ang)"
