@@ -75,9 +75,9 @@ CONVENTIONS = (
     replace(_APOGEE, cards={"SFILE1": "A[PS]VISIT"}),
     replace(_APOGEE, cards={"TARG1": r"-?\d"}),
     Convention(
-        "LAMOST", medium="vacuum", bad_bits=ANY_BIT, units={"WAVELENGTH": "Angstrom"},
-        rows=("FLUX", "IVAR", "WAVELENGTH", "ANDMASK", "ORMASK"),
+        "LAMOST", {"COEFF0": r"\d"}, rows=("FLUX", "IVAR", "WAVELENGTH", "ANDMASK", "ORMASK")
     ),
+    Convention("LAMOST", medium="vacuum", bad_bits=ANY_BIT, units={"WAVELENGTH": "Angstrom"}),
     Convention(
         "SDSS|BOSS", medium="vacuum", bad_bits=_SDSS_REJECTED,
         routine=r"(MJD_EXP_|[BR][12]-)[\d-]+|WAVEDISP",

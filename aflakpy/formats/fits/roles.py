@@ -134,7 +134,7 @@ class Contents:
         if not names and len(hdu.shape) == 2 and 3 <= hdu.shape[0] <= 5:
             rows = convention_of(cards_of(hdu, self.hdus[0])).rows
             names = list(rows[: hdu.shape[0]]) if len(rows) >= hdu.shape[0] else []
-        if self.is_ours or not any(meaning_of(name).role == "error" for name in names):
+        if not any(meaning_of(name).role == "error" for name in names):
             return []
         return [Layer(hdu, name, (n,)) for n, name in enumerate(names)]
 

@@ -245,7 +245,7 @@ def test_unnamed_extensions_go_by_their_survey_s_order(tmp_path):
             16,
         ),
         ((3, 6), {"ROW1": "Spectrum", "ROW2": "Error", "ROW3": "Sky"}, 4),
-        ((5, 6), {"TELESCOP": "LAMOST"}, 0.5),
+        ((5, 6), {"TELESCOP": "LAMOST", "COEFF0": 3.699}, 0.5),
         ((2, 6), {"ARRAY1": "SPECTRUM", "ARRAY2": "VARIANCE"}, 2),
     ],
 )
