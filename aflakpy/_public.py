@@ -34,9 +34,11 @@ from aflakpy.data.units import parse_unit, unit_label
 from aflakpy.formats.delimited import parse_table, read_text
 from aflakpy.formats.ecsv import parse_ecsv
 from aflakpy.formats.faults import reading
+from aflakpy.formats.casa import CASA_SUFFIXES, open_casa
 from aflakpy.formats.fits import FITS_SUFFIXES, list_fits, open_fits, read_fits_table
 from aflakpy.formats.npz import open_npz, read_npy_header
 from aflakpy.formats.regions.reader import open_regions
+from aflakpy.formats.tables.files import TABLE_SUFFIXES, open_table
 from aflakpy.packs.declare import Explorer, backdrop, migration, node, reader, sample
 from aflakpy.packs.plugins import load_plugin, node_function
 from aflakpy.packs.registry import load_sample
@@ -60,9 +62,11 @@ from aflakpy.types.value_types import FileFormat, ValueType
 remembered = memoised
 
 __all__ = [
+    "CASA_SUFFIXES",
     "COLOUR_AXIS",
     "FITS_SUFFIXES",
     "LINES",
+    "TABLE_SUFFIXES",
     "AflakError",
     "AflakWarning",
     "Analysis",
@@ -127,9 +131,11 @@ __all__ = [
     "migration",
     "node",
     "node_function",
+    "open_casa",
     "open_fits",
     "open_npz",
     "open_regions",
+    "open_table",
     "parse_ecsv",
     "parse_table",
     "parse_unit",

@@ -11,6 +11,7 @@ from aflakpy.editor.controls.dialogs import Dialog, Question
 from aflakpy.editor.controls.rows import Buttons, Field, Item, Listing, Note, Row
 from aflakpy.editor.session.session import Session
 from aflakpy.runtime.errors import AflakError, describe
+from aflakpy.types.inputs import InputFile
 
 _MOST_SHOWN = 300
 
@@ -75,7 +76,7 @@ class FilePicker(Dialog):
             path = Path(entries[self.index].path)
         elif not self._suggested and not path.exists() and len(entries) == 1:
             path = Path(entries[0].path)
-        if path.is_dir():
+        if self._is_browsed(path):
             self.name = ""
             self.enter(path)
         elif self._suggested:
@@ -86,12 +87,18 @@ class FilePicker(Dialog):
             raise AflakError(f"{path} does not exist.")
 
     def _click(self, entry: os.DirEntry[str]) -> None:
-        if entry.is_dir():
+        if self._is_browsed(Path(entry.path)):
             self.enter(Path(entry.path))
         elif self._suggested:
             self._save_to(Path(entry.path))
         else:
             self._then(Path(entry.path))
+
+    def _is_browsed(self, path: Path) -> bool:
+        """A folder that a reader takes whole, as a CASA image, is chosen like a file."""
+        if self._suggested or not path.is_dir():
+            return path.is_dir()
+        return not self._session.registry.readers_of(InputFile(str(path)))
 
     def _save_to(self, path: Path) -> None:
         suffix = Path(self._suggested).suffix

@@ -1,31 +1,44 @@
 """Opens a CASA image as an `Array`, reading its description and none of its pixels."""
 
+import hashlib
 import math
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from aflakpy.data.array import Array, Card
 from aflakpy.data.astro.beam import Beam
+from aflakpy.data.noise.carried import Noise
+from aflakpy.data.noise.measuring import find_correlation
 from aflakpy.data.units import parse_unit
 from aflakpy.formats.casa.coordinates import Record, axes_of, in_degrees
 from aflakpy.formats.casa.tiles import PIXELS, CasaSource, Tiles
 from aflakpy.formats.faults import reading
+from aflakpy.formats.ordering import in_standard_order
 from aflakpy.runtime.errors import AflakError
 
 _BEAM = ("major", "minor", "positionangle")
 
 
-def is_casa_image(path: Path) -> bool:
-    return (path / "table.dat").is_file()
+def open_casa(path: str | Path, *, use_mask: bool = True, keep_channel: bool = False) -> Array:
+    """Return the image, with its default mask applied.
+
+    With `keep_channel`, a spectral axis of length one is not dropped.
+    """
+    array = in_standard_order(_as_stored(Path(path), use_mask), keep_channel)
+    noise = Noise(partial(find_correlation, array))
+    name = hashlib.sha256(array.source.fingerprint.encode()).hexdigest()[:16]
+    return replace(array, noise=noise.named(name, array.shape))
 
 
-def open_casa(path: Path, *, use_mask: bool = True) -> Array:
-    """Return the image with its axes as they are stored, and its default mask applied."""
+def _as_stored(path: Path, use_mask: bool) -> Array:
     with reading(path, "a CASA image"):
         from casa_formats_io import getdesc
 
+        if not (path / "table.dat").is_file():
+            raise AflakError("it is a folder with no table.dat")
         about = getdesc(str(path))["_keywords_"]
         if "coords" not in about or not (path / PIXELS).is_file():
             raise AflakError("it is another kind of table, such as a measurement set")

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from aflakpy.data.astro.instruments import ANY_BIT
 from aflakpy.data.sources import box_index, float_type
 from aflakpy.formats.fits.hdus import Hdu, astropy_hdus
+from aflakpy.formats.fits.names import meaning_of
 from aflakpy.formats.fits.quality import Flags
 from aflakpy.formats.fits.roles import Layer, Quality
 from aflakpy.formats.fits.storage import Storage
@@ -22,6 +23,7 @@ from aflakpy.types.aliases import Floats
 
 _STORED = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 _BARE = Quality()
+_NEARLY_ALL = 0.8
 _last_flags = threading.local()
 
 
@@ -138,6 +140,17 @@ class FitsSource:
         _last_flags.found = (self._token, box), invalid
         np.copyto(stated, np.nan, where=(stated < 0) | invalid | np.isnan(values))
         return errors.variance(stated, values)
+
+    def seems_inverted(self) -> bool:
+        """Return whether a mask whose bits have no known meaning condemns nearly all the data."""
+        masks = [image for image, flags in self._masks if flags == Flags()]
+        if not any(meaning_of(image.hdu.name).word == "MASK" for image in masks):
+            return False
+        counts = [3] * (len(self.shape) - 2) + [64] * min(2, len(self.shape))
+        steps = (max(1, n // count) for n, count in zip(self.shape, counts, strict=True))
+        box = tuple(range(step // 2, n, step) for n, step in zip(self.shape, steps, strict=True))
+        has_data = np.nan_to_num(self._science.values(box)) != 0
+        return bool(has_data.sum() > 10 and np.isnan(self.read(box))[has_data].mean() > _NEARLY_ALL)
 
     def _invalid(self, values: Floats, box: Box, stated: Floats | None = None) -> NDArray[np.bool_]:
         invalid = np.isinf(values)

@@ -8,8 +8,6 @@ from pathlib import Path
 from astropy.io import fits
 
 from aflakpy.data.array import Array, Card
-from aflakpy.data.astro.sky import SkyAxis
-from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.axes import Axis, LinearAxis
 from aflakpy.data.units import parse_standard_unit, parse_unit
 from aflakpy.formats.fits.beams import beam_of, with_channel_beams
@@ -24,6 +22,8 @@ from aflakpy.formats.fits.roles import Choice, Contents, Layer
 from aflakpy.formats.fits.spectra import SpectrumTable, no_such_spectrum
 from aflakpy.formats.fits.storage import Storage, open_storage
 from aflakpy.formats.fits.tables import column_names
+from aflakpy.formats.ordering import in_standard_order
+from aflakpy.runtime.context import warn
 from aflakpy.runtime.errors import AflakError, FileChangedError, TooLargeError
 
 _STRUCTURE = re.compile(
@@ -72,7 +72,7 @@ def open_fits(
         raise
     except AflakError as error:
         raise AflakError(f"Cannot read {path}: {str(error).rstrip('.')}.") from error
-    array = _in_standard_order(array, keep_channel)
+    array = in_standard_order(array, keep_channel)
     noise = array.noise if stored else found_noise(array, storage, hdus)
     pixels = f"{storage.identity} {science.index}"
     if choice.part or spectrum is not None:
@@ -151,6 +151,8 @@ def _image(
     unit, beam = parse(contents.unit_text(hdu)), beam_of(hdu, hdus[0])
     if not layer.at or contents.planes(hdu):
         source = FitsSource(storage, layer, contents.quality(layer, wishes))
+        if source.seems_inverted():
+            warn('The mask blanks nearly all the data. If it marks the good, turn off "use_mask".')
         return Array(source, axes[len(layer.at) :], unit, beam, header)
     whole = replace(layer, at=())
     source = FitsSource(storage, whole, contents.quality(whole, wishes))
@@ -199,34 +201,3 @@ def _cards(primary: Hdu, science: Hdu) -> tuple[Card, ...]:
             except fits.VerifyError:
                 cards.append((card.keyword, "", "unreadable"))
     return tuple(cards)
-
-
-def _in_standard_order(array: Array, keep_channel: bool) -> Array:
-    """Drop idle axes and order the rest as `[anything else, channel, y, x]`."""
-    is_spectrum = isinstance(array.axes[-1], SpectralAxis)
-    spatial = 1 if is_spectrum else 2
-    has_sky = any(
-        isinstance(a, SkyAxis) and n > 1 for a, n in zip(array.axes, array.shape, strict=True)
-    )
-    index = tuple(
-        0
-        if length == 1
-        and number < array.ndim - spatial
-        and not (keep_channel and array.axes[number] is array.spectral)
-        and not (has_sky and isinstance(array.axes[number], SkyAxis))
-        else slice(None)
-        for number, length in enumerate(array.shape)
-    )
-    if 0 in index:
-        array = array[index]
-
-    def rank(number: int) -> int:
-        axis = array.axes[number]
-        if isinstance(axis, SpectralAxis):
-            return 1
-        is_stokes = not isinstance(axis, SkyAxis) and axis.name == "STOKES"
-        is_outer = number < array.ndim - 3 and not isinstance(axis, SkyAxis)
-        return 0 if is_stokes or is_outer else 2
-
-    order = tuple(sorted(range(array.ndim), key=rank))
-    return array if order == tuple(range(array.ndim)) else array.transposed(order)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from aflakpy.data.astro.instruments import convention_of
 from aflakpy.formats.fits.hdus import Hdu, cards_of
-from aflakpy.formats.fits.names import WAVELENGTH_NAMES as WAVELENGTH_NAMES
 from aflakpy.formats.fits.names import (
     Companions,
     companions_of,

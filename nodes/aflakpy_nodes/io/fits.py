@@ -1,9 +1,10 @@
-"""FITS files."""
+"""FITS files and CASA images."""
 
 from dataclasses import replace
 from typing import Annotated, Literal
 
 from aflakpy import (
+    CASA_SUFFIXES,
     FITS_SUFFIXES,
     Array,
     InputFile,
@@ -12,7 +13,9 @@ from aflakpy import (
     list_fits,
     load_sample,
     node,
+    open_casa,
     open_fits,
+    parse_unit,
     reader,
     warn,
 )
@@ -24,10 +27,10 @@ _BELIEVABLE = 100.0
 
 
 def _hdus_of(file: InputFile) -> dict[str, str]:
-    return {} if file.sample else list_fits(file.path)
+    return {} if file.sample or file.path.is_dir() else list_fits(file.path)
 
 
-@reader(*FITS_SUFFIXES, explore=explorer_of)
+@reader(*FITS_SUFFIXES, *CASA_SUFFIXES, explore=explorer_of)
 @node("io.read_fits", version=2, title="Read FITS")
 def read_fits(
     file: InputFile,
@@ -48,7 +51,8 @@ def read_fits(
     Parameters
     ----------
     file
-        A FITS file, which may be compressed, or sample:NAME for synthetic data.
+        A FITS file, which may be compressed, the folder of a CASA image, or sample:NAME for
+        synthetic data.
     hdu
         The HDU to read, in place of the one found: its name, its number, or its name and version,
         as in SCI,2. Brackets pick a column of a table or a plane, as in 1[SKY] and 0[3]. Of a list,
@@ -75,17 +79,21 @@ def read_fits(
     if file.sample is not None:
         array = load_sample(file.sample, Array)
         return replace(array, noise=array.noise.named(file.sample, array.shape))
-    array = open_fits(
-        file.path,
-        hdu=hdu,
-        spectrum=spectrum,
-        use_mask=use_mask,
-        use_uncertainty=uncertainty != "none",
-        uncertainty=None if uncertainty in ("auto", "none") else uncertainty,
-        unit=unit,
-        spectral_unit=spectral_unit,
-        keep_channel=as_cube,
-    )
+    if file.path.is_dir():
+        array = open_casa(file.path, use_mask=use_mask, keep_channel=as_cube)
+        array = replace(array, unit=parse_unit(unit)) if unit else array
+    else:
+        array = open_fits(
+            file.path,
+            hdu=hdu,
+            spectrum=spectrum,
+            use_mask=use_mask,
+            use_uncertainty=uncertainty != "none",
+            uncertainty=None if uncertainty in ("auto", "none") else uncertainty,
+            unit=unit,
+            spectral_unit=spectral_unit,
+            keep_channel=as_cube,
+        )
     if as_cube and array.ndim == 4 and getattr(array.axes[0], "name", "") == "STOKES":
         warn(f"Only the first of {array.shape[0]} Stokes planes in {file.path.name} is used.")
         array = array[0]

@@ -67,3 +67,12 @@ def test_a_spectrum_in_one_row_of_arrays_opens(tmp_path):
         [spectrum.data, spectrum.variance], [[1, np.nan, 3], [1, np.nan, 9]]
     )
     assert (spectrum.unit, spectrum.spectral.unit) == (u.Jy, u.nm)
+
+
+def test_a_mask_that_marks_the_good_pixels_is_pointed_out(tmp_path):
+    good = np.ones((30, 40), "u1")
+    good[:2] = 0
+    hdus = [fits.PrimaryHDU(np.ones((5, 30, 40))), fits.ImageHDU(good, name="MASK")]
+    fits.HDUList(hdus).writeto(tmp_path / "cube.fits")
+    with pytest.warns(AflakWarning, match="marks the good"):
+        read_fits(InputFile(str(tmp_path / "cube.fits")))

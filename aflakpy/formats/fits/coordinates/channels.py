@@ -12,8 +12,9 @@ from aflakpy.data.units import parse_unit
 from aflakpy.formats.fits.coordinates import iraf
 from aflakpy.formats.fits.coordinates.cards import WcsCards
 from aflakpy.formats.fits.hdus import Hdu, read_column
+from aflakpy.formats.fits.names import WAVELENGTH_NAMES
 from aflakpy.formats.fits.pixels import StoredImage
-from aflakpy.formats.fits.roles import WAVELENGTH_NAMES
+from aflakpy.formats.fits.quality import bare_unit
 from aflakpy.formats.fits.spectral_cards import rest_frequency
 from aflakpy.formats.fits.storage import Storage
 from aflakpy.runtime.errors import AflakError
@@ -92,7 +93,7 @@ def by_list(storage: Storage, hdu: Hdu, n: int, row: int) -> Channels:
     centres = StoredImage(storage, hdu).values(tuple(box)).ravel().astype(np.float64)
     if hdu.name.endswith("LOGLAM"):
         return Channels.listed(10**centres, "Angstrom")
-    return Channels.listed(centres, hdu.text("BUNIT") or hdu.text("CUNIT1"))
+    return Channels.listed(centres, bare_unit(hdu.text("BUNIT")) or hdu.text("CUNIT1"))
 
 
 def _offsets(cards: WcsCards, n: int, length: int, step: float) -> Floats:
