@@ -1,8 +1,11 @@
 """Puts the file's name on whatever goes wrong while it is read."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from gzip import BadGzipFile
 from pathlib import Path
+from zipfile import BadZipFile
 
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.library_warnings import quietly
@@ -20,4 +23,6 @@ def reading(path: Path, what: str) -> Iterator[None]:
         if isinstance(error, AflakError) and str(path) in str(error):
             raise
         reason = str(getattr(error, "strerror", None) or error).rstrip(".")
+        if isinstance(error, BadZipFile | BadGzipFile | zlib.error | EOFError):
+            reason = f"it is truncated or damaged ({reason})"
         raise AflakError(f"Cannot read {path} as {what}: {reason}.") from error

@@ -66,7 +66,8 @@ def read_pictures(file: InputFile) -> Pictures:
     """
     if file.sample:
         return load_sample(file.sample, Pictures)
-    path, notes = file.path, []
+    path = file.path
+    notes: list[tuple[str, str]] = []
     with reading(path, "a set of pictures"):
         if path.is_dir():
             names = [m.relative_to(path).as_posix() for m in path.rglob("*") if m.is_file()]

@@ -61,8 +61,10 @@ def read(file: InputFile, *, order: Order = "auto") -> Recordings:
 
 
 def _npz(path: Path) -> tuple[Recordings, list[str]]:
-    with open_npz(path, "frames", "offsets") as archive:
+    with open_npz(path) as archive:
         arrays = dict(archive)
+    if not {"frames", "offsets"} <= arrays.keys():
+        raise AflakError('it has no "frames" and "offsets"')
     frames, offsets = arrays.pop("frames"), arrays.pop("offsets")
     if frames.ndim != 2 or frames.dtype.kind not in "biuf":
         raise AflakError(f'"frames" is not a table of numbers, but {frames.dtype} {frames.shape}')

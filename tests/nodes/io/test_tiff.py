@@ -92,6 +92,11 @@ def test_a_microscope_s_axes_are_named(path, kind):
     assert [a.name for a in nodes.read_image(file(path)).axes[:3]] == ["Time", "Depth", "Channel"]
 
 
+def test_channels_that_were_saved_last_come_first(path):
+    tifffile.imwrite(path, np.moveaxis(PLANES, 0, -1), metadata={"axes": "YXC"})
+    assert_agree(read(path), PLANES)
+
+
 def test_pages_of_another_size_are_named_and_can_be_chosen(path):
     for plane in PLANES[0], PLANES[1, :3, :4], PLANES[2]:
         tifffile.imwrite(path, plane, append=True, metadata=None)

@@ -48,7 +48,7 @@ def test_strokes_keep_their_points_and_a_dot_is_drawn():
 )
 def test_each_primitive_is_traced_where_we_show_it(kind, points):
     piece = Piece(kind, np.array(points, complex) + (300 - 20j), 0)
-    [shape], _ = shapes_of(Sketch((piece,), (), np.zeros(0, complex)))
+    [shape], _ = shapes_of(Sketch((), (piece,), np.zeros(0, complex)))
     theirs = np.array([s.npoint(np.linspace(0, 1, 1025)) for s in list(shape)[1:]]).reshape(-1, 2)
     ours = np.column_stack([piece.outline().real, piece.outline().imag])
     assert cdist(ours, theirs).min(axis=1).max() < 0.1

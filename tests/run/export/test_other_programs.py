@@ -17,11 +17,12 @@ from aflakpy.types.codec import encode
 from aflakpy_nodes.tearing.film import Film
 from tests.support.agreement import assert_agree
 
-# Red at the bottom left, green to its right, and blue above it.
-CORNERS = Array.of(
-    np.float32([[[1, 0], [0, 0]], [[0, 1], [0, 0]], [[0, 0], [1, 0]]]).repeat(8, 1).repeat(8, 2),
-    axes=(COLOUR_AXIS, LinearAxis(), LinearAxis()),
-)
+
+def corners():
+    """Red at the bottom left, green to its right, blue above it, and many colours opposite."""
+    pixels = np.random.default_rng(0).uniform(0.3, 0.7, (3, 40, 40))
+    pixels[:, :20, :20], pixels[:, :20, 20:], pixels[:, 20:, :20] = np.eye(3).reshape(3, 3, 1, 1)
+    return Array.of(pixels, axes=(COLOUR_AXIS, LinearAxis(), LinearAxis()))
 
 
 def drawn(value, format):
@@ -34,18 +35,18 @@ def drawn(value, format):
 
 @pytest.mark.parametrize("format", ["png", "pdf"])
 def test_a_picture_has_its_colours_in_their_places(format):
-    stream = drawn(CORNERS, format)
+    stream = drawn(corners(), format)
     picture = Image.open(stream) if format == "png" else PdfReader(stream).pages[0].images[0].image
     pixels = np.asarray(picture.convert("RGB"))
     red, green, blue = (np.argwhere((pixels == 255 * c).all(axis=2)) for c in np.eye(3))
     side = np.sqrt(len(red))
-    assert side > 20
+    assert side > 100
     assert_agree(green.mean(axis=0) - red.mean(axis=0), (0, side), atol=3)
     assert_agree(blue.mean(axis=0) - red.mean(axis=0), (-side, 0), atol=3)
 
 
 def test_text_stays_text():
-    assert Image.open(drawn(CORNERS, "png")).text["provenance"] == '{"é": 1}'
+    assert Image.open(drawn(corners(), "png")).text["provenance"] == '{"é": 1}'
     table = Table({"name": np.array(["NGC 1068"]), "flux": np.array([2.5])})
     text = PdfReader(drawn(table, "pdf")).pages[0].extract_text()
     assert [part in text for part in ("Hé $map", "NGC 1068", "2.5")] == [True] * 3

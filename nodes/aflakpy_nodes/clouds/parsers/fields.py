@@ -30,7 +30,7 @@ class Fields:
             raise AflakError(f"it has no x, y and z, only {', '.join(parsed.columns) or 'lists'}")
         self.xyz: Floats = xyz.astype(np.float64, copy=False)
         if not (is_finite := np.isfinite(self.xyz)).all():
-            self._valid = is_finite.all(axis=1)
+            self._valid = np.asarray(is_finite.all(axis=1))
             self.xyz = self.xyz[self._valid]
 
     def normals(self) -> Floats | None:

@@ -1,8 +1,8 @@
 """What PLY and PCD share: a header of text, and then a row for each point."""
 
-import io
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,20 +31,19 @@ class Body(NamedTuple):
 
     def lines(self) -> list[bytes]:
         """Return those that hold data."""
-        return [line for line in map(bytes.strip, self._all()) if line and line[0] not in b"#\x1a"]
+        text = bytes(self.content)
+        is_bare = b"#" not in text and b"\x1a" not in text  # which is much the faster
+        return list(filter(bytes.strip if is_bare else _holds_data, text.splitlines()))
 
     def fault(self, row: int, what: str) -> AflakError:
         """Return an error that names the line of the file with this row of `lines`."""
-        filled = (
-            number
-            for number, line in enumerate(map(bytes.strip, self._all()), self.first_line)
-            if line and line[0] not in b"#\x1a"
-        )
-        number = next(number for n, number in enumerate(filled) if n == row)
+        lines = enumerate(bytes(self.content).splitlines(), self.first_line)
+        number = next(islice((n for n, line in lines if _holds_data(line)), row, None))
         return AflakError(f"it is truncated or damaged: line {number:,} {what}")
 
-    def _all(self) -> list[bytes]:
-        return bytes(self.content).splitlines()
+
+def _holds_data(line: bytes) -> bool:
+    return line.lstrip()[:1] not in b"#\x1a"
 
 
 def split(content: bytes, last_line: bytes) -> tuple[list[list[str]], Body]:
@@ -76,8 +75,8 @@ def numbers(lines: list[bytes], width: int, body: Body, first: int = 0) -> NDArr
     if not lines:
         return np.empty((0, width))
     try:
-        values = np.loadtxt(io.BytesIO(b"\n".join(lines)), ndmin=2, comments=None)
-        if values.shape[1] == width:
+        values = np.loadtxt(lines, ndmin=2, comments=None)
+        if values.shape == (len(lines), width):
             return values
     except ValueError:
         pass

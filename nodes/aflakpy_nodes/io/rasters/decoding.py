@@ -1,6 +1,10 @@
 """Chooses a decoder by a file's first bytes, since pictures are often misnamed."""
 
 import io
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from textwrap import shorten
 from typing import IO, Any
 
 import numpy as np
@@ -26,6 +30,10 @@ _ORIENTATION = 274  # the EXIF tag
 _PROGRAMS = ("EPS", "WMF")  # Pillow would have these run, by Ghostscript or by Windows
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
 
+# These log oddities and go on. What matters of that is found here, and said with the file's name.
+for _library in ("tifffile", "imagecodecs"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
+
 
 def decode(stream: IO[bytes], series: int = 1) -> Raster:
     start = stream.read(4)
@@ -36,11 +44,27 @@ def decode(stream: IO[bytes], series: int = 1) -> Raster:
     if start in _TIFF:
         from aflakpy_nodes.io.rasters.tiff import decode_tiff
 
-        return decode_tiff(stream, series)
+        with _decoding():
+            return decode_tiff(stream, series)
     if series > 1:
         raise AflakError(f"it has 1 series, so none is number {series}")
     ensure_room(2 * size, "It")
-    return decode_netpbm(stream.read()) if MAGIC.match(start) else _with_pillow(stream)
+    if MAGIC.match(start):
+        return decode_netpbm(stream.read())
+    with _decoding():
+        return _with_pillow(stream)
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    """A library's own words, such as "index out of range", do not say what is wrong."""
+    try:
+        yield
+    except (AflakError, MemoryError):
+        raise
+    except Exception as error:
+        detail = shorten(str(error), 100)
+        raise AflakError(f"it is truncated, damaged or beyond its decoder ({detail})") from error
 
 
 def _with_pillow(stream: IO[bytes]) -> Raster:
@@ -79,11 +103,8 @@ def _deep(picture: Any, stream: IO[bytes]) -> tuple[NDArray[Any], int]:
 
     stream.seek(0)
     content = stream.read()
-    try:
-        codec = imagecodecs.png_decode if picture.format == "PNG" else imagecodecs.jpeg2k_decode
-        pixels = np.atleast_3d(codec(content))
-    except (RuntimeError, ValueError) as error:
-        raise AflakError("it is truncated or damaged") from error
+    codec = imagecodecs.png_decode if picture.format == "PNG" else imagecodecs.jpeg2k_decode
+    pixels = np.atleast_3d(codec(content))
     # To look for EXIF data that follow the pixels, Pillow decodes them all again.
     has_exif = any(key in content for key in (b"eXIf", b"profile type exif", b"tiff:Orientation"))
     return pixels, picture.getexif().get(_ORIENTATION, 1) if has_exif else 1

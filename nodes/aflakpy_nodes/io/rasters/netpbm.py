@@ -31,7 +31,8 @@ class _Header(NamedTuple):
 def decode_netpbm(content: bytes) -> Raster:
     """Decode every picture of a file, which may hold several end to end."""
     header, start = _header(content, 0)
-    frames, notes, following = [], [], header
+    frames: list[NDArray[Any]] = []
+    notes, following = [], header
     while following == header:
         check_size((len(frames) + 1) * math.prod(header.shape))
         pixels, start = _pixels(content, start, header)

@@ -1,6 +1,5 @@
 """TIFF files, with all their pages and bands."""
 
-import logging
 from dataclasses import replace
 from typing import IO, Any
 
@@ -20,9 +19,6 @@ _AXIS_NAMES = {"T": "Time", "Z": "Depth", "C": "Channel"}
 _LISTED = 6
 _JPEG = (6, 7, 33007, 34892)  # compressions whose decoder turns YCbCr into RGB itself
 
-# It logs damage and goes on. What matters of that is found here, and said with the file's name.
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
-
 
 def decode_tiff(stream: IO[bytes], series: int) -> Raster:
     """Decode one series, counted from 1: all the pages of one size and kind."""
@@ -36,7 +32,7 @@ def decode_tiff(stream: IO[bytes], series: int) -> Raster:
         parts = list(groups.values())[series - 1]
         check_size(sum(part.size for part in parts))
         page = parts[0].keyframe
-        rasters = []
+        rasters: list[Raster] = []
         for part in parts:
             progress(len(rasters), len(parts))
             rasters.append(_interpreted(_stored(part), part.keyframe))
@@ -77,7 +73,8 @@ def _parts(tiff: Any) -> list[Part]:
         and not (each.kind == "ome" and (each.is_multifile or None in list(each)))
         for each in parts
     )
-    if not is_arranged:
+    covered = sum(len(level) for each in parts for level in each.levels)
+    if not is_arranged or covered < len(tiff.pages):
         parts = [page.aspage() for page in tiff.pages]
         if tiff.is_imagej and len(parts) < (count := tiff.imagej_metadata.get("images", 1)):
             raise AflakError(f"it is truncated: its description promises {count:,} pages")
@@ -155,6 +152,11 @@ def _planes(part: Part) -> tuple[NDArray[Any], str]:
     pixels, axes = part.asarray(), part.axes
     if pixels.shape != part.shape:
         raise AflakError(f"it is damaged: its pages do not fill the shape {part.shape}")
+    if page.samplesperpixel == 1 and "YX" in axes[:-1] and pixels.shape[-1] > 1:
+        # As in an array of the axes YXC, whose pages are its rows.
+        rows = axes.index("YX")
+        planes = np.moveaxis(pixels, (rows, rows + 1), (-2, -1))
+        return planes[..., np.newaxis, :, :], axes.replace("YX", "")
     if not axes.endswith(page.axes) or part.shape[-len(page.shape) :] != page.shape:
         # An array was saved with axes of its own, which end in a page all the same.
         outer = pixels.shape[: _outer_count(pixels.shape, page.size)]
@@ -209,7 +211,9 @@ def _interpreted(raster: Raster, page: Any) -> Raster:
     blank = raster.blank
     if blank is not None and (colour.bands or last):
         # A pure red has two samples at 0, and is no gap.
-        blank = blank[..., [n for n in range(count) if n != alpha], :, :].all(-3, keepdims=True)
+        blank = np.asarray(
+            blank[..., [n for n in range(count) if n != alpha], :, :].all(-3, keepdims=True)
+        )
     planes, rest = colour.pixels, pixels[..., others + last, :, :]
     if colour.white != raster.white and raster.white and colour.white:
         rest = rest * np.float32(colour.white / raster.white)
