@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aflakpy.data.regions.coverage import filled, pixel_runs
 from aflakpy.data.regions.grid import Grid
@@ -24,7 +25,7 @@ _LOOSE_TOLERANCE = 0.1  # for a shape that someone is to go on editing
 _SIDES = 512
 _MOST_PIECES = 4096  # of one edge
 _PROBES = np.array([(np.cos(t), np.sin(t)) for t in np.arange(8) * np.pi / 4])
-_SAMPLES_AT_ONCE = 200_000
+_TILE = 32  # pixels
 
 
 def in_pixels(shapes: Sequence[Shape], grid: Grid, *, rigid: bool = False) -> list[list[Shape]]:
@@ -147,7 +148,7 @@ def _figures(
         extent = np.abs(centre).max() + 2 * figure.reach * np.abs(matrix).sum()
         if not (extent < FARTHEST and (rigid or error <= tolerance)):
             yield None
-        elif mapped := figure.mapped(matrix, tolerance):
+        elif mapped := figure.mapped(matrix, tolerance if all(figure.outer) else math.inf):
             kind, rest = mapped.described()
             yield Shape(kind, (*centre.tolist(), *rest), target, shape.sign)
         else:
@@ -194,6 +195,8 @@ def _bent(shape: Shape, grid: Grid) -> list[Shape]:
     """Follow a shape's edge closely on the sky, or failing that, try each pixel's centre."""
     if not shape.is_on_sky or shape.kind in ("point", "line"):
         return []
+    if shape.sizes and not all(shape.figure.outer):
+        return []
     frame, origin = shape.frame, shape.vertices[0]
     if shape.sizes:
         is_small = shape.figure.reach < 200 * grid.pixel_size
@@ -202,16 +205,22 @@ def _bent(shape: Shape, grid: Grid) -> list[Shape]:
         steps = [steps_to(frame, origin, np.vstack([shape.vertices, origin]))]
     reach = lengths(steps[0]).max()
     middle = grid.convert(grid.middle[None], "pixel", frame)[0]
-    if lengths(steps_to(frame, origin, middle)) > 1.1 * grid.radius + reach:
+    gap = lengths(steps_to(frame, origin, middle)) - reach
+    if gap > 1.1 * grid.radius:
         return []
-    if reach < QUARTER_TURN:
-        edges = [_subdivided(frame, stepped(frame, origin, path), grid, middle) for path in steps]
-        paths = [grid.convert(path, frame, "pixel") for path in edges]
-        leap = np.max([lengths(np.diff(path, axis=0)).max() for path in paths])
-        if leap < (math.inf if grid.radius < math.inf else max(grid.size) / 4):
-            return [_polygon(np.clip(_joined(paths), -FARTHEST, FARTHEST), "pixel", shape.sign)]
-        steps = [steps_to(frame, origin, path) for path in edges]
-    return _sampled(shape, grid, steps)
+    if reach >= QUARTER_TURN:
+        return _sampled(shape, grid, steps, np.ones(_tiles(grid).shape[:2], bool))
+    edges = [_subdivided(frame, stepped(frame, origin, path), grid, middle) for path in steps]
+    paths = [grid.convert(path, frame, "pixel") for path in edges]
+    leap = np.max([lengths(np.diff(path, axis=0)).max() for path in paths])
+    if leap < (math.inf if grid.radius < math.inf else max(grid.size) / 4):
+        return [_polygon(np.clip(_joined(paths), -FARTHEST, FARTHEST), "pixel", shape.sign)]
+    seen = paths[0][(np.abs(paths[0] - grid.middle) <= grid.middle + 0.5).all(axis=1)]
+    if gap > 0 and not len(seen):
+        return []
+    is_near = lengths(steps_to(frame, origin, grid.convert(_tiles(grid), "pixel", frame))) <= reach
+    is_near[tuple((seen // _TILE).clip(0).astype(np.intp).T[::-1])] = True
+    return _sampled(shape, grid, [steps_to(frame, origin, path) for path in edges], is_near)
 
 
 def _subdivided(frame: str, path: Floats, grid: Grid, middle: Floats) -> Floats:
@@ -226,17 +235,29 @@ def _subdivided(frame: str, path: Floats, grid: Grid, middle: Floats) -> Floats:
     return np.vstack([points, points[:1]])
 
 
-def _sampled(shape: Shape, grid: Grid, paths: Sequence[Floats]) -> list[Shape]:
-    """For a shape that a map's seam or horizon cuts. `paths` are steps from its first position."""
+def _tiles(grid: Grid) -> Floats:
+    """Return the first pixel of each tile, `[row, column, (x, y)]`."""
+    y, x = np.mgrid[: grid.size[0] : _TILE, : grid.size[1] : _TILE]
+    return np.stack([x, y], axis=-1).astype(np.float64)
+
+
+def _sampled(
+    shape: Shape, grid: Grid, paths: Sequence[Floats], is_near: NDArray[np.bool_]
+) -> list[Shape]:
+    """For a shape that a map's seam or horizon cuts. `paths` are steps from its first position,
+    and only the tiles around those that are near it are tried.
+    """
     import shapely
+    from scipy.ndimage import maximum_filter
 
     area, (height, width), runs = filled(paths), grid.size, []
-    rows = max(1, _SAMPLES_AT_ONCE // width)
-    for top in range(0, height, rows):
-        progress(top, height)
-        y, x = np.mgrid[top : min(height, top + rows), :width].reshape(2, -1)
-        pixels = np.column_stack([x, y]).astype(np.float64)
-        world = grid.convert(pixels, "pixel", shape.frame)
-        steps = steps_to(shape.frame, shape.vertices[0], world)
-        runs += list(pixel_runs(pixels[shapely.contains_xy(area, *steps.T)]))
+    for row, tiles in enumerate(maximum_filter(is_near, 3)):
+        progress(row, len(is_near))
+        rows = np.arange(row * _TILE, min(height, (row + 1) * _TILE), dtype=np.float64)
+        columns = np.flatnonzero(tiles.repeat(_TILE)[:width]).astype(np.float64)
+        if len(columns):
+            pixels = np.stack(np.meshgrid(columns, rows), axis=-1).reshape(-1, 2)
+            world = grid.convert(pixels, "pixel", shape.frame)
+            steps = steps_to(shape.frame, shape.vertices[0], world)
+            runs += list(pixel_runs(pixels[shapely.contains_xy(area, *steps.T)]))
     return [_polygon(run, "pixel", shape.sign) for run in runs]

@@ -1,6 +1,5 @@
 """The text of regions, which is DS9's. What is typed differs only in starting in pixels from 0."""
 
-import contextlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -48,6 +47,7 @@ _PROPERTY = re.compile(
     rf"|[-+.\d]+|{_QUOTED})",
     re.IGNORECASE,
 )
+_PLAIN = re.compile(r"([-+]?)([a-z_]+)\(([^()]*)\)(?=;|$)")
 _BETWEEN = re.compile(r"[\s;|]*")
 _BEFORE_PROPERTIES = re.compile(r"[\s|]*+#")
 _HIDDEN = re.compile(rf"#\s*({'|'.join(_NO_AREA)})\s*\(", re.IGNORECASE)
@@ -101,10 +101,22 @@ class _Parser:
             try:
                 at = 0
                 while (at := _end_of(_BETWEEN, line, at)) < len(line):
-                    at = self._statement(line, at)
+                    at = self._plain_shape(line, at) or self._statement(line, at)
             except AflakError as error:
                 raise error if self._is_typed else AflakError(f"Line {number}: {error}") from None
         return self._listing
+
+    def _plain_shape(self, line: str, at: int) -> int:
+        """Take a shape as we write it, at speed, since a lasso has a million numbers; else 0."""
+        is_usual = self._is_typed and self._stated == "pixel" and not self._defaults
+        if not (is_usual and (match := _PLAIN.match(line, at))):
+            return 0
+        try:
+            numbers = tuple(map(float, match[3].split(",")))
+            self._listing.sources.append(Shape(match[2], numbers, sign=match[1]))
+        except (ValueError, AflakError):
+            return 0
+        return match.end()
 
     def _statement(self, line: str, at: int) -> int:
         """Take in what starts there, and return where it ends."""
@@ -158,10 +170,6 @@ class _Parser:
                 f"Its coordinates are {self._frame}, which are not supported. Save the regions in "
                 "image, physical or sky coordinates."
             )
-        if self._stated == "pixel":
-            with contextlib.suppress(ValueError, AflakError):  # a lasso has a million numbers
-                numbers = tuple(map(float, arguments.replace(",", " ").split()))
-                return [Shape(name, numbers, sign=sign)]
         count = _COUNT.search(arguments) if "=" in arguments else None
         words = _SPACED_UNIT.sub("", _COUNT.sub("", arguments) if count else arguments)
         values = list(map(measure, words.replace(",", " ").split()))

@@ -1,5 +1,6 @@
 """Region files of DS9, CIAO, CASA and CARTA."""
 
+from dataclasses import replace
 from typing import Literal
 
 from aflakpy import (
@@ -7,6 +8,7 @@ from aflakpy import (
     Array,
     InputFile,
     Region,
+    Shape,
     node,
     open_regions,
     reader,
@@ -49,8 +51,14 @@ def read_regions(
     if on is None:
         return region
     placed = region.on(on)
-    try:
-        placed.footprint(on)
-    except AflakError:
-        warn(f'The region in {file.path.name} covers none of the image linked to "on".')
+    if placed.shapes and not any(_touches(shape, on) for shape in placed.shapes):
+        warn(f'Each shape in {file.path.name} misses the image linked to "on".')
     return placed
+
+
+def _touches(shape: Shape, image: Array) -> bool:
+    try:
+        Region((replace(shape, sign=""),)).footprint(image)
+    except AflakError:
+        return False
+    return True

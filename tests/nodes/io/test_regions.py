@@ -101,7 +101,7 @@ def test_what_is_left_out_or_assumed_is_said(read, text, same, said):
 
 def test_a_file_that_misses_its_image_says_so(read, tmp_path):
     data = image(tmp_path / "a.fits", cards())
-    with pytest.warns(AflakWarning, match="covers none"):
+    with pytest.warns(AflakWarning, match="misses the image"):
         assert not read('fk5\nbox(330,-60,4",2",0)', on=data).weights(data).any()
 
 

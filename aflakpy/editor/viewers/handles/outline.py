@@ -93,7 +93,7 @@ class Outline:
 
     @cached_property
     def bounds(self) -> tuple[Path, Path]:
-        """The least and the greatest x and y of each shape on the screen; NaN if it is not shown."""
+        """Each shape's least and greatest x and y on the screen; NaN if it is not shown."""
         corners = np.full((2, len(self.pieces), 2), np.nan)
         for index, pieces in enumerate(self.pieces):
             if paths := [path for _, paths in pieces for path in paths]:
