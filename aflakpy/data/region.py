@@ -36,9 +36,10 @@ class Region:
 
     def __str__(self) -> str:
         parts: list[str] = []
-        frame = "pixel"
+        # Text starts in pixels, but a size in arcseconds there would leave the centre in doubt.
+        frame = "" if any(shape.sized_in for shape in self.shapes) else "pixel"
         for shape in self.shapes:
-            if shape.frame != frame or (shape.sized_in and not parts):
+            if shape.frame != frame:
                 parts.append(frame := shape.frame)
             parts.append(str(shape))
         return "; ".join(parts) or "all"

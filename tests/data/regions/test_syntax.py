@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 from astropy.coordinates import Angle
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from aflakpy import AflakError, Region, Shape
@@ -69,6 +69,7 @@ def test_sexagesimal_is_read_as_astropy_reads_it(sign, degrees, minutes, millise
 
 
 @given(REGIONS)
+@example(Region.parse('pixel; point(1, 2); circle(1, 2, 3")'))
 def test_any_region_comes_back_from_its_text_and_from_a_saved_value(region):
     assert Region.parse(str(region)) == region == decode(encode(region))
 
