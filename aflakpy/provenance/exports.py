@@ -16,7 +16,7 @@ from aflakpy.packs.identity import software_digest
 from aflakpy.provenance.document import Json, ProvDocument, name_for
 
 _CORE_LIBRARIES = ("numpy", "scipy", "astropy", "numba")
-_SOMETIMES_USED = ("rawpy", "regions", "tifffile", "imagecodecs", "torch", "open3d")
+_SOMETIMES_USED = ("rawpy", "shapely", "tifffile", "imagecodecs", "torch", "open3d")
 _MOST_INPUTS = 50_000  # so that the record of a summary stays within the limit for reading it
 
 

@@ -10,17 +10,19 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 
+from aflakpy.runtime.errors import AflakWarning
+
 _active: ContextVar[frozenset[type]] = ContextVar("aflakpy_filters", default=frozenset())
 
 
 class _MatchesWhileActive(type):
     def __subclasscheck__(cls, subclass: type) -> bool:
-        return subclass is cls or cls in _active.get()
+        return subclass is cls or (cls in _active.get() and subclass is not AflakWarning)
 
 
 @contextmanager
 def quietly(*, raising: str = "") -> Iterator[None]:
-    """Ignore warnings, except that one whose message matches `raising` is raised."""
+    """Ignore all warnings but ours, except that one whose message matches `raising` is raised."""
     wanted = [("error", raising), ("ignore", "")] if raising else [("ignore", "")]
     categories = [_category(pattern) for _, pattern in wanted]
     if not _are_in_force(categories):

@@ -75,7 +75,7 @@ def _image_scene(array: Array, view: View) -> Scene:
         _scene_axis(array.axes[-1], width, "x"),
         _scene_axis(array.axes[-2], height, "y"),
         bounds,
-        square=array.sky is not None or all(axis == LinearAxis() for axis in array.axes[-2:]),
+        square=array.sky is not None or _has_square_pixels(array),
         sky=array.sky,
         spectral=spectral,
         planes=planes,
@@ -143,3 +143,12 @@ def _beam_in_pixels(image: Array) -> tuple[float, float, float] | None:
     major = to_pixels @ (np.array([math.sin(angle), math.cos(angle)]) * image.beam.major)
     minor = to_pixels @ (np.array([math.cos(angle), -math.sin(angle)]) * image.beam.minor)
     return math.hypot(*major), math.hypot(*minor), math.degrees(math.atan2(major[1], major[0]))
+
+
+def _has_square_pixels(image: Array) -> bool:
+    """Return whether both axes measure the same thing in equal steps, as a picture's do."""
+    match image.axes[-2:]:
+        case LinearAxis() as y, LinearAxis() as x:
+            is_alike = x.unit == y.unit and (bool(x.unit) or x.name == y.name)
+            return is_alike and abs(x.step) == abs(y.step)
+    return False

@@ -1,6 +1,5 @@
 """An image's pixels, and where they lie on the sky and on the detector."""
 
-import contextlib
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,7 +23,6 @@ from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.library_warnings import quietly
 from aflakpy.types.aliases import Floats
 
-_FRAMES = {"GLON": "galactic", "ELON": "ecliptic", "SLON": "supergalactic"}
 _NARROW = 10 * 3600  # arcseconds from the middle: such a field has no seam and no horizon
 
 
@@ -49,7 +47,7 @@ class Grid:
         """The name of the image's own frame, or else of one that can be converted to it."""
         if self._own_frame is None:
             return "wcs"
-        names = (*EQUATORIAL_FRAMES, *_FRAMES.values())
+        names = (*EQUATORIAL_FRAMES, "galactic", "ecliptic", "supergalactic")
         return next(
             (n for n in names if celestial_frame(n).is_equivalent_frame(self._own_frame)), "icrs"
         )
@@ -108,14 +106,7 @@ class Grid:
 
     @cached_property
     def _own_frame(self) -> Any:
-        from astropy.wcs.utils import wcs_to_celestial_frame
-
-        longitude = self._sky.names[self._sky.is_swapped]
-        if longitude in _FRAMES:
-            return celestial_frame(_FRAMES[longitude])
-        with contextlib.suppress(ValueError), quietly():
-            return wcs_to_celestial_frame(self._wcs) if longitude == "RA" else None
-        return None
+        return self._sky.frame
 
     def _reframed(self, points: Floats, source: str, target: str) -> Floats:
         if source == target:
@@ -190,7 +181,7 @@ def _place_in_file(image: Array, n: int) -> tuple[float, float]:
         return axis.start, axis.step
     if isinstance(axis, LinearAxis) and not axis.name:
         return axis.first, axis.step or 1
-    if isinstance(axis, LinearAxis) and axis.name == image.card(f"CTYPE{n}"):
+    if isinstance(axis, LinearAxis) and axis.name == (image.card(f"CTYPE{n}") or "LINEAR"):
         scale = _number(image, f"CDELT{n}", 1) * _number(image, f"PC{n}_{n}", 1)
         scale = _number(image, f"CD{n}_{n}", scale) or 1
         first = _number(image, f"CRVAL{n}", 0) + (1 - _number(image, f"CRPIX{n}", 0)) * scale

@@ -108,7 +108,7 @@ def bin_pixels(
 
 
 def _binned_axis(axis: Axis, side: int, length: int) -> Axis:
-    if side == 1 or axis == LinearAxis():
+    if side == 1:
         return axis
     if isinstance(axis, SkyAxis):
         return replace(axis, start=axis.start + axis.step * (side - 1) / 2, step=axis.step * side)

@@ -2,9 +2,10 @@ import astropy.units as u
 import numpy as np
 import pytest
 from astropy.coordinates import SkyCoord
+from astropy.io import fits
 from astropy.wcs import WCS
 
-from aflakpy import AflakError, AflakWarning, Array, Region
+from aflakpy import AflakError, AflakWarning, Array, Region, open_fits
 from aflakpy_nodes import array, astro, tissue
 from tests.support.agreement import assert_agree
 from tests.support.skies import GRIDS, PLACE, SIZE, cards, image, offsets, shares
@@ -182,3 +183,21 @@ def test_cuts_rings_and_seeds_take_a_region_on_the_sky(distances):
         array.stack(distances, distances), Region.parse(f"icrs; point({AT})")
     )
     assert distances.data[tuple(patches.seeds[0])] == distances.data.min()
+
+
+def test_physical_coordinates_follow_binning_and_a_new_grid(tmp_path):
+    sky = {"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CRVAL1": 9.0, "CRVAL2": 9.0}
+
+    def opened(name, **cards):
+        fits.writeto(tmp_path / name, np.ones((40, 40)), fits.Header(cards))
+        return open_fits(tmp_path / name)
+
+    def place(image):
+        return Region.parse("physical; point(20.5, 10.5)").on(image).shapes[0].numbers
+
+    bare, offset = opened("a.fits"), opened("b.fits", CRVAL1=700.0, CDELT1=3.0, CRVAL2=7.0)
+    for image in bare, offset:
+        assert place(array.bin_pixels(image, pixels=2)) == pytest.approx((9.5, 4.5))
+    data = opened("c.fits", **sky, CDELT1=-1e-3, CDELT2=1e-3, LTV1=-7.0)
+    like = opened("d.fits", **sky, CDELT1=-1e-3, CDELT2=1e-3, LTV2=3.0)
+    assert place(astro.reproject(data, like)) == place(like)

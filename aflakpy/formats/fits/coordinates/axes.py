@@ -77,7 +77,8 @@ class Coordinates:
             return LinearAxis()
         if half := CELESTIAL.fullmatch(name.upper()):  # half of a projection is no projection
             name = half[1]
-        return LinearAxis("STOKES" if name.upper() == "STOKES" else name, unit, first, step)
+        name = "STOKES" if name.upper() == "STOKES" else name or "LINEAR"
+        return LinearAxis(name, unit, first, step)
 
     def _say_what_is_left_out(self, numbers: list[int]) -> None:
         cards = self._cards

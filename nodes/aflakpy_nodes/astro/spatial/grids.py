@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -28,6 +29,7 @@ from aflakpy_nodes.astro.spatial.beams import turned
 from aflakpy_nodes.astro.spatial.overlaps import overlaps
 
 _PROBES = 32  # new pixels over which the sharing of noise is averaged
+_PHYSICAL = ("LTV", "LTM")  # the cards that lead from a detector to a grid
 _FAR = 1e9  # pixels, for a place that a projection does not reach
 _FINER = 0.75  # in area: below this, the old pixels would show as steps in an average by area
 
@@ -147,7 +149,9 @@ def reproject(
     )
     taps = partial(_taps, target, source, method, scale)
     step = data.noise.regridded(data.shape, taps, probes.astype(np.intp), scale, shape[-2:])
-    beamed = turned(data, target)
+    physical = (card for card in like.header if card[0].startswith(_PHYSICAL))
+    others = (card for card in data.header if not card[0].startswith(_PHYSICAL))
+    beamed = replace(turned(data, target), header=(*physical, *others))
     return beamed.derive(
         whole(data.read, gain, data.dtype),
         axes=(*beamed.axes[:-2], *like.axes[-2:]),
