@@ -196,8 +196,8 @@ def test_physical_coordinates_follow_binning_and_a_new_grid(tmp_path):
         return Region.parse("physical; point(20.5, 10.5)").on(image).shapes[0].numbers
 
     bare, offset = opened("a.fits"), opened("b.fits", CRVAL1=700.0, CDELT1=3.0, CRVAL2=7.0)
-    for image in bare, offset:
-        assert place(array.bin_pixels(image, pixels=2)) == pytest.approx((9.5, 4.5))
+    for each in bare, offset:
+        assert place(array.bin_pixels(each, pixels=2)) == pytest.approx((9.5, 4.5))
     data = opened("c.fits", **sky, CDELT1=-1e-3, CDELT2=1e-3, LTV1=-7.0)
     like = opened("d.fits", **sky, CDELT1=-1e-3, CDELT2=1e-3, LTV2=3.0)
     assert place(astro.reproject(data, like)) == place(like)
