@@ -21,7 +21,8 @@ class TableType(DataclassType[Table]):
         super().__init__("Table", Table)
 
     def scene(self, value: Table, view: View) -> Scene:
-        units = {name: unit_label(unit) for name, unit in value.units.items()}
+        labels = {name: unit_label(unit) for name, unit in value.units.items()}
+        units = {name: unit for name, unit in labels.items() if not name.endswith(f"({unit})")}
         headings = tuple(SceneAxis(name, units.get(name, "")).label for name in value.columns)
         return Scene((Cells(headings, tuple(value.columns.values())),))
 

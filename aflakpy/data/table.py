@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 from aflakpy.runtime.errors import AflakError, suggest
 
+_UNIT = re.compile(r"\s*\(.*\)$")
+_SHORT_WHOLE = re.compile(r"(?:[-+]?\d{1,15})?", re.ASCII)
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -21,21 +24,32 @@ class Table:
         if len({len(column) for column in self.columns.values()}) > 1:
             raise AflakError("The columns of a table must be of equal length.")
 
-    def column(self, name: str) -> NDArray[Any]:
-        """Return the column of that name, in any case."""
-        for key in (name, *(key for key in self.columns if key.casefold() == name.casefold())):
-            if key in self.columns:
-                return self.columns[key]
+    def name_of(self, name: str) -> str:
+        """Return the name of the column that is meant: in any case, and with its unit or not."""
+        if name in self.columns:
+            return name
+        same = [key for key in self.columns if key.casefold() == name.casefold()]
+        bare = [key for key in self.units if _UNIT.sub("", key).casefold() == name.casefold()]
+        if same or len(bare) == 1:
+            return (same or bare)[0]
         raise AflakError(f'The table has no column "{name}". {suggest(name, self.columns)}')
 
+    def column(self, name: str) -> NDArray[Any]:
+        """Return the column of that name, in any case."""
+        return self.columns[self.name_of(name)]
+
     def numbers(self, name: str) -> NDArray[np.float64]:
+        """Return a column as floats. Digits that were kept as text, as 007 is, count as numbers."""
         column = self.column(name)
-        if column.dtype.kind not in "biuf":
-            words = (cell for cell in map(str, column) if not re.fullmatch(r"[-+.,\deE]*", cell))
-            raise AflakError(
-                f'The column "{name}" must be numbers, but has "{next(words, column[0]):.40}".'
-            )
-        return column.astype(np.float64)
+        if column.dtype.kind in "biuf":
+            return column.astype(np.float64)
+        cells = list(map(str, column))
+        if all(map(_SHORT_WHOLE.fullmatch, cells)):
+            return np.array([float(cell or "nan") for cell in cells])
+        words = (cell for cell in cells if not re.fullmatch(r"[-+.,\deE]*", cell))
+        raise AflakError(
+            f'The column "{name}" must be numbers, but has "{next(words, cells[0]):.40}".'
+        )
 
     def matrix(self, names: Sequence[str]) -> NDArray[np.float64]:
         """Return those columns side by side. They must have no blanks."""

@@ -18,9 +18,12 @@ _SPELLINGS = {
     "beam": "beam", "pixel": "pix", "pixels": "pix", "spaxel": "pix", "spaxels": "pix",
     "erg": "erg", "ergs": "erg", "sec": "s", "s": "s", "arcsec": "arcsec", "sr": "sr",
     "deg": "deg", "degree": "deg", "degrees": "deg", "adu": "adu", "count": "ct", "counts": "ct",
-    "electron": "electron", "electrons": "electron",
+    "electron": "electron", "electrons": "electron", "amp": "ampere", "amps": "ampere",
+    "volt": "V", "volts": "V", "second": "s", "seconds": "s", "minutes": "min", "hours": "h",
+    "days": "d", "years": "yr", "meter": "m", "metre": "m", "degc": "deg_C", "µs": "us", "μs": "us",
 }  # fmt: skip
 _CASE_SENSITIVE = {"A": "Angstrom", "M": "m", "MHZ": "MHz", "mhz": "MHz", "Mhz": "MHz", "NM": "nm"}
+_SYMBOLS = {"°C": "deg_C", "°": "deg"}
 _FLAM = re.compile(r"FLAM(\d*)", re.IGNORECASE)
 _BRIGHTNESS_SCALE = re.compile(r"\bK\s*\(T[\w*]*\)", re.IGNORECASE)
 _QUANTITY = re.compile(r"([-+]?(?:inf|nan|[\d.]+(?:[eE][-+]?\d+)?))(.*)")
@@ -28,6 +31,7 @@ _TIMES_VELOCITY = re.compile(r"(.*/.*[a-z])[ .*]+(k?m/s)", re.IGNORECASE)
 _TIMES_BAND = re.compile(r"(.*Jy/\w+)[ .*]+([kMG]?Hz|um)", re.IGNORECASE)
 _AIPS_BEAM = re.compile(r"(?<=Jy/)B\b", re.IGNORECASE)
 _WORD = re.compile(r"(?<![\d.])[^\W\d]+|(?<=[\d.])(?![eE][-+]?\d)[^\W\d]+")
+_LONGEST_UNIT = 100
 _ENABLING = threading.Lock()  # astropy has one stack of enabled units for all threads
 
 
@@ -39,7 +43,7 @@ def _named(name: str) -> u.UnitBase:
 @lru_cache(maxsize=256)
 def parse_unit(text: str) -> u.UnitBase:
     """Return the unit that an astronomer means by `text`. An unknown one is kept by name."""
-    text = _AIPS_BEAM.sub("beam", text.strip())
+    text = _AIPS_BEAM.sub("beam", _SYMBOLS.get(text.strip(), text.strip()))
     if flam := _FLAM.fullmatch(text):
         return parse_unit(f"1e-{flam[1] or 0} erg/s/cm2/Angstrom")
     # astropy reads Jy/beam.km/s as Jy/(beam km s)
@@ -53,6 +57,14 @@ def parse_standard_unit(text: str) -> u.UnitBase:
     """Return the unit of a format that spells them as astropy does, where "A" is the ampere."""
     spelled = _WORD.sub(lambda word: word[0] if _is_known(word[0]) else _respelled(word), text)
     return _parsed(spelled.strip(), text.strip())
+
+
+def is_known_unit(text: str) -> bool:
+    """Return whether `text` is a unit, and neither a bare number nor one that is kept by name."""
+    if len(text) > _LONGEST_UNIT:
+        return False
+    bases = getattr(parse_unit(text), "bases", None)  # a magnitude has none
+    return bases is None or (bool(bases) and all(map(_is_astropy_s, bases)))
 
 
 def unambiguous_text(unit: u.UnitBase) -> str:
@@ -75,6 +87,10 @@ def _respelled(match: re.Match[str]) -> str:
 
 def _is_known(word: str) -> bool:
     return isinstance(getattr(u, word, None), u.UnitBase)
+
+
+def _is_astropy_s(base: u.UnitBase) -> bool:
+    return any(getattr(u, name, None) is base for name in base.names)
 
 
 def _parsed(spelled: str, as_written: str) -> u.UnitBase:

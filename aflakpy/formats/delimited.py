@@ -1,10 +1,8 @@
 """Tables of text, as spreadsheets and scripts save them."""
 
-import csv
+import contextlib
 import io
-import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,178 +11,204 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.data.table import Table
-from aflakpy.data.units import parse_unit
-from aflakpy.runtime.context import ensure_room, progress
+from aflakpy.formats.tables.cells import is_number, readings, typed_columns
+from aflakpy.formats.tables.dialect import GAPS, SPACES, Dialect, Row, find_dialect, is_rule
+from aflakpy.formats.tables.headings import named_columns
+from aflakpy.formats.tables.layout import Layout, find_layout, wrong_width
+from aflakpy.formats.unpacking import MAX_BYTES, read_bytes
+from aflakpy.runtime.context import ensure_room, progress, warn
 from aflakpy.runtime.errors import AflakError
 
-MAX_BYTES = 256 << 20
-
 _BYTES_PER_CHARACTER, _BYTES_PER_CELL = 8, 100  # of memory, while a table is parsed
-_ROWS_BETWEEN_CHECKS = 4096
-
-_NUMBER = re.compile(
-    r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE | re.ASCII
-)
-_WHOLE = re.compile(r"[-+]?\d{1,18}", re.ASCII)
-_IDENTIFIER = re.compile(r"0\d+|\d{19,}", re.ASCII)  # which would not survive being a number
-_DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
-_GROUPED = re.compile(
-    r"[-+]?\d{1,3}(?:(?:(,)\d{3})+\.\d+|(?:(\.)\d{3})+,\d+|(?:(['\xa0\u202f])\d{3})+(?:[.,]\d+)?)"
-)
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
-_TITLE_LINES = 5
-_WITH_UNIT = re.compile(r"(.+?)\s*\[(.+)\]")
-_QUOTED = re.compile(r'"[^"]*"')
-_BLANKS = {"", "NA", "N/A", "n/a", "--", "NULL", "null", "#N/A", "#DIV/0!", "#NUM!", "#VALUE!"}
+_ROWS_BETWEEN_CHECKS = 1 << 15
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*')  # Excel's
+_FRACTION = re.compile(r"[-+]?(?:\d*\.\d*|\d+(?=e))(?:e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
+_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
 
 
-def read_text(path: Path, encoding: str = "utf-8-sig", most: int = MAX_BYTES) -> str:
-    """Return a text file's content, unless it has more than `most` bytes."""
+def read_text(path: Path, encoding: str | None = None, most: int = MAX_BYTES) -> str:
+    """Return the content of a text file, perhaps gzipped, unless it has more than `most` bytes.
+
+    A node that has an `encoding` setting passes it, and the error names it. Otherwise it is UTF-8.
+    """
+    return decoded(read_bytes(path, most), path, encoding)
+
+
+def decoded(content: bytes, path: Path, encoding: str | None) -> str:
     try:
-        if (size := path.stat().st_size) > most:
-            raise AflakError(f"{path} is over the limit of {most >> 20} MiB for such a file.")
-        ensure_room(_BYTES_PER_CHARACTER * size, f"Reading {path}")
-        text = path.read_text(encoding=encoding)
-    except OSError as error:
-        raise AflakError(f"Cannot read {path}: {error.strerror}.") from error
+        text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8-sig").read()
     except LookupError:
         raise AflakError(f'"{encoding}" is not the name of an encoding.') from None
     except UnicodeError:
         text = "\0"
     if "\0" in text:
-        name = encoding.removesuffix("-sig").upper()
-        raise AflakError(f"{path} is not text in the {name} encoding. Save it as {name}.")
+        name = (encoding or "utf-8").removesuffix("-sig").upper()
+        setting = "" if encoding is None else ', or set "encoding", such as to cp1252 or utf-16'
+        raise AflakError(f"{path} is not text in the {name} encoding. Save it as {name}{setting}.")
     return text
 
 
 def ensure_room_for_cells(text: str) -> None:
-    cells = sum(map(text.count, "\n,;\t")) + min(text.count(" "), len(text) // 8)
+    cells = sum(map(text.count, "\n,;\t|")) + min(text.count(" "), len(text) // 8)
     size = _BYTES_PER_CHARACTER * len(text) + _BYTES_PER_CELL * cells
     ensure_room(size, f"A table of {text.count(chr(10)):,} lines")
 
 
-def text_column(cells: Sequence[str]) -> NDArray[np.str_]:
-    """Return the cells as a column, in which each takes the room of the longest."""
-    longest = max(map(len, cells), default=0)
-    what = f"A column of {len(cells):,} texts, the longest of {longest:,} characters,"
-    ensure_room(4 * longest * len(cells), what)
-    return np.array(cells, dtype=str)
+def parse_table(
+    text: str,
+    *,
+    delimiter: str = "",
+    decimal: str = "",
+    heading: int | None = None,
+    comment: str = "#",
+    missing: Sequence[str] = (),
+) -> Table:
+    """Read a table from delimited text. What is not given is settled from the text.
+
+    `heading` is the line of the headings, from 1, or 0 for none. `decimal` is the decimal mark of
+    numbers that can be read in two ways. `missing` holds further marks for a missing number.
+    """
+    lines, dialect, layout = _settled(text, delimiter, heading, comment)
+    names, units = named_columns(layout.headings or [""] * layout.width, layout.units)
+    usual_decimal = "," if dialect.delimiter == ";" else ""
+
+    def columns_of(lines: list[str]) -> dict[str, NDArray[Any]]:
+        # Floats are converted as they are split only where no cell can say otherwise of them.
+        is_plain = not missing and decimal != "," and (dialect.delimiter == "," or "," not in text)
+        found = dict(zip(names, _columns(lines, dialect, layout, is_plain), strict=True))
+        cells = {name: column for name, column in found.items() if isinstance(column, list)}
+        typed = typed_columns(cells, decimal, missing, usual_decimal)
+        return {name: typed[name] if name in typed else np.asarray(found[name]) for name in names}
+
+    columns = None
+    if totals := _totals(lines, dialect, layout):
+        columns = columns_of(lines[:-1])
+        if any(map(_is_sum, totals, columns.values())):
+            warn(f"Line {len(lines)} holds totals, and is left out.")
+        else:
+            columns = None
+    columns = columns or columns_of(lines)
+    if layout.doubt:
+        warn(layout.doubt)
+    for name, stated in zip(names, layout.headings, strict=False):
+        if not stated and columns[name].dtype.kind == "f" and np.isnan(columns[name]).all():
+            del columns[name]  # a margin
+    return Table(columns, {name: unit for name, unit in units.items() if name in columns})
 
 
 def parse_rows(text: str) -> tuple[list[list[str]], str]:
-    """Return the rows that are not blank or comments, all of one length, and their delimiter."""
-    ensure_room_for_cells(text)
-    lines = text.split("\n")
-    start = _first_line(lines)
-    first = _QUOTED.sub("x", lines[start]) if start < len(lines) else ""
-    if declared := re.fullmatch(r"sep=(.)", first):  # Excel's
-        delimiter, start = declared[1], start + 1
-    else:
-        is_spaced = len(first.split()) > 1 and not _WITH_UNIT.fullmatch(first.strip())
-        delimiter = _delimiter(first, " " if is_spaced else ",")
-    body = io.StringIO("\n".join(lines[start:]))
-    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows: list[list[str]] = []
-    try:
-        for row in reader:
-            if not reader.line_num % _ROWS_BETWEEN_CHECKS:
-                progress(reader.line_num, len(lines))
-            cells = [cell.strip() for cell in row]
-            while cells and not cells[-1] and (not rows or len(cells) > len(rows[0])):
-                cells.pop()
-            if not any(cells) or (
-                cells[0].startswith("# ") and rows and len(cells) != len(rows[0])
-            ):
-                continue
-            if rows and len(cells) != len(rows[0]):
-                raise csv.Error(f"it has {len(cells)} fields, but the first row has {len(rows[0])}")
-            rows.append(cells)
-    except csv.Error as error:
-        raise AflakError(f"Line {start + reader.line_num} cannot be read: {error}.") from None
-    if not rows:
-        raise AflakError("It holds no rows.")
-    return rows, delimiter
-
-
-def _first_line(lines: list[str]) -> int:
-    """Pass over comments, and over a title above a row of headings."""
-    filled = (n for n, line in enumerate(lines) if line.strip(" \r\t;,")[:1] not in ("", "#"))
-    opening = list(itertools.islice(filled, _TITLE_LINES + 2))
-    for number, below in itertools.pairwise(opening):
-        cells, under = (_cells(lines[n]) for n in (number, below))
-        if lines[number].startswith("sep=") or len(cells) > 1:
-            is_heading = len(cells) >= len(under) > 1 and not _NUMBER.fullmatch(cells[-1])
-            return number if is_heading else opening[0]
-    return next(iter(opening), len(lines))
-
-
-def _delimiter(line: str, otherwise: str) -> str:
-    return next((mark for mark in "\t;," if mark in line), otherwise)
-
-
-def _cells(line: str) -> list[str]:
-    bare = _QUOTED.sub("x", line)
-    parts = bare.split(_delimiter(bare, ","))
-    return [part.strip() for part in parts if part.strip()]
+    """Return the headings and the rows below them, all of one length, and their delimiter."""
+    lines, dialect, layout = _settled(text, "", None, "#")
+    rows = zip(*_split_by_csv(lines, dialect, layout), strict=True)
+    return [*filter(None, [layout.headings]), *map(list, rows)], dialect.delimiter
 
 
 def plain_number(text: str, has_decimal_comma: bool) -> str:
-    """Rewrite a spreadsheet's number for Python. Thousands are taken only where certain."""
-    text = text.replace("\N{MINUS SIGN}", "-")
-    if grouped := _GROUPED.fullmatch(text):
-        return text.replace(grouped[1] or grouped[2] or grouped[3], "").replace(",", ".")
-    return _DECIMAL_COMMA.sub(".", text) if has_decimal_comma and "," in text else text
+    """Rewrite a spreadsheet's lone number for Python. One such as 1,500 is refused."""
+    found = readings(text)
+    if len(set(found.values())) > 1 and "," in text:
+        raise AflakError(f'"{text}" may be {found[","]} or {found["."]}. Write one of those.')
+    return found.get(".") or (found.get(",", text) if has_decimal_comma or "." in text else text)
 
 
-def parse_table(text: str) -> Table:
-    """Read a table from delimited text.
-
-    A first row of numbers is data. A heading may give its unit, as in `flux [Jy]`.
-    """
-    rows, delimiter = parse_rows(text)
-    has_commas_free = delimiter != ","
-    headings = [f"col{n}" for n in range(1, len(rows[0]) + 1)]
-    if _typed(rows[0], has_commas_free).dtype.kind == "U":
-        headings = [cell or default for cell, default in zip(rows.pop(0), headings, strict=True)]
-    matches = [_WITH_UNIT.fullmatch(heading) for heading in headings]
-    names = [
-        match[1] if match else heading for match, heading in zip(matches, headings, strict=True)
-    ]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise AflakError(f'Two columns are named "{repeated[0]}".')
-    cells = {name: [row[n] for row in rows] for n, name in enumerate(names)}
-    columns: dict[str, NDArray[Any]] = {}
-    for name, column in cells.items():
-        progress(len(columns), len(cells))
-        columns[name] = _typed(column, has_commas_free)
-        ensure_room(sum(c.nbytes for c in columns.values()), "Its columns")
-    if has_commas_free:
-        floats = {name: cells[name] for name in names if columns[name].dtype.kind == "f"}
-        columns |= {name: text_column(cells[name]) for name in _ambiguous(floats)}
-    return Table(columns, {match[1]: parse_unit(match[2]) for match in matches if match})
+def _settled(
+    text: str, delimiter: str, heading: int | None, comment: str
+) -> tuple[list[str], Dialect, Layout]:
+    ensure_room_for_cells(text)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.removeprefix("\ufeff").split("\n")
+    if declared := _DECLARED.fullmatch(lines[0].strip(" ")):
+        delimiter, lines[0] = delimiter or declared[1], ""
+    is_framed = any(map(is_rule, lines[:3]))
+    while lines and (not lines[-1].strip(" \t,;\x1a") or (is_framed and is_rule(lines[-1]))):
+        lines.pop()
+    dialect = find_dialect(lines, delimiter, comment)
+    return lines, dialect, find_layout(lines, dialect, heading)
 
 
-def _ambiguous(columns: dict[str, list[str]]) -> Iterator[str]:
-    """Beside decimal commas, 131.500 may well be thousands. As text, it cannot be misread."""
-    if any("," in cell for cells in columns.values() for cell in cells):
-        for name, cells in columns.items():
-            dotted = [cell for cell in cells if "." in cell]
-            if dotted and all(map(_MAYBE_THOUSANDS.fullmatch, dotted)):
-                yield name
+def _columns(
+    lines: list[str], dialect: Dialect, layout: Layout, is_plain: bool
+) -> Sequence[list[str] | NDArray[np.float64]]:
+    """Return each column as cells, or as floats if NumPy, which is far faster, can be trusted."""
+    body = "\n".join(lines[layout.start :])
+    is_bare = '"' not in body and not (dialect.comment and dialect.comment in body)
+    is_splittable = dialect.delimiter != GAPS and (dialect.delimiter != SPACES or body.isascii())
+    del body
+    rows = dialect.sample(lines, layout.start) if is_bare and is_splittable else []
+    if rows and all(len(row.cells) == layout.width for row in rows):
+        floats = [
+            is_plain and all(map(is_number, cells)) and any(map(_FRACTION.fullmatch, cells))
+            for cells in zip(*(row.cells for row in rows), strict=True)
+        ]
+        for are_floats in dict.fromkeys([tuple(floats), (False,) * layout.width]):
+            with contextlib.suppress(ValueError):
+                return list(_split_by_numpy(lines[layout.start :], dialect, are_floats))
+    return _split_by_csv(lines, dialect, layout)
 
 
-def _typed(cells: list[str], has_commas_free: bool) -> NDArray[Any]:
-    """A decimal comma is taken only where commas do not part the fields and no point is used."""
-    has_decimal_comma = has_commas_free and all(
-        "." not in c or c.rfind(",") > c.rfind(".") for c in cells
-    )
-    texts = [plain_number(cell, has_decimal_comma) for cell in cells]
-    filled = [text for text in texts if text not in _BLANKS]
-    if not all(map(_NUMBER.fullmatch, filled)) or any(map(_IDENTIFIER.fullmatch, filled)):
-        return text_column(cells)
-    if all(map(_WHOLE.fullmatch, filled)):
-        if len(filled) == len(texts):
-            return np.array(list(map(int, texts)), dtype=np.int64)
-        if any(abs(int(text)) > 2**53 for text in filled):
-            return text_column(cells)
-    return np.array([np.nan if text in _BLANKS else float(text) for text in texts])
+def _split_by_numpy(
+    lines: list[str], dialect: Dialect, are_floats: Sequence[bool]
+) -> Iterator[list[str] | NDArray[np.float64]]:
+    """Raises ValueError at anything that needs a closer look."""
+    dtype = np.dtype([("", float if is_float else object) for is_float in are_floats])
+    delimiter = None if dialect.delimiter == SPACES else dialect.delimiter
+    parts = []
+    for first in range(0, len(lines), _ROWS_BETWEEN_CHECKS):
+        progress(first, len(lines))
+        if any(map(str.strip, some := lines[first : first + _ROWS_BETWEEN_CHECKS])):
+            parts.append(np.loadtxt(some, dtype, comments=None, delimiter=delimiter, ndmin=1))
+    for number, name in enumerate(dtype.names or ()):
+        if are_floats[number]:
+            yield np.concatenate([part[name] for part in parts])
+            continue
+        cells = [cell.strip() for part in parts for cell in part[name].tolist()]
+        if number == 0 and not any(are_floats) and "" in cells:
+            raise ValueError("a row may be blank")
+        yield cells
+
+
+def _split_by_csv(lines: list[str], dialect: Dialect, layout: Layout) -> list[list[str]]:
+    width, flat = layout.width, []
+    for count, (line, cells) in enumerate(dialect.rows(lines, layout.start)):
+        if not count % _ROWS_BETWEEN_CHECKS:
+            progress(line, len(lines))
+        if len(cells) != width:
+            row = Row(line, [cell.strip() for cell in cells])
+            is_remark = len(cells) > width and dialect.is_comment(cells[width])
+            if not row.fits(width) and not (is_remark and dialect.delimiter in (SPACES, GAPS)):
+                raise wrong_width(line, row.width if len(cells) > width else len(cells), width)
+            del cells[width:]
+        flat += cells
+    columns = [list(map(str.strip, flat[n::width])) for n in range(width)]
+    if dialect.comment and not all(map(is_number, columns[0][:20])):
+        _warn_of_hidden_rows(lines, dialect, layout)
+    return columns
+
+
+def _warn_of_hidden_rows(lines: list[str], dialect: Dialect, layout: Layout) -> None:
+    """Among names, "#12" or "#ff0000" may be one more, and not a row that was commented out."""
+    uncommenting = Dialect(dialect.delimiter, "")
+    for number in range(layout.start, len(lines)):
+        line = lines[number]
+        is_tight = line.startswith(dialect.comment) and line[len(dialect.comment) :][:1].strip()
+        if is_tight and dialect.is_comment(line):
+            rows = uncommenting.sample([line])
+            if rows and rows[0].fits(layout.width):
+                warn(
+                    f"Line {number + 1} starts with {dialect.comment}, and is left out like any "
+                    'other that does. Empty the setting "comment" if they are data.'
+                )
+                return
+
+
+def _totals(lines: list[str], dialect: Dialect, layout: Layout) -> list[str]:
+    """Return the cells of the last line, if it calls itself a total."""
+    rows = dialect.sample(lines[-1:]) if len(lines) - layout.start > 2 else []
+    is_total = rows and rows[0].fits(layout.width) and any(map(_TOTAL.fullmatch, rows[0].cells))
+    return rows[0].cells if is_total else []
+
+
+def _is_sum(cell: str, column: NDArray[Any]) -> bool:
+    stated = [float(text) for text in readings(cell).values()]
+    return column.dtype.kind in "if" and bool(np.isclose(stated, np.nansum(column), 1e-4).any())

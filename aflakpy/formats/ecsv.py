@@ -4,13 +4,13 @@ import io
 import json
 from typing import Any, BinaryIO
 
-import numpy as np
 from astropy.units import UnrecognizedUnit
 
 from aflakpy.data.table import Table
 from aflakpy.data.units import parse_standard_unit
 from aflakpy.formats.delimited import ensure_room_for_cells
-from aflakpy.runtime.context import ensure_room, progress
+from aflakpy.formats.tables.described import astropy_lines, from_astropy
+from aflakpy.runtime.context import progress
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.library_warnings import quietly
 
@@ -21,32 +21,31 @@ _BYTES_AT_ONCE = 1 << 20
 def parse_ecsv(text: str) -> Table:
     """Read a table, with its units, from the text of an ECSV file."""
     from astropy.io import ascii
+    from astropy.table import MaskedColumn
+
+    class Outputter(ascii.ecsv.EcsvOutputter):  # type: ignore[misc]
+        """Leaves a sky position or a time as the plain columns that the file has."""
+
+        __call__ = ascii.core.TableOutputter.__call__
 
     ensure_room_for_cells(text)
-    lines = text.splitlines()
-    longest = max((len(line) for line in lines if not line.startswith("#")), default=0)
-    what = f"A table of {len(lines):,} lines, the longest of {longest:,} characters,"
-    ensure_room(8 * longest * len(lines), what)
+    reader = ascii.get_reader(ascii.Ecsv, outputter_cls=Outputter)
+    lines = astropy_lines(text.replace("\r\n", "\n"))
     try:
         with quietly():
-            table = ascii.read(lines, format="ecsv", guess=False)
+            table = reader.read(lines)
     except MemoryError:
         raise
     except Exception as error:  # astropy raises nearly anything at a damaged header
         raise AflakError(f"It is not valid ECSV: {error}") from None
-    columns, units = {}, {}
-    for name, column in table.columns.items():
-        values: Any = np.ma.asarray(getattr(column, "value", column))
-        if values.dtype.kind not in "biufSU":
-            values = values.astype(str)
-        if np.ma.is_masked(values):
-            is_text = values.dtype.kind in "SU"
-            values = values.filled("") if is_text else values.astype(np.float64).filled(np.nan)
-        columns[name] = np.asarray(values)
-        if (unit := getattr(column, "unit", None)) is not None:
-            is_known = not isinstance(unit, UnrecognizedUnit)
-            units[name] = unit if is_known else parse_standard_unit(str(unit))
-    return Table(columns, units)
+    for name in table.colnames if "__serialized_columns__" in table.meta else ():
+        if (mask := f"{name}.mask") in table.colnames:
+            table[name] = MaskedColumn(table[name], mask=table.columns.pop(mask))
+    return from_astropy(table, _unit)
+
+
+def _unit(_name: str, unit: Any) -> Any:
+    return parse_standard_unit(str(unit)) if isinstance(unit, UnrecognizedUnit) else unit
 
 
 def write_ecsv(table: Table, stream: BinaryIO, record: str = "") -> None:

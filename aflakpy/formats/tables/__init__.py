@@ -1,0 +1,1 @@
+"""Tables in files other than FITS: their dialects, headings, cells and formats."""

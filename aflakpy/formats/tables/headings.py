@@ -1,0 +1,92 @@
+"""Parts a heading into its name and its unit."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+import astropy.units as u
+
+from aflakpy.data.units import is_known_unit, parse_standard_unit, parse_unit
+from aflakpy.runtime.context import warn
+from aflakpy.runtime.errors import AflakError
+
+_SQUARE = re.compile(r"(.*[^\s/*+,:(-])(\s*)\[([^\[\]]*)\]")
+_ROUND = re.compile(r"([^()]*[^\s/*+,:()-])(\s*)\((.+)\)")
+_ENCLOSED = re.compile(r"\[(.*)\]|\((.*)\)")
+_NO_UNIT = re.compile(r"-*|1|none|unitless|dimensionless", re.IGNORECASE)
+_LINE = re.compile(r"[A-Z][a-z]? ?[IVX]+[ _]?[\d.]*")
+_ABUNDANCE = re.compile(r"(?:alpha|\N{GREEK SMALL LETTER ALPHA}|a|[A-Z][a-z]?)/(?:H|Fe|Mg|M|N|O)")
+_FUNCTION = re.compile(r"(?:^|[\W_])(?:log\d*|ln|exp|sin|cos|tan|sqrt|abs)$", re.IGNORECASE)
+_MAGNITUDE = re.compile(r"mag|colou?r|band|filter", re.IGNORECASE)
+
+_AMPERE = re.compile(r"(?<![^\W\d])m?A(?![^\W\d])")
+_ELECTRICAL = re.compile(
+    r"(?i:curr|conductan|admittan|leakage|(?<![a-z])amp(?:s|eres?)?(?![a-z]))|^[Ii](?![^\W\d_]{4})"
+)
+_ELECTRICAL_UNIT = re.compile(r"\bV\b|A ?/ ?W|A[ .*]h|^m?A/[cm]?m")
+_OPTICAL = re.compile(r"wav|lam|wl|wvl|λ|fwhm|width|flux|line|disp|(?<![a-z])ew", re.IGNORECASE)
+_OPTICAL_UNIT = re.compile(r"/ ?m?A|A ?(?:\^|\*\*)?\(?-1|erg|pix")
+
+
+def named_columns(
+    headings: Sequence[str], stated: Sequence[str] = ()
+) -> tuple[list[str], dict[str, u.UnitBase]]:
+    """Return the columns' names and units. `stated` is a row of units, if there is one.
+
+    A unit in square brackets leaves the name. One in round brackets stays in it too.
+    """
+    headings = [
+        unicodedata.normalize("NFC", heading) or f"col{n}" for n, heading in enumerate(headings, 1)
+    ]
+    # "T (min)" beside "T (max)" is not in minutes.
+    remarked = {m[1] for m in map(_ROUND.fullmatch, headings) if m and not is_known_unit(m[3])}
+    parts = [_parted(heading, remarked) for heading in headings]
+    counts = Counter(name for name, _ in parts)
+    names = [n if counts[n] == 1 else whole for (n, _), whole in zip(parts, headings, strict=True)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise AflakError(f'Two columns are named "{repeated[0]}".')
+    texts = {name: unit for name, (_, unit) in zip(names, parts, strict=True)}
+    texts |= {name: _bare(cell) for name, cell in zip(names, stated, strict=False) if cell}
+    return names, {n: column_unit(n, t) for n, t in texts.items() if not _NO_UNIT.fullmatch(t)}
+
+
+def are_units(cells: Sequence[str]) -> bool:
+    """Return whether these cells, which stand above numbers, are units."""
+    filled = [cell for cell in cells if not _NO_UNIT.fullmatch(cell)]
+    units = sum(bool(_ENCLOSED.fullmatch(cell)) or is_known_unit(cell) for cell in filled)
+    return units > 0 and 2 * units >= len(filled)
+
+
+def column_unit(name: str, text: str) -> u.UnitBase:
+    """Return a column's unit. Its name says whether "A" is the Angstrom or the ampere."""
+    is_optical = _OPTICAL.search(name) or _OPTICAL_UNIT.search(text)
+    if not is_optical and (_ELECTRICAL.search(name) or _ELECTRICAL_UNIT.search(text)):
+        is_electrical = _AMPERE.search(text) or text == "S"
+        return parse_standard_unit(text) if is_electrical else parse_unit(text)
+    if text == "mA" and is_optical:
+        return u.Unit(u.Angstrom / 1000)
+    if "A" in _AMPERE.findall(text) and not is_optical:
+        warn(f'The unit A of "{name}" is taken as Angstrom. Write "Angstrom" or "ampere" for it.')
+    return parse_unit(text)
+
+
+def _bare(cell: str) -> str:
+    enclosed = _ENCLOSED.fullmatch(cell)
+    return (enclosed[1] or enclosed[2] or "").strip() if enclosed else cell
+
+
+def _parted(heading: str, remarked: set[str]) -> tuple[str, str]:
+    if square := _SQUARE.fullmatch(heading):
+        name, space, inside = square[1], square[2], square[3].strip()
+        is_unit = _NO_UNIT.fullmatch(inside) or is_known_unit(inside)
+        is_label = inside.isdecimal() or _ABUNDANCE.fullmatch(inside)
+        if not is_label and (is_unit or (space and not _LINE.match(inside))):
+            return name, inside
+    elif (match := _ROUND.fullmatch(heading)) and is_known_unit(inside := match[3].strip()):
+        name, space = match[1], match[2]
+        is_letter = len(inside) == 1 and inside.isalpha()  # as in N(H), f(t) and mag (g)
+        is_label = is_letter and (_MAGNITUDE.search(name) or not (space or inside in "msKVA"))
+        if not (is_label or name in remarked or _FUNCTION.search(name)):
+            return heading, "" if _ABUNDANCE.fullmatch(inside) else inside
+    return heading, ""
