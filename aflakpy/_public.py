@@ -31,10 +31,10 @@ from aflakpy.data.reductions import collapse, median_along, weighted_sums
 from aflakpy.data.region import Region, Shape
 from aflakpy.data.table import Table
 from aflakpy.data.units import parse_unit, unit_label
+from aflakpy.formats.casa import CASA_SUFFIXES, open_casa
 from aflakpy.formats.delimited import parse_table, read_text
 from aflakpy.formats.ecsv import parse_ecsv
 from aflakpy.formats.faults import reading
-from aflakpy.formats.casa import CASA_SUFFIXES, open_casa
 from aflakpy.formats.fits import FITS_SUFFIXES, list_fits, open_fits, read_fits_table
 from aflakpy.formats.npz import open_npz, read_npy_header
 from aflakpy.formats.regions.reader import open_regions

@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 
 from aflakpy.data.table import Table
 from aflakpy.formats.tables.cells import is_number, readings, typed_columns
-from aflakpy.formats.tables.dialect import GAPS, SPACES, Dialect, Row, find_dialect, is_rule
+from aflakpy.formats.tables.dialect import (
+    GAPS,
+    SPACES,
+    Dialect,
+    Row,
+    cut_at_rule,
+    find_dialect,
+    is_rule,
+)
 from aflakpy.formats.tables.headings import named_columns
 from aflakpy.formats.tables.layout import Layout, find_layout, wrong_width
 from aflakpy.formats.unpacking import MAX_BYTES, read_bytes
@@ -123,6 +131,7 @@ def _settled(
     is_framed = any(map(is_rule, lines[:3]))
     while lines and (not lines[-1].strip(" \t,;\x1a") or (is_framed and is_rule(lines[-1]))):
         lines.pop()
+    lines = lines if delimiter else cut_at_rule(lines)
     dialect = find_dialect(lines, delimiter, comment)
     return lines, dialect, find_layout(lines, dialect, heading)
 

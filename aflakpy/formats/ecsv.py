@@ -2,9 +2,11 @@
 
 import io
 import json
+import re
 from typing import Any, BinaryIO
 
 from astropy.units import UnrecognizedUnit
+from numpy.typing import NDArray
 
 from aflakpy.data.table import Table
 from aflakpy.data.units import parse_standard_unit
@@ -16,6 +18,7 @@ from aflakpy.runtime.library_warnings import quietly
 
 RECORD_LINE = "\n# meta:\n#   provenance: "
 _BYTES_AT_ONCE = 1 << 20
+_FRAGILE = re.compile(r"^\s|\s$|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
 def parse_ecsv(text: str) -> Table:
@@ -29,11 +32,10 @@ def parse_ecsv(text: str) -> Table:
         __call__ = ascii.core.TableOutputter.__call__
 
     ensure_room_for_cells(text)
-    reader = ascii.get_reader(ascii.Ecsv, outputter_cls=Outputter)
     lines = astropy_lines(text.replace("\r\n", "\n"))
     try:
         with quietly():
-            table = reader.read(lines)
+            table = ascii.read(lines, format="ecsv", guess=False, outputter_cls=Outputter)
     except MemoryError:
         raise
     except Exception as error:  # astropy raises nearly anything at a damaged header
@@ -51,8 +53,13 @@ def _unit(_name: str, unit: Any) -> Any:
 def write_ecsv(table: Table, stream: BinaryIO, record: str = "") -> None:
     """Write some rows at a time, since astropy needs thirty times their size to format them."""
 
+    fragile = [name for n, name in enumerate(table.columns) if _is_fragile(table.columns[name], n)]
+
     def text_of(rows: slice) -> str:
-        part = Table({name: column[rows] for name, column in table.columns.items()}, table.units)
+        columns = {name: column[rows] for name, column in table.columns.items()}
+        part = Table(
+            columns | {name: columns[name].astype(object) for name in fragile}, table.units
+        )
         part.to_astropy().write(text := io.StringIO(), format="ascii.ecsv")
         return text.getvalue()
 
@@ -67,3 +74,10 @@ def write_ecsv(table: Table, stream: BinaryIO, record: str = "") -> None:
         progress(first, len(table))
         lines = text_of(slice(first, first + step)).split("\n", heading.count("\n"))
         stream.write(lines[-1].encode())
+
+
+def _is_fragile(column: NDArray[Any], place: int) -> bool:
+    """Return whether readers would trim its text or take it for comments, unless it is in JSON."""
+    if column.dtype.kind != "U" or column.ndim > 1:
+        return False
+    return any(_FRAGILE.search(cell) or (not place and cell.startswith("#")) for cell in column)

@@ -1,10 +1,15 @@
+import contextlib
 import csv
 import io
 
+import astropy.units as u
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aflakpy.formats.delimited import parse_table
+from aflakpy import AflakError
+from aflakpy.formats.delimited import parse_table, plain_number
+from aflakpy.runtime.context import Context
 
 
 @given(
@@ -27,3 +32,205 @@ def test_whatever_python_s_csv_writes_is_read_back(rows, delimiter):
         list(zip(*(c.tolist() for c in parse_table(text.getvalue()).columns.values()), strict=True))
         == rows
     )
+
+
+def parsed(text, **settings):
+    """Return the columns as lists with None for NaN, the units as text, and the warnings."""
+    with (context := Context()).active():
+        table = parse_table(text, **settings)
+    columns = {n: [v if v == v else None for v in c.tolist()] for n, c in table.columns.items()}
+    return columns, {name: str(unit) for name, unit in table.units.items()}, context.warnings
+
+
+SPECTRUM = {"wave": [4000, 4001], "flux": [1.5, -2.25]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# wave flux\n4000 1.5\n4001 -2.25\n",
+        "#wave,flux\n4000,1.5\n4001,-2.25\n",
+        "# wave, flux\n4000\t1.5\n4001\t-2.25\n",
+        "# object: M31\n# A spectrum\n#  wave   flux\n# -----------\n 4000 1.5\n 4001 -2.25\n",
+        "# wave flux\n# Made yesterday\n4000 1.5\n4001 -2.25\n",
+        "# wave flux\n#3999 7\n4000 1.5\n4001 -2.25\n",
+        "% wave flux\n4000 1.5\n% no good\n4001 -2.25\n",
+        "# 1 wave\n# 2 flux\n4000 1.5\n4001 -2.25\n",
+        'wave,flux\n4000,1.5\n#4000.5,9\n# 4000.7,"9\n4001,-2.25\n',
+        "wave flux\n4000 1.5 # bright\n4001\t-2.25\n",
+        "wave flux\n4000 1,5\n4001 -2,25\n",
+        "wave\t\tflux\n4000\t1.5\n4001\t-2.25\n",
+        "wave\tflux\n4,000\t1.5\n4,001\t\N{MINUS SIGN}2.25\n",
+        "wave flux\n4000 1.5D+00\n4001 -2.25d+00\n",
+        "My spectrum,\n,\nwave,flux\n4000,1.5\n4001,-2.25\n",
+        "| wave | flux |\n|------|-----:|\n| 4000 | 1.5 |\n| 4001 | -2.25 |\n",
+        "+----+----+\n|wave|flux|\n+----+----+\n|4000|1.5|\n|4001|-2.25|\n+----+----+\n",
+        "wave  flux\n---- -----\n4000   1.5\n4001 -2.25\n",
+    ],
+)
+def test_a_spectrum_reads_the_same_however_it_was_typed(text):
+    assert parsed(text) == (SPECTRUM, {}, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "wave,flux\nnm,Jy\n4000,1.5\n4001,-2.25\n",
+        "wave;flux\n[nm];(Jy)\n4000;1,5\n4001;-2,25\n",
+        "# wave flux\n# nm Jy\n4000 1.5\n4001 -2.25\n",
+        "# wave [nm] flux [Jy]\n4000 1.5\n4001 -2.25\n",
+        "wave [nm] flux[Jy]\n4000 1.5\n4001 -2.25\n",
+        "#Title: x\n\nwave\tflux\nnm\tJy\n----\t----\n4000\t 1.5\n4001\t-2.25\n",
+    ],
+)
+def test_units_are_found_in_a_heading_or_below_it(text):
+    assert parsed(text) == (SPECTRUM, {"wave": "nm", "flux": "Jy"}, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("Instrument,X\nOperator,Y\n\nwave,flux\n4000,1.5\n4001,-2.25\n", "from line 4"),
+        ("wave,flux\n4000,1.5\n4001,-2.25\nTotal,-0.75\n", "totals"),
+    ],
+)
+def test_what_is_left_out_above_or_below_is_said(text, said):
+    columns, _, (warning,) = parsed(text)
+    assert (columns, said in warning) == (SPECTRUM, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("NGC1 1.5\nNGC2 2.5\n", {"col1": ["NGC1", "NGC2"], "col2": [1.5, 2.5]}),
+        ("# name v\nVega 1.5\nAltair 2\n", {"name": ["Vega", "Altair"], "v": [1.5, 2]}),
+        ("name    v\nM 31    1\nVega    2\n", {"name": ["M 31", "Vega"], "v": [1, 2]}),
+        ("name\nM 31\nNGC 1275\n", {"name": ["M 31", "NGC 1275"]}),
+        ("flux\n1,5\n2,25\n", {"flux": [1.5, 2.25]}),
+        ("a;b\n1,500;2\n", {"a": [1.5], "b": [2]}),
+        ("a\tb\n1,500\t0,5\n", {"a": [1.5], "b": [0.5]}),
+        ("a;b\n1.118,5;131.500\n", {"a": [1118.5], "b": [131500]}),
+        ("kind,n\npart,1\nrest,5\ntotal,9\n", {"kind": ["part", "rest", "total"], "n": [1, 5, 9]}),
+        ("sign,el,x\n-,Na,#N/A\n-,Na,1\n", {"sign": ["-", "-"], "el": ["Na"] * 2, "x": [None, 1]}),
+        ("x,y\n#N/A,1\n2,3\n", {"x": [None, 2], "y": [1, 3]}),
+        ("band,x\ng,\nr,2\n", {"band": ["g", "r"], "x": [None, 2]}),
+        ('note,x\n"a\n# b",=1+1\n', {"note": ["a\n# b"], "x": ["=1+1"]}),
+        ("id,x\n5966029325870896513,1\n2,2\n", {"id": [5966029325870896513, 2], "x": [1, 2]}),
+        ("id,x\n5966029325870896513,1\nnan,2\n", {"id": ["5966029325870896513", ""], "x": [1, 2]}),
+        ("id,x\n18446744073709551615,-00\n", {"id": ["18446744073709551615"], "x": ["-00"]}),
+    ],
+)
+def test_cells_keep_their_meaning(text, columns):
+    assert parsed(text) == (columns, {}, [])
+
+
+@pytest.mark.parametrize("mark", ["?", "-", "--", "...", "INDEF", "None", "\\N", "*****", "NULL"])
+def test_the_usual_marks_are_missing_numbers(mark):
+    assert parsed(f"a b\n{mark} 1\n2.5 2\n")[0] == {"a": [None, 2.5], "b": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    ("text", "named", "setting", "columns"),
+    [
+        ("a\tb\n1,500\t2\n", "decimal", ".", {"a": [1500], "b": [2]}),
+        ('a,b\n"1,500",2\n', "decimal", ",", {"a": [1.5], "b": [2]}),
+        ("a;b\n0,5;131.500\n", "decimal", ",", {"a": [0.5], "b": [131500]}),
+        ("air speed\n1,5\n", "delimiter", "\t", {"air speed": [1.5]}),
+    ],
+)
+def test_what_is_ambiguous_is_refused_until_a_setting_decides(text, named, setting, columns):
+    with pytest.raises(AflakError, match=f'Set "{named}"'):
+        parse_table(text)
+    assert parsed(text, **{named: setting})[0] == columns
+
+
+@pytest.mark.parametrize(
+    ("text", "named", "setting", "columns"),
+    [
+        ("a,b\nx,1\n#y,2\n", "comment", "", {"a": ["x", "#y"], "b": [1, 2]}),
+        ("a\n1\n2\nbad\n", "missing", ["bad", "2.0"], {"a": [1, None, None]}),
+        ("star,5\nVega,1\n", "heading", 1, {"star": ["Vega"], "5": [1]}),
+        ("star,1990,1991\nVega,1,3\n", "heading", 0, {"col1": ["star", "Vega"]}),
+    ],
+)
+def test_what_is_doubtful_is_said_until_a_setting_decides(text, named, setting, columns):
+    assert f'"{named}"' in parsed(text)[2][0]
+    found, _, warnings = parsed(text, **{named: setting})
+    assert ({name: found[name] for name in columns}, warnings) == (columns, [])
+
+
+@pytest.mark.parametrize("text", ["1 2\n1 2 3\n4 5 6\n", "a,b\n1,5,2,5\n3,5,4,5\n"])
+def test_a_first_row_of_another_width_is_not_passed_over(text):
+    with pytest.raises(AflakError, match="Line 2"):
+        parse_table(text)
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("Ha/[NII]", "[OIII]/Hb", "[NII]", "flux [OIII]", "EW [O II] 3727", "log [Fe/H]", "x[0]"),
+        *("mean [M/H]", "N(H)", "log(M)", "E(B-V)", "mag (g)", "flux (corrected)"),
+    ],
+)
+def test_brackets_that_hold_no_unit_stay_in_the_name(heading):
+    assert parsed(f"{heading},n\n1,2\n") == ({heading: [1], "n": [2]}, {}, [])
+
+
+@pytest.mark.parametrize(
+    ("heading", "name", "unit"),
+    [
+        ("[OIII] [erg/s]", "[OIII]", u.erg / u.s),
+        ("X (m)", "x", u.m),
+        ("Wavelength(nm)", "Wavelength(nm)", u.nm),
+        ("T [°C]", "T", u.deg_C),
+        ("current [A]", "current", u.A),
+        ("I (A)", "I", u.A),
+        ("response [A/W]", "response", u.A / u.W),
+        ("lambda [A]", "lambda", u.Angstrom),
+        ("I [erg/s/A]", "I", u.erg / u.s / u.Angstrom),
+        ("EW [mA]", "EW", u.Angstrom / 1000),
+    ],
+)
+def test_a_heading_gives_its_unit(heading, name, unit):
+    table = parse_table(f"{heading},n\n1,2\n")
+    assert table.units[table.name_of(name)] == u.Unit(unit)
+
+
+def test_an_a_that_nothing_explains_is_said_to_be_taken_for_angstrom():
+    assert '"ampere"' in parsed("x [A]\n1\n")[2][0]
+
+
+def test_digits_that_are_kept_as_text_still_serve_as_numbers():
+    assert parse_table("month\n09\n10\n").numbers("month").tolist() == [9, 10]
+
+
+def test_a_lone_number_of_two_readings_is_refused():
+    assert [plain_number(text, True) for text in ("1,5", "1.500")] == ["1.5", "1.500"]
+    with pytest.raises(AflakError, match=r"1\.500 or 1500"):
+        plain_number("1,500", True)
+
+
+@given(
+    st.lists(st.tuples(st.floats(-1e9, 1e9), st.integers(-(2**63), 2**63 - 1)), min_size=1),
+    st.sampled_from(["\t", ";", " ", "   ", "|"]),
+    st.sampled_from(".,"),
+    st.sampled_from(["", "#", "# "]),
+    st.sampled_from(["", "# made: today\n", "\n"]),
+    st.sampled_from(["\n", "\r\n", "\n\n", "\n#7 7\n"]),
+)
+def test_numbers_are_read_back_in_any_dialect(rows, delimiter, decimal, comment, above, end):
+    lines = [f"{x:.17e}{delimiter}{n}".replace(".", decimal) for x, n in rows]
+    text = above + end.join([f"{comment}x{delimiter}n", *lines])
+    assert parsed(text)[0] == dict(zip("xn", map(list, zip(*rows, strict=True)), strict=True))
+
+
+@pytest.mark.parametrize("late", ["007,1,1", "1,,1", "1,x,1", ",,", "1,1,1e3", "1,inf,?"])
+def test_a_late_oddity_reads_the_same_by_numpy_as_by_csv(late):
+    text = "a,b,c\n" + "1,2.5,3\n" * 1000 + late
+    assert parsed(text) == parsed(text + "\n# which NumPy is not given")
+
+
+@given(st.text('01.,;-e#"x[]( \t\n|', max_size=40))
+def test_no_text_gives_a_raw_exception(text):
+    with contextlib.suppress(AflakError):
+        parsed(text)

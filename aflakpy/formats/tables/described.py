@@ -17,11 +17,12 @@ _OPENING = 1 << 20  # characters in which a description is sought
 _SIGNS = {  # by astropy's name for the format
     "cds": re.compile(r"^Byte-by-byte Description", re.IGNORECASE | re.MULTILINE),
     "daophot": re.compile(r"^#N +\S.*\n#U +\S.*\n#F ", re.MULTILINE),
-    "sextractor": re.compile(r"\A\s*# {2,3}1 [A-Z][A-Z\d_]+(?: .*)?\n(?:# +\d+ .*\n)+(?!#)"),
-    "rdb": re.compile(r"\A(?:#.*\n)*+.*\n\d*[NS](?:\t\d*[NS])+\n", re.IGNORECASE),
-    # Its rows have no bars, unlike those of a table that is drawn in a box.
+    "sextractor": re.compile(r"\A\s*# +1 [A-Z][A-Z\d_]+(?: .*)?\n(?:# *\d+ [A-Z].*\n)+(?!#)"),
+    "rdb": re.compile(r"\A(?:\s*#.*\n)*+\s*.*\n\d*[NS](?:\t\d*[NS])+\n"),
+    # Its types or rows without bars tell it from a table that is drawn in a box.
     "ipac": re.compile(
-        r"\A(?:(?:\\.*|[ \t]*)\n)*+(?:\|.*\|[ \t]*\n){1,4}+(?:[^|\n]*\n){0,3}+(?!\|)"
+        r"\A(?:(?:\\.*|[ \t]*)\n)*+\|.*\|[ \t]*\n"
+        r"(?:(?:\|[ -]*(?:char|int|long|double|real|float|date|[cildrf])[ -]*)+\|[ \t]*\n| +[^|\s])"
     ),
 }
 
@@ -48,7 +49,7 @@ def parse_with_readme(text: str, name: str, readme: str) -> Table:
     """Read one of a CDS catalogue's files, whose columns its ReadMe describes under `name`."""
     from astropy.io import ascii
 
-    reader = ascii.get_reader(ascii.Cds, readme=[*readme.split("\n"), ""])
+    reader = ascii.get_reader(ascii.Cds, readme=[*readme.split("\n"), ""], fill_values=[("", "0")])
     reader.data.table_name = name
     with quietly():
         try:

@@ -20,6 +20,7 @@ _OTHER_COMMENT = re.compile(r"//|[%!](?=\s*$|\s[^,;\t]*$)|%(?=%)")
 _REMARK = re.compile(r"([-+.\deE,;\s]*\d) +#.*")
 _GAP = re.compile(r"\s{2,}|\t")
 _UNIT_AT_END = re.compile(r"\s*(?:\[.*\]|\(.*\))$")
+_SPANS = re.compile(r"(?=.*[-=]{3}) *[-=]+(?: +[-=]+)+ *")
 _RULE = re.compile(r"\s*(?:```\w*|(?=.*[-=_]{3})[-=_+|:;,\s]+)\s*")
 
 
@@ -97,6 +98,18 @@ class Dialect:
 
 def is_rule(line: str) -> bool:
     return bool(_RULE.fullmatch(line))
+
+
+def cut_at_rule(lines: list[str]) -> list[str]:
+    """Return the lines parted by tabs, if dashes under the headings span each column."""
+    for number, line in enumerate(lines[:4]):
+        if number and _SPANS.fullmatch(line) and not any("\t" in each for each in lines[:number]):
+            spans = [match.span() for match in re.finditer(r"\S+", line)]
+            starts = [0, *(end for _, end in spans[:-1])]
+            if all(not each[start : start + 1].strip() for each in lines for start in starts[1:]):
+                cuts = list(itertools.pairwise([*starts, None]))
+                return ["\t".join(each[a:b].strip() for a, b in cuts) for each in lines]
+    return lines
 
 
 def common_width(rows: Sequence[Row]) -> int:

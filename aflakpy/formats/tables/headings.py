@@ -54,8 +54,9 @@ def named_columns(
 def are_units(cells: Sequence[str]) -> bool:
     """Return whether these cells, which stand above numbers, are units."""
     filled = [cell for cell in cells if not _NO_UNIT.fullmatch(cell)]
-    units = sum(bool(_ENCLOSED.fullmatch(cell)) or is_known_unit(cell) for cell in filled)
-    return units > 0 and 2 * units >= len(filled)
+    units = [cell for cell in filled if _ENCLOSED.fullmatch(cell) or is_known_unit(cell)]
+    is_telling = len(units) == len(filled) or any(len(unit) > 1 for unit in units)
+    return bool(units) and is_telling and 2 * len(units) >= len(filled)
 
 
 def column_unit(name: str, text: str) -> u.UnitBase:

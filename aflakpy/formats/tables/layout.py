@@ -14,6 +14,7 @@ from aflakpy.runtime.errors import AflakError
 _TITLE_LINES = 100
 _WORD_WITH_UNIT = re.compile(r"\S+(?:\s+(?:\[[^\]]*\]|\([^)]*\)))?")
 _SETTING = re.compile(r".*(?:=|:(?:\s|$)).*")
+_SENTENCE = re.compile(r"[A-Z][a-z]*(?: [a-z]{2,})+\.?|.* (?:of|by|the|from|for|with) .*")
 _NUMBERED = re.compile(r"\s*(?:col(?:umn)?\.?\s*)?\(?(\d+)[.:)]*\s+(\S.*)", re.IGNORECASE)
 _ADVICE = 'If that is wrong, set "heading" to the line of the headings, or to 0 for none.'
 
@@ -137,7 +138,7 @@ class _Finder:
         doubt = ""
         is_doubtful = commented and not self.numeric and self.width > 1
         if is_mixed or is_doubtful or any(sum(map(bool, r.cells)) == self.width > 1 for r in title):
-            doubt = f"The headings are taken from line {heading.line + 1}. {_ADVICE}"
+            doubt = _taken_from(heading)
         return replace(self._below(heading), doubt=doubt)
 
     def _is_tight(self, line: int) -> bool:
@@ -176,13 +177,10 @@ class _Finder:
                 named.append(row)
         if not named or self._is_data(named[-1]):
             return None
+        named = [row for row in named if not _SENTENCE.fullmatch(" ".join(row.cells))] or named
         layout = self._below(named[-1])
-        doubt = f"The headings are taken from line {named[-1].line + 1}. {_ADVICE}"
-        is_sure = len(named) == 1 or not any(map(self._is_named_once, named[:-1]))
-        return replace(layout, start=max(layout.start, end), doubt="" if is_sure else doubt)
-
-    def _is_named_once(self, row: Row) -> bool:
-        return len(set(row.cells)) == self.width
+        doubt = _taken_from(named[-1]) if len(named) > 1 else ""
+        return replace(layout, start=max(layout.start, end), doubt=doubt)
 
     def _numbered(self, comments: Sequence[int]) -> list[str]:
         """Return the names from a list such as "# 1 wave", "# 2 flux"."""
@@ -208,8 +206,7 @@ class _Finder:
         has_digits = any(re.search(r"\d", label) for label in labels)
         is_heading = is_counting and not has_digits and (len(steps) > 1 or numbers[0] > 1000)
         if is_heading or len(self.rows) == 1 < len(labels) - len(numbers):
-            doubt = f"The headings are taken from line {row.line + 1}. {_ADVICE}"
-            return replace(self._below(row), doubt=doubt)
+            return replace(self._below(row), doubt=_taken_from(row))
         doubt = f"Line {row.line + 1} is taken for data, and not for headings. {_ADVICE}"
         return Layout(self.width, row.line, doubt="" if has_digits else doubt)
 
@@ -244,6 +241,10 @@ class _Finder:
             if cells and Row(line, cells).fits(self.width):
                 return cells[: self.width]
         return []
+
+
+def _taken_from(row: Row) -> str:
+    return f"The headings are taken from line {row.line + 1}. {_ADVICE}"
 
 
 def _are_numbers(cells: Sequence[str]) -> bool:

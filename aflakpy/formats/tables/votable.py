@@ -32,7 +32,11 @@ def parse_votable(content: bytes, wanted: str) -> Table:
     if "OVERFLOW" in survey.statuses:
         warn("The service that made this table cut it short, at its limit of rows.")
     with quietly():
-        found = votable.parse(io.BytesIO(content), verify="ignore").get_table_by_index(number)
+        try:
+            found = votable.parse(io.BytesIO(content), verify="ignore").get_table_by_index(number)
+        except ValueError as error:
+            reason = str(error).replace("None:", "at line ", 1)
+            raise AflakError(f"it is not a valid VOTable: {reason}") from None
         table = found.to_table(use_names_over_ids=True)
     return from_astropy(table, stated_unit)
 
@@ -79,8 +83,8 @@ class _Survey:
             self._width = self._width if "ref" in attributes else 0
             self._rows, self._seen = max(_LEAST_ROWS, int(attributes.get("nrows") or 0)), 0
             self.names.append(attributes.get("name") or attributes.get("ID", ""))
-        elif tag == "INFO" and attributes.get("name") == "QUERY_STATUS":
-            self._status = attributes.get("value", "")
+        elif tag == "INFO" and attributes.get("name") in ("QUERY_STATUS", "ERROR"):
+            self._status = "ERROR" if attributes["name"] == "ERROR" else attributes.get("value", "")
             self.statuses[self._status] = ""
         elif tag in ("FITS", "PARQUET") or (tag == "STREAM" and "href" in " ".join(attributes)):
             raise AflakError(

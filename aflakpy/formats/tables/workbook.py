@@ -27,19 +27,24 @@ _EMPTY_TEXT = re.compile(rb't="str"[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)</c>
 
 
 def sheet_text(content: bytes, wanted: str) -> str:
-    """Return the sheet with this name or number, or else the first in use, parted by tabs."""
+    """Return the sheet with this name or number, or else the first table, parted by tabs."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     _admit(content)
     with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
         about = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-        sheets = {} if wanted else {s.name: book.get_sheet_by_name(s.name) for s in about}
-        about = [sheet for sheet in about if wanted or sheets[sheet.name].height]
-        if not about:
-            raise AflakError("its sheets are empty")
-        first = next((n for n, s in enumerate(about) if s.visible == SheetVisibleEnum.Visible), 0)
-        name = about[chosen([sheet.name for sheet in about], wanted, "sheet", first)].name
-        sheet = sheets.get(name) or book.get_sheet_by_name(name)
+        if wanted.strip():
+            sheet = book.get_sheet_by_name(
+                about[chosen([s.name for s in about], wanted, "sheet")].name
+            )
+        else:
+            hidden = {s.name for s in about if s.visible != SheetVisibleEnum.Visible}
+            used = [each for s in about if (each := book.get_sheet_by_name(s.name)).height]
+            if not used:
+                raise AflakError("its sheets are empty")
+            # A single row or column before a table is a note.
+            first = min(used, key=lambda s: (s.name in hidden, min(s.height, s.width) < 2))
+            sheet = used[chosen([s.name for s in used], "", "sheet", used.index(first))]
         rows = sheet.to_python()
     text = io.StringIO()
     text.write("\n" * (sheet.start or (0, 0))[0])  # so that lines are numbered as the rows are

@@ -27,10 +27,11 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
 
 
 def test_points_beside_decimal_commas_are_not_taken_for_decimals(tmp_path):
-    table = nodes.read_table(file(tmp_path / "a.csv", "a;b;c\n1.118,5;131.500;0.125\n"))
-    assert (table.numbers("a"), table.numbers("c")) == (1118.5, 0.125)
-    with pytest.raises(AflakError, match=r"131\.500"):
-        table.numbers("b")
+    mixed = file(tmp_path / "a.csv", "a;b;c\n1.118,5;131.500;0.125\n")
+    with pytest.raises(AflakError, match=r'131\.500.*Set "decimal"'):
+        nodes.read_table(mixed)
+    table = nodes.read_table(mixed, decimal="comma")
+    assert table.matrix("abc").tolist() == [[1118.5, 131500, 0.125]]
 
 
 @pytest.mark.parametrize(
