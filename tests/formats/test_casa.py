@@ -3,12 +3,14 @@ import shutil
 import numpy as np
 import pytest
 from astropy.io import fits
+from casa_formats_io import getdesc
 from hypothesis import given
 from hypothesis import strategies as st
 
 import aflakpy
 from aflakpy import AflakError, InputFile
 from aflakpy.formats.casa import open_casa, tiles
+from aflakpy.formats.casa.coordinates import axes_of, removed_axes
 from aflakpy.runtime.errors import FileChangedError
 from aflakpy_nodes import astro, io
 from tests.support import sky_headers
@@ -128,3 +130,11 @@ def test_a_sample_graph_runs_on_an_image_as_on_its_fits_file(tmp_path):
     moments = aflakpy.load("moment_maps")
     ours, truth = (moments.run(cube=each) for each in (converted(source, tmp_path).path, source))
     assert_agree(ours["moment0"].data, truth["moment0"].data, rtol=1e-5)
+
+
+def test_a_plane_keeps_what_its_dropped_axes_said():
+    system = getdesc(str(shared("data/casa/basic.image")))["_keywords_"]["coords"]
+    system |= {"pixelmap1": np.array([-1]), "pixelreplace1": np.array([1.0])}
+    system |= {"pixelmap2": np.array([-1]), "worldreplace2": np.array([1.4e9])}
+    assert removed_axes(system) == {"STOKES": "Q", "FREQ": 1.4e9}
+    assert [axis.index for axis in axes_of(system, (4, 5))] == [1, 0]

@@ -19,6 +19,7 @@ from aflakpy.types.aliases import Floats
 
 Basis = Literal["pixel", "beam", "solid angle", "temperature"]
 
+_UNEVEN = 0.02
 _STERADIANS = math.radians(1) ** 2  # in a square degree
 _RAYLEIGH_JEANS = 2 * 1.380649e-23 / 299_792_458.0**2 * 1e26  # Jy/sr for 1 K at 1 Hz
 _AMOUNTS = {
@@ -124,7 +125,7 @@ def summed(total: Array, image: Array) -> Array:
         return total
     own = _flux_unit(total.unit)
     unit = own / u.MJy * u.Jy if u.MJy in own.bases else own
-    share = image.sky.pixel_area * _STERADIANS / _steradians(total.unit, total)
+    share = _pixel_steradians(image) / _steradians(total.unit, total)
     return _times(total, share * own.to(unit), unit)
 
 
@@ -184,13 +185,29 @@ def _flux_unit(unit: u.UnitBase) -> u.UnitBase:
     return unit * each if each else unit / _angles(unit)
 
 
+def _pixel_steradians(image: Array) -> float:
+    """Return a pixel's size in the middle of the image, which may be far from the reference."""
+    assert image.sky
+    if image.sky.is_even(image.shape):
+        return image.sky.pixel_area * _STERADIANS
+    y, x = np.mgrid[0 : image.shape[-2] - 1 : 3j, 0 : image.shape[-1] - 1 : 3j]
+    areas = image.sky.areas(x, y)
+    middle = float(np.nan_to_num(areas[1, 1], nan=image.sky.pixel_area))
+    if (spread := np.nan_to_num(np.abs(areas / middle - 1)).max()) > _UNEVEN:
+        warn(
+            f"Pixels differ in area by up to {spread:.0%} from the middle one, whose area is used. "
+            "Crop the image first, or reproject it."
+        )
+    return middle * _STERADIANS
+
+
 def _steradians(unit: u.UnitBase, array: Array) -> Any:
     """Return the solid angle that a unit is per: one for each channel, if their beams differ."""
     match basis(unit):
         case "pixel":
             if array.sky is None:
                 raise AflakError("The header gives no size for a pixel.")
-            return array.sky.pixel_area * _STERADIANS
+            return _pixel_steradians(array)
         case "beam":
             if array.beam is None:
                 raise AflakError('The header gives no beam. Supply it with "Set beam".')

@@ -70,6 +70,16 @@ CONVENTIONS = (
         cards={"MP_BAD": r"\d"},
         bad_planes=("MP_BAD", "MP_SAT", "MP_CR", "MP_NO_DATA", "MP_UNMASKEDNAN"),
     ),
+    Convention(  # SPHEREx, which also flags the pixels that hold a source
+        cards={"MP_SOURCE": r"\d"},
+        bad_planes=(
+            "MP_TRANSIENT", "MP_OVERFLOW", "MP_SUR_ERROR", "MP_NONFUNC", "MP_MISSING_DATA",
+            "MP_HOT", "MP_COLD", "MP_NONLINEAR", "MP_PERSIST",
+        ),
+    ),
+    Convention(cards={"EXTNAME": "MSK$"}, bad_bits=_bits(0, 1, 3, 4, 6, 7, 8, 9, 10)),  # DES
+    Convention(cards={"EXTNAME": r".*\.FLG$"}, bad_bits=_bits(0)),  # Euclid's INVALID
+    Convention("HAWC", routine="IMAGE MASK|BAD PIXEL MASK|COVAR .*"),
     replace(_APOGEE, maker="APOGEE|APO25M|LCO25M|APO1M"),
     replace(_APOGEE, cards={"SURVEY": "APOGEE"}),
     replace(_APOGEE, cards={"SFILE1": "A[PS]VISIT"}),

@@ -22,12 +22,12 @@ def with_medium(axis: SpectralAxis, label: str, card: Callable[[str], str]) -> S
     """
     stated = card("AIRORVAC").lower()[:3] or {"True": "vac", "False": "air"}.get(card("VACUUM"))
     usual = convention_of(card).medium
-    angstrom = float(np.median(axis.centres) * axis.unit.to(u.Angstrom))
+    shortest, angstrom = np.percentile(axis.centres, (0, 50)) * axis.unit.to(u.Angstrom)
     if stated in ("air", "vac"):
         in_air = stated == "air"
     elif usual == "air":
         in_air = True
-    elif usual or not _EITHER[0] < angstrom < _EITHER[1]:
+    elif usual or shortest < _EITHER[0] or angstrom > _EITHER[1]:
         in_air = False
     else:
         in_air = label != "WAVE" and _OPTICAL[0] < angstrom < _OPTICAL[1]

@@ -23,6 +23,8 @@ from aflakpy.types.registry import value_type
 
 _SIP_TERM = re.compile(r"([AB])P?_(\d+)_(\d+)")
 _DISTORTION = re.compile(r"[AB]P?_\w+|WAT\d_\d+|CQDIS\d|DQ\d\..+")
+_EQUAL_AREA = ("SFL", "GLS", "AIT", "MOL", "ZEA", "PAR")
+_TRUE_AT_REFERENCE = ("TAN", "SIN", "NCP", "ARC", "STG", "CAR", "MER")
 _FLAT_WITHIN = 0.1  # degrees
 
 
@@ -96,8 +98,27 @@ class Sky:
 
     @property
     def pixel_area(self) -> float:
-        """In square degrees."""
+        """In square degrees, at the reference pixel."""
         return abs(float(np.linalg.det(self.matrix)))
+
+    def is_even(self, shape: tuple[int, ...]) -> bool:
+        """Return whether every pixel of an image has `pixel_area`, to a few parts in 10,000."""
+        x, y = (float(self.cards[f"CRPIX{n}"]) for n in (1, 2))
+        furthest = np.abs(self.matrix) @ (max(x, shape[-1] - x), max(y, shape[-2] - y))
+        keeps_areas = str(self.cards["CTYPE1"])[5:] in _EQUAL_AREA
+        is_flat = str(self.cards["CTYPE1"])[5:] in _TRUE_AT_REFERENCE and np.hypot(*furthest) < 1
+        return (keeps_areas or bool(is_flat)) and not self.is_distorted
+
+    def areas(self, x: ArrayLike, y: ArrayLike) -> Floats:
+        """Return the square degrees that these pixels cover, which is NaN off the sky."""
+
+        def direction(across: float, up: float) -> Floats:
+            world = np.radians(self.to_world(np.add(x, across), np.add(y, up)))
+            lon, lat = world[:: -1 if self.is_swapped else 1]
+            return np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], -1)
+
+        sides = direction(0.5, 0) - direction(-0.5, 0), direction(0, 0.5) - direction(0, -0.5)
+        return np.asarray(np.linalg.norm(np.cross(*sides), axis=-1) * np.degrees(1) ** 2)
 
     def to_world(self, x: ArrayLike, y: ArrayLike) -> Floats:
         """Return the two coordinates in degrees, along the first axis."""

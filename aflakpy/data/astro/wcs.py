@@ -1,5 +1,6 @@
 """An array's coordinates and description as FITS cards, for files and for astropy."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -22,12 +23,16 @@ _CARRIED = (
     "FILTER", "FREQ", "OBSGEO-X", "OBSGEO-Y", "OBSGEO-Z", "RESPOWER", "PLANE", "RESTW", "Z_ZERO",
     "STOKES",
 )  # fmt: skip
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?)?|\d\d/\d\d/\d\d")
 WCS_TABLE = "WCS-TAB"
 _TOLERANCE = 1e-7  # of a channel, for an axis to count as linear or logarithmic
 
 
 def described(header: Iterable[tuple[str, Any, str]], beam: Beam | None) -> Cards:
     cards = {key: as_ascii(value) for key, value, _ in header if key in _CARRIED}
+    if date := str(cards.pop("DATE-OBS", "")):
+        standard = date.strip().replace(" ", "T").removesuffix("Z")
+        cards |= {"DATE-OBS": standard} if _DATE.fullmatch(standard) else {"OBSDATE": date}
     return cards | ({"BMAJ": beam.major, "BMIN": beam.minor, "BPA": beam.angle} if beam else {})
 
 

@@ -52,6 +52,18 @@ def axes_of(system: Record, shape: tuple[int, ...]) -> tuple[Axis, ...]:
     return tuple(found.get(n, LinearAxis()) for n in reversed(range(len(shape))))
 
 
+def removed_axes(system: Record) -> Cards:
+    """Return the frequency and the Stokes parameter of a plane whose axes for them were dropped."""
+    cards: Cards = {}
+    for match in filter(None, map(_COORDINATE.fullmatch, system)):
+        record, value = system[match[0]], system[f"worldreplace{match[2]}"][0]
+        if match[1] == "spectral" and system[f"pixelmap{match[2]}"][0] < 0:
+            cards["FREQ"] = float(value * parse_unit(record["unit"]).to(u.Hz))
+        elif match[1] == "stokes" and system[f"pixelmap{match[2]}"][0] < 0:
+            cards["STOKES"] = str(record["stokes"][round(system[f"pixelreplace{match[2]}"][0])])
+    return cards
+
+
 def in_degrees(value: float, unit: str) -> float:
     return float(value * u.Unit(_UNITS.get(unit, unit)).to(u.deg))
 

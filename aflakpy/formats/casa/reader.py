@@ -13,7 +13,7 @@ from aflakpy.data.astro.beam import Beam
 from aflakpy.data.noise.carried import Noise
 from aflakpy.data.noise.measuring import find_correlation
 from aflakpy.data.units import parse_unit
-from aflakpy.formats.casa.coordinates import Record, axes_of, in_degrees
+from aflakpy.formats.casa.coordinates import Record, axes_of, in_degrees, removed_axes
 from aflakpy.formats.casa.tiles import PIXELS, CasaSource, Tiles
 from aflakpy.formats.faults import reading
 from aflakpy.formats.ordering import in_standard_order
@@ -39,7 +39,10 @@ def _as_stored(path: Path, use_mask: bool) -> Array:
 
         if not (path / "table.dat").is_file():
             raise AflakError("it is a folder with no table.dat")
-        about = getdesc(str(path))["_keywords_"]
+        try:
+            about = getdesc(str(path))["_keywords_"]
+        except LookupError:
+            raise AflakError("casa-formats-io cannot parse it. Export it as FITS") from None
         if "coords" not in about or not (path / PIXELS).is_file():
             raise AflakError("it is another kind of table, such as a measurement set")
         pixels = Tiles(path)
@@ -76,6 +79,7 @@ def _cards(about: Record) -> tuple[Card, ...]:
     }
     cards |= {"OBJECT": image.get("objectname"), "BTYPE": image.get("imagetype")}
     cards |= {"TELESCOP": system.get("telescope"), "OBSERVER": system.get("observer")}
+    cards |= removed_axes(system)
     if (date := system.get("obsdate")) and date["refer"] in ("UTC", "TAI", "TT", "TDB"):
         cards |= {"MJD-OBS": float(date["m0"]["value"]) or None, "TIMESYS": date["refer"]}
     if (site := system.get("telescopeposition")) and site["refer"] == "ITRF":

@@ -37,6 +37,13 @@ class Hdu:
             return None
         return value if isinstance(value, str | int | float) else None
 
+    def is_garbled(self, key: str) -> bool:
+        try:
+            self.header.get(key)
+        except fits.VerifyError:
+            return True
+        return False
+
     def text(self, key: str) -> str:
         value = self.get(key)
         return "" if value is None else str(value).strip()

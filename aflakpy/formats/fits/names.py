@@ -23,6 +23,7 @@ GOOD_MASKS = ("GPM", "GOODPIX", "DQWGT", "DATAQUAL")  # the last two are COS's a
 _MASKS = (
     "DQ", "MASK", "BADPIX", "BADPIXELS", "BADPIXELMASK", "BPM", "BPMMASK", "QUAL", "QUALITY",
     "FLAG", "FLAGS", "BITFLAG", "BITMASK", "PIXMASK", "ANDMASK", "PIXELDQ", "GROUPDQ",
+    "MSK", "FLG",
     *GOOD_MASKS,
 )  # fmt: skip
 _WEIGHTS = ("WHT", "WEIGHT", "WEIGHTS", "WGT")
@@ -36,6 +37,8 @@ WAVELENGTH_NAMES = ("WAVE", "WAVELENGTH", "LAMBDA")
 _SCIENCE_WORDS = ("SCI", "DATA", "FLUX", "OBS", "PRIMARY", "SCIIMG", "FLAM", "COUNTS")
 _SCIENCE_NAMES = ("IMAGE", "SCIENCE", "SPECTRUM", "SPEC", "INTENSITY", "SIGNAL", "FLUXDENSITY")
 _FILLERS = ("", "MAP", "CUBE", "ARRAY", "PIXEL", "IMG", *_SCIENCE_WORDS, *_SCIENCE_NAMES)
+_IDLE_WORDS = ("FORM", "FORMAL")  # as in FORM_ERR_V_STARS
+_SIDES = ("LO", "HI", "LOW", "HIGH", "LOWER", "UPPER", "UP", "DOWN", "MINUS", "PLUS", "NEG", "POS")
 _GLUED = re.compile(r"(FLUX|SPEC|DATA|SCI|FLAM|FNU)(.+)|(.+)(FLUX|SPEC|DATA|FLAM|FNU|MAP)")
 _SHORT_FOR_ERROR = {"E": "ERR", "D": "ERR"}  # as in e_Flux and DFLUX
 _SURELY_ERROR = ("ERR", "UNC", "VAR", "IVAR", "INVVAR")  # a SIGMA may be a line's width
@@ -63,7 +66,11 @@ class Companions(NamedTuple):
 @lru_cache(maxsize=1024)
 def meaning_of(name: str) -> Meaning:
     """Read names such as FLUX_ERR, ERR_FLUX, FLUXERR, e_Flux and 018.NOISE."""
-    words = _words(name)
+    words = [word for word in _words(name) if word not in _IDLE_WORDS]
+    if words[1:] and words[-1] in _SIDES:
+        whole = meaning_of("_".join(words[:-1]))
+        if whole.role == "error":
+            return whole._replace(word="")  # one side of an error is of no kind that we can use
     ends = [(words[-n:], words[:-n]) for n in (3, 2, 1)] + [(words[:1], words[1:])]
     splits = [("".join(word), "".join(rest)) for word, rest in ends]
     if glued := _GLUED.fullmatch("".join(words)):
@@ -72,7 +79,7 @@ def meaning_of(name: str) -> Meaning:
     for word, subject in splits:
         if word in _ROLES:
             return Meaning(_ROLES[word], word, subject)
-    return Meaning("data", "", "".join(words))
+    return Meaning("data", "", _key(name))
 
 
 def is_inverse(name: str) -> bool:
@@ -108,8 +115,8 @@ def companions_of(name: str, names: Iterable[str], routine: str, *, is_main: boo
     owned = {subject for other in data - {name} for subject in _subjects(other) if subject}
     unowned = [other for other, each in meanings.items() if each.subject not in owned]
     subjects = _subjects(name)
-    if is_main:
-        subjects += [s for s in ("".join(_words(name)[:-1]), *_FILLERS) if s not in owned]
+    stems = ["".join(_words(name)[:count]) for count in (-1, -2) if _words(name)[:count]]
+    subjects += [s for s in (*stems, *(_FILLERS if is_main else ())) if s not in owned]
     if is_main and _key(name) in ("", "PRIMARY"):  # it has no name to match, as with HALPHA_ERR
         named = {meanings[o].subject for o in unowned if meanings[o].word.startswith(_SURELY_ERROR)}
         subjects += named if len(named) == 1 else ()
@@ -119,7 +126,7 @@ def companions_of(name: str, names: Iterable[str], routine: str, *, is_main: boo
 
     errors = sorted(
         having("error", subjects),
-        key=lambda n: (subjects.index(meanings[n].subject), [*ERRORS].index(meanings[n].word)),
+        key=lambda n: (subjects.index(meanings[n].subject), [*ERRORS, ""].index(meanings[n].word)),
     )
     masks = having("mask", [*subjects, ""] if is_science(name) else subjects)
     strays = [o for o in unowned if is_main and o not in masks and meanings[o].role == "mask"]
@@ -129,7 +136,7 @@ def companions_of(name: str, names: Iterable[str], routine: str, *, is_main: boo
 
 def _subjects(name: str) -> list[str]:
     """Return what a companion may call it: B_FLUX goes with B_FLUX_IVAR, and with B_IVAR."""
-    stem = "".join(word for word in _words(name) if word not in _SCIENCE_WORDS)
+    stem = "".join(word for word in _words(name) if word not in (*_SCIENCE_WORDS, "STOKES"))
     return list(dict.fromkeys((_key(name), stem)))
 
 

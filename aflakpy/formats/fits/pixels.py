@@ -23,7 +23,6 @@ from aflakpy.types.aliases import Floats
 
 _STORED = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 _BARE = Quality()
-_NEARLY_ALL = 0.8
 _last_flags = threading.local()
 
 
@@ -141,16 +140,16 @@ class FitsSource:
         np.copyto(stated, np.nan, where=(stated < 0) | invalid | np.isnan(values))
         return errors.variance(stated, values)
 
-    def seems_inverted(self) -> bool:
-        """Return whether a mask whose bits have no known meaning condemns nearly all the data."""
+    def doubtful_share(self) -> float:
+        """Return how much of a sample of the data is blanked, if a mask's meaning is a guess."""
         masks = [image for image, flags in self._masks if flags == Flags()]
         if not any(meaning_of(image.hdu.name).word == "MASK" for image in masks):
-            return False
+            return 0.0
         counts = [3] * (len(self.shape) - 2) + [64] * min(2, len(self.shape))
         steps = (max(1, n // count) for n, count in zip(self.shape, counts, strict=True))
         box = tuple(range(step // 2, n, step) for n, step in zip(self.shape, steps, strict=True))
         has_data = np.nan_to_num(self._science.values(box)) != 0
-        return bool(has_data.sum() > 10 and np.isnan(self.read(box))[has_data].mean() > _NEARLY_ALL)
+        return float(np.isnan(self.read(box))[has_data].mean()) if has_data.sum() > 10 else 0.0
 
     def _invalid(self, values: Floats, box: Box, stated: Floats | None = None) -> NDArray[np.bool_]:
         invalid = np.isinf(values)

@@ -18,7 +18,7 @@ from aflakpy.formats.fits.names import Uncertainty, meaning_of
 from aflakpy.formats.fits.pixels import FitsSource
 from aflakpy.formats.fits.quality import Wishes
 from aflakpy.formats.fits.resolution import with_resolution
-from aflakpy.formats.fits.roles import Choice, Contents, Layer
+from aflakpy.formats.fits.roles import Choice, Contents, Layer, Quality
 from aflakpy.formats.fits.spectra import SpectrumTable, no_such_spectrum
 from aflakpy.formats.fits.storage import Storage, open_storage
 from aflakpy.formats.fits.tables import column_names
@@ -26,6 +26,7 @@ from aflakpy.formats.ordering import in_standard_order
 from aflakpy.runtime.context import warn
 from aflakpy.runtime.errors import AflakError, FileChangedError, TooLargeError
 
+_NEARLY_ALL = 0.8
 _STRUCTURE = re.compile(
     r"SIMPLE|XTENSION|EXTEND|BITPIX|NAXIS\d*|[PG]COUNT|CHECKSUM|DATASUM|TFIELDS|THEAP"
     r"|T(TYPE|FORM|UNIT|DIM|NULL|SCAL|ZERO|DISP|BCOL|UCD|UTYP|COMM)\d+|"
@@ -150,13 +151,22 @@ def _image(
     axes = _with_plane_names(coordinates.axes(), hdu, contents.convention.plane_card or "PLANE")
     unit, beam = parse(contents.unit_text(hdu)), beam_of(hdu, hdus[0])
     if not layer.at or contents.planes(hdu):
-        source = FitsSource(storage, layer, contents.quality(layer, wishes))
-        if source.seems_inverted():
-            warn('The mask blanks nearly all the data. If it marks the good, turn off "use_mask".')
+        source = _source(storage, layer, contents.quality(layer, wishes))
         return Array(source, axes[len(layer.at) :], unit, beam, header)
     whole = replace(layer, at=())
     source = FitsSource(storage, whole, contents.quality(whole, wishes))
     return Array(source, axes, unit, beam, header)[layer.at]
+
+
+def _source(storage: Storage, layer: Layer, quality: Quality) -> FitsSource:
+    """A MASK may as well mark the good pixels, or be a map of coverage."""
+    source = FitsSource(storage, layer, quality)
+    if (share := source.doubtful_share()) == 1:
+        warn("The mask is not used, since it would blank all the data. It may mark the good.")
+        return FitsSource(storage, layer, quality._replace(masks=()))
+    if share > _NEARLY_ALL:
+        warn('The mask blanks nearly all the data. If it marks the good, turn off "use_mask".')
+    return source
 
 
 def _one_spectrum(array: Array, row: int) -> Array:

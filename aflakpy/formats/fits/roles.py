@@ -172,7 +172,8 @@ class Contents:
                 errors = layer, kind
         for stray in (layers[name] for name in found.strays):
             if wishes.wants(meaning_of(stray.name).role) and stray.shape == science.shape:
-                warn(f"HDU {stray.hdu} is not used: nothing says that it goes with these data.")
+                what = f"The plane {stray.name}" if stray.at else f"HDU {stray.hdu}"
+                warn(f"{what} is not used: nothing says that it goes with these data.")
         return Quality(errors, tuple(masks))
 
     def is_preview(self, hdu: Hdu) -> bool:
@@ -184,7 +185,8 @@ class Contents:
         is_picture = _real_axes(hdu) == 2 or hdu.shape[:-2] == (3,)
         is_small = is_picture and math.prod(hdu.shape[-2:]) <= _PREVIEW_PIXELS
         is_named = is_science(name) and name not in ("PRIMARY", "IMAGE")
-        return is_small and not (is_spectral or is_named or self._has_errors(name))
+        is_calibrated = hdu.text("BUNIT") and hdu.text("CTYPE1")
+        return is_small and not (is_spectral or is_named or is_calibrated or self._has_errors(name))
 
     def mention_others(self, read: Hdu, tables: list[Hdu]) -> None:
         """Say so if the file has more science than `read`. `tables` are those that hold spectra."""
@@ -306,7 +308,8 @@ class Contents:
             elif (own := layer.squeezed().shape) == (shape[-len(own) :] if may_repeat else shape):
                 fitting.append(layer.squeezed())
             else:
-                warn(f"HDU {layer.hdu} is not used: it is not of the same shape as the data.")
+                fault = "is not of the same shape as the data" if own else "is one constant"
+                warn(f"HDU {layer.hdu} is not used: it {fault}.")
         return fitting
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,11 @@ from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.axes import LinearAxis
 from aflakpy.data.sources import float_type
 from aflakpy.data.units import parse_unit
-from aflakpy.formats.fits.coordinates import Coordinates, likely_wavelength_unit
+from aflakpy.formats.fits.coordinates import Coordinates, is_surely_hertz, likely_wavelength_unit
 from aflakpy.formats.fits.hdus import Hdu, cards_of
 from aflakpy.formats.fits.names import companions_of, is_aside, is_inverse, meaning_of
 from aflakpy.formats.fits.quality import WEIGHT, Wishes, bare_unit, errors_in, flags_in
-from aflakpy.formats.fits.spectral_cards import rest_frame, rest_frequency
+from aflakpy.formats.fits.spectral_cards import Lookup, rest_frame, rest_frequency
 from aflakpy.formats.fits.storage import Storage
 from aflakpy.formats.fits.tables import column_names, read_columns
 from aflakpy.runtime.context import warn
@@ -31,9 +31,10 @@ from aflakpy.types.aliases import Floats
 # Patterns for the names of columns, the likeliest first.
 _WAVELENGTH = r"(WAVE|WAVELENGTHS?|LAMBDA|LAM|WAV|WAVEL|WAVELEN|WL|WVL)"
 _QUALIFIERS = r"VAC|VACUUM|OBS|OBSERVED|REST|GRID|A|AA|ANG|ANGSTROMS?|NM|UM|MICRONS?"
+_IN_AIR = rf"AWAV|{_WAVELENGTH}_?AIR|AIR_?{_WAVELENGTH}"
 _POSITIONS = {
     rf"{_WAVELENGTH}|LOG_?(LAM|LAMBDA|WAVE)|SPECTRAL_?(AXIS|COORD)|DISPERSION": "WAVE",
-    rf"AWAV|{_WAVELENGTH}_?AIR|AIR_?{_WAVELENGTH}": "AWAV",
+    _IN_AIR: "AWAV",
     rf"(OPT|BOX|VAC|OBS|REST)_?{_WAVELENGTH}|{_WAVELENGTH}[_ ]({_QUALIFIERS})": "WAVE",
     r"FREQ(UENCY)?": "FREQ", r"VELO(CITY)?|VEL|VLSR": "VELO", "VRAD": "VRAD", "VOPT": "VOPT",
     r"WAVENUMBER|WAVN": "WAVN", "ENERGY": "ENER", "TIME": "TIME",
@@ -46,6 +47,8 @@ _USUAL_UNITS = {
     "WAVE": "m", "AWAV": "m", "FREQ": "Hz", "VELO": "m/s", "VRAD": "m/s", "VOPT": "m/s",
     "WAVN": "1/cm", "ENER": "keV",
 }  # fmt: skip
+_SOURCES = re.compile(r"(SOURCE_?|OBJ_?)?ID|NAME|DEC?(J2000|_DEG)?|GLAT")  # of a catalogue
+_SDFITS = "CRVAL1"  # a column, since each row of a single dish has its own cards
 _SUSPECT = 0.5  # the share of values that a mask may condemn before it is doubted
 
 Columns = dict[str, NDArray[Any]]
@@ -67,7 +70,8 @@ class SpectrumTable:
         if (position := self._position("")) is None:
             return []
         is_scalar = re.fullmatch(r"1?[A-Z]", self.hdu.text(f"TFORM{self._numbers[position[0]]}"))
-        if is_scalar and self.hdu.get("NAXIS2") == 1:  # an entry of a catalogue
+        lists_sources = position[1] != "TIME" and any(map(_SOURCES.fullmatch, self._numbers))
+        if is_scalar and position[0] != _SDFITS and (lists_sources or self.hdu.get("NAXIS2") == 1):
             return []
         names = [name for name in self._numbers if meaning_of(name).role == "data"]
         found = [name for name in self._convention.science if name in names]
@@ -94,14 +98,18 @@ class SpectrumTable:
         unit = self._unit_text(flux) or bare_unit(self.card("BUNIT"))
         if kind == "TIME":
             return self._series(storage, values, variance, unit)
-        centres = columns[position].astype(np.float64)
+        centres, card = columns[position].astype(np.float64), self.card
+        if position == _SDFITS:
+            offsets = np.arange(1, values[0].size + 1) - columns["CRPIX1"][:, None]
+            centres = centres[:, None] + offsets * columns["CDELT1"][:, None]
+            card = partial(self._card_in_row, stored, min(row or 0, len(values) - 1))
         if position.startswith("LOG"):
             centres = 10 ** np.where(np.abs(centres) < 30, centres, np.nan)
         if _USUAL_UNITS[kind] == "m":
             centres[~(centres > 0)] = np.nan  # the padding of a short row
         whole = self._channels(self._rows(centres, values.shape, columns.get("ORDER")), values, row)
         places = whole.places[0] if len(whole.places) == 1 else whole.places
-        axis = self._axis(whole, position, kind, spectral_unit)
+        axis = self._axis(whole, position, kind, spectral_unit, card)
         return Array.of(
             values.ravel()[places],
             axes=(*(LinearAxis(),) * (places.ndim - 1), axis),
@@ -123,8 +131,12 @@ class SpectrumTable:
         return {name: number for number, name in enumerate(self._names.values(), 1)}
 
     def _of_type(self, ending: str) -> list[str]:
-        """Return the columns that the Virtual Observatory's model of a spectrum gives that part."""
+        """Return the columns that the Virtual Observatory's model of a spectrum gives that part.
+
+        ESO marks with its own prefix those that it adds, such as the counts before calibration.
+        """
         types = {name: self.hdu.text(f"TUTYP{n}").upper() for name, n in self._numbers.items()}
+        types = {name: text for name, text in types.items() if not text.startswith("ESO:")}
         return [name for name, text in types.items() if text.endswith(ending)]
 
     def _unit_text(self, name: str) -> str:
@@ -132,6 +144,8 @@ class SpectrumTable:
 
     def _position(self, flux: str) -> tuple[str, str] | None:
         """Return the column of wavelengths and its kind. BOX_COUNTS goes with BOX_WAVE."""
+        if {_SDFITS, "CDELT1", "CRPIX1", "DATA"} <= self._numbers.keys():
+            return _SDFITS, "FREQ"
         found = [
             (name, kind)
             for pattern, kind in _POSITIONS.items()
@@ -266,10 +280,17 @@ class SpectrumTable:
         )
         return orders[0]
 
-    def _axis(self, order: Order, name: str, kind: str, spectral_unit: str) -> SpectralAxis:
+    def _card_in_row(self, stored: Columns, row: int, key: str) -> str:
+        return str(stored[key][row]).strip() if key in stored else self.card(key)
+
+    def _axis(
+        self, order: Order, name: str, kind: str, spectral_unit: str, card: Lookup
+    ) -> SpectralAxis:
         centres, steps, _ = order
         is_log = name.startswith("LOG")
         text = spectral_unit or ("Angstrom" if is_log else self._unit_text(name))
+        if not text and kind == "FREQ" and is_surely_hertz(float(np.median(centres))):
+            text = "Hz"
         if not text:
             usual = _USUAL_UNITS[kind]
             text = likely_wavelength_unit(float(np.median(centres))) if usual == "m" else usual
@@ -284,9 +305,10 @@ class SpectrumTable:
         meaning = self.hdu.text(f"TUCD{self._numbers[name]}")
         if kind == "WAVE" and "obs.atmos" in meaning:  # as ESO marks it
             kind = "AWAV"
-        rest, frame = rest_frequency(self.card), rest_frame(self.card)
+        rest, frame = rest_frequency(card), rest_frame(card, card("CTYPE1"))
         axis = SpectralAxis(centres, steps, unit, kind, rest, frame)
         is_vacuum = "em.wl" in meaning or "VAC" in name or name == "LOGLAM"
+        is_vacuum |= any(re.fullmatch(_IN_AIR, other) for other in self._numbers)  # beside it
         return axis if kind != "WAVE" or is_vacuum else with_medium(axis, name, self.card)
 
 

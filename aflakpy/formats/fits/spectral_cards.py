@@ -15,13 +15,15 @@ _AIPS_FRAMES = {
     "LSR": "LSRK", "HEL": "BARYCENT", "OBS": "TOPOCENT", "LSD": "LSRD", "GEO": "GEOCENTR",
     "SOU": "SOURCE", "GAL": "GALACTOC",
 }  # fmt: skip
+_GIPSY = re.compile(r"FREQ-([OR])(HEL|LSR)")  # optical or radio
 _CONVENTIONS = {"RADI": "VRAD", "OPTI": "VOPT", "RELA": "VELO"}  # as VELDEF begins
 _SOURCE_VELOCITIES = {"VELO-LSR": "LSRK", "VLSR": "LSRK", "VELO-HEL": "BARYCENT"}  # of GILDAS
 
 
 def rest_frequency(card: Lookup) -> float | None:
     """Return the line's frequency in Hz."""
-    if (frequency := _number(card("RESTFRQ")) or _number(card("RESTFREQ"))) > 0:
+    stated = (_number(card(key)) for key in ("RESTFRQ", "RESTFREQ", "FREQ0"))
+    if (frequency := next(filter(None, stated), 0)) > 0:
         return frequency
     return SPEED_OF_LIGHT / wavelength if (wavelength := _number(card("RESTWAV"))) > 0 else None
 
@@ -32,7 +34,7 @@ def rest_frame(card: Lookup, name: str = "") -> str:
     return (
         frame_named(card("SPECSYS"))
         or _frame_by_code(card)
-        or _frame_in(name)
+        or _frame_in(_GIPSY.sub(r"FREQ-\2", name) if _has_gipsy_velocity(card) else name)
         or _frame_in(card("VELDEF"))
         or (next(by_source, "") if _is_from_gildas(card) else "")
     )
@@ -53,6 +55,19 @@ def source_velocity(card: Lookup) -> float:
     return _number(next(filter(None, map(card, _SOURCE_VELOCITIES)), "")) / SPEED_OF_LIGHT
 
 
+def gipsy_frequency(card: Lookup, n: int) -> float | None:
+    """Return the reference pixel's frequency in Hz, in the frame that a FREQ-OHEL axis names.
+
+    GIPSY's CRVAL is the frequency at the telescope, and DRVAL the velocity in that frame.
+    """
+    style, rest = _GIPSY.fullmatch(card(f"CTYPE{n}").upper()), rest_frequency(card)
+    if not (style and rest and card(f"DRVAL{n}") and _number(card(f"CRVAL{n}"))):
+        return None
+    unit = 1000 if card(f"DUNIT{n}").upper().startswith("KM") else 1
+    beta = _number(card(f"DRVAL{n}")) * unit / SPEED_OF_LIGHT
+    return rest / (1 + beta) if style[1] == "O" else rest * (1 - beta)
+
+
 def _frame_in(name: str) -> str:
     suffix = re.sub(r"^(\w{4}-|V_?)", "", name.upper())
     if suffix == name.upper():
@@ -63,6 +78,10 @@ def _frame_in(name: str) -> str:
 
 def _frame_by_code(card: Lookup) -> str:
     return dict(enumerate(_AIPS_FRAMES.values(), 1)).get(int(_number(card("VELREF"))) % 256, "")
+
+
+def _has_gipsy_velocity(card: Lookup) -> bool:
+    return any(gipsy_frequency(card, n) for n in range(1, 5))
 
 
 def _is_from_gildas(card: Lookup) -> bool:

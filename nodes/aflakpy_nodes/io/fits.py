@@ -20,7 +20,7 @@ from aflakpy import (
     warn,
 )
 from aflakpy_nodes.io.exploring import explorer_of
-from aflakpy_nodes.io.noise import scatter_to_error
+from aflakpy_nodes.io.noise import has_no_errors, scatter_to_error
 
 # Smoothed or structured data are off by a few times; a mislabelled variance, by far more.
 _BELIEVABLE = 100.0
@@ -97,6 +97,9 @@ def read_fits(
     if as_cube and array.ndim == 4 and getattr(array.axes[0], "name", "") == "STOKES":
         warn(f"Only the first of {array.shape[0]} Stokes planes in {file.path.name} is used.")
         array = array[0]
+    if uncertainty == "auto" and has_no_errors(array):
+        warn(f"The uncertainty in {file.path.name} is not used: it is 0 everywhere.")
+        return array.without_variance()
     ratio = scatter_to_error(array) if uncertainty == "auto" else None
     if ratio is not None and not 1 / _BELIEVABLE < ratio < _BELIEVABLE:
         warn(

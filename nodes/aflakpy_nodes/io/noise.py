@@ -2,12 +2,26 @@
 
 import numpy as np
 
-from aflakpy import Array
+from aflakpy import Array, blocks
 
 _CHANNELS = 24
 _SIDE = 12
 _ENOUGH = 30
 _MEDIAN_GAP = 0.9539  # of two Gaussian samples, in sigma
+
+
+def has_no_errors(image: Array) -> bool:
+    """Return whether an image's errors are all 0, as a pipeline may leave them."""
+    if not image.has_variance or image.ndim != 2:
+        return False
+    sample = tuple(slice(None, None, max(1, length // _SIDE)) for length in image.shape)
+    variance = image.read_variance(sample)
+    return bool((variance == 0).any() and not (variance > 0).any() and not _any_above_0(image))
+
+
+def _any_above_0(image: Array) -> bool:
+    parts = blocks.slabs(image.shape)
+    return any(blocks.each_block(lambda b: (image.read_variance(b.index) > 0).any(), parts))
 
 
 def scatter_to_error(array: Array) -> float | None:

@@ -190,6 +190,7 @@ def test_leftovers_and_slips_move_nothing(folder, leftovers):
             "whole surface",
             True,
         ),
+        ({"CRVAL1": "10:00:00"}, "no place on the sky.*CRVAL1", False),
         ({"CRVAL2": 130.0}, "no place on the sky", False),
         ({"CTYPE1": "RA---XYZ", "CTYPE2": "DEC--XYZ"}, "no place on the sky.*XYZ", False),
         ({"CTYPE2": "GLAT-TAN"}, "no place on the sky", False),
@@ -230,6 +231,47 @@ def test_an_ecliptic_image_is_not_taken_for_an_equatorial_one(folder):
     for method in "exact", "bilinear":
         moved = astro.reproject(star, like, method=method).data
         assert np.unravel_index(np.nanargmax(moved), SHAPE) == (29, 19)
+
+
+@pytest.mark.parametrize(("method", "tolerance"), [("exact", 1e-3), ("bilinear", 1e-2)])
+def test_flux_is_kept_where_pixels_differ_in_area(folder, method, tolerance):
+    y, x = np.indices(SHAPE)
+    sip = {"CTYPE1": "RA---TAN-SIP", "CTYPE2": "DEC--TAN-SIP", "A_ORDER": 2, "B_ORDER": 2}
+    grids = [opened(folder, SKY | extra).axes for extra in ({}, sip | {"A_2_0": 4e-3})]
+    star = np.exp(-((x - 35) ** 2 + (y - 24) ** 2) / 18)
+    one, other = (Array.of(star, axes=axes, unit="Jy/pixel") for axes in grids)
+    for data, like in (one, other), (other, one):
+        moved = astro.reproject(data, like, method=method)
+        assert np.nansum(moved.data) == pytest.approx(star.sum(), rel=tolerance)
+
+
+def test_a_sum_takes_the_pixels_size_where_the_image_is(folder):
+    plate_carree = {
+        "CTYPE1": "GLON-CAR",
+        "CTYPE2": "GLAT-CAR",
+        "CRVAL2": 0.0,
+        "BUNIT": "Jy/arcsec2",
+    }
+    image = opened(folder, SKY | plate_carree | {"CRPIX2": 24.5 - 60 * 3600})
+    total = array.collapse_axis(image, over="image", statistic="sum")
+    assert total.to_quantity().to_value("Jy") == pytest.approx(48 * 64 * np.cos(np.radians(60)))
+
+
+def test_a_slit_is_measured_along_the_sky_and_keeps_its_place(folder):
+    slit = {"CTYPE1": "AWAV", "CUNIT1": "nm", "CRVAL1": 500.0, "CD1_1": 0.1, "CRPIX2": 24.5}
+    slit |= {"CTYPE2": "RA---TAN", "CTYPE3": "DEC--TAN", "CRVAL2": 10.0, "CRVAL3": 60.0}
+    slit |= {"CRPIX3": 1.0, "CD2_2": -3e-5, "CD3_2": 4e-5, "CD2_3": 4e-5, "CD3_3": 3e-5}
+    header = fits.getheader(exported(folder, opened(folder, slit)))
+    found = [header[key] for key in ("CDELT1", "RA", "DEC")]
+    assert (header["CTYPE1"], found) == ("OFFSET", pytest.approx([5e-5, 10, 60]))
+
+
+def test_a_card_that_cannot_be_parsed_is_not_taken_for_0(folder):
+    opened(folder, SKY | {"CRPIX1": 12345.0})
+    path = folder / "in.fits"
+    path.write_bytes(path.read_bytes().replace(b"12345.0", b"  INDEF"))
+    with pytest.warns(AflakWarning, match="CRPIX1 should be a number"):
+        assert open_fits(path).sky is None
 
 
 def test_solar_images_go_with_each_other_and_not_with_the_stars(folder):

@@ -4,6 +4,7 @@ import astropy.units as u
 import numpy as np
 import pytest
 from astropy.io import fits
+from astropy.table import Table
 from astropy.wcs import WCS
 from hypothesis import given
 from hypothesis import strategies as st
@@ -108,6 +109,12 @@ def test_class_puts_the_rest_frequency_at_the_sources_velocity(saved):
         (axis(4000.0, 2.0, **{"DC-FLAG": 1}), 4000 + 2 * STEPS),
         (axis(4400.0, 0.35, CTYPE1="LINEAR"), 4400 + 0.35 * STEPS),
         (axis(4400.0, 1.0), 4400 + STEPS),
+        (axis(8.2, 5e-6, CTYPE1="log(wavelength)"), np.exp(8.2 + 5e-6 * STEPS)),
+        (axis(3.4, 1e-5, CTYPE1="LOGLIN", **{"DC-FLAG": 1}), 10 ** (3.4 + 1e-5 * STEPS)),
+        (axis(157.0, 0.02, CTYPE1="WAVELENGTH [um]"), 1e4 * (157 + 0.02 * STEPS)),
+        ({"COEFF0": 3.58, "COEFF1": 1e-4}, 10 ** (3.58 + 1e-4 * STEPS)),
+        ({"W0": 4000.0, "WPC": 2.0}, 4000 + 2 * STEPS),
+        (axis(1, 1, CTYPE1="PIXEL") | axis(5e-7, 1e-10, "1W", CTYPE1W="WAVE"), 5000 + STEPS),
         (axis(1500.0, 1.0, WAT1_001="label=Wavelength units=nanometers"), 15_000 + 10 * STEPS),
         (axis(2.0, 0.01, WAT1_001="label=Wavelength units=microns"), 20_000 + 100 * STEPS),
         (axis(5000.0, 10.0, CTYPE1="WAVENUMBER", CUNIT1="cm-1"), 1e8 / (5000 + 10 * STEPS)),
@@ -150,7 +157,9 @@ def test_an_axis_with_a_name_and_no_calibration_is_not_invented(saved, cards):
         (axis(1025.0, 2.0) | axis(513.0, 2.0, n=2), (9, COUNT)),
         (axis(1025.0, 1.0, CTYPE1="LINEAR") | axis(1.0, 1.0, n=2), (9, COUNT)),
         (axis(1000.0, 15.0, CUNIT1="um") | axis(0.0, 15.0, n=2, CUNIT2="um"), (9, COUNT)),
-        (axis(2_450_000.5, 0.02), (COUNT,)),
+        (axis(1001.0, 1.0, CTYPE1="PIXEL", BUNIT="ADU", DISPAXIS=1), (9, COUNT)),
+        (axis(58_000.5, 0.02), (COUNT,)),
+        (axis(1.1, 0.05, CTYPE1="AIRMASS"), (COUNT,)),
         (axis(1000.0, 0.02, CTYPE1="TIME"), (COUNT,)),
     ],
 )
@@ -242,3 +251,35 @@ def test_a_lone_plane_keeps_its_stokes_parameter_and_frequency(saved, shape, tmp
         assert (astro.stokes(each, "Q").shape, each.card("FREQ")) == ((4, 5), 1.4e9)
         with pytest.raises(AflakError, match="no I, only Q"):
             astro.stokes(each, "I")
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "cards"),
+    [
+        ("WAVELENGTH", "um", {}),
+        ("ENERGIES", "MeV", axis(5.0, 0.1, 3, CTYPE3="Energy", CUNIT3="MeV")),
+    ],
+)
+def test_a_table_may_list_a_cubes_channels(saved, name, unit, cards):
+    column = fits.Column("values", "D", unit, array=5 * 1.1**STEPS)
+    path = saved(cards, fits.BinTableHDU.from_columns([column], name=name), shape=(COUNT, 4, 5))
+    found = open_fits(path).spectral
+    assert found.unit == unit
+    assert_agree(found.centres, 5 * 1.1**STEPS)
+
+
+@pytest.mark.parametrize(("ctype", "kind"), [("FREQ-OHEL", "optical"), ("FREQ-RLSR", "radio")])
+def test_gipsys_frequencies_are_moved_to_the_frame_of_its_velocity(saved, ctype, kind):
+    cards = axis(1.378e9, 1e5, CTYPE1=ctype, CUNIT1="Hz", FREQ0=1.42e9, DRVAL1=9120.0)
+    found = open_fits(saved(cards | {"DUNIT1": "KM/S"})).spectral
+    doppler = getattr(u, f"doppler_{kind}")(found.rest_frequency * u.Hz)
+    assert u.Hz.to(u.km / u.s, found.centres[0], doppler) == pytest.approx(9120)
+    assert found.frame == {"optical": "BARYCENT", "radio": "LSRK"}[kind]
+
+
+def test_each_row_of_a_single_dish_has_its_own_frequencies(saved):
+    rows = {"CTYPE1": ["FREQ-LSR"] * 2, "CRVAL1": [1.42e9, 1.6e9], "CDELT1": [1e3, -2e3]}
+    rows |= {"CRPIX1": [1.0, 3.0], "RESTFREQ": [1.42e9, 1.665e9], "DATA": np.ones((2, COUNT))}
+    found = open_fits(saved({}, fits.table_to_hdu(Table(rows)), shape=None), spectrum=1).spectral
+    assert (found.frame, found.rest_frequency) == ("LSRK", 1.665e9)
+    assert_agree(found.centres, 1.6e9 - 2e3 * (STEPS - 2))

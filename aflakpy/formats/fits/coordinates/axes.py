@@ -15,6 +15,7 @@ from aflakpy.formats.fits.coordinates.spectral import SpectralSearch
 from aflakpy.formats.fits.hdus import Hdu, astropy_hdus
 from aflakpy.formats.fits.storage import Storage
 from aflakpy.runtime.context import warn
+from aflakpy.runtime.errors import AflakError
 
 _LOOKUPS = ("WCSDVARR", "D2IMARR")
 _BARE_PAIRS = ({"RA", "DEC"}, {"GLON", "GLAT"})
@@ -72,13 +73,24 @@ class Coordinates:
         name, unit = cards.text(f"CTYPE{n}"), cards.text(f"CUNIT{n}")
         if name.upper() == "MULTISPE" or not (name or cards.has(f"CRVAL{n}")):
             return LinearAxis()
-        first, step = cards.first(n), cards.step(n) or 1.0
+        try:
+            first, step = cards.first(n), cards.step(n) or 1.0
+        except AflakError as error:
+            if not CELESTIAL.fullmatch(name.upper()):  # or it has been said
+                warn(f"Axis {n} only counts pixels. {error}")
+            return LinearAxis()
         if not name and step == 1 and (first in (0, 1) or cards.number(f"CRVAL{n}", 0) in (0, 1)):
             return LinearAxis()
         if half := CELESTIAL.fullmatch(name.upper()):  # half of a projection is no projection
             name = half[1]
         name = "STOKES" if name.upper() == "STOKES" else name or "LINEAR"
         return LinearAxis(name, unit, first, step)
+
+    def _is_turned(self, n: int) -> bool:
+        cards = self._cards
+        return bool(cards.mixed_with(n) and cards.step(n) != 1) or bool(
+            cards.text(f"CTYPE{n}") and cards.get(f"CROTA{n}") and not cards.has(f"CD{n}_{n}")
+        )
 
     def _say_what_is_left_out(self, numbers: list[int]) -> None:
         cards = self._cards
@@ -88,7 +100,7 @@ class Coordinates:
         names = {cards.text(f"CTYPE{n}").upper().rstrip("- ") for n in long}
         if any(pair <= names for pair in _BARE_PAIRS):
             warn("The image has no place on the sky: CTYPE names no projection, such as -TAN.")
-        elif turned := [n for n in long if cards.mixed_with(n) and cards.step(n) != 1]:
+        elif turned := [n for n in long if self._is_turned(n)]:
             warn(f"Axis {turned[0]} is turned against the pixels, and its values ignore that.")
         elif len(long) == len(self.hdu.shape) and any(hdu.name == "ASDF" for hdu in self.hdus):
             warn("The file may have coordinates in its ASDF extension, which is not read.")

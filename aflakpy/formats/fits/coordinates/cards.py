@@ -1,5 +1,6 @@
 """The coordinate cards of an HDU, under their standard names."""
 
+import copy
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +16,7 @@ from aflakpy.types.aliases import Floats
 
 # PC01_02, PV02_01 and CD001002, from drafts of the standard.
 _OLD_SPELLING = re.compile(r"(PC|CD|PV)(?:0(\d)_(\d\d?)|(\d)_0(\d)|00(\d)00(\d))")
+_OLD_DISPERSIONS = ("W0", "WPC"), ("COEFF0", "COEFF1")  # of IRAF, and of SDSS in logarithms
 _SAME_MATRIX = 1e-4
 
 
@@ -23,6 +25,7 @@ class WcsCards:
 
     def __init__(self, hdu: Hdu, primary: Hdu) -> None:
         self.shape, self._primary = hdu.shape, primary
+        self._implied: dict[str, int] = {}
         self._sources: dict[str, tuple[Hdu, str]] = {}
         for source in (primary, hdu) if _inherits(hdu, primary) else (hdu,):
             keys = list(source.header)
@@ -31,10 +34,25 @@ class WcsCards:
                     i, j = map(int, filter(None, old.groups()[1:]))
                     self._sources[f"{old[1]}{i}_{j}"] = source, key
             self._sources |= {key: (source, key) for key in keys}
+        for first, step in _OLD_DISPERSIONS:
+            if self.has(first) and self.has(step) and not self.has("CRVAL1"):
+                self._sources |= {"CRVAL1": self._sources[first], "CD1_1": self._sources[step]}
+                self._implied = {"CRPIX1": 1} | ({"DC-FLAG": 1} if first == "COEFF0" else {})
+
+    def version(self, letter: str, n: int) -> "WcsCards":
+        """Return the cards with an alternative description of axis `n` in place of the first."""
+        own = [f"{key}{n}" for key in ("CTYPE", "CUNIT", "CRVAL", "CRPIX", "CDELT")]
+        own += [f"PC{n}_{n}", f"CD{n}_{n}", f"PS{n}_0", f"PS{n}_1", f"PS{n}_2"]
+        chosen = copy.copy(self)
+        chosen._sources = {key: source for key, source in self._sources.items() if key not in own}
+        for key in (*own, "SPECSYS", "RESTFRQ", "RESTWAV"):
+            if key + letter in self._sources:
+                chosen._sources[key] = self._sources[key + letter]
+        return chosen
 
     def get(self, key: str) -> Any:
         hdu, spelling = self._sources.get(key, (None, key))
-        return hdu.get(spelling) if hdu else None
+        return hdu.get(spelling) if hdu else self._implied.get(key)
 
     def has(self, key: str) -> bool:
         return self.get(key) not in (None, "")
@@ -48,7 +66,11 @@ class WcsCards:
 
     def number(self, key: str, default: float) -> float:
         hdu, spelling = self._sources.get(key, (None, key))
-        if not np.isfinite(value := hdu.number(spelling, default) if hdu else default):
+        if hdu is None:
+            return self._implied.get(key, default)
+        if hdu.is_garbled(spelling):
+            raise AflakError(f"The header card {key} should be a number, but cannot be read.")
+        if not np.isfinite(value := hdu.number(spelling, default)):
             raise AflakError(f'The header card {key} should be a number, not "{value}".')
         return value
 

@@ -33,7 +33,7 @@ def sky_axes(cards: WcsCards, extensions: Callable[[], list[Any]]) -> dict[int, 
     try:
         if has_plate(cards) and len(cards.shape) > 1:
             pair, sky = (1, 2), Sky(plate_cards(cards) | _frame_cards(cards, ""))
-        elif pair and max(pair) <= len(cards.shape):
+        elif pair and pair[0] <= len(cards.shape):  # a slit has only the first
             sky = _projection(cards, pair, version)
             if pair == (1, 2) and not version:
                 sky = distorted(sky, cards, extensions)
@@ -42,24 +42,30 @@ def sky_axes(cards: WcsCards, extensions: Callable[[], list[Any]]) -> dict[int, 
         if not _is_plain(sky):
             sky.to_world(0, 0)
     except AflakError as error:
-        if not pair or any(cards.shape[-n] > 1 for n in pair):
+        if not pair or any(_length(cards, n) > 1 for n in pair):
             warn(f"The image has no place on the sky: {str(error).rstrip('.')}.")
         return {}
     if any(cards.mixed_with(n) - set(pair) for n in pair):
         warn("The sky shifts from plane to plane. Each is given the place of the reference plane.")
-    return {n: SkyAxis(sky, index) for index, n in enumerate(pair)}
+    return {n: SkyAxis(sky, index) for index, n in enumerate(pair) if n <= len(cards.shape)}
 
 
 def lone_place(cards: WcsCards) -> tuple[float, float] | None:
-    """Return the ICRS position of a spectrum whose axes on the sky are one pixel long."""
+    """Return the ICRS position of a single spectrum, or of the middle of a slit."""
     pair, version = _pair(cards)
-    if not pair or any(n <= len(cards.shape) and cards.shape[-n] > 1 for n in pair):
+    is_slit = pair and pair[1] > len(cards.shape)
+    if not pair or (not is_slit and any(_length(cards, n) > 1 for n in pair)):
         return None
     try:
         matrix = cards.matrix(pair, version) + _NO_OFFSET * np.eye(2)
-        return _projection(cards, pair, version, matrix).pointing(0, 0)
+        sky = _projection(cards, pair, version, matrix)
+        return sky.pointing((_length(cards, pair[0]) - 1) / 2, 0)
     except AflakError:
         return None
+
+
+def _length(cards: WcsCards, n: int) -> int:
+    return cards.shape[-n] if n <= len(cards.shape) else 1
 
 
 def _pair(cards: WcsCards) -> tuple[tuple[int, ...], str]:
@@ -105,8 +111,11 @@ def _matrix(cards: WcsCards, pair: tuple[int, ...], version: str, latitude: int)
     if has_matrix or version:
         return matrix
     used, unused = (f"CROTA{pair[k]}" for k in (latitude, 1 - latitude))
-    if not cards.has(used) and cards.number(unused, 0):
-        warn(f"{unused} is not used: the standard takes the sky's rotation from {used} alone.")
+    for key in unused, "CROTA":
+        if not cards.has(used) and cards.number(key, 0):
+            warn(f"{key} is not used: the standard takes the sky's rotation from {used} alone.")
+    if cards.number(used, 0) and cards.has("PC3_3"):
+        warn(f"{used} turns the sky. astropy ignores it, because another axis has a PC card.")
     angle = math.radians(cards.number(used, 0)) * (1 if latitude else -1)
     cos, sin = math.cos(angle), math.sin(angle)
     return np.asarray(np.array([[cos, -sin], [sin, cos]]) @ matrix)
@@ -114,8 +123,8 @@ def _matrix(cards: WcsCards, pair: tuple[int, ...], version: str, latitude: int)
 
 def _frame_cards(cards: WcsCards, version: str) -> Cards:
     found: Cards = {}
-    if system := (cards.shared(f"RADESYS{version}") or cards.shared("RADECSYS")).upper():
-        found["RADESYS"] = _SYSTEMS.get(system, system)
+    if system := (cards.shared(f"RADESYS{version}") or cards.shared("RADECSYS")).upper().split():
+        found["RADESYS"] = _SYSTEMS.get(system[0], system[0])
     stated = cards.shared(f"EQUINOX{version}") or cards.shared("EPOCH")
     if (equinox := re.search(r"\d+(\.\d*)?", stated)) and float(equinox[0]):
         found["EQUINOX"] = float(equinox[0])

@@ -24,6 +24,7 @@ _ALGORITHM = re.compile(r"[FWVA]2[FWVA]|GR[IA]")
 _LISTS = re.compile(rf"(.*[._ -])?({'|'.join(WAVELENGTH_NAMES)}|LOGLAM)")
 # A logarithmic axis with such a start and a fine step gives the logarithm of Angstrom itself.
 _LOGARITHMS = {10.0: (2.9, 4.8), math.e: (6.7, 11.0)}
+_TABLES = dict.fromkeys(WAVELENGTH_NAMES, "WAVE") | {"ENERGIES": "ENER", "FREQUENCY": "FREQ"}
 _FINE_STEP = 0.01
 
 
@@ -86,6 +87,19 @@ def wavelength_lists(hdus: list[Hdu], science: Hdu) -> list[Hdu]:
     return [hdu for hdu, _ in fitting]
 
 
+def in_table(
+    storage: Storage, hdus: list[Hdu], shape: tuple[int, ...], numbers: list[int]
+) -> tuple[int, Channels, str] | None:
+    """Return the axis, channels and kind that a table of one column lists, if there is one."""
+    for hdu in hdus:
+        if hdu.is_table and hdu.get("TFIELDS") == 1 and (kind := _TABLES.get(hdu.name)):
+            column, unit = read_column(storage, hdu, hdu.text("TTYPE1"))
+            values = _numbers(column, hdu.name)
+            if n := next((n for n in numbers[::-1] if shape[-n] == len(values)), None):
+                return n, Channels.listed(values, unit or ("MeV" if kind == "ENER" else "")), kind
+    return None
+
+
 def by_list(storage: Storage, hdu: Hdu, n: int, row: int) -> Channels:
     """Read axis `n` of an extension of wavelengths, in one row of its other axes."""
     box = [range(min(row, length - 1), min(row, length - 1) + 1) for length in hdu.shape]
@@ -119,7 +133,11 @@ def _base_of_logarithm(
     if cards.get("DC-FLAG") in (1, "1") and iraf.is_logarithm(values):
         return 10.0
     in_angstrom = parse_unit(_bare(unit)) == parse_unit("Angstrom")
-    if "LOG" in cards.text(f"CTYPE{n}").upper() and in_angstrom and abs(step) < _FINE_STEP:
+    if (
+        re.search("LOG|^LN", cards.text(f"CTYPE{n}").upper())
+        and in_angstrom
+        and abs(step) < _FINE_STEP
+    ):
         return next((b for b, (low, high) in _LOGARITHMS.items() if low < values[0] < high), None)
     return None
 

@@ -13,21 +13,14 @@ from aflakpy.formats.fits import spectral_cards
 from aflakpy.formats.fits.coordinates import channels, iraf
 from aflakpy.formats.fits.coordinates.cards import WcsCards
 from aflakpy.formats.fits.coordinates.channels import Channels
+from aflakpy.formats.fits.coordinates.clues import Clues
 from aflakpy.formats.fits.hdus import Hdu
 from aflakpy.formats.fits.storage import Storage
 from aflakpy.runtime.context import warn
 from aflakpy.runtime.errors import AflakError
 
-# By how CTYPE begins, where that is not the standard's word.
-_SPELLED_KINDS = {
-    "WAVENUM": "WAVN", "AIR": "AWAV", "LAMB": "WAVE", "ANGS": "WAVE", "LOGLAM": "WAVE",
-    "LOG-LINEAR": "WAVE", "LOGWAVE": "WAVE", "FELO": "VOPT", "OPTI-": "VOPT", "RADI-": "VRAD",
-    "RELA-": "VELO", "VLSR": "VELO", "V_LSR": "VELO", "VHEL": "VELO",
-}  # fmt: skip
-_KINDS_BY_UNIT = {"WAVE": u.m, "FREQ": u.Hz, "VELO": u.m / u.s, "WAVN": u.m**-1, "ENER": u.J}
+_ALTERNATIVE = re.compile(r"CTYPE([1-9])([A-Z])")
 _USUAL_UNITS = {"FREQ": "Hz", "ENER": "J", "WAVN": "1/m", "ZOPT": "", "BETA": ""}
-_NAMELESS = ("", "LINEAR", "PIXEL")
-_LIKELY_ANGSTROM = 900, 100_000
 _ADVICE = 'Give it one with "Set spectral axis".'
 
 Found = tuple[int, SpectralAxis]
@@ -42,76 +35,41 @@ class SpectralSearch:
     unit: str  # in place of the header's
     row: int | None  # the one that is wanted, where each has wavelengths of its own
 
+    @property
+    def _clues(self) -> Clues:
+        return Clues(self.cards, self.unit)
+
     def find(self, numbers: list[int]) -> Found | None:
         """Return which of these axes is spectral. What the file states goes before any guess."""
         if self.cards.text("CTYPE1").upper().startswith("MULTISPE"):
             return self._multispec()
-        named = next(((n, kind) for n in numbers if (kind := self._stated_kind(n))), None)
-        if named and self._is_calibrated(*named):
+        named = next(((n, kind) for n in numbers if (kind := self._clues.stated_kind(n))), None)
+        if tabled := channels.in_table(self.storage, self.hdus, self.hdu.shape, numbers):
+            n, found, kind = tabled
+            # Fermi's cubes step by a factor, whatever their cards say.
+            if kind == "ENER" or not (named and self._clues.is_calibrated(*named)):
+                return self._axis(n, found, kind, "WAVELENGTH", is_stated=kind != "WAVE")
+        if named and self._clues.is_calibrated(*named):
             return self._from_header(*named)
-        lists = channels.wavelength_lists(self.hdus, self.hdu)
-        if fitting := next(((h, n) for h in lists if (n := self._axis_of(h, numbers))), None):
-            return self._from_list(*fitting)
+        for listed in channels.wavelength_lists(self.hdus, self.hdu):
+            if along := self._axis_of(listed, numbers):
+                return self._from_list(listed, along)
+        if alternative := self._from_alternative(numbers):
+            return alternative
         if named:
             if self.hdu.shape[-named[0]] > 1:
                 warn(f"Axis {named[0]} is named as spectral, but has no calibration. {_ADVICE}")
             return None
-        guessed = next((n for n in numbers if self._looks_like_wavelength(n)), None)
+        guessed = next((n for n in numbers if self._clues.looks_like_wavelength(n)), None)
         return self._from_header(guessed, "WAVE") if guessed else None
 
-    def _stated_kind(self, n: int) -> str | None:
-        cards, p = self.cards, iraf.physical_axis(self.cards, n)
-        ctype = cards.text(f"CTYPE{p}").upper()
-        is_nameless = ctype in _NAMELESS
-        name = iraf.attributes(cards, p).get("label", "").upper() if is_nameless else ctype
-        spelled = (kind for start, kind in _SPELLED_KINDS.items() if name.startswith(start))
-        if kind := next(spelled, name[:4] if name[:4] in NAMES else None):
-            return spectral_cards.velocity_kind(cards.shared, name) if kind == "VELO" else kind
-        if not is_nameless:
-            return None
-        unit = parse_unit(self._stated_unit(p, is_wanted=self._is_dispersion(n)))
-        is_size = unit.is_equivalent(u.m) and unit not in (u.Angstrom, u.nm)  # as on a detector
-        if self._is_dispersion(n) and not (is_size and len(cards.shape) == 2 and not self.unit):
-            kinds = (kind for kind, usual in _KINDS_BY_UNIT.items() if unit.is_equivalent(usual))
-            is_flagged = cards.get("DC-FLAG") in (0, 1) and cards.has(f"CRVAL{p}")
-            return next(kinds, "WAVE" if is_flagged else None)
-        return "WAVE" if unit == u.Angstrom else None
-
-    def _stated_unit(self, p: int, is_wanted: bool = True) -> str:
-        stated = self.cards.text(f"CUNIT{p}") or iraf.attributes(self.cards, p).get("units", "")
-        return (self.unit if is_wanted else "") or stated
-
-    def _is_dispersion(self, n: int) -> bool:
-        """Return whether a spectrum, if this is one, would run along axis `n`."""
-        shape = self.hdu.shape
-        if len(shape) > 1 and self.cards.get("DISPAXIS") in (1, 2, 3):
-            return bool(iraf.physical_axis(self.cards, n) == self.cards.get("DISPAXIS"))
-        is_cube = len(shape) > 2 and shape[-2] > 1 and not self.cards.has("DC-FLAG")
-        return n == (3 if is_cube else 1)
-
-    def _is_calibrated(self, n: int, kind: str) -> bool:
-        cards, p = self.cards, iraf.physical_axis(self.cards, n)
-        if cards.text(f"CTYPE{p}").upper().endswith("-TAB"):
-            return True
-        if cards.get("DC-FLAG") == -1 or not (cards.has_step(p) or self.hdu.shape[-n] == 1):
-            return False
-        if kind in ("VELO", "VRAD", "VOPT"):
-            return cards.has(f"CRVAL{p}") or cards.has(f"CRPIX{p}")
-        counts_pixels = cards.number(f"CRVAL{p}", 0) in (0, 1) and cards.step(p) == 1
-        return cards.has(f"CRVAL{p}") and not counts_pixels
-
-    def _looks_like_wavelength(self, n: int) -> bool:
-        """A part of a detector also has a start and a step, but in whole pixels on both axes."""
-        cards = self.cards
-        if cards.text(f"CTYPE{n}").upper() not in _NAMELESS or cards.text(f"CUNIT{n}"):
-            return False
-        if not self._is_dispersion(n) or not self._is_calibrated(n, "WAVE"):
-            return False
-        if len(cards.shape) == 2 and not cards.has("DISPAXIS"):
-            is_rows = cards.step(2) == 1 and cards.number("CRVAL2", 0) in (0, 1)
-            if not is_rows or (cards.step(1) == 1 and not cards.has("BUNIT")):
-                return False
-        return _LIKELY_ANGSTROM[0] < cards.number(f"CRVAL{n}", 0) < _LIKELY_ANGSTROM[1]
+    def _from_alternative(self, numbers: list[int]) -> Found | None:
+        for key in self.cards.matching(_ALTERNATIVE):
+            other = replace(self, cards=self.cards.version(key[2], n := int(key[1])))
+            kind = other._clues.stated_kind(n) if n in numbers else None
+            if kind and other._clues.is_calibrated(n, kind):
+                return other._from_header(n, kind)
+        return None
 
     def _axis_of(self, listed: Hdu, numbers: list[int]) -> int | None:
         """Return the axis whose wavelengths an extension could hold."""
@@ -127,7 +85,7 @@ class SpectralSearch:
 
     def _from_header(self, n: int, kind: str) -> Found | None:
         cards, p = self.cards, iraf.physical_axis(self.cards, n)
-        ctype, unit = cards.text(f"CTYPE{p}").upper(), self._stated_unit(p)
+        ctype, unit = cards.text(f"CTYPE{p}").upper(), self._clues.stated_unit(p)
         if ctype.endswith("-TAB"):
             found = channels.by_table(cards, n, self.storage, self.hdus)
         else:
@@ -138,6 +96,9 @@ class SpectralSearch:
         if kind == "FREQ" and (centre := self._offset_from(found, p)):
             to_unit = u.Hz.to(parse_unit(unit or "Hz"))
             found = Channels(found.centres + centre * to_unit, found.steps, unit or "Hz")
+        if kind == "FREQ" and (hertz := spectral_cards.gipsy_frequency(cards.shared, p)):
+            factor = hertz * u.Hz.to(parse_unit(unit or "Hz")) / cards.number(f"CRVAL{p}", 1)
+            found = Channels(found.centres * factor, found.steps * factor, found.unit)
         is_stated = kind != "WAVE" or ctype.partition("-")[0] == "WAVE"
         return self._axis(n, found, kind, ctype, is_stated)
 
@@ -168,7 +129,7 @@ class SpectralSearch:
             return None
         if not all(row is not None and np.allclose(row, rows[0], 1e-9, 0) for row in rows):
             return self._rows_differ("the header")
-        found = Channels.listed(rows[0], self._stated_unit(1))
+        found = Channels.listed(rows[0], self._clues.stated_unit(1))
         return self._axis(1, found, "WAVE", "MULTISPE", is_stated=False)
 
     def _rows_differ(self, where: str) -> Found | None:
@@ -199,7 +160,7 @@ class SpectralSearch:
 
     def _unit(self, kind: str, stated: str, typical: float) -> u.UnitBase:
         usual = _USUAL_UNITS.get(kind, "m" if kind in ("WAVE", "AWAV") else "m/s")
-        text = self.unit or stated
+        text = self.unit or stated or ("Hz" if kind == "FREQ" and is_surely_hertz(typical) else "")
         if not text and usual:
             text = likely_wavelength_unit(typical) if usual == "m" else usual
             warn(
@@ -212,6 +173,11 @@ class SpectralSearch:
                 f'"{text}" is not a unit of {NAMES[kind].lower()}. Set "spectral_unit"'
             )
         return unit
+
+
+def is_surely_hertz(typical: float) -> bool:
+    """Return whether a frequency with no unit is too large to be in any but the standard's."""
+    return 1e7 < typical < 1e13
 
 
 def likely_wavelength_unit(typical: float) -> str:

@@ -112,7 +112,10 @@ def reproject(
     source, target = _sky_of(data, "data"), _sky_of(like, "like")
     shape = (*data.shape[:-2], *like.shape[-2:])
     growth = _growth(source, target, data.shape[-2:])
-    gain = brightness.gain(data.unit, pixel=growth)
+    gain: float | Floats = brightness.gain(data.unit, pixel=growth)
+    is_even = source.is_even(data.shape) and target.is_even(shape)
+    if brightness.basis(data.unit) == "pixel" and not is_even:
+        gain = _growths(source, target, shape[-2:])
     if data.unit == u.one and not data.quantity and abs(growth - 1) > 0.01:
         warn('The data have no unit, so their level is kept, and not their sum. See "Set unit".')
     if method == "auto":
@@ -202,6 +205,16 @@ def _growth(old: Sky, new: Sky, shape: tuple[int, ...]) -> float:
     local = abs(np.linalg.det(np.nan_to_num(corners[:, 1:] - corners[:, :1])))
     nominal = new.pixel_area / old.pixel_area
     return float(1 / local if 0.1 < local * nominal < 10 else nominal)  # not across a seam
+
+
+def _growths(old: Sky, new: Sky, shape: tuple[int, ...]) -> Floats:
+    """Return how many old pixels each new one covers."""
+
+    def work(block: blocks.Block) -> Floats:
+        y, x = np.mgrid[block.index]
+        return new.areas(x, y) / old.areas(*new.onto(old, x, y))
+
+    return np.asarray(blocks.assemble(work, blocks.slabs(shape, cost=16), shape, np.float64))
 
 
 def _centre(sky: Sky, shape: tuple[int, ...]) -> str:
