@@ -63,8 +63,9 @@ def is_known_unit(text: str) -> bool:
     """Return whether `text` is a unit, and neither a bare number nor one that is kept by name."""
     if len(text) > _LONGEST_UNIT:
         return False
-    bases = getattr(parse_unit(text), "bases", None)  # a magnitude has none
-    return bases is None or (bool(bases) and all(map(_is_astropy_s, bases)))
+    if isinstance(unit := parse_unit(text), u.UnitBase):
+        return bool(unit.bases) and all(map(_is_astropy_s, unit.bases))
+    return True  # a magnitude
 
 
 def unambiguous_text(unit: u.UnitBase) -> str:
@@ -94,6 +95,8 @@ def _is_astropy_s(base: u.UnitBase) -> bool:
 
 
 def _parsed(spelled: str, as_written: str) -> u.UnitBase:
+    if "," in spelled:  # astropy would make a structure of units
+        return _named(as_written)
     unknown = [_named(word) for word in _WORD.findall(spelled) if not _is_known(word)]
     try:
         with quietly():  # about several slashes

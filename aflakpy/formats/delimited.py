@@ -190,7 +190,7 @@ def _split_by_csv(lines: list[str], dialect: Dialect, layout: Layout) -> list[li
             del cells[width:]
         flat += cells
     columns = [list(map(str.strip, flat[n::width])) for n in range(width)]
-    if dialect.comment and not all(map(is_number, columns[0][:20])):
+    if dialect.comment and not (flat and all(map(is_number, columns[0][:20]))):
         _warn_of_hidden_rows(lines, dialect, layout)
     return columns
 

@@ -146,8 +146,8 @@ class _Column:
             for row, cell in enumerate(self.cells, 1)
             if cell not in self.missing and not is_number(cell)
         )
-        reason = next(strays, "it mixes decimal points and commas")
-        warn(f'The column "{self.name}" is read as text, since {reason}.')
+        if reason := next(strays, "its decimal marks differ" if "," in self.joined else ""):
+            warn(f'The column "{self.name}" is read as text, since {reason}.')
 
 
 def _settled(column: _Column, columns: Sequence[_Column], usual: str) -> str:

@@ -17,8 +17,8 @@ _OPENING = 1 << 20  # characters in which a description is sought
 _SIGNS = {  # by astropy's name for the format
     "cds": re.compile(r"^Byte-by-byte Description", re.IGNORECASE | re.MULTILINE),
     "daophot": re.compile(r"^#N +\S.*\n#U +\S.*\n#F ", re.MULTILINE),
-    "sextractor": re.compile(r"\A\s*# +1 [A-Z][A-Z\d_]+(?: .*)?\n(?:# *\d+ [A-Z].*\n)+(?!#)"),
-    "rdb": re.compile(r"\A(?:\s*#.*\n)*+\s*.*\n\d*[NS](?:\t\d*[NS])+\n"),
+    "sextractor": re.compile(r"\A\s*+# +1 [A-Z][A-Z\d_]+(?: .*)?\n(?:# *\d+ [A-Z].*\n)+(?!#)"),
+    "rdb": re.compile(r"\A(?:\s*+#.*\n)*+\s*+.*\n\d*[NS](?:\t\d*[NS])+\n"),
     # Its types or rows without bars tell it from a table that is drawn in a box.
     "ipac": re.compile(
         r"\A(?:(?:\\.*|[ \t]*)\n)*+\|.*\|[ \t]*\n"

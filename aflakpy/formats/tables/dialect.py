@@ -19,9 +19,8 @@ _SAMPLE_ROWS, _LEAST_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 400, 20, 100_000
 _OTHER_COMMENT = re.compile(r"//|[%!](?=\s*$|\s[^,;\t]*$)|%(?=%)")
 _REMARK = re.compile(r"([-+.\deE,;\s]*\d) +#.*")
 _GAP = re.compile(r"\s{2,}|\t")
-_UNIT_AT_END = re.compile(r"\s*(?:\[.*\]|\(.*\))$")
-_SPANS = re.compile(r"(?=.*[-=]{3}) *[-=]+(?: +[-=]+)+ *")
-_RULE = re.compile(r"\s*(?:```\w*|(?=.*[-=_]{3})[-=_+|:;,\s]+)\s*")
+_SPANS = re.compile(r"(?=.*[-=]{3}) *+[-=]++(?: ++[-=]++)++ *")
+_RULE = re.compile(r"```\w*|(?=.*[-=_]{3})[-=_+|:;,\s]++")
 
 
 class Row(NamedTuple):
@@ -76,7 +75,8 @@ class Dialect:
             for cells in csv.reader(
                 fed(), delimiter=delimiter, skipinitialspace=True, strict=strict
             ):
-                if first is not None and any(map(str.strip, cells)):
+                # A lone "" is a missing value in a table of one column.
+                if first is not None and (any(map(str.strip, cells)) or lines[first] == '""'):
                     yield first, cells
                 first = None
         except csv.Error as error:
@@ -97,7 +97,7 @@ class Dialect:
 
 
 def is_rule(line: str) -> bool:
-    return bool(_RULE.fullmatch(line))
+    return bool(_RULE.fullmatch(line.strip()))
 
 
 def cut_at_rule(lines: list[str]) -> list[str]:
@@ -169,7 +169,7 @@ def _is_one_column(texts: Sequence[str], marks: Sequence[str]) -> bool:
         return False
     if not all(is_number(text) or text in MISSING for text in texts[1:]):
         return False
-    if " " in _UNIT_AT_END.sub("", texts[0]) and all("," in text for text in texts[1:]):
+    if " " in re.split(r"[\[(]", texts[0])[0].strip() and all("," in text for text in texts[1:]):
         raise AflakError(
             f'"{texts[1]}" may be two numbers under a title, or one with a decimal comma. '
             'Set "delimiter" to comma for two, or to tab for one.'

@@ -45,7 +45,8 @@ def open_table(
     if content.startswith(b"PK\x03\x04"):
         from aflakpy.formats.tables.workbook import sheet_text
 
-        return parse_table(sheet_text(content, sheet), **dialect | {"delimiter": "\t"})
+        dialect["delimiter"] = "\t"
+        return parse_table(sheet_text(content, sheet), **dialect)
     if (markup := content.removeprefix(b"\xef\xbb\xbf").lstrip()).startswith(_XML):
         from aflakpy.formats.tables.votable import parse_votable
 

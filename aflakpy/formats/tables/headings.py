@@ -14,6 +14,12 @@ from aflakpy.runtime.errors import AflakError
 _SQUARE = re.compile(r"(.*[^\s/*+,:(-])(\s*)\[([^\[\]]*)\]")
 _ROUND = re.compile(r"([^()]*[^\s/*+,:()-])(\s*)\((.+)\)")
 _ENCLOSED = re.compile(r"\[(.*)\]|\((.*)\)")
+_OTHER_UNIT = re.compile(  # which astropy does not know
+    rf"{_ENCLOSED.pattern}|bpm|rpm|pp[mb]|mmHg|px|dBm?|°F|psi|ft|lbs?|mph|a\.u\.|arb\b.*",
+    re.IGNORECASE,
+)
+_AMOUNT = re.compile(r"(?!1/|1(?:\.0?)?[eE][-+]?\d|10(?:\^|\*\*|[-+]\d))[-+.\d]")  # as 5m is
+_LONGEST = 300  # heading in which a unit is sought
 _NO_UNIT = re.compile(r"-*|1|none|unitless|dimensionless", re.IGNORECASE)
 _LINE = re.compile(r"[A-Z][a-z]? ?[IVX]+[ _]?[\d.]*")
 _ABUNDANCE = re.compile(r"(?:alpha|\N{GREEK SMALL LETTER ALPHA}|a|[A-Z][a-z]?)/(?:H|Fe|Mg|M|N|O)")
@@ -40,7 +46,8 @@ def named_columns(
         unicodedata.normalize("NFC", heading) or f"col{n}" for n, heading in enumerate(headings, 1)
     ]
     # "T (min)" beside "T (max)" is not in minutes.
-    remarked = {m[1] for m in map(_ROUND.fullmatch, headings) if m and not is_known_unit(m[3])}
+    matches = (_ROUND.fullmatch(heading) for heading in headings if len(heading) <= _LONGEST)
+    remarked = {match[1] for match in matches if match and not is_known_unit(match[3])}
     parts = [_parted(heading, remarked) for heading in headings]
     counts = Counter(name for name, _ in parts)
     names = [n if counts[n] == 1 else whole for (n, _), whole in zip(parts, headings, strict=True)]
@@ -54,8 +61,8 @@ def named_columns(
 def are_units(cells: Sequence[str]) -> bool:
     """Return whether these cells, which stand above numbers, are units."""
     filled = [cell for cell in cells if not _NO_UNIT.fullmatch(cell)]
-    units = [cell for cell in filled if _ENCLOSED.fullmatch(cell) or is_known_unit(cell)]
-    is_telling = len(units) == len(filled) or any(len(unit) > 1 for unit in units)
+    units = [cell for cell in filled if _is_unit(cell)]
+    is_telling = len(units) == len(filled) or any(len(unit) > 1 or unit == "%" for unit in units)
     return bool(units) and is_telling and 2 * len(units) >= len(filled)
 
 
@@ -72,12 +79,18 @@ def column_unit(name: str, text: str) -> u.UnitBase:
     return parse_unit(text)
 
 
+def _is_unit(cell: str) -> bool:
+    return bool(_OTHER_UNIT.fullmatch(cell)) or (not _AMOUNT.match(cell) and is_known_unit(cell))
+
+
 def _bare(cell: str) -> str:
     enclosed = _ENCLOSED.fullmatch(cell)
     return (enclosed[1] or enclosed[2] or "").strip() if enclosed else cell
 
 
 def _parted(heading: str, remarked: set[str]) -> tuple[str, str]:
+    if len(heading) > _LONGEST:
+        return heading, ""
     if square := _SQUARE.fullmatch(heading):
         name, space, inside = square[1], square[2], square[3].strip()
         is_unit = _NO_UNIT.fullmatch(inside) or is_known_unit(inside)

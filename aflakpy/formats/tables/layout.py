@@ -12,8 +12,10 @@ from aflakpy.formats.tables.headings import are_units
 from aflakpy.runtime.errors import AflakError
 
 _TITLE_LINES = 100
-_WORD_WITH_UNIT = re.compile(r"\S+(?:\s+(?:\[[^\]]*\]|\([^)]*\)))?")
-_SETTING = re.compile(r".*(?:=|:(?:\s|$)).*")
+_WORD_WITH_UNIT = re.compile(r"\S++(?:\s++(?:\[[^\]]{0,99}\]|\([^)]{0,99}\)))?")
+_SETTING = re.compile(r"=|:(?:\s|$)")
+_LIST = re.compile(r"^(?:columns?|fields):\s*", re.IGNORECASE)
+_DATE_OR_ANGLE = re.compile(r"[-+]?\d+[-:/h]\d+[-:/m]\d")
 _SENTENCE = re.compile(r"[A-Z][a-z]*(?: [a-z]{2,})+\.?|.* (?:of|by|the|from|for|with) .*")
 _NUMBERED = re.compile(r"\s*(?:col(?:umn)?\.?\s*)?\(?(\d+)[.:)]*\s+(\S.*)", re.IGNORECASE)
 _ADVICE = 'If that is wrong, set "heading" to the line of the headings, or to 0 for none.'
@@ -31,6 +33,7 @@ class Layout:
 def find_layout(lines: Sequence[str], dialect: Dialect, heading: int | None) -> Layout:
     """Return the layout. `heading` is the headings' line from 1, 0 for none, or None to find it."""
     if not (rows := dialect.sample(lines, heading or 0)) and not heading:
+        next(dialect.rows(lines), None)  # which says why, if a row cannot be split
         raise AflakError("It holds no rows.")
     finder = _Finder(lines, dialect, rows)
     if heading is None:
@@ -52,8 +55,7 @@ class _Finder:
         self.width = common_width(rows)
         self.is_spaced = dialect.delimiter in (SPACES, GAPS)
         fitting = [row.cells for row in rows if row.fits(self.width)]
-        later = fitting[len(fitting) // 2 :]
-        self.numeric = [n for n in range(self.width) if _are_numbers([row[n] for row in later])]
+        self.numeric = [n for n in range(self.width) if _are_numbers([row[n] for row in fitting])]
 
     def stated(self, line: int) -> Layout:
         if line >= len(self.lines):
@@ -70,7 +72,8 @@ class _Finder:
         above = [row for row in self.rows[:_TITLE_LINES] if not first or row.line < first.line]
         if heading := self._heading_among(above):
             return self._under_title(heading, [row for row in above if row.line < heading.line])
-        first = first or self.rows[0]
+        if not first:
+            first, above = self.rows[0], []
         for row in above:  # they are of another width
             is_near = row is above[-1] and self.lines[first.line - 1].strip()
             is_title = row.width == 1 or (self.is_spaced and len(self.numeric) == self.width)
@@ -86,6 +89,8 @@ class _Finder:
     def _is_data(self, row: Row) -> bool:
         if not row.fits(self.width):
             return False
+        if not self.numeric:
+            return any(map(_DATE_OR_ANGLE.match, row.cells))
         cells = [row.cells[n] for n in self.numeric if row.cells[n] not in MISSING]
         return bool(cells) and all(map(is_number, cells))
 
@@ -103,6 +108,8 @@ class _Finder:
             if not row.cells or (best and self._is_units(row) and self._follows(row, best)):
                 continue
             if not self.numeric:  # anything may be data, so the first row is safest
+                if MISSING.issuperset(row.cells):
+                    break
                 if sum(map(bool, row.cells)) >= min(2, self.width):
                     return row
                 best = best or row
@@ -127,11 +134,13 @@ class _Finder:
     def _under_title(self, heading: Row, title: Sequence[Row]) -> Layout:
         commented = None if title else self._commented(heading.line)
         is_mixed = any(map(is_number, heading.cells))
-        if commented and self._is_units(heading) and not commented.units:
-            if not self._is_units(Row(0, commented.headings)) and self._is_tight(heading.line - 1):
-                return replace(commented, start=heading.line + 1, units=heading.cells[: self.width])
-        elif commented and (is_mixed or (not self.numeric and self._is_tight(heading.line - 1))):
-            return commented
+        if commented and (is_mixed or commented.units or not self.numeric):
+            if is_mixed or self._is_tight(heading.line - 1):
+                return commented
+            if commented.units and max(map(len, commented.units)) > 1:
+                return replace(
+                    commented, doubt=f"Line {heading.line + 1} is taken for units. {_ADVICE}"
+                )
         for row in title:
             if row.width > 1 and all(map(is_number, row.cells[: row.width])):
                 raise wrong_width(row.line, len(row.cells), self.width)
@@ -154,7 +163,8 @@ class _Finder:
         units: list[str] = []
         for line in range(start, min(end + 1, len(self.lines))):
             cells = self._split(line, padded=True)
-            if not units and cells and self._is_units(Row(line, cells)):
+            is_dashes = self.width > 1 and set("".join(cells)) == {"-"}  # for no units
+            if not units and cells and (is_dashes or self._is_units(Row(line, cells))):
                 units, start = cells, line + 1
         while start < len(self.lines) and is_rule(self.lines[start]):
             start += 1
@@ -166,8 +176,8 @@ class _Finder:
         if numbered := self._numbered(comments):
             return Layout(self.width, end, numbered)
         named: list[Row] = []
-        for line in comments:
-            if _SETTING.fullmatch(self.lines[line]) or is_rule(self._uncommented(line)):
+        for line in sorted({*comments[:_TITLE_LINES], *comments[-_TITLE_LINES:]}):
+            if _SETTING.search(text := self._uncommented(line)) or is_rule(text):
                 continue
             row = Row(line, self._split(line))
             if not row.cells or 2 * sum(map(is_number, row.cells)) >= self.width:
@@ -214,7 +224,7 @@ class _Finder:
         text = self.lines[line]
         if not self.dialect.is_comment(text):
             return text
-        bare = text.lstrip().lstrip(self.dialect.comment).lstrip(" ")
+        bare = _LIST.sub("", text.lstrip().lstrip(self.dialect.comment).lstrip(" "))
         return text if not self.is_spaced and bare[:1] in ",;" else bare  # a column named "#"
 
     def _splits(self, line: int) -> list[list[str]]:
@@ -231,6 +241,8 @@ class _Finder:
             splits.insert(0, [word.removesuffix(",") for word in words])
         elif words:
             splits.append(words)
+        if text.startswith('"') and self.rows and self.lines[self.rows[-1].line].startswith('"'):
+            splits.append(["", *splits[0]])  # R gives its rows' names no heading
         return splits
 
     def _split(self, line: int, *, padded: bool = False) -> list[str]:
@@ -248,5 +260,7 @@ def _taken_from(row: Row) -> str:
 
 
 def _are_numbers(cells: Sequence[str]) -> bool:
-    filled = [cell for cell in cells[-40:] if cell not in MISSING]
+    """Judge by the later cells, since a title and headings may be among the first."""
+    filled = [cell for cell in cells[len(cells) // 2 :][-40:] if cell not in MISSING]
+    filled = filled or [cell for cell in cells if cell not in MISSING][-40:]
     return 2 * sum(map(is_number, filled)) >= len(filled) > 0
