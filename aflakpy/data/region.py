@@ -14,6 +14,7 @@ from aflakpy.data.regions.planes import lengths, steps_to
 from aflakpy.data.regions.shape import SKY_FRAMES
 from aflakpy.data.regions.shape import Shape as Shape
 from aflakpy.data.regions.syntax import parse_typed
+from aflakpy.runtime.context import warn
 from aflakpy.runtime.errors import AflakError, suggest
 from aflakpy.types.aliases import Floats
 
@@ -105,7 +106,17 @@ class Region:
             )
         else:
             grid = Grid((image[-2], image[-1]))
-        return grid.size, *covered(self.on(grid).shapes, grid.size)
+        box, shares = covered(self.on(grid).shapes, grid.size)
+        if (
+            shares.shape == grid.size
+            and shares.all()
+            and any(_dwarfs(s, grid) for s in self.shapes)
+        ):
+            warn(
+                f"The region {str(self)[:80]} is far larger than the field. On the sky, a size "
+                'with no unit is in degrees. For arcseconds, write 4".'
+            )
+        return grid.size, box, shares
 
     def _whereabouts(self, image: Array | tuple[int, ...]) -> str:
         first = next((shape for shape in self.shapes if not shape.sign), None)
@@ -118,6 +129,12 @@ class Region:
             return ""
         where = f"{middle[0]:.5f}, {middle[1]:.5f} in {first.frame}"
         return f" It lies {away:.3g} degrees from the middle of the field, which is at {where}."
+
+
+def _dwarfs(shape: Shape, grid: Grid) -> bool:
+    if shape.size_unit != "arcsec" or not shape.sizes:
+        return False
+    return min(shape.figure.outer) >= max(1800, 10 * grid.radius)
 
 
 def _grid(image: Array | Grid) -> Grid:

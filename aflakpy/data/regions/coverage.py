@@ -82,7 +82,10 @@ def _pixels_of(shape: Shape, size: tuple[int, int]) -> NDArray[np.intp]:
 
 
 def _combined(shapes: Sequence[Shape], size: tuple[int, int], sides: int) -> Any:
-    """Join the plain shapes, or take the whole field, and then apply the signed ones in order."""
+    """Join the plain shapes, or take the whole field, and then apply the signed ones in order.
+
+    Before anything is taken out, a shape marked + has nothing to put back, and counts as plain.
+    """
     import shapely
 
     field = shapely.Polygon((SQUARE + 0.5) * size[::-1] - 0.5)
@@ -96,7 +99,8 @@ def _combined(shapes: Sequence[Shape], size: tuple[int, int], sides: int) -> Any
                 parts.append(filled(shape.outlines(sides)))
         return _union(np.array(parts, dtype=object))
 
-    plain = [shape for shape in shapes if not shape.sign]
+    first_cut = next((n for n, shape in enumerate(shapes) if shape.sign == "-"), len(shapes))
+    plain = [shape for n, shape in enumerate(shapes) if not shape.sign or n < first_cut]
     area = joined(plain) if plain else field
     for sign, some in groupby((s for s in shapes if s.sign), lambda shape: shape.sign):
         area = (area.difference if sign == "-" else area.union)(joined(some))

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from aflakpy.runtime.errors import AflakError
@@ -13,9 +14,16 @@ _SEXAGESIMAL = re.compile(
     rf"|(\.)(\d+)\.({_NUMBER})|(:)({_NUMBER}))",
     re.ASCII,
 )
-_DEGREES = {"d": 1, "deg": 1, "h": 15, "r": 180 / math.pi, "rad": 180 / math.pi}
-_ARCSECONDS = {'"': 1, "''": 1, "arcsec": 1, "'": 60, "arcmin": 60, "mas": 1e-3}
-_PIXELS = {"i": "image", "p": "physical", "pix": "pixel"}
+# As a catalogue prints it: 10 00 02.5 +02 12 30, or 10h 00m 02.5s, +02d 12' 30".
+_SPACED_PLACE = re.compile(
+    rf"(?<![^,])\s*+(\d+)h?\s+(\d\d?)m?\s+({_NUMBER})s?(?:\s*+,\s*+|\s++(?=[-+]))"
+    rf"([-+]?\d+)d?\s+(\d\d?)[m']?\s+({_NUMBER})[s\"]?\s*+(?![^,])"
+)
+_SPACED_UNIT = re.compile(r"(?<=[\d.])\s+(?=arc|deg|mas|rad|pix|px)")
+_DEGREES = {"d": 1, "deg": 1, "degree": 1, "h": 15, "r": 180 / math.pi, "rad": 180 / math.pi}
+_ARCSECONDS = {'"': 1, "''": 1, "arcsec": 1, "arcsecond": 1, "mas": 1e-3, "marcsec": 1e-3}
+_ARCSECONDS |= {"'": 60, "arcmin": 60, "arcminute": 60}
+_PIXELS = {"i": "image", "p": "physical", "pix": "pixel", "px": "pixel", "pixel": "pixel"}
 # As word processors and papers have them: the minus sign, dashes, primes, quotes and the degree.
 TYPOGRAPHY = str.maketrans("\u2212\u2013\u2032\u2019\u2033\u201d\u00b0\u00a0", "--''\"\"d ")
 
@@ -39,11 +47,37 @@ class Measure(NamedTuple):
     def arcseconds(self) -> float:
         return self.number if self.unit == "arcsec" else float(f"{self.number * 3600:.15g}")
 
+    def longitude(self, *, colons_are_hours: bool) -> float:
+        if not (self.has_colons and colons_are_hours):
+            return self.degrees
+        if abs(self.number) > 24:
+            raise AflakError(
+                f"A right ascension with colons is in hours, and {self.number:g} is more than 24. "
+                "Write degrees as in 150d06m00s."
+            )
+        return 15 * self.number
+
+
+def measures(text: str) -> list[Measure]:
+    """Return the numbers in a list whose items are parted by commas or by spaces."""
+    if "," in text:
+        text = _SPACED_PLACE.sub(r"\1:\2:\3,\4:\5:\6", text)
+    return list(map(measure, _SPACED_UNIT.sub("", text).replace(",", " ").split()))
+
+
+def places(values: Sequence[Measure], *, colons_are_hours: bool) -> tuple[float, ...]:
+    """Return longitudes and latitudes, which alternate, in degrees."""
+    return tuple(
+        value.degrees if n % 2 else value.longitude(colons_are_hours=colons_are_hours)
+        for n, value in enumerate(values)
+    )
+
 
 def measure(text: str) -> Measure:
     lowered = text.strip().lower()
     if match := _PLAIN.fullmatch(lowered):
         number, unit = float(match[1]), match[2]
+        unit = unit.removesuffix("s") if len(unit) > 3 else unit
         if not unit or unit in _PIXELS:
             return Measure(number, _PIXELS.get(unit, ""))
         if unit in _DEGREES:

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
 
-from aflakpy.data.regions.quantities import TYPOGRAPHY, Measure, angle_of, measure
+from aflakpy.data.regions.quantities import TYPOGRAPHY, Measure, angle_of, measures, places
 from aflakpy.data.regions.shape import (
     EQUATORIAL_FRAMES,
     KINDS,
@@ -26,9 +26,10 @@ _MOST_PARTS = 10_000  # of one panda or set of annuli
 _FRAMES = {name: name for name in (*SKY_FRAMES, "pixel", "image", "physical")}
 _FRAMES |= {"j2000": "fk5", "b1950": "fk4"}
 _OTHER_FRAMES = re.compile(r"linear|amplifier|detector|wcs[0a-z]")
-_ALIASES = {"rotbox": "box", "pie": "sector"}
+_ALIASES = {"rotbox": "box", "pie": "sector", "segment": "polyline"}
 _PANDAS = {"panda": "sector", "epanda": "ellipse_sector", "bpanda": "box_sector"}
-_NO_AREA = ("text", "vector", "ruler", "compass", "projection", "segment")
+_SHAPES = (*KINDS, *_PANDAS, "rectangle", "polyline")
+_NO_AREA = ("text", "vector", "ruler", "compass", "projection")
 _OF_DATE = (
     "Ecliptic coordinates are taken for J2000. DS9 writes them for the date of its image, which "
     'moves them by 50" a year, so regions drawn there are better saved in icrs.'
@@ -40,18 +41,18 @@ _TURNED_TWICE = (
 
 _QUOTED = r"""\{[^{}]*\}|(?<![\d.'])"[^"]*"|(?<![\d.'])'[^']*'"""
 _WORD = re.compile(r"\s*([-+!]|[&*]\s*!)?\s*([a-z]\w*)(\s+point\b)?", re.IGNORECASE | re.ASCII)
-_ARGUMENTS = re.compile(r"\s*\(([^()]*)\)|([^#;|()]*)(?![^#;|])")
+_ARGUMENTS = re.compile(r"\s*\(([^()]*)\)|\s++([-+.\d][^#;|()]*)(?![^#;|])")
 _ANYTHING = re.compile(rf"(?:{_QUOTED}|[^#;|])*+")
 _PROPERTY = re.compile(
     rf"[\s,]*+(?:(\w+)\s*=\s*((?:\([^()]*\))+|{_QUOTED}|[^\s;]*)|(background|source)\b"
-    rf"|[-+.\d]+|{_QUOTED})",
+    rf"|dash\b|[-+.\d]+|{_QUOTED})",
     re.IGNORECASE,
 )
 _PLAIN = re.compile(r"([-+]?)([a-z_]+)\(([^()]*)\)(?=;|$)")
 _BETWEEN = re.compile(r"[\s;|]*")
-_BEFORE_PROPERTIES = re.compile(r"[\s|]*+#")
-_HIDDEN = re.compile(rf"#\s*({'|'.join(_NO_AREA)})\s*\(", re.IGNORECASE)
-_SPACED_UNIT = re.compile(r"(?<=[\d.])\s+(?=(?:arcsec|arcmin|deg|mas|rad|pix)\b)")
+_BEFORE_PROPERTIES = re.compile(r"[\s|]*+(?:#|(?=\w++\s*=))")
+_HIDDEN = re.compile(rf"#\s*({'|'.join(_NO_AREA)}|segment)\s*\(\s*[-+.\d]", re.IGNORECASE)
+_FORMAT = re.compile(r"Region file format: *(DS9(?: CARTA)?)")
 _COUNT = re.compile(r"\bn\s*=\s*(\d{1,9})\b", re.IGNORECASE)
 
 
@@ -67,7 +68,11 @@ class Listing:
 
 
 def parse_typed(text: str) -> tuple[Shape, ...]:
+    if text.strip().lower().endswith((".reg", ".crtf")):
+        raise AflakError(f'"{text.strip()[-80:]}" is a file. Open it with the node Read regions.')
     listing = _Parser(is_typed=True).parse(text)
+    if listing.sources and listing.backgrounds:
+        raise AflakError("Give the shapes marked as background as a region of their own.")
     shapes = [*listing.sources, *listing.backgrounds]
     if listing.skipped or not (shapes or listing.has_field or not text.strip("; \t\r\n")):
         raise _not_a_region(text)
@@ -76,7 +81,27 @@ def parse_typed(text: str) -> tuple[Shape, ...]:
 
 def parse_ds9(text: str) -> Listing:
     """Read a file of DS9's, or of CIAO's as far as it only adds and takes out shapes."""
-    return _Parser(is_typed=False).parse(text)
+    stated = _FORMAT.search(text)
+    parser = _Parser(is_typed=False, is_carta=bool(stated and "CARTA" in stated[1]))
+    listing = parser.parse(text)
+    if not (stated or parser.frame):
+        listing.sources = list(_in_ciao_order(listing))
+    return listing
+
+
+def _in_ciao_order(listing: Listing) -> Iterator[Shape]:
+    """To CIAO an exclusion bears only on what comes before it; to DS9, on the whole file."""
+    has_area, is_cut = listing.has_field, False
+    for shape in listing.sources:
+        is_cut |= has_area and shape.sign == "-"
+        has_area |= not shape.sign
+        yield replace(shape, sign="+") if is_cut and not shape.sign else shape
+
+
+def legs(positions: Sequence[float], frame: str, sign: str) -> list[Shape]:
+    """Return a polyline as lines that join end to end."""
+    starts = range(0, max(1, len(positions) - 2), 2)
+    return [Shape("line", tuple(positions[n : n + 4]), frame, sign) for n in starts]
 
 
 def _not_a_region(text: str) -> AflakError:
@@ -87,14 +112,14 @@ def _not_a_region(text: str) -> AflakError:
 
 
 class _Parser:
-    def __init__(self, *, is_typed: bool) -> None:
-        self._is_typed, self._listing = is_typed, Listing()
-        self._frame = ""  # until one is stated
+    def __init__(self, *, is_typed: bool, is_carta: bool = False) -> None:
+        self._is_typed, self._is_carta, self._listing = is_typed, is_carta, Listing()
+        self.frame = ""  # until one is stated
         self._defaults: dict[str, str] = {}
 
     @property
     def _stated(self) -> str:
-        return self._frame or ("pixel" if self._is_typed else "physical")
+        return self.frame or ("pixel" if self._is_typed else "physical")
 
     def parse(self, text: str) -> Listing:
         for number, line in enumerate(text.translate(TYPOGRAPHY).split("\n"), 1):
@@ -121,17 +146,20 @@ class _Parser:
     def _statement(self, line: str, at: int) -> int:
         """Take in what starts there, and return where it ends."""
         if line[at] == "#":
-            if hidden := _HIDDEN.match(line, at):  # from programs that do not know the shape
-                self._listing.skipped[hidden[1].lower()] += 1
-            return len(line)
+            hidden = _HIDDEN.match(line, at)  # from programs that do not know the shape
+            return hidden.start(1) if hidden else len(line)
         if not (word := _WORD.match(line, at)):
             raise _not_a_region(line[at:])
         name, at = "point" if word[3] else word[2].lower(), word.end()
         if not word[1] and (name in _FRAMES or _OTHER_FRAMES.fullmatch(name)):
-            self._frame = _FRAMES.get(name, name)
+            self.frame = _FRAMES.get(name, name)
         elif name == "global":
             properties, at = _properties(line, at)
             self._defaults |= properties
+            following = _WORD.match(line, at)  # older programs end the line with its frame
+            at = at if following and following[2].lower() in _FRAMES else _past_comment(line, at)
+        elif name == "all" and self._is_typed:
+            self._listing.has_field = True
         elif name in (*_NO_AREA, "composite", "tile"):
             self._listing.skipped.update([name] if name in _NO_AREA else [])
             if name == "tile":
@@ -139,7 +167,7 @@ class _Parser:
                     None
                 )
             at = _properties_after(line, _end_of(_ANYTHING, line, at))[1]
-        elif (arguments := _ARGUMENTS.match(line, at)) and (arguments[2] or "(").strip():
+        elif arguments := _ARGUMENTS.match(line, at):
             properties, at = _properties_after(line, arguments.end())
             self._add(name, word[1] or "", arguments[1] or arguments[2] or "", properties)
         else:
@@ -163,29 +191,45 @@ class _Parser:
             raise AflakError(f"A region may have {MOST_SHAPES:,} shapes at most.")
 
     def _shapes(self, name: str, sign: str, arguments: str) -> list[Shape]:
-        if name not in KINDS and name not in _PANDAS:
-            raise AflakError(f'"{name[:40]}" is not a shape. {suggest(name, [*KINDS, *_PANDAS])}')
-        if _OTHER_FRAMES.fullmatch(self._frame):
+        if name not in _SHAPES:
+            raise AflakError(f'"{name[:40]}" is not a shape. {suggest(name, _SHAPES)}')
+        if _OTHER_FRAMES.fullmatch(self.frame):
             raise AflakError(
-                f"Its coordinates are {self._frame}, which are not supported. Save the regions in "
+                f"Its coordinates are {self.frame}, which are not supported. Save the regions in "
                 "image, physical or sky coordinates."
             )
         count = _COUNT.search(arguments) if "=" in arguments else None
-        words = _SPACED_UNIT.sub("", _COUNT.sub("", arguments) if count else arguments)
-        values = list(map(measure, words.replace(",", " ").split()))
-        split = 2 if name in _PANDAS or KINDS[name].sizes else len(values)
+        if self._is_carta and self.frame == "image":
+            arguments = arguments.replace('"', "")  # it marks a radius in pixels as arcseconds
+        values = measures(_COUNT.sub("", arguments) if count else arguments)
+        if name == "rectangle":
+            name, values = "polygon", _corners(values)
+        split = 2 if name in _PANDAS or (name in KINDS and KINDS[name].sizes) else len(values)
         frame, positions = self._positions(values[:split], values[split:])
         if frame == "ecliptic":
             self._listing.notes[_OF_DATE] = None
+        if name == "polyline":
+            return legs(positions, frame, sign)
         if split >= len(values):
             return [Shape(name, positions, frame, sign)]
         shapes = []
         for kind, sizes, angles in _parts(name, values[split:], int(count[1]) if count else None):
-            unit, numbers = sizes_in(frame, sizes)
+            unit, numbers = sizes_in(frame, [self._with_unit(size, frame) for size in sizes])
             shapes.append(Shape(kind, (*positions, *numbers, *angles), frame, sign, unit))
         if name in ("epanda", "bpanda") and frame in SKY_FRAMES and _sweep(*values[2:4]) < 360:
             self._listing.notes[_TURNED_TWICE] = None
         return shapes
+
+    def _with_unit(self, size: Measure, frame: str) -> Measure:
+        """A bare size is in the stated frame's unit, even about a centre on the sky."""
+        if size.unit or not size.number or frame not in SKY_FRAMES or self._stated in SKY_FRAMES:
+            return size
+        if not self.frame and (self._is_typed or size.number < 1):
+            raise AflakError(
+                f"The size {size.number:g} may be in pixels, degrees or arcseconds. Give it a "
+                f'unit, as in {size.number:g}", {size.number:g}d or {size.number:g}pix.'
+            )
+        return size._replace(unit=self._stated)
 
     def _positions(
         self, values: Sequence[Measure], rest: Sequence[Measure]
@@ -194,19 +238,15 @@ class _Parser:
         on_sky = stated if stated in SKY_FRAMES else "icrs"
         units = {value.unit for value in values}
         frames = {on_sky if unit in ("deg", "arcsec") else unit or stated for unit in units}
-        if not self._frame and any(value.is_angular for value in values):
+        if not self.frame and any(value.is_angular for value in values):
             frames.discard(stated)  # as in 10:00:02, 2.2
         if len(frames) > 1:
             raise AflakError(f"One shape's positions are in {' and '.join(sorted(frames))}.")
         frame = frames.pop() if frames else stated
         if frame in SKY_FRAMES:
-            hours = 15 if frame in (*EQUATORIAL_FRAMES, "wcs") else 1
-            return frame, tuple(
-                value.degrees * (hours if value.has_colons and not n % 2 else 1)
-                for n, value in enumerate(values)
-            )
+            return frame, places(values, colons_are_hours=frame in (*EQUATORIAL_FRAMES, "wcs"))
         numbers = tuple(value.number for value in values)
-        hints_at_sky = not self._frame and units == {""} and rest and rest[0].is_angular
+        hints_at_sky = not self.frame and units == {""} and rest and rest[0].is_angular
         if hints_at_sky and 0 <= numbers[0] <= 360 and abs(numbers[1]) <= 90:
             raise AflakError(
                 f"The centre {numbers[0]:g}, {numbers[1]:g} may be in degrees or in pixels. "
@@ -272,6 +312,13 @@ def _cells(name: str, values: list[Measure]) -> Iterator[Part]:
             yield _PANDAS[name], [*near, *far], [*turn, *arc]
 
 
+def _corners(values: list[Measure]) -> list[Measure]:
+    if len(values) != 4:
+        raise AflakError("Write rectangle(x1, y1, x2, y2).")
+    left, bottom, right, top = values
+    return [left, bottom, right, bottom, right, top, left, top]
+
+
 def _sweep(start: Measure, stop: Measure) -> float:
     """DS9 writes a whole turn with rounded ends, as in 317.398 to 677.399."""
     sweep = (angle_of(stop) - angle_of(start)) % 360
@@ -301,7 +348,14 @@ def _end_of(pattern: re.Pattern[str], line: str, at: int) -> int:
 
 def _properties_after(line: str, at: int) -> tuple[dict[str, str], int]:
     start = _end_of(_BEFORE_PROPERTIES, line, at)
-    return _properties(line, start) if start > at else ({}, at)
+    if start == at:
+        return {}, at
+    found, at = _properties(line, start)
+    return found, _past_comment(line, at)
+
+
+def _past_comment(line: str, at: int) -> int:
+    return at if line[at : at + 8].lstrip().startswith(";") else len(line)
 
 
 def _properties(line: str, at: int) -> tuple[dict[str, str], int]:
@@ -318,4 +372,4 @@ def _properties(line: str, at: int) -> tuple[dict[str, str], int]:
         elif key:
             found[key.lower()] = value
         at = match.end()
-    return found, at if line[at : at + 8].lstrip().startswith(";") else len(line)
+    return found, at

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aflakpy.data.regions.quantities import TYPOGRAPHY, Measure, angle_of, measure
+from aflakpy.data.regions.quantities import TYPOGRAPHY, Measure, angle_of, measure, places
 from aflakpy.data.regions.shape import SKY_FRAMES, Shape
-from aflakpy.data.regions.syntax import MOST_SHAPES, Listing, sizes_in
+from aflakpy.data.regions.syntax import MOST_SHAPES, Listing, legs, sizes_in
 from aflakpy.runtime.errors import AflakError, suggest
 
 _FRAMES = {"J2000": "fk5", "B1950": "fk4", "ICRS": "icrs", "GALACTIC": "galactic"}
@@ -22,10 +22,11 @@ _ARGUMENTS = {
     "centerbox": "[x, y], [width, height]",
     "rotbox": "[x, y], [width, height], angle",
     "poly": "[x1, y1], [x2, y2], [x3, y3], ...",
+    "polyline": "[x1, y1], [x2, y2], ...",
     "line": "[x1, y1], [x2, y2]",
     "symbol": "[x, y], mark",
 }
-_NO_AREA = ("text", "textbox", "vector", "polyline", "ruler", "compass")
+_NO_AREA = ("text", "textbox", "vector", "ruler", "compass")
 _START = re.compile(r"([-+]?)\s*(ann\s+)?([a-z]+)\s*(?=\[)", re.IGNORECASE)
 _BODY = re.compile(r"\[((?:\[[^\[\]]*\]|[^\[\]])*+)\]")
 _PROPERTY = re.compile(r"""\b(\w+)\s*=\s*(\[[^\[\]]*\]|"[^"]*"|'[^']*'|[^\s,]*)""")
@@ -71,7 +72,10 @@ def _add(listing: Listing, line: str, defaults: dict[str, str], is_cut: bool) ->
     values = list(map(measure, words[:2] if name == "symbol" else words))
     sign = "-" if start[1] == "-" else "+" if is_cut else ""
     kind, frame, numbers, unit = _described(name, values, _FRAMES[frame], listing)
-    listing.sources.append(Shape(kind, numbers, frame, sign, unit))
+    if kind == "polyline":
+        listing.sources += legs(numbers, frame, sign)
+    else:
+        listing.sources.append(Shape(kind, numbers, frame, sign, unit))
     if len(listing.sources) > MOST_SHAPES:
         raise AflakError(f"A region may have {MOST_SHAPES:,} shapes at most.")
     return bool(sign)
@@ -82,11 +86,11 @@ def _described(
 ) -> tuple[str, str, tuple[float, ...], str]:
     """Return a shape's kind, frame and numbers, and the unit of its sizes."""
     count = 2 if name == "symbol" else _ARGUMENTS[name].count(",") + 1
-    if len(values) != count and name != "poly":
+    if len(values) != count and name not in ("poly", "polyline"):
         raise AflakError(f"Write {name}[{_ARGUMENTS[name]}].")
     if not all(value.unit == "pixel" or value.is_angular for value in values):
         raise AflakError("Each number needs a unit, such as deg, arcsec or pix.")
-    split = len(values) if name in ("box", "poly", "line") else 2
+    split = len(values) if name in ("box", "poly", "polyline", "line") else 2
     frame, positions = _positions(values[:split], frame, listing)
     if name == "box":
         return "box", frame, _between_corners(frame, *positions), ""
@@ -105,10 +109,7 @@ def _positions(values: Sequence[Measure], frame: str, listing: Listing) -> tuple
         raise AflakError("One shape's positions are both in pixels and on the sky.")
     if any(value.has_colons for value in values[1::2]):
         listing.notes["A latitude with colons is read as degrees. CASA would read hours."] = None
-    return frame, [
-        value.degrees * (15 if value.has_colons and not n % 2 else 1)
-        for n, value in enumerate(values)
-    ]
+    return frame, list(places(values, colons_are_hours=True))
 
 
 def _between_corners(frame: str, x1: float, y1: float, x2: float, y2: float) -> tuple[float, ...]:

@@ -14,12 +14,18 @@ from aflakpy.runtime.errors import AflakError
 
 Part = Literal["source", "background"]
 
+_FITS = b"SIMPLE  ="
 _CRTF = re.compile(r"\A\s*#CRTF|^[-+\w \t]*+\[[ \t]*\[", re.MULTILINE)
 
 
 def open_regions(path: Path, part: Part = "source", encoding: str = "utf-8-sig") -> Region:
     """Read a DS9, CIAO or CRTF region file, and warn of what is left out."""
     with reading(path, "regions"):
+        with path.open("rb") as stream:
+            if stream.read(len(_FITS)) == _FITS:
+                raise AflakError(
+                    "it is a FITS file. Have DS9 or dmmakereg save its regions as text"
+                )
         text = read_text(path, encoding)
         listing = parse_crtf(text) if _CRTF.search(text) else parse_ds9(text)
         skipped = ", ".join(f"{count} {kind}" for kind, count in listing.skipped.items())
@@ -42,18 +48,20 @@ def _picked(listing: Listing, part: Part) -> tuple[Region, str]:
     source itself.
     """
     sources, backgrounds = listing.sources, listing.backgrounds
-    signed = [shape for shape in sources if shape.sign]
-    has_source = listing.has_field or len(signed) < len(sources)
+    excluded = [shape for shape in sources if shape.sign == "-"]
+    has_source = listing.has_field or len(excluded) < len(sources)
     has_background = any(not shape.sign for shape in backgrounds)
     if listing.has_field:
-        sources = signed
+        sources = [shape for shape in sources if shape.sign]
     if part == "background":
         if not has_background:
             raise AflakError('none of its shapes is marked as background. Set "part" to source')
-        return Region((*backgrounds, *signed)), ""
+        return Region((*backgrounds, *excluded)), ""
     if not has_background:
         return Region((*sources, *backgrounds)), ""
     if has_source:
         note = 'The shapes marked as background are left out. Set "part" to background for those.'
         return Region(tuple(sources)), note
-    return Region((*backgrounds, *signed)), "The file has only background shapes, which are taken."
+    return Region(
+        (*backgrounds, *excluded)
+    ), "The file has only background shapes, which are taken."

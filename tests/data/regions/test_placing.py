@@ -201,3 +201,10 @@ def test_physical_coordinates_follow_binning_and_a_new_grid(tmp_path):
     data = opened("c.fits", **sky, CDELT1=-1e-3, CDELT2=1e-3, LTV1=-7.0)
     like = opened("d.fits", **sky, CDELT1=-1e-3, CDELT2=1e-3, LTV2=3.0)
     assert place(astro.reproject(data, like)) == place(like)
+
+
+def test_a_size_in_degrees_that_dwarfs_the_field_is_pointed_out(tmp_path):
+    data = image(tmp_path / "a.fits", cards())
+    assert Region.parse("icrs; circle(150, 60, 4')").weights(data).all()
+    with pytest.warns(AflakWarning, match="no unit is in degrees"):
+        Region.parse("icrs; circle(150, 60, 4)").weights(data)

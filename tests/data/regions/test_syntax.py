@@ -24,6 +24,8 @@ CIRCLE = Shape("circle", (150.5, -0.25, 90), "icrs")
         "circle(10:02:00, -00:15:00, 1.5')",
         "circle(10h02m00s, -0d15m, 90 arcsec)",
         "circle(150.5deg, \u22120\u00b015\u203200\u2033, 1.5\u2032)",
+        "circle(10 02 00.0 -00 15 00, 90 arcseconds)",
+        "circle(10h 02m 00s, -0\u00b0 15' 00\", 1.5 arcmins)",
         "icrs\ncircle(150.5d,-0.25d,90000mas) # color=red text={a; b}",
     ],
 )
@@ -35,6 +37,24 @@ def test_a_circle_on_the_sky_is_typed_in_many_ways(text):
 
 def test_colons_are_hours_only_in_right_ascension():
     assert Region.parse("galactic; point(10:30:00, 2:30:00)").shapes[0].numbers == (10.5, 2.5)
+
+
+def test_corners_copied_from_a_catalogue_keep_their_minutes_and_seconds():
+    [shape] = Region.parse("polygon(10 00 00 +02 30 00, 10 02 00, 02 30 00, 151, 3)").shapes
+    assert (shape.frame, shape.numbers) == ("icrs", (150, 2.5, 150.5, 2.5, 151, 3))
+    assert Region.parse("polygon(10 20 30 -15 10 20)").shapes[0].frame == "pixel"
+
+
+@pytest.mark.parametrize(
+    ("text", "area"),
+    [
+        ("+box(9, 9, 4, 4)", 16),
+        ("+box(9, 9, 4, 4); -box(9, 9, 2, 2); +box(9, 9, 1, 1)", 13),
+        ("all; -box(9, 9, 4, 4)", 384),
+    ],
+)
+def test_a_region_starts_from_the_whole_field_only_if_it_is_meant_to(text, area):
+    assert Region.parse(text).weights((20, 20)).sum() == pytest.approx(area)
 
 
 def test_ds9_s_frames_count_from_one_even_when_typed():
@@ -49,6 +69,11 @@ def test_ds9_s_frames_count_from_one_even_when_typed():
         ('icrs; circle(2, 150, 3")', "past the pole"),
         ('icrs; circle(10:75:00, 2, 3")', "60 minutes"),
         ("icrs; circle(150, 2, 3 furlongs)", "furlongs"),
+        ('icrs; circle(150:06:00, 2, 3")', "more than 24"),
+        ("circle(10:00:02, +02:12:30, 4)", "pixels, degrees or arcseconds"),
+        ("circle(9, 9, 3); annulus(9, 9, 5, 8) # background", "region of their own"),
+        ("stars.reg", "Read regions"),
+        ("circle[[5pix, 8pix], 3pix]", "not a region"),
         ("icrs", "not a region"),
         ("text(1, 2)", "not a region"),
         ("circle(1, 2, 3", "not a region"),

@@ -59,6 +59,15 @@ def test_a_shape_is_drawn_where_the_pointer_went_and_cut_out_with_ctrl(hands):
     assert pixels(hands, "oblong")[:2] == pytest.approx((42, 36), abs=0.02)
 
 
+@pytest.mark.parametrize("tool", ["Circle", "Annulus"])
+def test_a_round_shape_drawn_on_oblong_pixels_is_round_on_the_sky(hands, tool):
+    hands.in_viewer("oblong", "Draw", tool)
+    hands.drag_in("oblong", (30, 30), (30, 35))
+    [shape] = region(hands).shapes
+    assert (shape.kind, shape.sizes[-1]) == (tool.lower(), pytest.approx(5 * 1.6, abs=0.02))
+    assert pixels(hands, "oblong")[:2] == pytest.approx((30, 30), abs=0.02)
+
+
 def test_a_region_is_switched_to_the_pixels_of_what_takes_it_and_back(hands):
     hands.in_viewer("oblong", "Draw", "Fixed to the sky")
     assert str(region(hands)) == "circle(39.3, 35, 10)"

@@ -3,8 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import regions
+from astropy.io import fits
 
-from aflakpy import AflakError, AflakWarning
+from aflakpy import AflakError, AflakWarning, open_regions
 from aflakpy.formats.fits import open_fits
 from aflakpy_nodes import io as nodes
 from tests.support.cubes import write_cube
@@ -57,6 +58,15 @@ def read(tmp_path):
             "image\n# composite(1,1,0) || composite=1\npoint(1,1) || # point=x\npoint(2,2)",
             "point(0, 0); point(1, 1)",
         ),
+        ("image\ncircle(1,1,2) color=red text={a}", "circle(0, 0, 2)"),
+        ("global color=green source fk5;\npoint(150,2)", "fk5; point(150, 2)"),
+        ("circle(10:00:00,+02:00:00,4)", "icrs; circle(150, 2, 4p)"),
+        ("image\ncircle(10:00:00,+02:00:00,4)", "icrs; circle(150, 2, 4i)"),
+        ('# Region file format: DS9 CARTA 4.1.0\nimage\ncircle(1, 1, 2.5")', "circle(0, 0, 2.5)"),
+        ("rectangle(1,2,5,7)", "physical; polygon(1, 2, 5, 2, 5, 7, 1, 7)"),
+        ("image\n# segment(1,1,5,1,5,9) color=red", "line(0, 0, 4, 0); line(4, 0, 4, 8)"),
+        ("image\npolyline(1,1,5,1)\n# segment (the first)", "line(0, 0, 4, 0)"),
+        ("polyline[[0pix,0pix],[4pix,0pix],[4pix,8pix]]", "line(0, 0, 4, 0); line(4, 0, 4, 8)"),
         ("j2000; circle(150,2,0.001)", 'fk5; circle(150, 2, 3.6")'),
         ("rotbox(10:00:00,-02:30:00,1',0.5',19)", 'icrs; box(150, -2.5, 60", 30", 19)'),
         (
@@ -134,3 +144,27 @@ def test_what_ds9_saved_in_different_frames_is_one_region(tmp_path, name):
 def test_what_would_give_a_wrong_area_is_refused(read, text, cause):
     with pytest.raises(AflakError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "area"),
+    [
+        ("box(9,9,6,6)\n-box(9,9,4,4)\nbox(9,9,2,2)", 24),
+        ("field()\n-box(9,9,4,4)\n+box(9,9,2,2)", 388),
+        ("-box(9,9,4,4)\nbox(9,9,6,6)", 20),
+        ("physical\nbox(9,9,6,6)\n-box(9,9,4,4)\nbox(9,9,2,2)", 20),
+    ],
+)
+def test_a_shape_after_an_exclusion_counts_whole_for_ciao_but_not_for_ds9(read, text, area):
+    assert read(text).weights((20, 20)).sum() == pytest.approx(area)
+
+
+def test_what_a_source_puts_back_is_no_part_of_its_background(read):
+    text = "box(9,9,6,6)\n-box(9,9,4,4)\nbox(9,9,2,2)\nbox(16,16,3,3) # dash background"
+    assert read(text, part="background").weights((20, 20)).sum() == pytest.approx(9)
+
+
+def test_regions_in_a_fits_table_are_refused_by_name(tmp_path):
+    fits.HDUList([fits.PrimaryHDU(np.full(3, -1.5))]).writeto(path := tmp_path / "a.reg")
+    with pytest.raises(AflakError, match="dmmakereg"):
+        open_regions(path)

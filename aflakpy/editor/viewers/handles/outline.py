@@ -131,7 +131,12 @@ class Outline:
         if not on_the_sky:
             return shape
         frame = next((s.frame for s in self.region.shapes if s.is_on_sky), grid.frame)
-        return _rounded(on_sky([shape], grid, frame)[0], grid)
+        [fixed] = on_sky([shape], grid, frame)
+        if shape.kind in ("circle", "annulus") and fixed.kind != shape.kind:  # on oblong pixels
+            chart = _chart_at(fixed, grid, onto)
+            flat = make(*(chart.from_scene(self.plot.to_scene(point)) for point in points))
+            fixed = chart.restored(flat, "")
+        return _rounded(fixed, grid)
 
     def switched(self) -> Region:
         """Return the region in the same place: in pixels if it was on the sky, and else on it."""
@@ -159,8 +164,7 @@ class Outline:
             grid, onto = self._ground(shape.is_on_sky)
             if not shape.is_on_sky:
                 return shape, Chart(shape.frame, grid, onto)
-            x, y = shape.numbers[:2]
-            chart = Chart(shape.frame, grid, onto, (x, y), 10.0 ** -_digits(grid.pixel_size))
+            chart = _chart_at(shape, grid, onto)
             return chart.flat(shape), chart
         return None
 
@@ -212,6 +216,11 @@ class Outline:
 
 
 outline_of = lru_cache(maxsize=16)(Outline)  # which is asked for several times in each frame
+
+
+def _chart_at(shape: Shape, grid: Grid, onto: PixelMap) -> Chart:
+    x, y = shape.numbers[:2]
+    return Chart(shape.frame, grid, onto, (x, y), 10.0 ** -_digits(grid.pixel_size))
 
 
 @lru_cache(maxsize=16)

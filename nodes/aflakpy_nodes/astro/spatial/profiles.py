@@ -1,6 +1,7 @@
 """Cuts along a path, and averages in rings."""
 
 import math
+from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
@@ -24,9 +25,10 @@ ImageOrCube = Annotated[Array, Axes(2, most=3)]
 
 _WHOLE_FIELD = Region()
 _LONGEST_CUT = 100_000
+_NEARLY_SQUARE = 0.999  # of a pixel's shorter side to its longer
 
 
-@node("astro.position_velocity", version=1, title="Position-velocity cut")
+@node("astro.position_velocity", version=2, title="Position-velocity cut")
 def position_velocity(
     data: ImageOrCube,
     path: Region = _WHOLE_FIELD,
@@ -40,8 +42,8 @@ def position_velocity(
     data
         A cube, or an image for a plain profile.
     path
-        A line, or a polygon, whose corners are followed from first to last. With all, the middle
-        row.
+        A line, several that join end to end, or a polygon, whose corners are followed from first
+        to last. With all, the middle row.
     width
         How many pixels to average across the path.
 
@@ -52,12 +54,15 @@ def position_velocity(
     """
     height, columns = data.shape[-2:]
     middle = float(height // 2)
-    shape = _only_shape(path, data, ("line", "polygon")) or Shape(
+    shape = _only_shape(_joined(path), data, ("line", "polygon")) or Shape(
         "line", (0, middle, columns - 1, middle)
     )
     corners = shape.vertices[np.r_[True, np.diff(shape.vertices, axis=0).any(axis=1)]]
     legs = np.diff(corners, axis=0)
-    ends = np.r_[0, np.cumsum(np.hypot(*legs.T))]
+    lengths = np.hypot(*legs.T)
+    # On oblong pixels each leg has its own scale. Steps are as long as those of the first.
+    scales, unit = _scales(data, legs / lengths[:, None])
+    ends = np.r_[0, np.cumsum(lengths * (scales / scales[:1]).round(12))]
     if not 1 <= ends[-1] <= _LONGEST_CUT:
         raise AflakError(f"The path must be 1 to {_LONGEST_CUT:,} pixels long.")
     count = math.floor(ends[-1] + 1e-9) + 1
@@ -65,7 +70,8 @@ def position_velocity(
     leg = np.clip(np.searchsorted(ends, along, side="right") - 1, 0, len(legs) - 1)
     forward = legs[leg] / np.diff(ends)[leg, None]
     centres = corners[leg] + forward * (along - ends[leg])[:, None]
-    aside = (np.arange(width) - (width - 1) / 2)[:, None, None] * forward[:, ::-1] * (-1, 1)
+    across = (legs / lengths[:, None])[leg, ::-1] * (-1, 1)
+    aside = (np.arange(width) - (width - 1) / 2)[:, None, None] * across
     points = (centres + aside)[..., None, :]  # [across, along, corner, (x, y)]
     pixels = np.floor(points) + np.array([(0, 0), (1, 0), (0, 1), (1, 1)])
     weights = (1 - np.abs(points - pixels)).prod(axis=-1)
@@ -77,12 +83,12 @@ def position_velocity(
         raise AflakError(f"The path {shape} misses the field of {columns} x {height} pixels.")
     x, y = pixels[used].astype(np.intp).T
     values, variance, noise = pooled(data, count, np.nonzero(used)[1], y, x, weights[used])
-    step, unit = _scale(data, forward.mean(axis=0) if len(legs) == 1 else forward[0])
+    step = float(scales[0])
     offset = LinearAxis("OFFSET", unit, -step * (count - 1) / 2, step)
     return data.derive(values, axes=(*data.axes[:-2], offset), variance=variance, noise=noise)
 
 
-@node("astro.radial_profile", version=1)
+@node("astro.radial_profile", version=2)
 def radial_profile(
     data: ImageOrCube,
     outline: Region = _WHOLE_FIELD,
@@ -97,7 +103,7 @@ def radial_profile(
         An image, or a cube for a spectrum of each ring.
     outline
         The outermost ring: a circle, or an ellipse for an inclined disc. A point gives just the
-        centre, and all means the middle of the field.
+        centre, and all means the middle of the field; their rings are round on the sky.
     step
         The width of a ring, in pixels along the ellipse's first axis.
 
@@ -109,7 +115,7 @@ def radial_profile(
     height, width = data.shape[-2:]
     shape = _only_shape(outline, data, ("circle", "ellipse", "point"))
     x0, y0, *rest = shape.numbers if shape else ((width - 1) / 2, (height - 1) / 2)
-    major, minor, degrees = rest if len(rest) == 3 else (*(rest or [math.inf]) * 2, 0.0)
+    major, minor, degrees = (rest if len(rest) == 3 else (*rest * 2, 0.0)) if rest else _ring(data)
     if not major or not minor:
         raise AflakError(f"The outline {shape} has no size.")
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
@@ -117,12 +123,15 @@ def radial_profile(
     radius = np.hypot(
         dx * cos + dy * sin, (dy * cos - dx * sin) * (1 if major == minor else major / minor)
     )
-    y, x = np.nonzero(radius < major)
+    y, x = np.nonzero(radius < (major if rest else math.inf))
     if not len(y):
         raise AflakError(f"The outline {shape} holds no pixel of the field of {width} x {height}.")
     ring = (radius[y, x] / step).astype(np.intp)
     values, variance, noise = pooled(data, int(ring.max()) + 1, ring, y, x)
-    scale, unit = _scale(data, np.array([cos, sin]))
+    scales, unit = _scales(data, np.array([(cos, sin)]))
+    scale = float(scales[0])
+    if rest and outline.shapes[0].size_unit == "arcsec":  # oblong pixels turn an ellipse's axes
+        scale = outline.shapes[0].sizes[0] / major
     axis = LinearAxis("RADIUS", unit, scale * step / 2, scale * step)
     return data.derive(values, axes=(*data.axes[:-2], axis), variance=variance, noise=noise)
 
@@ -137,10 +146,29 @@ def _only_shape(region: Region, data: Array, kinds: tuple[str, ...]) -> Shape | 
     return placed[0] if placed else None
 
 
-def _scale(data: Array, direction: Floats) -> tuple[float, str]:
-    """Return the length of one pixel in that direction, and its unit."""
-    return (
-        (3600 * float(np.hypot(*data.sky.matrix @ direction)), "arcsec")
-        if data.sky
-        else (1.0, "pix")
-    )
+def _ring(data: Array) -> tuple[float, float, float]:
+    """Return the axes and the angle, in pixels, of a small circle on the sky."""
+    if not data.sky:
+        return 1.0, 1.0, 0.0
+    _, (coarse, fine), (_, (x, y)) = np.linalg.svd(data.sky.matrix)
+    if fine > _NEARLY_SQUARE * coarse:
+        return 1.0, 1.0, 0.0
+    return 1.0, float(fine / coarse), math.degrees(math.atan2(y, x))
+
+
+def _joined(path: Region) -> Region:
+    """Return lines that join end to end as the polygon that has their corners."""
+    lines = path.shapes
+    if len(lines) < 2 or any(line.kind != "line" or line.sign for line in lines):
+        return path
+    if any(a.numbers[2:] != b.numbers[:2] or a.frame != b.frame for a, b in pairwise(lines)):
+        return path
+    corners = (*lines[0].numbers[:2], *(n for line in lines for n in line.numbers[2:]))
+    return Region((Shape("polygon", corners, lines[0].frame),))
+
+
+def _scales(data: Array, directions: Floats) -> tuple[Floats, str]:
+    """Return the length of one pixel in each direction, and their unit."""
+    if not data.sky:
+        return np.ones(len(directions)), "pix"
+    return 3600 * np.hypot(*data.sky.matrix @ directions.T), "arcsec"
