@@ -82,7 +82,8 @@ def parse_table(
 
     def columns_of(lines: list[str]) -> dict[str, NDArray[Any]]:
         # Floats are converted as they are split only where no cell can say otherwise of them.
-        is_plain = not missing and decimal != "," and (dialect.delimiter == "," or "," not in text)
+        has_commas = dialect.delimiter != "," and "," in text
+        is_plain = not (missing or has_commas or (decimal or usual_decimal) == ",")
         found = dict(zip(names, _columns(lines, dialect, layout, is_plain), strict=True))
         cells = {name: column for name, column in found.items() if isinstance(column, list)}
         typed = typed_columns(cells, decimal, missing, usual_decimal)
@@ -107,7 +108,17 @@ def parse_table(
 def parse_rows(text: str) -> tuple[list[list[str]], str]:
     """Return the headings and the rows below them, all of one length, and their delimiter."""
     lines, dialect, layout = _settled(text, "", None, "#")
-    rows = zip(*_split_by_csv(lines, dialect, layout), strict=True)
+    columns = _split_by_csv(lines, dialect, layout)
+    if dialect.delimiter == ";":  # with which 1.500 is likely thousands, unless 0.5 is there too
+        dotted = [
+            found
+            for cells in columns
+            for c in cells
+            if "." in (found := readings(c)).get(".", "") and "," not in c
+        ]
+        if dotted and all(len(found) > 1 for found in dotted):
+            raise _two_readings(dotted[0]["."], dotted[0])
+    rows = zip(*columns, strict=True)
     return [*filter(None, [layout.headings]), *map(list, rows)], dialect.delimiter
 
 
@@ -115,8 +126,15 @@ def plain_number(text: str, has_decimal_comma: bool) -> str:
     """Rewrite a spreadsheet's lone number for Python. One such as 1,500 is refused."""
     found = readings(text)
     if len(set(found.values())) > 1 and "," in text:
-        raise AflakError(f'"{text}" may be {found[","]} or {found["."]}. Write one of those.')
+        raise _two_readings(text, found)
     return found.get(".") or (found.get(",", text) if has_decimal_comma or "." in text else text)
+
+
+def _two_readings(text: str, found: dict[str, str]) -> AflakError:
+    small, large = sorted(map(float, found.values()), key=abs)
+    return AflakError(
+        f'"{text}" may be {small:g} or {large:.0f}. Write it with another count of decimals.'
+    )
 
 
 def _settled(

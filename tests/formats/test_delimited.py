@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aflakpy import AflakError
-from aflakpy.formats.delimited import parse_table, plain_number
+from aflakpy.formats.delimited import parse_rows, parse_table, plain_number
 from aflakpy.runtime.context import Context
 
 
@@ -143,6 +143,7 @@ def test_the_usual_marks_are_missing_numbers(mark):
         ("a\tb\n1,500\t2\n", "decimal", ".", {"a": [1500], "b": [2]}),
         ('a,b\n"1,500",2\n', "decimal", ",", {"a": [1.5], "b": [2]}),
         ("a;b\n0,5;131.500\n", "decimal", ",", {"a": [0.5], "b": [131500]}),
+        ("n;red\n0;118.545\n", "decimal", ",", {"n": [0], "red": [118545]}),
         ("air speed\n1,5\n", "delimiter", "\t", {"air speed": [1.5]}),
     ],
 )
@@ -216,8 +217,11 @@ def test_digits_that_are_kept_as_text_still_serve_as_numbers():
 
 def test_a_lone_number_of_two_readings_is_refused():
     assert [plain_number(text, True) for text in ("1,5", "1.500")] == ["1.5", "1.500"]
-    with pytest.raises(AflakError, match=r"1\.500 or 1500"):
+    with pytest.raises(AflakError, match=r"1\.5 or 1500"):
         plain_number("1,500", True)
+    with pytest.raises(AflakError, match=r"1\.5 or 1500"):
+        parse_rows("a;b\nx;1.500\n")
+    assert parse_rows("a;b\n0.5;1.500\n")[0][1] == ["0.5", "1.500"]
 
 
 @given(

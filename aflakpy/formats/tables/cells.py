@@ -72,14 +72,18 @@ def typed_columns(
     and then the mark that is usual with the file's delimiter, if there is one.
     """
     columns = {name: _Column(name, column, missing) for name, column in cells.items()}
+    certain = [each for each in columns.values() if len(each.marks) == 1 and each.has_marks]
+    seen = {each.marks[0] for each in certain}
+    has_thousands_points = seen == {","} and any("." in each.joined for each in certain)
     typed: dict[str, NDArray[Any]] = {}
+    size = 0
     for name, column in columns.items():
         progress(len(typed), len(columns))
         mark = next(iter(column.marks), "")
         if column.is_ambiguous:
-            mark = decimal or _settled(column, list(columns.values()), usual_decimal)
+            mark = decimal or _settled(column, seen, usual_decimal, has_thousands_points)
         typed[name] = column.values(mark)
-        ensure_room(sum(each.nbytes for each in typed.values()), "Its columns")
+        ensure_room(size := size + typed[name].nbytes, "Its columns")
     return typed
 
 
@@ -150,17 +154,15 @@ class _Column:
             warn(f'The column "{self.name}" is read as text, since {reason}.')
 
 
-def _settled(column: _Column, columns: Sequence[_Column], usual: str) -> str:
+def _settled(column: _Column, seen: set[str], usual: str, has_thousands_points: bool) -> str:
     """Return the decimal mark of a column such as 1,500 or 131.500, or refuse it."""
-    certain = [each for each in columns if len(each.marks) == 1 and each.has_marks]
-    seen = {each.marks[0] for each in certain}
     if "," in column.joined:
         if len(marks := seen | set(usual)) == 1:
             return marks.pop()
-    elif "," not in seen:
+    elif "," not in (seen or usual):
         return "."
-    elif seen == {","} and any("." in each.joined for each in certain):
-        return ","  # points part the thousands elsewhere
+    elif has_thousands_points:
+        return ","
     row, cell = next((n, c) for n, c in enumerate(column.cells, 1) if _has_two_readings(c))
     small, large = sorted(readings(cell).values(), key=lambda text: abs(float(text)))
     raise AflakError(

@@ -28,9 +28,18 @@ _EMPTY_TEXT = re.compile(rb't="str"[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)</c>
 
 def sheet_text(content: bytes, wanted: str) -> str:
     """Return the sheet with this name or number, or else the first table, parted by tabs."""
+    from python_calamine import CalamineError
+
+    try:
+        _admit(content)
+        return _sheet_text(content, wanted)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise AflakError(f"it is a truncated or damaged workbook: {error}") from None
+
+
+def _sheet_text(content: bytes, wanted: str) -> str:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    _admit(content)
     with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
         about = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         if wanted.strip():

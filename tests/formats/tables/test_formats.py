@@ -154,6 +154,25 @@ def swollen_workbook():
     return stream.getvalue()
 
 
+def with_shared_text(text, rows, count=1):
+    """Return a workbook whose cells all refer to one text, as Excel's do."""
+    source = zipfile.ZipFile(io.BytesIO(workbook()))
+    cells = "".join(f'<row><c r="A{n + 1}" t="s"><v>0</v></c></row>' for n in range(rows))
+    parts = {name: source.read(name) for name in source.namelist()} | {
+        "xl/worksheets/sheet1.xml": f"<worksheet><sheetData>{cells}</sheetData></worksheet>",
+        "xl/sharedStrings.xml": f'<sst uniqueCount="{count}"><si><t>{text}</t></si></sst>',
+    }
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as book:
+        for name, part in parts.items():
+            book.writestr(name, part)
+    return stream.getvalue()
+
+
+def test_a_workbook_s_shared_text_is_read_whatever_count_it_claims(tmp_path):
+    table, _ = read(tmp_path / "a.xlsx", with_shared_text("w", 2, count=10**11))
+    assert table.columns["w"].tolist() == ["w"]
+
+
 def votable(data="", table="", size="1", start=""):
     return (
         f'<?xml version="1.0"?>{start}<VOTABLE version="1.3"><RESOURCE><TABLE {table}>'
@@ -165,6 +184,8 @@ def votable(data="", table="", size="1", start=""):
 REFUSED = {
     "limit of 256 MiB": lambda: gzip.compress(bytes(1 << 20), 1) * 257,
     "unpacked, it is over the limit": swollen_workbook,
+    "unpacked, it is over": lambda: with_shared_text("w" * 30_000, 10_000),
+    "damaged workbook": lambda: workbook()[:-30],
     "span .* cells": lambda: workbook(Data={"A1": 1, "XFD1048576": 2}),
     "truncated or damaged gzip": lambda: gzip.compress(b"a,b\n1,2\n")[:-9],
     "XML is truncated": lambda: votable()[:-9],
