@@ -107,11 +107,8 @@ class Region:
         else:
             grid = Grid((image[-2], image[-1]))
         box, shares = covered(self.on(grid).shapes, grid.size)
-        if (
-            shares.shape == grid.size
-            and shares.all()
-            and any(_dwarfs(s, grid) for s in self.shapes)
-        ):
+        is_whole = shares.shape == grid.size and shares.all()
+        if is_whole and any(_dwarfs(shape, grid) for shape in self.shapes):
             warn(
                 f"The region {str(self)[:80]} is far larger than the field. On the sky, a size "
                 'with no unit is in degrees. For arcseconds, write 4".'

@@ -23,9 +23,7 @@ def open_regions(path: Path, part: Part = "source", encoding: str = "utf-8-sig")
     with reading(path, "regions"):
         with path.open("rb") as stream:
             if stream.read(len(_FITS)) == _FITS:
-                raise AflakError(
-                    "it is a FITS file. Have DS9 or dmmakereg save its regions as text"
-                )
+                raise AflakError("it is a FITS file. Save it as text, with DS9 or dmmakereg")
         text = read_text(path, encoding)
         listing = parse_crtf(text) if _CRTF.search(text) else parse_ds9(text)
         skipped = ", ".join(f"{count} {kind}" for kind, count in listing.skipped.items())
@@ -62,6 +60,5 @@ def _picked(listing: Listing, part: Part) -> tuple[Region, str]:
     if has_source:
         note = 'The shapes marked as background are left out. Set "part" to background for those.'
         return Region(tuple(sources)), note
-    return Region(
-        (*backgrounds, *excluded)
-    ), "The file has only background shapes, which are taken."
+    note = "The file has only background shapes, which are taken."
+    return Region((*backgrounds, *excluded)), note

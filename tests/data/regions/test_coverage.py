@@ -104,7 +104,8 @@ def test_shapes_add_up_and_are_taken_out(text, area):
 
 @given(st.lists(st.tuples(st.sampled_from(["", "-", "+"]), *[st.integers(0, 24)] * 4), min_size=1))
 def test_boxes_on_quarter_pixels_cover_what_a_finer_grid_says(boxes):
-    fine, parts = np.full((20, 20), all(sign for sign, *_ in boxes)), []
+    signs = [sign for sign, *_ in boxes]
+    fine, parts = np.full((20, 20), all(signs) and signs[0] == "-"), []
     for sign, x, y, width, height in sorted(boxes, key=lambda box: bool(box[0])):
         fine[y : y + height, x : x + width] = sign != "-"
     for sign, x, y, width, height in boxes:
