@@ -29,6 +29,7 @@ class Reader(NamedTuple):
     suffixes: tuple[str, ...]
     explore: Callable[[Any], Explorer | None] | None
     is_default: bool
+    signature: bytes
 
 
 class Backdrop(NamedTuple):
@@ -127,6 +128,7 @@ def reader(
     *suffixes: str,
     explore: str | Path | Callable[[Any], Explorer | None] | None = None,
     default: bool = False,
+    signature: bytes = b"",
 ) -> Callable[[F], F]:
     """Declare that the node below reads files with these suffixes into its first output.
 
@@ -137,6 +139,8 @@ def reader(
         given the value read and returns an `Explorer` or None. By default it shows just the value.
     default
         Whether it also takes any other file that is given for a parameter of its type.
+    signature
+        The bytes that its files begin with. It then goes first for such a file of any name.
     """
 
     if not all(suffix.startswith(".") for suffix in suffixes):
@@ -147,7 +151,7 @@ def reader(
         declared = _node_below(function, "reader")
         if not declared.file_port:
             raise TypeError(f"{declared.id}: a reader needs an InputFile parameter.")
-        details = Reader(tuple(suffix.lower() for suffix in suffixes), choose, default)
+        details = Reader(tuple(suffix.lower() for suffix in suffixes), choose, default, signature)
         function.__aflakpy__ = replace(declared, reader=details)  # type: ignore[attr-defined]
         return function
 

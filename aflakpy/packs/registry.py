@@ -1,5 +1,6 @@
 """Finds node types in packs, importing a pack only when one of its nodes is asked for."""
 
+import contextlib
 import inspect
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -109,10 +110,12 @@ class Registry:
         plugged = {id for ids in self.plugins.values() for id in ids}
         name = file.path.name.lower()
         found = [declared for declared, reader in self.readers() if name.endswith(reader.suffixes)]
+        start = _start_of(file.path)
+        signed = [n for n, r in self.readers() if r.signature and start.startswith(r.signature)]
         found.sort(
             key=lambda n: (n.id not in plugged, "." in n.first_output.kind, n.first_output.kind)
         )
-        return found
+        return [n for n in signed if n not in found] + found
 
     def reader_for(self, kind: str, file: InputFile | None = None) -> NodeType | None:
         """Return the reader that gives `kind` from this file, or with none, any that gives it."""
@@ -190,3 +193,12 @@ def _digest(module: ModuleType) -> str:
     sources = with_imports(file.parent.rglob("*.py") if file.stem == "__init__" else [file])
     watch(sources)
     return source_digest(sources)
+
+
+def _start_of(path: Path) -> bytes:
+    """Return nothing of a pipe, which a look would empty."""
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                return stream.read(256)
+    return b""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from astropy.io import fits
 from astropy.table import Table
 from PIL import Image, ImageGrab
 
@@ -118,6 +119,7 @@ def test_a_macro_s_parameter_of_the_new_type_takes_a_file():
     [
         ("a.bmp", lambda name: Image.new("L", (4, 4)).save(name), "io.read_image"),
         ("a.fits", lambda name: Table({"id": [1, 2]}).write(name), "io.read_table"),
+        ("a.dat", lambda name: fits.writeto(name, np.eye(3)), "io.read_fits"),
         ("a.npz", lambda name: np.savez(name, np.eye(3)), "io.read_numpy"),
         ("a.npz", lambda name: np.savez(name, xyz=np.eye(3), label=[1, 2, 3]), "clouds.read"),
         ("a.reg", lambda name: Path(name).write_text("image\ncircle(3,3,2)"), "io.read_regions"),

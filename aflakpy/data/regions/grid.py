@@ -155,6 +155,16 @@ class Grid:
         return np.where((miss < 0.01 * self.pixel_size)[:, None], pixels, np.nan)
 
 
+def physical_cards(image: Array) -> dict[str, float]:
+    """Return the cards that keep a map's physical coordinates in a file of its own."""
+    if image.sky is None or (rows := Grid.of(image).from_physical) == ((1, 0, 0), (0, 1, 0)):
+        return {}
+    cards = {}
+    for n, (x, y, offset) in enumerate(rows, 1):
+        cards |= {f"LTM{n}_1": x, f"LTM{n}_2": y, f"LTV{n}": offset + 1 - x - y}
+    return cards
+
+
 def _applied(matrix: Floats, points: Floats) -> Floats:
     return np.asarray(points @ matrix[:2, :2].T + matrix[:2, 2])
 

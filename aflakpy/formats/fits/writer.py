@@ -19,6 +19,7 @@ from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.astro.wcs import WCS_TABLE, described, wcs_cards
 from aflakpy.data.axes import LinearAxis
 from aflakpy.data.noise.correlation import Correlation
+from aflakpy.data.regions.grid import physical_cards
 from aflakpy.data.units import unit_to_text
 from aflakpy.formats.fits.correlation import COUNT_CARD, EXTENSION, NOTE_CARD, ORIGINS_CARD
 from aflakpy.formats.fits.hdus import BLOCK
@@ -43,6 +44,7 @@ def write_fits(array: Array, stream: BinaryIO, record: str = "") -> None:
     about |= {} if beams is None else {"CASAMBM": True}
     lost = [*(() if array.spectral else lost_axis.KEYWORDS), *(() if array.sky else ("RA", "DEC"))]
     about |= {key: as_ascii(v) for key, v, _ in array.header if key in lost}
+    about |= physical_cards(array)
     primary = {"SIMPLE": True, **_structure(array.shape, array.dtype), "EXTEND": True}
     _write_header(stream, primary | _unit_card(array.unit) | wcs | about)
     _write_pixels(stream, array.shape, array.dtype, array.read)

@@ -30,7 +30,7 @@ def _hdus_of(file: InputFile) -> dict[str, str]:
     return {} if file.sample or file.path.is_dir() else list_fits(file.path)
 
 
-@reader(*FITS_SUFFIXES, *CASA_SUFFIXES, explore=explorer_of)
+@reader(*FITS_SUFFIXES, *CASA_SUFFIXES, explore=explorer_of, signature=b"SIMPLE  =")
 @node("io.read_fits", version=2, title="Read FITS")
 def read_fits(
     file: InputFile,

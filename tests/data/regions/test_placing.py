@@ -6,6 +6,7 @@ from astropy.io import fits
 from astropy.wcs import WCS
 
 from aflakpy import AflakError, AflakWarning, Array, Region, open_fits
+from aflakpy.formats.fits.writer import write_fits
 from aflakpy_nodes import array, astro, tissue
 from tests.support.agreement import assert_agree
 from tests.support.skies import GRIDS, PLACE, SIZE, cards, image, offsets, shares
@@ -208,3 +209,13 @@ def test_a_size_in_degrees_that_dwarfs_the_field_is_pointed_out(tmp_path):
     assert Region.parse("icrs; circle(150, 60, 4')").weights(data).all()
     with pytest.warns(AflakWarning, match="no unit is in degrees"):
         Region.parse("icrs; circle(150, 60, 4)").weights(data)
+
+
+def test_physical_coordinates_survive_the_export_of_a_cut_out(tmp_path):
+    data = image(tmp_path / "a.fits", cards(LTM1_1=0.5, LTM2_2=0.5, LTV1=-2000, LTV2=-1900))
+    part = array.bin_pixels(data[10:60, 20:70])
+    with (path := tmp_path / "part.fits").open("wb") as stream:
+        write_fits(part, stream)
+    region = Region.parse("physical; circle(4080, 3870, 20)")
+    assert region.weights(part).sum() == pytest.approx(25 * np.pi)
+    assert_agree(region.weights(open_fits(path)), region.weights(part), atol=1e-9)
