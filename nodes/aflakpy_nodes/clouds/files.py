@@ -11,7 +11,12 @@ from aflakpy_nodes.clouds.readers import read_columns
 
 @reader(".ply", ".pcd", ".xyz", ".npz", default=True)
 @node("clouds.read", version=2, title="Read point cloud")
-def read(file: InputFile) -> Cloud:
+def read(
+    file: InputFile,
+    *,
+    encoding: str = "utf-8-sig",
+    decimal: Literal["auto", "point", "comma"] = "auto",
+) -> Cloud:
     """Open a PLY, PCD, XYZ or NPZ file, with any normals, colours and labels.
 
     Points that are not finite are dropped, and of a mesh only the vertices are read. An NPZ file
@@ -22,6 +27,10 @@ def read(file: InputFile) -> Cloud:
     ----------
     file
         The file, or sample:room, sample:left_scan or sample:right_scan.
+    encoding
+        Of a table of text, such as cp1252 or utf-16. The default is UTF-8.
+    decimal
+        The decimal mark of a table's numbers that can be read in two ways, such as 1,500.
 
     Returns
     -------
@@ -31,7 +40,7 @@ def read(file: InputFile) -> Cloud:
     if file.sample:
         return load_sample(file.sample, Cloud)
     with reading(file.path, "a point cloud"):
-        fields = Fields(read_columns(file.path))
+        fields = Fields(read_columns(file.path, encoding, decimal))
         cloud = Cloud(fields.xyz, fields.normals(), fields.colours(), fields.labels())
     for note in fields.notes():
         warn(f"{file.path.name} {note}")

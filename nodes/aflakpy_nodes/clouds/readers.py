@@ -18,7 +18,7 @@ _TRIPLES = {
 }
 
 
-def read_columns(path: Path) -> Parsed:
+def read_columns(path: Path, encoding: str, decimal: str) -> Parsed:
     with path.open("rb") as stream:
         start = stream.read(8).removeprefix(b"\xef\xbb\xbf")
     if start.startswith(b"PK") or path.suffix.lower() == ".npz":
@@ -28,7 +28,7 @@ def read_columns(path: Path) -> Parsed:
         return parse_ply(path.read_bytes())
     if start.startswith(b"# .PC") or path.suffix.lower() == ".pcd":
         return parse_pcd(path.read_bytes())
-    return Parsed(text_columns(path), is_table=True)
+    return Parsed(text_columns(path, encoding, decimal))
 
 
 def _npz(path: Path) -> Parsed:

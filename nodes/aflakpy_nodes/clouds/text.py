@@ -18,12 +18,13 @@ _AXES = (
     ("z", "elevation", "elev", "height", "altitude", "alt", "h", "2"),
 )
 _COUNTER = re.compile(r"(?:point[_ ]?)?(?:id|index|idx|no\.?|nr|num|number|#)|point|col1")
+_DECIMALS = {"auto": "", "point": ".", "comma": ","}
 _COUNT = re.compile(r"\s*(\d+)[ \t]*\n")  # with which a PTS file starts
 
 
-def text_columns(path: Path) -> dict[str, NDArray[Any]]:
+def text_columns(path: Path, encoding: str, decimal: str) -> dict[str, NDArray[Any]]:
     """Return x, y and z as floats in one unit, and any other columns under plain names."""
-    table = _table(path)
+    table = _table(path, encoding, _DECIMALS[decimal])
     names = {name: _plain(name) for name in table.columns}
     axes = _named_axes(names) or _leading_axes(table, names)
     columns = {names[name]: table.columns[name] for name in names if name not in axes}
@@ -35,14 +36,15 @@ def text_columns(path: Path) -> dict[str, NDArray[Any]]:
     return columns
 
 
-def _table(path: Path) -> Table:
+def _table(path: Path, encoding: str, decimal: str) -> Table:
     with path.open("rb") as stream:
         start = stream.read(100).decode("utf-8-sig", "replace").replace("\r", "")
     if not start.strip():
         raise AflakError("it does not have three columns of numbers")
     if not (count := _COUNT.match(start)):
-        return open_table(path)
-    table = parse_table(_COUNT.sub(lambda line: "\n" * line[0].count("\n"), read_text(path), 1))
+        return open_table(path, encoding=encoding, decimal=decimal)
+    text = _COUNT.sub(lambda line: "\n" * line[0].count("\n"), read_text(path, encoding), 1)
+    table = parse_table(text, decimal=decimal)
     if len(table.columns) >= 3 and len(table) != int(count[1]):
         raise AflakError(f"its first line promises {count[1]} points, but it has {len(table):,}")
     return table

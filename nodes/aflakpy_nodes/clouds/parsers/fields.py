@@ -76,7 +76,7 @@ class Fields:
         """Return what to warn of, each to follow the file's name. Take the fields first."""
         left = [name for name in self._parsed.columns if name not in self._taken]
         left += self._parsed.others
-        if not left or self._parsed.is_table:
+        if not left:
             return self._notes
         more = f" and {len(left) - _LISTED} more" if len(left) > _LISTED else ""
         listed = ", ".join(left[:_LISTED]) + more

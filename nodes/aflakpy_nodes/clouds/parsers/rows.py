@@ -20,7 +20,6 @@ class Parsed(NamedTuple):
     columns: Columns
     others: tuple[str, ...] = ()  # what each point also has, that is not one number
     notes: tuple[str, ...] = ()  # each to follow the file's name
-    is_table: bool = False  # whose other columns Read table opens
 
 
 class Body(NamedTuple):
