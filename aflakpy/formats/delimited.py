@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.data.table import Table
+from aflakpy.formats.tables.advice import advice, offering
 from aflakpy.formats.tables.cells import is_number, readings, typed_columns
 from aflakpy.formats.tables.dialect import (
     GAPS,
@@ -23,6 +24,7 @@ from aflakpy.formats.tables.dialect import (
 )
 from aflakpy.formats.tables.headings import named_columns
 from aflakpy.formats.tables.layout import Layout, find_layout, wrong_width
+from aflakpy.formats.tables.notes import find_notes
 from aflakpy.formats.unpacking import MAX_BYTES, read_bytes
 from aflakpy.runtime.context import ensure_room, progress, warn
 from aflakpy.runtime.errors import AflakError
@@ -31,6 +33,7 @@ _BYTES_PER_CHARACTER, _BYTES_PER_CELL = 8, 100  # of memory, while a table is pa
 _ROWS_BETWEEN_CHECKS = 1 << 15
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*')  # Excel's
 _FRACTION = re.compile(r"[-+]?(?:\d*\.\d*|\d+(?=e))(?:e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
+_LONG_RULE = re.compile(r"\s*[-=_]{20,}\s*")
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
 
 
@@ -107,8 +110,14 @@ def parse_table(
 
 def parse_rows(text: str) -> tuple[list[list[str]], str]:
     """Return the headings and the rows below them, all of one length, and their delimiter."""
-    lines, dialect, layout = _settled(text, "", None, "#")
-    columns = _split_by_csv(lines, dialect, layout)
+    with offering(()):
+        lines, dialect, layout = _settled(text, "", None, "#")
+        columns = _split_by_csv(lines, dialect, layout)
+    totals = _totals(lines, dialect, layout)
+    above = (_likely_numbers(cells[:-1]) for cells in columns)
+    if "sum" not in totals and any(map(_is_sum, totals, above)):  # "sum" may be a setting's value
+        warn(f"Line {len(lines)} holds totals, and is left out.")
+        columns = [cells[:-1] for cells in columns]
     if dialect.delimiter == ";":  # with which 1.500 is likely thousands, unless 0.5 is there too
         dotted = [
             found
@@ -147,11 +156,20 @@ def _settled(
     if declared := _DECLARED.fullmatch(lines[0].strip(" ")):
         delimiter, lines[0] = delimiter or declared[1], ""
     is_framed = any(map(is_rule, lines[:3]))
-    while lines and (not lines[-1].strip(" \t,;\x1a") or (is_framed and is_rule(lines[-1]))):
+    is_closing = is_rule if is_framed else _LONG_RULE.fullmatch
+    while lines and (not lines[-1].strip(" \t,;\x1a") or is_closing(lines[-1])):
         lines.pop()
     lines = lines if delimiter else cut_at_rule(lines)
     dialect = find_dialect(lines, delimiter, comment)
-    return lines, dialect, find_layout(lines, dialect, heading)
+    layout = find_layout(lines, dialect, heading)
+    if (notes := find_notes(lines, dialect, layout)) is not None:
+        warn(
+            f'Line {notes + 1}, "{lines[notes].strip():.40}", and any below are left out as notes.'
+        )
+        del lines[notes:]
+        while not lines[-1].strip(" \t,;"):
+            lines.pop()
+    return lines, dialect, layout
 
 
 def _columns(
@@ -224,7 +242,8 @@ def _warn_of_hidden_rows(lines: list[str], dialect: Dialect, layout: Layout) -> 
             if rows and rows[0].fits(layout.width):
                 warn(
                     f"Line {number + 1} starts with {dialect.comment}, and is left out like any "
-                    'other that does. Empty the setting "comment" if they are data.'
+                    "other that does."
+                    + advice("comment", 'Empty the setting "comment" if they are data.')
                 )
                 return
 
@@ -234,6 +253,10 @@ def _totals(lines: list[str], dialect: Dialect, layout: Layout) -> list[str]:
     rows = dialect.sample(lines[-1:]) if len(lines) - layout.start > 2 else []
     is_total = rows and rows[0].fits(layout.width) and any(map(_TOTAL.fullmatch, rows[0].cells))
     return rows[0].cells if is_total else []
+
+
+def _likely_numbers(cells: Sequence[str]) -> NDArray[np.float64]:
+    return np.array([float(next(iter(readings(cell).values()), "nan")) for cell in cells])
 
 
 def _is_sum(cell: str, column: NDArray[Any]) -> bool:

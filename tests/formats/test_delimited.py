@@ -55,6 +55,10 @@ SPECTRUM = {"wave": [4000, 4001], "flux": [1.5, -2.25]}
         "# wave flux\n# Made yesterday\n4000 1.5\n4001 -2.25\n",
         "# wave flux\n#3999 7\n4000 1.5\n4001 -2.25\n",
         "% wave flux\n4000 1.5\n% no good\n4001 -2.25\n",
+        "%wave flux\n4000 1.5\n4001 -2.25\n",
+        "; wave flux\n4000 1.5\n4001 -2.25\n",
+        "wave, flux\n4000 1.5\n4001 -2.25\n",
+        f"wave|flux\n4000|1.5\n4001|-2.25\n{'=' * 80}\n",
         "# Columns: wave flux\n4000 1.5\n4001 -2.25\n",
         "# 1 wave\n# 2 flux\n4000 1.5\n4001 -2.25\n",
         'wave,flux\n4000,1.5\n#4000.5,9\n# 4000.7,"9\n4001,-2.25\n',
@@ -94,6 +98,8 @@ def test_units_are_found_in_a_heading_or_below_it(text):
     [
         ("Instrument,X\nOperator,Y\n\nwave,flux\n4000,1.5\n4001,-2.25\n", "from line 4"),
         ("wave,flux\n4000,1.5\n4001,-2.25\nTotal,-0.75\n", "totals"),
+        ("wave,flux\n4000,1.5\n4001,-2.25\n,\nSource: our lab,\n", "notes"),
+        ("wave\tflux\n4000\t1.5\n4001\t-2.25\n>>>End<<<\n", "notes"),
     ],
 )
 def test_what_is_left_out_above_or_below_is_said(text, said):
@@ -110,6 +116,13 @@ def test_what_is_left_out_above_or_below_is_said(text, said):
         ("name\nM 31\nNGC 1275\n", {"name": ["M 31", "NGC 1275"]}),
         ("1 2\nnan nan\n", {"col1": [1, None], "col2": [2, None]}),
         ("a,b\n-,-\n1,2\n", {"a": [1], "b": [2]}),
+        (",name\n0,a\n1,b\n", {"col1": [0, 1], "name": ["a", "b"]}),
+        (",0\n0,1.5\n1,2.5\n", {"col1": [0, 1], "0": [1.5, 2.5]}),
+        (",5\n0,1.5\n1,2.5\n", {"col1": [None, 0, 1], "col2": [5, 1.5, 2.5]}),
+        ("a\tb\nx\t1\t2\ny\t3\t4\n", {"col1": ["x", "y"], "a": [1, 3], "b": [2, 4]}),
+        ("a,b\nx,1\n\ny,\n", {"a": ["x", "y"], "b": [1, None]}),
+        ("# From http://example.org\n1 2\n", {"col1": [1], "col2": [2]}),
+        ("# By: me\n# Our camera\n# a: 1\n# b: 2\n# c: 3\n1 2\n", {"col1": [1], "col2": [2]}),
         ('x\n""\n3\n', {"x": [None, 3]}),
         ('refs\n"1,2,3"\n"3,4"\n', {"refs": ["1,2,3", "3,4"]}),
         ('"a"\n"1" 2.5\n"2" 3\n', {"col1": [1, 2], "a": [2.5, 3]}),
@@ -132,7 +145,9 @@ def test_cells_keep_their_meaning(text, columns):
     assert parsed(text) == (columns, {}, [])
 
 
-@pytest.mark.parametrize("mark", ["?", "-", "--", "...", "INDEF", "None", "\\N", "*****", "NULL"])
+@pytest.mark.parametrize(
+    "mark", ["?", "-", "--", "...", "INDEF", "None", "\\N", "*****", "NULL", "~"]
+)
 def test_the_usual_marks_are_missing_numbers(mark):
     assert parsed(f"a b\n{mark} 1\n2.5 2\n")[0] == {"a": [None, 2.5], "b": [1, 2]}
 
@@ -160,6 +175,8 @@ def test_what_is_ambiguous_is_refused_until_a_setting_decides(text, named, setti
         ("a\n1\n2\nbad\n", "missing", ["bad", "2.0"], {"a": [1, None, None]}),
         ("a,b\n#ff0000,1\n", "comment", "", {"a": ["#ff0000"]}),
         ("a\n5m\n6\n7\n", "missing", ["5m"], {"a": [None, 6, 7]}),
+        ("0,1,2\n0.5,1.5,2.5\n", "heading", 0, {"col1": [0, 0.5]}),
+        (",400.5,410.2\na,1,2\nb,3,4\n", "heading", 1, {"400.5": [1, 3]}),
         ("star,5\nVega,1\n", "heading", 1, {"star": ["Vega"], "5": [1]}),
         ("star,1990,1991\nVega,1,3\n", "heading", 0, {"col1": ["star", "Vega"]}),
     ],
@@ -181,6 +198,7 @@ def test_a_first_row_of_another_width_is_not_passed_over(text):
     [
         *("Ha/[NII]", "[OIII]/Hb", "[NII]", "flux [OIII]", "EW [O II] 3727", "log [Fe/H]", "x[0]"),
         *("mean [M/H]", "N(H)", "log(M)", "E(B-V)", "mag (g)", "flux (corrected)"),
+        *("RA (J2000)", "Dec [B1950]", "N (H2)"),
     ],
 )
 def test_brackets_that_hold_no_unit_stay_in_the_name(heading):
@@ -194,6 +212,11 @@ def test_brackets_that_hold_no_unit_stay_in_the_name(heading):
         ("X (m)", "x", u.m),
         ("Wavelength(nm)", "Wavelength(nm)", u.nm),
         ("T [°C]", "T", u.deg_C),
+        ("Temp (C)", "temp", u.deg_C),
+        ("charge [C]", "charge", u.C),
+        ("conc (M)", "conc", u.mol / u.L),
+        ("logg [cm/s2]", "logg", u.dex),
+        ("Log time (s)", "log time", u.s),
         ("current [A]", "current", u.A),
         ("I (A)", "I", u.A),
         ("response [A/W]", "response", u.A / u.W),
@@ -213,6 +236,37 @@ def test_an_a_that_nothing_explains_is_said_to_be_taken_for_angstrom():
 
 def test_digits_that_are_kept_as_text_still_serve_as_numbers():
     assert parse_table("month\n09\n10\n").numbers("month").tolist() == [9, 10]
+
+
+def test_minus_zero_degrees_keep_their_sign():
+    assert str(parse_table("d m\n-0 30\n12 10\n").columns["d"][0]) == "-0.0"
+
+
+def test_a_repeated_heading_gains_its_column_s_number():
+    columns, _, (warning,) = parsed("a,err,b,err\n1,2,3,4\n")
+    assert (columns["err"], columns["err_4"], "err_4" in warning) == ([2], [4], True)
+
+
+def test_an_instrument_s_settings_are_not_taken_for_headings():
+    text = "User: me\nMode: fast\nScans to average: 3\n>>>Begin the data<<<\n" + "1\t2.5\n" * 9
+    assert parsed(text)[0] == {"col1": [1] * 9, "col2": [2.5] * 9}
+
+
+def test_rows_may_start_below_a_line_that_is_no_headings():
+    with pytest.raises(AflakError, match='set "heading" to the line above'):
+        parse_table(text := "2\n1 2\n3 4\n")
+    assert parsed(text, heading=1)[0] == {"col1": [1, 3], "col2": [2, 4]}
+
+
+def test_a_row_that_is_cut_short_is_not_taken_for_a_note():
+    with pytest.raises(AflakError, match="Line 4"):
+        parse_table("a,b\n1,2\n3,4\n5e")
+
+
+def test_a_batch_s_totals_are_no_run():
+    with pytest.warns(UserWarning, match="totals"):
+        assert parse_rows("name;n\na;1,5\nb;2\nTotal;3,5\n")[0][-1] == ["b", "2"]
+    assert parse_rows("how,n\nmin,1\nmax,2\nsum,3\n")[0][-1] == ["sum", "3"]
 
 
 def test_a_lone_number_of_two_readings_is_refused():

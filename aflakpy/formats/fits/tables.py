@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.data.table import Table, with_blanks
-from aflakpy.data.units import parse_unit
 from aflakpy.formats.fits.hdus import Hdu, astropy_hdus, list_hdus
 from aflakpy.formats.fits.roles import Contents
 from aflakpy.formats.fits.storage import Storage, open_storage
+from aflakpy.formats.tables.advice import advice
+from aflakpy.formats.tables.headings import column_units
 from aflakpy.runtime.context import ensure_room, warn
 from aflakpy.runtime.errors import AflakError
 
@@ -33,14 +34,18 @@ def read_fits_table(path: Path, wanted: str = "") -> Table:
         except AflakError as error:
             raise AflakError(f"Cannot read {path}: {error}.") from None
     else:
-        table = next((hdu for hdu in tables if hdu.name not in _HOUSEKEEPING), tables[0])
-    units = {
-        name: parse_unit(unit)
-        for number, name in enumerate(column_names(table), 1)
-        if (unit := table.text(f"TUNIT{number}"))
-    }
+        table, *others = [hdu for hdu in tables if hdu.name not in _HOUSEKEEPING] or tables[:1]
+        if others:
+            warn(
+                f"HDU {contents.spelling(table)} is read, the first of {len(others) + 1} tables."
+                + advice(
+                    "hdu", f'For another, set "hdu", such as to {contents.spelling(others[0])}.'
+                )
+            )
     columns = read_columns(storage, table)
-    return Table(columns, {name: unit for name, unit in units.items() if name in columns})
+    numbered = enumerate(column_names(table), 1)
+    texts = {name: table.text(f"TUNIT{n}") for n, name in numbered if name in columns}
+    return Table(columns, column_units(texts))
 
 
 def column_names(table: Hdu) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.data.table import with_blanks
+from aflakpy.formats.tables.advice import advice
 from aflakpy.runtime.context import ensure_room, progress, warn
 from aflakpy.runtime.errors import AflakError
 
@@ -20,7 +21,7 @@ _BLANKS = frozenset(
 MISSING = _BLANKS | {
     "?", "??", "-", "---", "----", ".", "..", "...", "\N{HORIZONTAL ELLIPSIS}", "\N{EN DASH}",
     "\N{EM DASH}", "na", "n.a.", "N.A.", "n.d.", "<NA>", "None", "none", "Null", "-nan", "missing",
-    "INDEF", "\\N", "\\nodata", *("*" * width for width in range(1, 25)),
+    "INDEF", "~", "\\N", "\\nodata", *("*" * width for width in range(1, 25)),
 }  # fmt: skip
 
 _GROUPERS = "'\N{RIGHT SINGLE QUOTATION MARK}\xa0\u2009\u202f"
@@ -131,10 +132,11 @@ class _Column:
         if not (self.is_plain and mark == "."):
             joined = joined.translate(_TO_PYTHON[mark])
             texts = joined.split("\n")
-        if not _WHOLE.fullmatch(joined):
-            return np.fromiter(map(float, texts), np.float64, len(texts))
-        if _PADDED.search(f"\n{joined}"):
+        is_whole = _WHOLE.fullmatch(joined)
+        if is_whole and _PADDED.search(f"\n{joined}"):
             return None
+        if not is_whole or "\n-0\n" in f"\n{joined}\n":  # the degrees of -0 30 keep their sign
+            return np.fromiter(map(float, texts), np.float64, len(texts))
         try:
             return np.fromiter(map(int, texts), np.int64, len(texts))
         except OverflowError:
@@ -145,13 +147,14 @@ class _Column:
         sample = self.filled[:: max(1, len(self.filled) // _SAMPLE)]
         if 2 * sum(map(is_number, sample)) <= len(sample):
             return
+        mend = advice("missing", 'If that marks a missing number, set "missing".')
         strays = (
-            f'row {row} has "{cell:.40}". If that marks a missing number, set "missing"'
+            f'row {row} has "{cell:.40}".{mend}'
             for row, cell in enumerate(self.cells, 1)
             if cell not in self.missing and not is_number(cell)
         )
-        if reason := next(strays, "its decimal marks differ" if "," in self.joined else ""):
-            warn(f'The column "{self.name}" is read as text, since {reason}.')
+        if reason := next(strays, "its decimal marks differ." if "," in self.joined else ""):
+            warn(f'The column "{self.name}" is read as text, since {reason}')
 
 
 def _settled(column: _Column, seen: set[str], usual: str, has_thousands_points: bool) -> str:
@@ -166,8 +169,11 @@ def _settled(column: _Column, seen: set[str], usual: str, has_thousands_points: 
     row, cell = next((n, c) for n, c in enumerate(column.cells, 1) if _has_two_readings(c))
     small, large = sorted(readings(cell).values(), key=lambda text: abs(float(text)))
     raise AflakError(
-        f'"{cell}" in row {row} of the column "{column.name}" may be {float(small):g} or {large}. '
-        'Set "decimal" to point or comma, or save the file with decimal points and no other marks.'
+        f'"{cell}" in row {row} of the column "{column.name}" may be {float(small):g} or {large}.'
+        + (
+            advice("decimal", 'Set "decimal" to point or comma.')
+            or " Save the file with decimal points and no other marks."
+        )
     )
 
 

@@ -14,6 +14,8 @@ from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.library_warnings import quietly
 
 _OPENING = 1 << 20  # characters in which a description is sought
+_TYPES = ("char", "int", "long", "double", "real", "float", "date")  # which IPAC may cut short
+_TYPE = "|".join(sorted({name[:length] for name in _TYPES for length in range(1, 7)}))
 _SIGNS = {  # by astropy's name for the format
     "cds": re.compile(r"^Byte-by-byte Description", re.IGNORECASE | re.MULTILINE),
     "daophot": re.compile(r"^#N +\S.*\n#U +\S.*\n#F ", re.MULTILINE),
@@ -22,7 +24,7 @@ _SIGNS = {  # by astropy's name for the format
     # Its types or rows without bars tell it from a table that is drawn in a box.
     "ipac": re.compile(
         r"\A(?:(?:\\.*|[ \t]*)\n)*+\|.*\|[ \t]*\n"
-        r"(?:(?:\|[ -]*(?:char|int|long|double|real|float|date|[cildrf])[ -]*)+\|[ \t]*\n| +[^|\s])"
+        rf"(?:(?:\|[ -]*(?:{_TYPE})[ -]*)+\|[ \t]*\n| +[^|\s])"
     ),
 }
 

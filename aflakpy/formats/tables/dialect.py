@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from aflakpy.formats.tables.advice import advice
 from aflakpy.formats.tables.cells import MISSING, SPREADSHEET_ERRORS, is_number
 from aflakpy.runtime.errors import AflakError
 
@@ -16,7 +17,7 @@ GAPS = "  "  # two spaces or more, so that a cell may hold one
 
 _MARKS = "\t;,|"  # the likeliest first, where several fit
 _SAMPLE_ROWS, _LEAST_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 400, 20, 100_000
-_OTHER_COMMENT = re.compile(r"//|[%!](?=\s*$|\s[^,;\t]*$)|%(?=%)")
+_OTHER_COMMENT = re.compile(r"//|[%!](?=\s*+[^,;\t]*$)|%(?=%)|;(?= [^,;\t]+$)")
 _REMARK = re.compile(r"([-+.\deE,;\s]*\d) +#.*")
 _GAP = re.compile(r"\s{2,}|\t")
 _SPANS = re.compile(r"(?=.*[-=]{3}) *+[-=]++(?: ++[-=]++)++ *")
@@ -171,8 +172,8 @@ def _is_one_column(texts: Sequence[str], marks: Sequence[str]) -> bool:
         return False
     if " " in re.split(r"[\[(]", texts[0])[0].strip() and all("," in text for text in texts[1:]):
         raise AflakError(
-            f'"{texts[1]}" may be two numbers under a title, or one with a decimal comma. '
-            'Set "delimiter" to comma for two, or to tab for one.'
+            f'"{texts[1]}" may be two numbers under a title, or one with a decimal comma.'
+            + advice("delimiter", 'Set "delimiter" to comma for two, or to tab for one.')
         )
     return True
 

@@ -7,6 +7,8 @@ from aflakpy.data.table import Table
 from aflakpy.formats.delimited import decoded, parse_table, read_text
 from aflakpy.formats.ecsv import parse_ecsv
 from aflakpy.formats.fits import FITS_SUFFIXES, read_fits_table
+from aflakpy.formats.tables.advice import offering
+from aflakpy.formats.tables.choosing import chosen_text
 from aflakpy.formats.tables.described import described_format, parse_described, parse_with_readme
 from aflakpy.formats.unpacking import read_bytes
 from aflakpy.runtime.errors import AflakError
@@ -16,15 +18,28 @@ TABLE_SUFFIXES = (*_SUFFIXES, *(f"{suffix}.gz" for suffix in _SUFFIXES))
 
 _FITS = b"SIMPLE  ="
 _XML = (b"<?xml", b"<!--", b"<!DOCTYPE", b"<VOTABLE", b"<html")
-_UNREAD = {
+_UNREAD: dict[bytes | tuple[bytes, ...], str] = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as .xlsx, with no password",
     b"BZh91AY": "packed by bzip2. Unpack it, or use gzip",
     b"\xfd7zXZ": "packed by xz. Unpack it, or use gzip",
     b"PAR1\x15": "a Parquet file. Save it as ECSV or FITS",
+    b"\x89HDF": "an HDF5 file. Save it as ECSV or FITS",
+    (b'{"', b"{\n", b"{\r", b"[{", b"[\n", b"[\r"): "JSON. Save it as CSV",
+    (b"\\begin{", b"\\documentclass"): "LaTeX. Save it as CSV",
 }
 
 
-def open_table(
+def open_table(path: Path, **settings: Any) -> Table:
+    """Read a table from a file of any format.
+
+    The settings are `hdu`, `sheet`, `readme`, `encoding` and those of `parse_table`. A message
+    names only the ones that were passed, so a node passes those that it has.
+    """
+    with offering(settings):
+        return _opened(path, **settings)
+
+
+def _opened(
     path: Path,
     *,
     hdu: str = "",
@@ -33,7 +48,6 @@ def open_table(
     encoding: str | None = None,
     **dialect: Any,
 ) -> Table:
-    """Read a table from a file of any format. `dialect` goes to `parse_table`."""
     if path.name.lower().endswith(FITS_SUFFIXES):
         return read_fits_table(path, hdu)
     with path.open("rb") as stream:
@@ -60,4 +74,4 @@ def open_table(
     is_stated = dialect.get("delimiter") or dialect.get("heading") is not None
     if not is_stated and (format := described_format(text)):
         return parse_described(text, format)
-    return parse_table(text, **dialect)
+    return parse_table(chosen_text(text, sheet), **dialect)

@@ -3,13 +3,12 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import astropy.units as u
 
 from aflakpy.data.units import is_known_unit, parse_standard_unit, parse_unit
 from aflakpy.runtime.context import warn
-from aflakpy.runtime.errors import AflakError
 
 _SQUARE = re.compile(r"(.*[^\s/*+,:(-])(\s*)\[([^\[\]]*)\]")
 _ROUND = re.compile(r"([^()]*[^\s/*+,:()-])(\s*)\((.+)\)")
@@ -23,6 +22,10 @@ _LONGEST = 300  # heading in which a unit is sought
 _NO_UNIT = re.compile(r"-*|1|none|unitless|dimensionless", re.IGNORECASE)
 _LINE = re.compile(r"[A-Z][a-z]? ?[IVX]+[ _]?[\d.]*")
 _ABUNDANCE = re.compile(r"(?:alpha|\N{GREEK SMALL LETTER ALPHA}|a|[A-Z][a-z]?)/(?:H|Fe|Mg|M|N|O)")
+_EQUINOX = re.compile(r"[JB]\d{4}(?:\.\d*)?")
+_SPECIES = re.compile(r"[A-Z]\d+")  # as in N (H2), which is not in henries squared
+_LOGARITHM = re.compile(r"(?:^|[ _])log(?![ _]?(?:time|g[ei]|i))", re.IGNORECASE)
+_TEMPERATURE = re.compile(r"temp|^T(?![a-z]{4})", re.IGNORECASE)
 _FUNCTION = re.compile(r"(?:^|[\W_])(?:log\d*|ln|exp|sin|cos|tan|sqrt|abs)$", re.IGNORECASE)
 _MAGNITUDE = re.compile(r"mag|colou?r|band|filter", re.IGNORECASE)
 
@@ -51,11 +54,17 @@ def named_columns(
     parts = [_parted(heading, remarked) for heading in headings]
     counts = Counter(name for name, _ in parts)
     names = [n if counts[n] == 1 else whole for (n, _), whole in zip(parts, headings, strict=True)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise AflakError(f'Two columns are named "{repeated[0]}".')
+    names = _distinct(names)
     texts = {name: unit for name, (_, unit) in zip(names, parts, strict=True)}
     texts |= {name: _bare(cell) for name, cell in zip(names, stated, strict=False) if cell}
-    return names, {n: column_unit(n, t) for n, t in texts.items() if not _NO_UNIT.fullmatch(t)}
+    # The unit beside "logg" is that of g, and the numbers cannot be converted as if it were theirs.
+    texts |= {n: "dex" for n, t in texts.items() if _LOGARITHM.search(n) and is_known_unit(t)}
+    return names, column_units(texts)
+
+
+def column_units(texts: Mapping[str, str]) -> dict[str, u.UnitBase]:
+    """Return the units of the columns that have one, given the text of each by its name."""
+    return {n: column_unit(n, t) for n, t in texts.items() if not _NO_UNIT.fullmatch(t)}
 
 
 def are_units(cells: Sequence[str]) -> bool:
@@ -68,6 +77,10 @@ def are_units(cells: Sequence[str]) -> bool:
 
 def column_unit(name: str, text: str) -> u.UnitBase:
     """Return a column's unit. Its name says whether "A" is the Angstrom or the ampere."""
+    if text in ("C", "F") and _TEMPERATURE.search(name):
+        return parse_unit(f"°{text}")
+    if text == "M" and "conc" in name.lower():
+        return u.mol / u.L
     is_optical = _OPTICAL.search(name) or _OPTICAL_UNIT.search(text)
     if not is_optical and (_ELECTRICAL.search(name) or _ELECTRICAL_UNIT.search(text)):
         is_electrical = _AMPERE.search(text) or text == "S"
@@ -77,6 +90,19 @@ def column_unit(name: str, text: str) -> u.UnitBase:
     if "A" in _AMPERE.findall(text) and not is_optical:
         warn(f'The unit A of "{name}" is taken as Angstrom. Write "Angstrom" or "ampere" for it.')
     return parse_unit(text)
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """Return the names, with its column's number added to each that repeats an earlier one."""
+    distinct: dict[str, str] = {}
+    for number, stated in enumerate(names, 1):
+        name = stated
+        while name in distinct:
+            name += f"_{number}"
+        distinct[name] = stated
+    if renamed := next((name for name in distinct if name != distinct[name]), ""):
+        warn(f'Two columns are named "{distinct[renamed]}", so the later one is "{renamed}".')
+    return list(distinct)
 
 
 def _is_unit(cell: str) -> bool:
@@ -94,13 +120,14 @@ def _parted(heading: str, remarked: set[str]) -> tuple[str, str]:
     if square := _SQUARE.fullmatch(heading):
         name, space, inside = square[1], square[2], square[3].strip()
         is_unit = _NO_UNIT.fullmatch(inside) or is_known_unit(inside)
-        is_label = inside.isdecimal() or _ABUNDANCE.fullmatch(inside)
+        is_label = inside.isdecimal() or _ABUNDANCE.fullmatch(inside) or _EQUINOX.fullmatch(inside)
         if not is_label and (is_unit or (space and not _LINE.match(inside))):
             return name, inside
     elif (match := _ROUND.fullmatch(heading)) and is_known_unit(inside := match[3].strip()):
         name, space = match[1], match[2]
         is_letter = len(inside) == 1 and inside.isalpha()  # as in N(H), f(t) and mag (g)
         is_label = is_letter and (_MAGNITUDE.search(name) or not (space or inside in "msKVA"))
+        is_label = is_label or _SPECIES.fullmatch(inside) or _EQUINOX.fullmatch(inside)
         if not (is_label or name in remarked or _FUNCTION.search(name)):
             return heading, "" if _ABUNDANCE.fullmatch(inside) else inside
     return heading, ""

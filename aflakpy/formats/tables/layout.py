@@ -6,19 +6,21 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from aflakpy.formats.tables.advice import advice
 from aflakpy.formats.tables.cells import MISSING, is_number, readings
 from aflakpy.formats.tables.dialect import GAPS, SPACES, Dialect, Row, common_width, is_rule
 from aflakpy.formats.tables.headings import are_units
 from aflakpy.runtime.errors import AflakError
 
-_TITLE_LINES = 100
+_TITLE_LINES = 200
 _WORD_WITH_UNIT = re.compile(r"\S++(?:\s++(?:\[[^\]]{0,99}\]|\([^)]{0,99}\)))?")
 _SETTING = re.compile(r"=|:(?:\s|$)")
 _LIST = re.compile(r"^(?:columns?|fields):\s*", re.IGNORECASE)
 _DATE_OR_ANGLE = re.compile(r"[-+]?\d+[-:/h]\d+[-:/m]\d")
-_SENTENCE = re.compile(r"[A-Z][a-z]*(?: [a-z]{2,})+\.?|.* (?:of|by|the|from|for|with) .*")
+_SENTENCE = re.compile(r"[A-Z][a-z]*(?: [a-z]{2,})+\.?|.* (?:of|for|with) .*")
+_PROSE = re.compile(r"://|^[$>]+ |(?:^| )(?:[Tt]he|[Ff]rom|by|is|are|and|or) [a-zA-Z]{3}")
+_NEAR = 3  # comments above the data, among which are its headings unless they come first
 _NUMBERED = re.compile(r"\s*(?:col(?:umn)?\.?\s*)?\(?(\d+)[.:)]*\s+(\S.*)", re.IGNORECASE)
-_ADVICE = 'If that is wrong, set "heading" to the line of the headings, or to 0 for none.'
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,9 @@ def find_layout(lines: Sequence[str], dialect: Dialect, heading: int | None) -> 
     return finder.stated(heading - 1) if heading else Layout(finder.width, 0)
 
 
-def wrong_width(line: int, count: int, width: int) -> AflakError:
+def wrong_width(line: int, count: int, width: int, mend: str = "") -> AflakError:
     return AflakError(
-        f"Line {line + 1} cannot be read: it has {count} fields, but the table has {width}."
+        f"Line {line + 1} cannot be read: it has {count} fields, but the table has {width}.{mend}"
     )
 
 
@@ -63,14 +65,19 @@ class _Finder:
         if not (headings := self._split(line)):
             count = Row(line, self._splits(line)[0]).width
             if self.rows:
-                raise wrong_width(line, count, self.width)
+                unnamed = f"Line {line + 1} has {count} fields, but the table has {self.width}"
+                return Layout(
+                    self.width, line + 1, doubt=f"{unnamed}, so its columns are numbered."
+                )
             return Layout(count, line + 1, self._splits(line)[0][:count])
         return self._below(Row(line, headings))
 
     def found(self) -> Layout:
+        if self._heads_an_index(self.rows[0]):
+            return self._below(self.rows[0])
         first = next((row for row in self.rows[:_TITLE_LINES] if self._is_data(row)), None)
         above = [row for row in self.rows[:_TITLE_LINES] if not first or row.line < first.line]
-        if heading := self._heading_among(above):
+        if heading := self._heading_among(self._past_preamble(above)):
             return self._under_title(heading, [row for row in above if row.line < heading.line])
         if not first:
             first, above = self.rows[0], []
@@ -78,13 +85,30 @@ class _Finder:
             is_near = row is above[-1] and self.lines[first.line - 1].strip()
             is_title = row.width == 1 or (self.is_spaced and len(self.numeric) == self.width)
             if is_number(row.cells[0]) or (is_near and not is_title):
-                raise wrong_width(first.line, len(first.cells), row.width)
+                raise wrong_width(first.line, len(first.cells), row.width, _below_advice())
         if commented := self._commented(first.line):
             return commented
         if above:
             doubt = f"Line {above[-1].line + 1} is taken for a title, and not for headings."
-            return Layout(self.width, first.line, doubt=f"{doubt} {_ADVICE}")
+            return Layout(self.width, first.line, doubt=_doubt(doubt))
         return self._first_row(first)
+
+    def _heads_an_index(self, row: Row) -> bool:
+        """Return whether it is as pandas writes headings, with none for the rows' labels."""
+        names = row.cells[1 : self.width]
+        if row.cells[0] or not row.fits(self.width) or not names or not all(names):
+            return False
+        is_named = not any(is_number(name) or name in MISSING for name in names)
+        labels = [each.cells[0] for each in self.rows[1:]]
+        return all(labels) and (is_named or (_counts_up(names) and _counts_up(labels[:3])))
+
+    def _past_preamble(self, above: Sequence[Row]) -> Sequence[Row]:
+        """Above plain numbers, a line such as "Begin data" ends an instrument's settings."""
+        if len(self.numeric) < self.width or len(above) < _NEAR:
+            return above
+        last = above[-1]
+        is_row = last.fits(self.width) or self._split(last.line) or is_number(last.cells[0])
+        return above if is_row or are_units(last.cells) else []
 
     def _is_data(self, row: Row) -> bool:
         if not row.fits(self.width):
@@ -103,7 +127,7 @@ class _Finder:
         """Of the rows above the data, return the one that names the most columns."""
         best, most = None, (0, 0)
         for row in above:
-            if not row.fits(self.width):
+            if not row.fits(self.width) or (self.is_spaced and row.cells[0].endswith(",")):
                 row = Row(row.line, self._split(row.line))
             if not row.cells or (best and self._is_units(row) and self._follows(row, best)):
                 continue
@@ -139,11 +163,11 @@ class _Finder:
                 return commented
             if commented.units and max(map(len, commented.units)) > 1:
                 return replace(
-                    commented, doubt=f"Line {heading.line + 1} is taken for units. {_ADVICE}"
+                    commented, doubt=_doubt(f"Line {heading.line + 1} is taken for units.")
                 )
         for row in title:
             if row.width > 1 and all(map(is_number, row.cells[: row.width])):
-                raise wrong_width(row.line, len(row.cells), self.width)
+                raise wrong_width(row.line, len(row.cells), self.width, _below_advice())
         doubt = ""
         is_doubtful = commented and not self.numeric and self.width > 1
         if is_mixed or is_doubtful or any(sum(map(bool, r.cells)) == self.width > 1 for r in title):
@@ -175,9 +199,11 @@ class _Finder:
         comments = [n for n in range(end) if self.dialect.is_comment(self.lines[n])]
         if numbered := self._numbered(comments):
             return Layout(self.width, end, numbered)
+        texts = {n: self._uncommented(n) for n in (*comments[:1], *comments[-_TITLE_LINES:])}
+        worded = [n for n, text in texts.items() if any(map(str.isalpha, text))]
         named: list[Row] = []
-        for line in sorted({*comments[:_TITLE_LINES], *comments[-_TITLE_LINES:]}):
-            if _SETTING.search(text := self._uncommented(line)) or is_rule(text):
+        for line in sorted({*worded[:1], *worded[-_NEAR:]}):
+            if _SETTING.search(texts[line]) or _PROSE.search(texts[line]):
                 continue
             row = Row(line, self._split(line))
             if not row.cells or 2 * sum(map(is_number, row.cells)) >= self.width:
@@ -207,8 +233,13 @@ class _Finder:
         cells = row.cells[: self.width]
         labels = [cell for cell in cells if not is_number(cell)]
         numbers = [float(next(iter(readings(cell).values()))) for cell in cells if is_number(cell)]
-        if labels == [""] and numbers == list(range(len(cells) - 1)) and self.width > 2:
+        if labels == [""] and _counts_up(cells[1:]) and self.width > 2:
             return self._below(row)  # pandas's
+        rest = [each.cells for each in self.rows if each.line > row.line]
+        is_corner = labels == [""] == cells[:1] and 0 not in self.numeric and self.width > 2
+        is_pandas = self.width > 2 and _counts_up(cells) and all("." in c for r in rest for c in r)
+        if rest and (is_pandas or (is_corner and all(each[0] for each in rest))):
+            return replace(self._below(row), doubt=_taken_from(row))
         if MISSING.issuperset(labels):
             return Layout(self.width, row.line)
         steps = np.diff(numbers)
@@ -217,7 +248,7 @@ class _Finder:
         is_heading = is_counting and not has_digits and (len(steps) > 1 or numbers[0] > 1000)
         if is_heading or len(self.rows) == 1 < len(labels) - len(numbers):
             return replace(self._below(row), doubt=_taken_from(row))
-        doubt = f"Line {row.line + 1} is taken for data, and not for headings. {_ADVICE}"
+        doubt = _doubt(f"Line {row.line + 1} is taken for data, and not for headings.")
         return Layout(self.width, row.line, doubt="" if has_digits else doubt)
 
     def _uncommented(self, line: int) -> str:
@@ -241,9 +272,16 @@ class _Finder:
             splits.insert(0, [word.removesuffix(",") for word in words])
         elif words:
             splits.append(words)
-        if text.startswith('"') and self.rows and self.lines[self.rows[-1].line].startswith('"'):
+        if self.rows and self._names_its_rows(text):
             splits.append(["", *splits[0]])  # R gives its rows' names no heading
         return splits
+
+    def _names_its_rows(self, headings: str) -> bool:
+        if headings.startswith('"') and self.lines[self.rows[-1].line].startswith('"'):
+            return True
+        names = [row.cells[0] for row in self.rows]
+        is_tabbed = self.dialect.delimiter == "\t" and "\t" in headings
+        return is_tabbed and 0 not in self.numeric and len(set(names)) == len(names)
 
     def _split(self, line: int, *, padded: bool = False) -> list[str]:
         """Return a line's cells, if they can be as many as the columns."""
@@ -256,7 +294,22 @@ class _Finder:
 
 
 def _taken_from(row: Row) -> str:
-    return f"The headings are taken from line {row.line + 1}. {_ADVICE}"
+    return _doubt(f"The headings are taken from line {row.line + 1}.")
+
+
+def _doubt(sentence: str) -> str:
+    mend = 'If that is wrong, set "heading" to the line of the headings, or to 0 for none.'
+    return sentence + advice("heading", mend)
+
+
+def _below_advice() -> str:
+    return advice(
+        "heading", 'If the rows start further down, set "heading" to the line above them.'
+    )
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    return all(cell == str(number) for number, cell in enumerate(cells))
 
 
 def _are_numbers(cells: Sequence[str]) -> bool:

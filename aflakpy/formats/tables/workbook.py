@@ -15,6 +15,7 @@ MAX_CELLS = 1 << 25
 
 _BYTES_PER_CELL = 120  # of memory, in calamine and then in Python
 _EXACT = 10**15  # Excel keeps 15 digits
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _TAG = rb"<(?:\w+:)?"
 _PLACE = rb"""\sr\s*=\s*["']"""
 _FILLED_CELL = re.compile(_TAG + rb"c\s(?=[^>]*+(?<!/)>)(?:[^>]*?\s)?r\s*=\s*[\"']([A-Za-z]+)(\d+)")
@@ -67,6 +68,8 @@ def _cell(value: object) -> str:
             return str(int(value))
         if abs(value) < 2**64:
             warn("A workbook keeps 15 digits of a number. Store longer identifiers as text.")
+    if isinstance(value, float) and _LIKE_THOUSANDS.fullmatch(text := str(value)):
+        return f"{text}0"  # so that 1.125 is never read as 1125
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     return str(value)

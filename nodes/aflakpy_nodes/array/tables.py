@@ -5,7 +5,7 @@ from typing import Annotated
 import astropy.units as u
 import numpy as np
 
-from aflakpy import AflakError, Array, Axes, Axis, LinearAxis, SpectralAxis, Table, node, suggest
+from aflakpy import AflakError, Array, Axes, Axis, LinearAxis, SpectralAxis, Table, node
 
 _SPECTRAL_KINDS = {"WAVE": u.m, "FREQ": u.Hz, "VELO": u.m / u.s, "ENER": u.J, "WAVN": u.m**-1}
 
@@ -42,11 +42,12 @@ def column(
 
 
 def _numbers(table: Table, name: str) -> Array:
-    if name not in table.columns:
-        raise AflakError(f'The table has no column "{name}". {suggest(name, table.columns)}')
+    name = table.name_of(name)
     values = table.columns[name]
-    if values.dtype.kind not in "biuf" or values.ndim != 1:
+    if values.ndim != 1:
         raise AflakError(f'The column "{name}" does not hold one number in each row.')
+    if values.dtype.kind != "f":  # floats keep their size
+        values = table.numbers(name)
     return Array.of(np.where(np.isinf(values), np.nan, values), unit=table.units.get(name, ""))
 
 

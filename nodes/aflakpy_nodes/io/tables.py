@@ -7,7 +7,9 @@ from aflakpy import (
     TABLE_SUFFIXES,
     InputFile,
     Range,
+    Suggestions,
     Table,
+    list_fits,
     load_sample,
     node,
     open_table,
@@ -20,12 +22,17 @@ _MARKS = {
 }  # fmt: skip
 
 
+def _tables_of(file: InputFile) -> dict[str, str]:
+    is_fits = not file.sample and file.path.name.lower().endswith(FITS_SUFFIXES)
+    return list_fits(file.path, tables=True) if is_fits else {}
+
+
 @reader(*TABLE_SUFFIXES, *FITS_SUFFIXES, default=True)
 @node("io.read_table", version=2)
 def read_table(
     file: InputFile,
     *,
-    hdu: str = "",
+    hdu: Annotated[str, Suggestions(_tables_of)] = "",
     sheet: str = "",
     encoding: str = "utf-8-sig",
     delimiter: Literal["auto", "comma", "semicolon", "tab", "space", "bar"] = "auto",
@@ -47,7 +54,7 @@ def read_table(
     hdu
         The name or number of a FITS file's HDU, in place of its first table.
     sheet
-        The name of a workbook's sheet or a VOTable's table, or its number from 1.
+        The name of a workbook's sheet, or of a VOTable's or VizieR's table, or its number from 1.
     encoding
         Of a text file, such as cp1252 or utf-16. The default is UTF-8.
     delimiter
@@ -55,7 +62,8 @@ def read_table(
     decimal
         The decimal mark of numbers that can be read in two ways, such as 1,500.
     heading
-        The line or row of the headings, from 1, or 0 if there are none.
+        The line or row of the headings, from 1, or 0 if there are none. If it holds something
+        else, the rows start below it.
     comment
         What starts a line that is not data. Leave it empty if none does.
     missing

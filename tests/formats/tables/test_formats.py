@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 import zipfile
+from typing import get_type_hints
 
 import astropy.units as u
 import numpy as np
@@ -224,3 +225,45 @@ def test_reading_fits_loads_no_library_for_tables(tmp_path):
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=tmp_path)
     libraries = {"astropy.io.ascii", "astropy.io.votable", "python_calamine", "openpyxl"}
     assert libraries.isdisjoint(loaded.split())
+
+
+def test_an_ipac_type_may_be_cut_to_its_column_s_width(tmp_path):
+    table, _ = read(tmp_path / "a.tbl", "|name|vmag|\n|char|doub|\n|    |mag |\n M 31  3.4\n")
+    assert (table.columns["vmag"].tolist(), table.units) == ([3.4], {"vmag": u.mag})
+
+
+def test_one_of_vizier_s_several_tables_is_read(tmp_path):
+    text = "#\n#RESOURCE=a\n" + "".join(
+        f"#Table\t{name}:\n\nRA\t{name}\ndeg\tmag\n---\t---\n1.5\t{value}\n\n"
+        for name, value in (("J", 2.5), ("V", 3.5))
+    )
+    table, (warning,) = read(tmp_path / "asu.tsv", text)
+    assert (table.columns["J"].tolist(), warning.endswith('"sheet": J, V.')) == ([2.5], True)
+    assert read(tmp_path / "asu.tsv", sheet="V")[0].columns["V"].tolist() == [3.5]
+
+
+def test_a_workbook_s_numbers_do_not_follow_the_decimal_mark_of_its_text(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["a", "b"], [1.125, "1.234,5"], [2.125, "2,5"]):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx")[0].matrix("ab").tolist() == [[1.125, 1234.5], [2.125, 2.5]]
+
+
+@pytest.mark.parametrize(("text", "name"), [('{"a": 1, "b": 2}', "JSON"), ("\\begin{a}", "LaTeX")])
+def test_other_text_is_refused_by_its_name(tmp_path, text, name):
+    with pytest.raises(AflakError, match=name):
+        read(tmp_path / "a.txt", text)
+
+
+def test_a_fits_file_s_other_tables_are_named_and_offered(tmp_path):
+    columns = [
+        fits.Column(n, "E", unit, array=[1]) for n, unit in (("CURRENT", "A"), ("N", "none"))
+    ]
+    tables = [fits.BinTableHDU.from_columns(columns, name=name) for name in ("ONE", "TWO")]
+    fits.HDUList([fits.PrimaryHDU(), *tables]).writeto(path := tmp_path / "a.fits")
+    table, (warning,) = read(path)
+    assert (table.units, "TWO" in warning) == ({"CURRENT": u.A}, True)
+    (suggestions,) = get_type_hints(read_table, include_extras=True)["hdu"].__metadata__
+    assert list(suggestions.find(file(path))) == ["ONE", "TWO"]
+    assert not suggestions.find(file(tmp_path / "a.csv", "a\n1\n"))

@@ -2,7 +2,7 @@ import astropy.units as u
 import numpy as np
 import pytest
 
-from aflakpy import AflakError, Table
+from aflakpy import AflakError, Table, parse_table
 from aflakpy_nodes import array
 
 
@@ -14,3 +14,9 @@ def test_a_column_becomes_a_spectrum():
     assert (spectrum.spectral.centres[2], spectrum.unit, spectrum.variance[0]) == (503, u.Jy, 0.25)
     with pytest.raises(AflakError, match="not evenly spaced"):
         array.column(Table(columns), "f", against="w")
+
+
+def test_a_column_is_found_without_its_unit_and_may_have_padded_digits():
+    table = parse_table("Wave (nm),count\n500,007\n501,010\n")
+    spectrum = array.column(table, "count", against="wave")
+    assert (spectrum.data.tolist(), spectrum.spectral.unit) == ([7, 10], u.nm)

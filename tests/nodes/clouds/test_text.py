@@ -29,7 +29,31 @@ POINTS = [[1.5, 2, 3], [4, 5, 6], [7, 8, 9]]
 def test_the_coordinates_are_found_among_the_columns(tmp_path, content, is_assumed):
     with (context := Context()).active():
         assert clouds.read(file(tmp_path / "a.xyz", content)).xyz.tolist() == POINTS
-    assert bool(context.warnings) == is_assumed
+    assert any("are taken for" in warning for warning in context.warnings) == is_assumed
+
+
+def test_columns_that_a_cloud_does_not_keep_are_named(tmp_path):
+    with pytest.warns(UserWarning, match="also has id, intensity, which"):
+        clouds.read(file(tmp_path / "a.csv", "id,x,y,z,intensity\n1,1.5,2,3,9\n"))
+
+
+@pytest.mark.parametrize(
+    ("content", "setting", "value"),
+    [
+        ("x\ty\tz\n1,500\t2\t3\n", "decimal", "comma"),
+        ("1\n1,500\t2\t3\n", "decimal", "comma"),
+        ("x (µm),y,z\n1.5,2,3\n".encode("cp1252"), "encoding", "cp1252"),
+    ],
+)
+def test_the_setting_that_a_refusal_names_mends_it(tmp_path, content, setting, value):
+    with pytest.raises(AflakError, match=f'"{setting}"'):
+        clouds.read(cloud := file(tmp_path / "a.xyz", content))
+    assert clouds.read(cloud, **{setting: value}).xyz.tolist() == POINTS[:1]
+
+
+def test_a_warning_names_no_setting_that_the_node_lacks(tmp_path):
+    with pytest.warns(UserWarning, match="for a title, and not for headings.$"):
+        clouds.read(file(tmp_path / "a.xyz", "Scan\n1.5 2 3\n4 5 6\n"))
 
 
 @pytest.mark.parametrize(
