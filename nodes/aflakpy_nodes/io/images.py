@@ -71,7 +71,8 @@ def read_image(
 
     def read(path: Path) -> Noted:
         with reading(path, "a picture"), path.open("rb") as stream:
-            return _as_array(decode(stream, series), grey=grey, alpha=alpha)
+            array, notes = _as_array(decode(stream, series), grey=grey, alpha=alpha)
+        return array, (*notes, *_notes_on_sidecars(path))
 
     return _stacked(file.path, PICTURES, read)
 
@@ -158,6 +159,16 @@ def _files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     if not files:
         raise AflakError(f"{folder} holds no file that ends in {', '.join(suffixes)}.")
     return sorted(files, key=lambda path: (place(path), path.name))
+
+
+def _notes_on_sidecars(path: Path) -> list[str]:
+    """GIS programs may keep a picture's mask and its place on the map in files beside it."""
+    notes, kind = [], path.suffix[1:]
+    if path.with_name(f"{path.name}.msk").exists():
+        notes.append("has a mask in a .msk file beside it, which is not applied.")
+    if any(path.with_suffix(end).exists() for end in (f".{kind[:1]}{kind[-1:]}w", ".wld")):
+        notes.append("has map coordinates in a world file beside it, which are not read.")
+    return notes
 
 
 def _as_array(raster: Raster, *, grey: bool = False, alpha: bool = False) -> Noted:

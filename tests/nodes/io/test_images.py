@@ -4,6 +4,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
+from astropy.io import fits
 from PIL import Image, ImageOps
 
 from aflakpy import COLOUR_AXIS, AflakError, AflakWarning
@@ -141,3 +142,9 @@ def test_cmyk_and_sky_coordinates_are_mentioned(tmp_path):
             nodes.read_image(file(tmp_path / "a.jpg")).data[:, 0, 0], [0, 204, 204], atol=1
         )
     assert ["AVM" in str(caught[0].message), "CMYK" in str(caught[1].message)] == [True, True]
+
+
+def test_fits_is_left_to_its_own_reader(tmp_path):
+    fits.writeto(tmp_path / "a.fits", np.arange(12, dtype="u2").reshape(3, 4))
+    with pytest.raises(AflakError, match="Read FITS opens it"):
+        nodes.read_image(file(tmp_path / "a.fits"))

@@ -1,3 +1,4 @@
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -197,3 +198,73 @@ def test_complex_numbers_are_refused(path):
     tifffile.imwrite(path, PLANES[0].astype("c8"))
     with pytest.raises(AflakError, match="not real numbers"):
         read(path)
+
+
+def test_one_odd_page_in_a_long_stack_is_found(path):
+    for number in range(12):
+        tifffile.imwrite(path, PLANES[0, :, : 3 if number == 4 else 8], append=True, metadata=None)
+    with pytest.warns(AflakWarning, match="2 series"):
+        assert_agree(read(path), [PLANES[0]] * 11)
+
+
+@pytest.mark.parametrize("compression", [None, "deflate"])
+@pytest.mark.parametrize("bands", [1, 3])
+def test_lerc_s_own_mask_blanks(path, bands, compression):
+    planes = np.where(PLANES[4] > 20000, PLANES[:bands], np.nan).astype("f4")
+    is_valid, strips = PLANES[4] > 20000, []
+    stored = np.nan_to_num(np.dstack(planes)).squeeze()
+    for rows in slice(4), slice(4, None):
+        options = {"masks": is_valid[rows], "compression": compression}
+        strips.append(imagecodecs.lerc_encode(stored[rows], **options))
+    layout = {"shape": stored.shape, "dtype": "f4", "rowsperstrip": 4}
+    photometric = "rgb" if bands == 3 else None
+    tifffile.imwrite(path, iter(strips), photometric=photometric, compression="lerc", **layout)
+    assert_agree(read(path), planes.squeeze())
+
+
+@pytest.mark.parametrize("text", ["-9999", "-9999.9", "-3.4028234663852886e+38"])
+def test_a_tile_that_a_sparse_file_lacks_is_blank(path, text):
+    tiles, tags = iter([np.ones((16, 16), "f4"), None]), [(42113, "s", 0, text)]
+    tifffile.imwrite(path, tiles, shape=(16, 32), dtype="f4", tile=(16, 16), extratags=tags)
+    assert_agree(read(path), [[1] * 16 + [np.nan] * 16] * 16)
+
+
+def test_jpeg_with_a_plane_to_a_colour(path):
+    planes = np.full((3, 16, 16), np.uint8([10, 100, 200])[:, None, None])
+    strips = (imagecodecs.jpeg8_encode(plane) for plane in planes)
+    bare = (strip[:2] + strip[20:] for strip in strips)  # libtiff writes no JFIF marker
+    layout = {"shape": planes.shape, "dtype": "u1", "planarconfig": "separate"}
+    tifffile.imwrite(path, bare, photometric="rgb", compression="jpeg", **layout)
+    assert_agree(read(path), planes, atol=1)
+
+
+@pytest.mark.parametrize("photometric", ["palette", "miniswhite"])
+def test_imagej_s_lookup_table_leaves_its_measurements_alone(path, photometric):
+    counts = (PLANES[0] >> 8).astype("u1")
+    table = np.resize(PLANES, (3, 256)) if photometric == "palette" else None
+    about = {"description": "ImageJ=1.54f\n", "metadata": None}
+    tifffile.imwrite(path, counts, photometric=photometric, colormap=table, **about)
+    with pytest.warns(AflakWarning, match="lookup table"):
+        assert_agree(read(path), counts)
+
+
+@pytest.mark.parametrize(
+    ("options", "note"),
+    [
+        ({"imagej": True, "resolution": (4, 4), "metadata": {"unit": "um"}}, "0.25 um wide"),
+        ({"ome": True, "metadata": {"PhysicalSizeX": 0.65}}, "0.65 µm wide"),
+        ({"imagej": True, "metadata": {"cf": 0, "c0": -32768, "c1": 1}}, "calibration"),
+    ],
+)
+def test_a_microscope_s_calibration_is_not_left_out_in_silence(path, options, note):
+    tifffile.imwrite(path, PLANES[0], **options)
+    with pytest.warns(AflakWarning, match=note):
+        assert_agree(read(path), PLANES[0])
+
+
+@pytest.mark.parametrize(("name", "note"), [("a.tif.msk", "a mask"), ("a.tfw", "coordinates")])
+def test_what_a_gis_keeps_beside_a_file_is_mentioned(path, name, note):
+    tifffile.imwrite(path, PLANES[0])
+    path.with_name(name).touch()
+    with pytest.warns(AflakWarning, match=note):
+        assert_agree(read(path), PLANES[0])

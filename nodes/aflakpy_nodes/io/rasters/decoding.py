@@ -76,6 +76,8 @@ def _with_pillow(stream: IO[bytes]) -> Raster:
         raise AflakError("it is damaged, or in no format of picture that is known") from None
     if picture.format in _PROGRAMS:
         raise AflakError(f"it is a drawing in {picture.format}. Save it as PNG or TIFF")
+    if picture.format == "FITS":  # whose byte order, scale and coordinates Pillow would lose
+        raise AflakError("it is a FITS file. Read FITS opens it")
     frames = getattr(picture, "n_frames", 1)
     count = frames if picture.format in _ANIMATED else 1
     samples = 3 if picture.mode == "P" else len(picture.getbands())

@@ -6,15 +6,16 @@ from typing import IO, Any
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
 from aflakpy import AflakError, progress
-from aflakpy_nodes.io.rasters.raster import CMYK_NOTE, RGB, Raster, check_size, notes_on_xmp
+from aflakpy_nodes.io.rasters.raster import CMYK_NOTE, RGB, Raster, check_size
+from aflakpy_nodes.io.rasters.tiff_gaps import keep_gaps, masked, no_data
+from aflakpy_nodes.io.rasters.tiff_notes import left_out
 
 Part = Any  # a page, or a series of pages that the file's metadata arranges along axes
 
-_ORIENTATION, _LUMA_WEIGHTS, _XMP, _GDAL_METADATA, _GDAL_NODATA = 274, 529, 700, 42112, 42113
-_GEOTIFF = (33922, 34264)  # tie points, or a matrix
+_ORIENTATION, _LUMA_WEIGHTS = 274, 529
 _AXIS_NAMES = {"T": "Time", "Z": "Depth", "C": "Channel"}
 _LISTED = 6
 _JPEG = (6, 7, 33007, 34892)  # compressions whose decoder turns YCbCr into RGB itself
@@ -25,7 +26,7 @@ def decode_tiff(stream: IO[bytes], series: int) -> Raster:
     with tifffile.TiffFile(stream) as tiff:
         _require_whole(tiff)
         groups: dict[object, list[Part]] = {}
-        for part in _parts(tiff):
+        for part in _pictures(everything := _parts(tiff)):
             groups.setdefault(_kind(part.keyframe), []).append(part)
         if series > len(groups):
             raise AflakError(f"it has {len(groups)} series, so none is number {series}")
@@ -37,11 +38,10 @@ def decode_tiff(stream: IO[bytes], series: int) -> Raster:
             progress(len(rasters), len(parts))
             rasters.append(_interpreted(_stored(part), part.keyframe))
         raster = _joined(rasters)
-        if (masked := _masked(tiff, raster)) is not None:
-            raster = replace(
-                raster, blank=masked if raster.blank is None else masked | raster.blank
-            )
-        notes = [*raster.notes, *_left_out(page)]
+        if (hidden := masked(everything, raster.pixels.shape)) is not None:
+            blank = hidden if raster.blank is None else hidden | raster.blank
+            raster = replace(raster, blank=blank)
+        notes = [*raster.notes, *left_out(page)]
         if len(groups) > 1:
             firsts = [group[0].keyframe for group in groups.values()]
             sizes = [f"{each.imagewidth} x {each.imagelength}" for each in firsts[:_LISTED]]
@@ -66,10 +66,11 @@ def _require_whole(tiff: Any) -> None:
 
 
 def _parts(tiff: Any) -> list[Part]:
-    """Return the pictures in the order of the file, without its previews and masks."""
-    parts = tiff.series
+    """Return the series that the file's metadata describes, or else its pages in order."""
+    tiff.is_uniform = False  # which tifffile would judge by four of the pages
+    parts = tiff.series if tiff.flags - {"uniform"} else []
     is_arranged = all(
-        each.kind not in ("generic", "uniform")
+        each.kind != "generic"
         and not (each.kind == "ome" and (each.is_multifile or None in list(each)))
         for each in parts
     )
@@ -78,6 +79,11 @@ def _parts(tiff: Any) -> list[Part]:
         parts = [page.aspage() for page in tiff.pages]
         if tiff.is_imagej and len(parts) < (count := tiff.imagej_metadata.get("images", 1)):
             raise AflakError(f"it is truncated: its description promises {count:,} pages")
+    return list(parts)
+
+
+def _pictures(parts: list[Part]) -> list[Part]:
+    """Leave out masks and previews."""
     pictures = [part for part in parts if not part.keyframe.is_mask] or parts
     return [part for part in pictures if not part.keyframe.is_reduced] or pictures
 
@@ -135,7 +141,7 @@ def _stored(part: Part) -> Raster:
     return Raster(
         pixels,
         2**bits - 1 if pixels.dtype.kind in "bu" else None,
-        blank=_no_data(pixels, page.tags.valueof(_GDAL_NODATA)),
+        blank=no_data(pixels, page),
         orientation=int(page.tags.valueof(_ORIENTATION, 1)),
         outer=tuple(_AXIS_NAMES.get(axis, "Page") for axis in axes),
     )
@@ -149,6 +155,9 @@ def _planes(part: Part) -> tuple[NDArray[Any], str]:
     ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
     if max(ends, default=np.inf) > page.parent.filehandle.size:
         raise AflakError("it is truncated: its pixels would run past its end")
+    keep_gaps(page)
+    if page.compression in _JPEG and page.planarconfig == PLANARCONFIG.SEPARATE:
+        page.is_jfif = True  # or tifffile asks for three colours from each plane
     pixels, axes = part.asarray(), part.axes
     if pixels.shape != part.shape:
         raise AflakError(f"it is damaged: its pages do not fill the shape {part.shape}")
@@ -168,35 +177,6 @@ def _planes(part: Part) -> tuple[NDArray[Any], str]:
 
 def _outer_count(shape: tuple[int, ...], page_size: int) -> int:
     return next(n for n in range(len(shape) + 1) if np.prod(shape[n:]) <= page_size)
-
-
-def _no_data(pixels: NDArray[Any], text: str | None) -> NDArray[np.bool_] | None:
-    """GDAL, and so every GIS, names the value that stands for none."""
-    if not (text := (text or "").strip().replace(",", ".")):
-        return None
-    try:
-        value = float(text)
-    except ValueError:
-        raise AflakError(f'its value for no data, "{text}", is not a number') from None
-    if pixels.dtype.kind != "f":
-        return np.asarray(pixels == value)
-    extreme = float(np.finfo(pixels.dtype).max)
-    if abs(value) > extreme * (1 - 1e-5):  # which is often printed with too few digits
-        return np.asarray(pixels * np.sign(value) > extreme * (1 - 1e-5))
-    return np.asarray(pixels == pixels.dtype.type(value))
-
-
-def _masked(tiff: Any, raster: Raster) -> NDArray[np.bool_] | None:
-    """Return what the file's pages of transparency hide: one for all pictures, or one for each."""
-    if len(tiff.pages) < 2 or (not tiff.pages[1].aspage().is_mask and len(tiff.series) < 2):
-        return None
-    shape, pages = raster.pixels.shape, (page.aspage() for page in tiff.pages)
-    masks = [page.asarray() == 0 for page in pages if page.is_mask and page.shape == shape[-2:]]
-    if len(masks) < 2:
-        return masks[0] if masks else None
-    if len(masks) != np.prod(shape[:-3]):
-        raise AflakError(f"its {len(masks)} masks do not go one to a page")
-    return np.reshape(masks, (*shape[:-3], 1, *shape[-2:]))
 
 
 def _interpreted(raster: Raster, page: Any) -> Raster:
@@ -234,6 +214,9 @@ def _colour(raster: Raster, page: Any) -> tuple[int, Raster]:
     pixels, white = raster.pixels, raster.white
     first, count = pixels[..., :1, :, :], pixels.shape[-3]
     match page.photometric:
+        case PHOTOMETRIC.PALETTE | PHOTOMETRIC.MINISWHITE if page.parent.is_imagej:
+            note = "is read as ImageJ measures it, without the lookup table that it is shown by."
+            return 1, replace(raster, pixels=first, notes=(note,))
         case PHOTOMETRIC.PALETTE if _is_indexed(page):
             palette = page.colormap
             palette = palette >> 8 if palette.max() > 255 else palette  # some hold only 8 bits
@@ -277,12 +260,3 @@ def _from_ycbcr(pixels: NDArray[Any], weights: NDArray[Any], white: float) -> ND
     blue = luma + (blue - (white + 1) // 2) * (2 - 2 * of_blue)
     green = (luma - of_red * red - of_blue * blue) / of_green
     return np.stack([red, green, blue], axis=-3).clip(0, white)
-
-
-def _left_out(page: Any) -> list[str]:
-    notes = list(notes_on_xmp(page.tags.valueof(_XMP)))
-    if any(code in page.tags for code in _GEOTIFF):
-        notes.append("has map coordinates (GeoTIFF), which are not read.")
-    if 'role="scale"' in str(page.tags.valueof(_GDAL_METADATA, "")):
-        notes.append("gives its values a scale and an offset, which are not applied.")
-    return notes
