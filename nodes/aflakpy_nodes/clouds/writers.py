@@ -48,12 +48,11 @@ def _fits_four_bytes(xyz: Floats) -> bool:
 
 def _pcd(cloud: Points) -> bytes:
     """Open3D reads binary 8-byte floats as zeros, but keeps every digit of text."""
-    packed = (
-        {}
-        if cloud.colours is None
-        else {"rgb": (cloud.colours @ (1 << 16, 1 << 8, 1)).astype("<u4")}
-    )
-    is_binary = _fits_four_bytes(cloud.xyz)
+    is_binary, packed = _fits_four_bytes(cloud.xyz), {}
+    if cloud.colours is not None:
+        # PCL declares these bytes a float, except in text. Its tools garble an integer.
+        rgb = (cloud.colours @ (1 << 16, 1 << 8, 1)).astype("<u4")
+        packed["rgb"] = rgb.view("<f4") if is_binary else rgb
     records = _records(cloud, "<f4" if is_binary else "<f8", "normal_", packed)
     names, types = zip(*records.dtype.descr, strict=True)
     header = {

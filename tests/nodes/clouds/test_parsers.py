@@ -204,3 +204,26 @@ def test_arrays_of_another_length_are_refused(tmp_path):
     np.savez(tmp_path / "a.npz", xyz=np.eye(3), colors=np.ones((2, 3)))
     with pytest.raises(AflakError, match='"colors" is of 2 points'):
         clouds.read(file(tmp_path / "a.npz"))
+
+
+def test_a_column_that_starts_with_a_whole_number_keeps_later_fractions(tmp_path):
+    cloud = read(tmp_path, ply(XYZ, "0 1 2", "0.5 -1 1e-3"))
+    assert cloud.xyz.tolist() == [[0, 1, 2], [0.5, -1, 0.001]]
+
+
+def binary_ply(body, following):
+    header = ply(XYZ, count=2).replace("ascii", "binary_little_endian")
+    return header.replace("end_header", f"{following}\nend_header").encode() + body
+
+
+@pytest.mark.parametrize(("faces", "stored"), [(0, 0), (2, 2), (2, 1), (2, 0)])
+def test_whole_vertices_are_read_whatever_is_left_of_the_faces(tmp_path, faces, stored):
+    body = struct.pack("<6f", *range(6)) + struct.pack("<B3i", 3, 0, 1, 0) * stored
+    content = binary_ply(body, f"element face {faces}\nproperty list uchar int vertex_indices")
+    assert read(tmp_path, content).xyz.tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+def test_rows_wider_than_their_header_are_found_before_pcl_s_camera(tmp_path):
+    body = struct.pack("<3fB3fBf", 1, 2, 3, 0, 4, 5, 6, 0, 1)
+    with pytest.raises(AflakError, match="a byte more than its header"):
+        read(tmp_path, binary_ply(body, "element camera 1\nproperty float focal"))

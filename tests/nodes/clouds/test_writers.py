@@ -72,3 +72,9 @@ def test_plyfile_and_numpy_get_every_value(tmp_path, labels):
     with np.load(written(tmp_path, cloud, ".npz")) as arrays:
         for key, name in zip(arrays, ("xyz", "normals", "colours", "labels"), strict=True):
             assert_agree(arrays[key], getattr(cloud, name))
+
+
+def test_binary_colours_are_declared_a_float_as_pcl_s_tools_need():
+    header = NEAR.formats()[".pcd"]().partition(b"DATA")[0].decode()
+    lines = {key: words for key, *words in map(str.split, header.splitlines())}
+    assert lines["TYPE"][lines["FIELDS"].index("rgb")] == "F"

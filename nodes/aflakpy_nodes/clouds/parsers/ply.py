@@ -113,8 +113,15 @@ def _binary(
     for element in elements[: place + 1]:
         values, size = _even_rows(rest, element) or _uneven_rows(rest, element)
         rest = rest[size:]
-    is_last = not any(element.size for element in elements[place + 1 :])
-    return values, rows.notes_on_rest(rest) if is_last else ()
+    for element in elements[place + 1 :]:
+        if len(rest) < element.size or not (even := _even_rows(rest, element)):
+            return values, ()  # the faces are cut short, or of several sizes and slow to count
+        rest = rest[even[1] :]
+    notes, count = rows.notes_on_rest(rest), elements[place].size
+    if notes and count > 1 and len(rest) == count:
+        # As from PCL's pcd2ply, which writes an rgb of TYPE U in four bytes and declares three.
+        raise AflakError("it is damaged: each point has a byte more than its header describes")
+    return values, notes
 
 
 def _even_rows(content: memoryview, element: _Element) -> tuple[list[NDArray[Any]], int] | None:

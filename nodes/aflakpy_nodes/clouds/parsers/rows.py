@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from aflakpy import AflakError
 Columns = dict[str, NDArray[Any]]
 
 _HEADER_BYTES = 1 << 20
+_REFUSES_FRACTIONS = np.lib.NumpyVersion(np.__version__) >= "2.3.0"  # older ones cut them off
 _WINDOWS_NAN = re.compile(rb"(?i)\S*(?:#(?:qnan|snan|ind|inf)|nan\()\S*")  # as its printf has them
 
 
@@ -73,12 +75,9 @@ def numbers(lines: list[bytes], width: int, body: Body, first: int = 0) -> NDArr
     """Parse rows of `body`, from its row `first`. Text keeps all its digits, whatever its type."""
     if not lines:
         return np.empty((0, width))
-    try:
-        values = np.loadtxt(lines, ndmin=2, comments=None)
-        if values.shape == (len(lines), width):
+    with suppress(ValueError):
+        if (values := _plain_numbers(lines)).shape == (len(lines), width):
             return values
-    except ValueError:
-        pass
     rows = []
     for row, line in enumerate(lines, first):
         words = _WINDOWS_NAN.sub(b"nan", line).partition(b"#")[0].split()
@@ -90,6 +89,16 @@ def numbers(lines: list[bytes], width: int, body: Body, first: int = 0) -> NDArr
             raise body.fault(row, f"has {len(words)} numbers, where the header describes {width}")
         rows.append(list(map(float, words)))
     return np.array(rows)
+
+
+def _plain_numbers(lines: list[bytes]) -> NDArray[np.float64]:
+    """Integers parse several times as fast, so columns that start with one are tried as such."""
+    types = ["i8" if word.isdigit() else "f8" for word in lines[0].split()]
+    if _REFUSES_FRACTIONS and "i8" in types:
+        with suppress(ValueError):
+            records = np.loadtxt(lines, [("", type) for type in types], comments=None, ndmin=1)
+            return np.array([records[name] for name in records.dtype.names or ()], np.float64).T
+    return np.loadtxt(lines, ndmin=2, comments=None)
 
 
 def _is_number(word: bytes) -> bool:
