@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from aflakpy import AflakError, Floats, Table, progress, reading
+from aflakpy_nodes.signs.people import follow
 from aflakpy_nodes.signs.recordings import Recording, Recordings, without_gaps
 
 Order = Literal["auto", "neck", "eyes"]
@@ -27,8 +28,10 @@ _KEYS = (  # of each stream, the newest first
 _FRAME_FILE = re.compile(
     r"(?P<video>.*?)[-_. ]?(?P<frame>[0-9]+)(?:_keypoints(?P<view>_[0-9]+)?|_pose)?\.json", re.I
 )
-_NECK_FIRST, _EYES_FIRST = (15, 18, 19, 25), (17, 26, 133, 135, 136)  # counts of points
+_FARTHEST = 1e100
+_NECK_FIRST, _EYES_FIRST = (15, 18, 19, 25), (17, 26, 33, 133, 135, 136)  # counts of points
 _ARMS_AFTER_EYES = [6, 8, 10, 5, 7, 9]  # the right shoulder, elbow and wrist, and then the left
+_MEDIAPIPE, _MEDIAPIPE_ARMS = 33, [12, 14, 16, 11, 13, 15]
 _HANDS_IN_BODY = {  # for models of the whole person
     133: [*range(91, 133)],
     135: [9, *range(25, 45), 10, *range(45, 65)],
@@ -37,10 +40,11 @@ _HANDS_IN_BODY = {  # for models of the whole person
 
 
 class _Person(NamedTuple):
-    """`[point, xy]`, with NaN for a point that was not found."""
+    """Rows of x, y and confidence, with NaN for a point that was not found."""
 
-    body: Floats  # empty if there is nobody
+    body: Floats
     hands: Floats
+    has_depth: bool = False
 
 
 def read_openpose(folder: Path, order: Order) -> tuple[Recordings, list[str]]:
@@ -49,10 +53,10 @@ def read_openpose(folder: Path, order: Order) -> tuple[Recordings, list[str]]:
     items, notes = [], defaultdict(list)
     for done, (name, files) in enumerate(sorted(videos.items())):
         progress(done, len(videos))
-        found = {number: _person(path) for number, path in sorted(files.items())}
-        skipped += [files[number] for number, person in found.items() if person is None]
-        if people := {number: person for number, person in found.items() if person is not None}:
-            frames, own = _frames(name, people, order)
+        found = {number: _people(path) for number, path in sorted(files.items())}
+        skipped += [files[number] for number, people in found.items() if people is None]
+        if video := {number: people for number, people in found.items() if people is not None}:
+            frames, own = _frames(name, video, order)
             items.append(Recording(name, without_gaps(frames)))
             for note in own:
                 notes[note].append(name)
@@ -93,8 +97,8 @@ def _videos(folder: Path) -> tuple[dict[str, dict[int, Path]], list[Path]]:
     return videos, others
 
 
-def _person(path: Path) -> _Person | None:
-    """Return a frame's most certain person, or None for a file that is of something else."""
+def _people(path: Path) -> list[_Person] | None:
+    """Return those of whom any point was found, or None for a file that is of something else."""
     with reading(path, "OpenPose's JSON"):
         try:
             content = json.loads(path.read_bytes())
@@ -110,13 +114,17 @@ def _person(path: Path) -> _Person | None:
         people = [people] if isinstance(people, dict) else people  # as data sets of one signer do
         if not isinstance(people, list) or not all(isinstance(each, dict) for each in people):
             raise AflakError('it has no list of "people"')
-        parts = [[_points(_small(each), keys) for keys in _KEYS] for each in people or [{}]]
-        body, *hands = max(parts, key=lambda person: np.nansum(person[0][:, 2]))
-        if 0 < len(body) < 8 or any(len(hand) not in (0, 21) for hand in hands):
-            counts = f"{len(body)}, {len(hands[0])} and {len(hands[1])}"
-            raise AflakError(f"its body and hands have {counts} points, unlike any of OpenPose's")
-    both = np.concatenate([hand if len(hand) else np.zeros((21, 3)) for hand in hands])
-    return _Person(*(np.where(part[:, 2:] > 0, part[:, :2], np.nan) for part in (body, both)))
+        found = [_person(_small(each)) for each in people]
+    return [each for each in found if not np.isnan(np.vstack([each.body, each.hands])).all()]
+
+
+def _person(fields: dict[str, Any]) -> _Person:
+    body, *hands = (_points(fields, keys) for keys in _KEYS)
+    if 0 < len(body) < 8 or any(len(hand) not in (0, 21) for hand in hands):
+        counts = f"{len(body)}, {len(hands[0])} and {len(hands[1])}"
+        raise AflakError(f"its body and hands have {counts} points, unlike any of OpenPose's")
+    both = np.concatenate([hand if len(hand) else np.full((21, 3), np.nan) for hand in hands])
+    return _Person(body, both, bool(fields.get("pose_keypoints_3d")))
 
 
 def _small(fields: dict[str, Any]) -> dict[str, Any]:
@@ -129,26 +137,44 @@ def _points(person: dict[str, Any], keys: tuple[str, ...]) -> Floats:
     try:
         values = np.array(person.get(key) or (), np.float64)
         if values.shape[1:] in ((), (3,)):
-            return values.reshape(-1, 3)
+            points = values.reshape(-1, 3)
+            is_found = (points[:, 2] > 0) & (np.abs(points) < _FARTHEST).all(axis=1)
+            return np.where(is_found[:, np.newaxis], points, np.nan)
     except (ValueError, TypeError, OverflowError):
         pass
     raise AflakError(f'"{key}" is not a list of x, y and confidence')
 
 
-def _frames(name: str, people: dict[int, _Person], order: Order) -> tuple[Floats, list[str]]:
-    """Return `[frame, column]`, and what to warn of."""
-    counts = {len(person.body) for person in people.values()} - {0}
-    if len(counts) > 1:
+def _one_person(name: str, frames: list[list[_Person]], notes: list[str]) -> tuple[Floats, Floats]:
+    """Return the body and the hands, each as `[frame, point, xy]`."""
+    everyone = [person for people in frames for person in people]
+    if len(counts := {len(person.body) for person in everyone} - {0}) > 1:
         raise AflakError(
             f'the bodies of "{name}" differ in their counts of points: {sorted(counts)}'
         )
-    nobody = np.full((count := max(counts, default=_NECK_FIRST[-1]), 2), np.nan)
-    bodies = np.array([p.body if len(p.body) else nobody for p in people.values()])
-    hands = np.array([person.hands for person in people.values()])
-    notes = []
+    count = max(counts, default=_NECK_FIRST[-1])
+    nobody = np.full((count + 2 * 21, 3), np.nan)
+    points = [
+        [np.vstack([p.body if len(p.body) else nobody[:count], p.hands]) for p in people]
+        for people in frames
+    ]
+    picks, has_rival = follow(points)
+    if has_rival:
+        notes.append("has videos of several people, of whom only the most certain is followed")
+    if any(person.has_depth for person in everyone):
+        notes.append("has videos with points in 3-D too, which are left out")
+    chosen = np.array([nobody if n is None else p[n] for p, n in zip(points, picks, strict=True)])
+    return chosen[:, :count, :2], chosen[:, count:, :2]
+
+
+def _frames(name: str, video: dict[int, list[_Person]], order: Order) -> tuple[Floats, list[str]]:
+    """Return `[frame, column]`, and what to warn of."""
+    notes: list[str] = []
+    bodies, hands = _one_person(name, list(video.values()), notes)
+    count = bodies.shape[1]
     if order == "auto":
         order = "eyes" if count in _EYES_FIRST else "neck"
-        if count == 25 and _starts_with_a_face(bodies):
+        if count == 25 and (_starts_with_a_face(bodies) or _has_neck_at_17(bodies)):
             order = "eyes"
             notes.append(
                 'has points that lie as BODY_25B\'s do, and are read so. If not, set "order"'
@@ -158,17 +184,19 @@ def _frames(name: str, people: dict[int, _Person], order: Order) -> tuple[Floats
     if order == "eyes":
         if count <= max(_ARMS_AFTER_EYES):
             raise AflakError(f'"{name}" has only {count} points, so its eyes cannot come first')
-        arms = bodies[:, _ARMS_AFTER_EYES]
+        arms = bodies[:, _MEDIAPIPE_ARMS if count == _MEDIAPIPE else _ARMS_AFTER_EYES]
         body = np.concatenate([arms[:, ::3].mean(axis=1, keepdims=True), arms], axis=1)
     else:
         body = bodies[:, STREAMS["body"]]
     if count in _HANDS_IN_BODY:
         hands = np.where(np.isnan(hands), bodies[:, _HANDS_IN_BODY[count]], hands)
     for stream, points in zip(STREAMS, (body, *np.split(hands, 2, axis=1)), strict=True):
-        if np.isnan(points).all():
+        if (is_lost := np.isnan(points).all(axis=(0, 2))).all():
             notes.append(f"has videos with no {stream}, whose columns are 0")
-    frames = np.concatenate([body, hands], axis=1).reshape(len(people), -1)
-    return _evenly(frames, np.array(list(people), object), notes), notes
+        elif is_lost.any():
+            notes.append(f"has videos in which part of the {stream} is never found, and so is 0")
+    frames = np.concatenate([body, hands], axis=1).reshape(len(video), -1)
+    return _evenly(frames, np.array(list(video), object), notes), notes
 
 
 def _starts_with_a_face(bodies: Floats) -> bool:
@@ -176,6 +204,19 @@ def _starts_with_a_face(bodies: Floats) -> bool:
     reach = np.nanmedian(np.linalg.norm(bodies - bodies[:, :1], axis=2), axis=0)
     eyes, ears, shoulders, elbows = (np.nanmax(reach[n : n + 2]) for n in (1, 3, 5, 7))
     return bool(eyes < 0.3 * shoulders and not ears > shoulders and not reach[17] > elbows)
+
+
+def _has_neck_at_17(bodies: Floats) -> bool:
+    """From behind there is no face, but in either model the neck lies between the shoulders."""
+
+    def off_centre(neck: int, *shoulders: int) -> float:
+        left, right = bodies[:, shoulders].swapaxes(0, 1)
+        offsets, widths = np.linalg.norm(
+            [bodies[:, neck] - (left + right) / 2, left - right], axis=2
+        )
+        return float(np.nanmedian(offsets) / np.nanmedian(widths))
+
+    return (of_25b := off_centre(17, 5, 6)) < 0.5 and not off_centre(1, 2, 5) < of_25b
 
 
 def _evenly(frames: Floats, numbers: Any, notes: list[str]) -> Floats:

@@ -46,7 +46,8 @@ def read(file: InputFile, *, order: Order = "auto") -> Recordings:
     Returns
     -------
     result
-        The recordings. Of OpenPose's, the neck, arms and hands of the most certain person.
+        The recordings. Of OpenPose's, the neck, arms and hands of one person: the one who is the
+        most certain over the whole video.
     """
     if file.sample:
         return load_sample(file.sample, Recordings)

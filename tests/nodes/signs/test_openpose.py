@@ -126,3 +126,47 @@ def test_any_json_gives_frames_or_a_message_of_ours(tmp_path_factory, value, key
     while isinstance(cause, AflakError):
         cause = cause.__cause__
     assert cause is None
+
+
+def partly(points):
+    """Someone of whom only the first points are found, and no hands."""
+    body = np.reshape(person()["pose_keypoints_2d"], (-1, 3))
+    body[points:] = 0
+    return {"pose_keypoints_2d": body.ravel().tolist()}
+
+
+def test_one_person_is_followed_though_another_is_at_times_more_certain(tmp_path):
+    signer, other = [person(n) for n in range(6)], person(300)
+    other["pose_keypoints_2d"][2::3] = [1] * 8 + [0] * 17
+    people = [[signer[0]], [other, signer[1]], [other], [signer[3], other], [signer[4]], signer[5:]]
+    with pytest.warns(AflakWarning, match="several people"):
+        [video] = read(tmp_path, {f"v_{n}.json": each for n, each in enumerate(people)})
+    assert_agree(video.frames[:, :14], [EXPECTED + n for n in range(6)])
+
+
+def test_a_stray_limb_or_an_empty_entry_is_nobody(tmp_path):
+    people = [[person(0)], [partly(points=2), person(9)], [{}, person(18)], [person(27)]]
+    [video] = read(tmp_path, {f"v_{n}.json": each for n, each in enumerate(people)})
+    assert_agree(video.frames[:, :14], [EXPECTED + 9 * n for n in range(4)])
+
+
+@pytest.mark.parametrize(
+    ("change", "note"),
+    [(partly(points=7), "part of the body"), ({"pose_keypoints_3d": [1, 2, 3, 1]}, "3-D")],
+)
+def test_points_that_are_lacking_or_left_out_are_mentioned(tmp_path, change, note):
+    with pytest.warns(AflakWarning, match=note):
+        read(tmp_path, {"v_0.json": [person() | change]})
+
+
+def test_body_25b_is_known_from_behind(tmp_path):
+    found = person(names=EYES_FIRST + " neck" * 7)
+    found["pose_keypoints_2d"][:15] = [0] * 15
+    with pytest.warns(AflakWarning, match="BODY_25B"):
+        assert_agree(read(tmp_path, {"c.0.json": [found]}).items[0].frames[0, :14], EXPECTED)
+
+
+def test_mediapipe_s_arms_follow_eleven_points_of_the_face(tmp_path):
+    names = "nose " * 6 + EYES_FIRST
+    [video] = read(tmp_path, {"c.0.json": [person(names=names, count=33)]})
+    assert_agree(video.frames[0, :14], EXPECTED)
