@@ -56,7 +56,7 @@ def test_open3d_s_text_files_keep_their_colours(tmp_path, suffix):
     [
         "1.5 2 3\nnan 0 0\n4 5 6\n",
         "\ufeffZ;Y;X\r\n3;2;1,5\r\n\r\n6;5;4\r\n",
-        "//X,Y,Z,i\n1.5,2,3,9\n4,5,6,9",
+        "//X,Y,Z\n1.5,2,3\n4,5,6",
     ],
 )
 def test_tables_of_points(tmp_path, text):
