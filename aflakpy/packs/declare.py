@@ -94,6 +94,13 @@ class Migration:
     settings: Callable[[dict[str, object]], dict[str, object]]
 
 
+@dataclass(frozen=True, eq=False)
+class WarmUp:
+    """A call that has numba compile a pack's loops."""
+
+    run: Callable[[], object]
+
+
 def node(id: str, *, version: int, title: str = "", author: str = "") -> Callable[[F], F]:
     """Declare a pure, typed function as a node. It stays an ordinary function.
 
@@ -196,7 +203,17 @@ def migration(id: str, *, from_version: int, ports: Mapping[str, str] = {}) -> C
     return declare
 
 
-def declaration_of(candidate: object) -> NodeType | Sample | Migration | None:
+def warm_up(function: F) -> F:
+    """Declare a function without arguments that calls a pack's `compiled` loops on a tiny input.
+
+    The editor runs it in another process as it starts, so that the loops are in numba's cache when
+    a node first needs them. The arguments must be of the types that the nodes pass.
+    """
+    function.__aflakpy__ = WarmUp(function)  # type: ignore[attr-defined]
+    return function
+
+
+def declaration_of(candidate: object) -> NodeType | Sample | Migration | WarmUp | None:
     return getattr(candidate, "__aflakpy__", None) if inspect.isfunction(candidate) else None
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
 
-from aflakpy.packs.declare import Migration, NodeType, Reader, Sample, declaration_of
+from aflakpy.packs.declare import Migration, NodeType, Reader, Sample, WarmUp, declaration_of
 from aflakpy.packs.identity import watch
 from aflakpy.runtime.errors import AflakError, suggest
 from aflakpy.runtime.imports import source_digest, with_imports
@@ -32,6 +32,7 @@ class Registry:
         self._types: dict[str, NodeType] = {}
         self._samples: dict[str, Sample] = {}
         self._digests: dict[Sample, str] = {}
+        self._warm_ups: list[WarmUp] = []
         self._lock = threading.RLock()
         self.migrations: dict[tuple[str, int], Migration] = {}  # by id and old version
         self.plugins: dict[Path, list[str]] = {}  # loaded on the user's word, with their nodes' ids
@@ -43,8 +44,9 @@ class Registry:
         for declared in filter(None, map(declaration_of, functions)):
             if isinstance(declared, Migration):
                 self.migrations[declared.id, declared.version] = declared
-                continue
-            if isinstance(declared, Sample):
+            elif isinstance(declared, WarmUp):
+                self._warm_ups.append(declared)
+            elif isinstance(declared, Sample):
                 self._samples[declared.name], self._digests[declared] = declared, digest
             else:
                 self._types[declared.id] = replace(
@@ -132,6 +134,10 @@ class Registry:
         return [
             (n, n.backdrop.settings) for n in self.all() if n.backdrop and n.backdrop.kind == kind
         ]
+
+    def warm_ups(self) -> list[WarmUp]:
+        self.all()
+        return list(self._warm_ups)
 
     def sample(self, name: str) -> Sample:
         for pack in list(self._unloaded):
