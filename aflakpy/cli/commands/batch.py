@@ -89,7 +89,7 @@ def command(
         choices.add_sweep(name, values)
     settings = choices.checked(parameters)
     jobs = choices.jobs(settings)
-    echo_warnings(analysis.notes)
+    echo_warnings([*analysis.notes, *choices.notes])
     echo_warnings(
         f'"{n}" is not a parameter, and is only copied to the summary.' for n in choices.unused
     )

@@ -56,7 +56,8 @@ def named_columns(
     names = [n if counts[n] == 1 else whole for (n, _), whole in zip(parts, headings, strict=True)]
     names = _distinct(names)
     texts = {name: unit for name, (_, unit) in zip(names, parts, strict=True)}
-    texts |= {name: _bare(cell) for name, cell in zip(names, stated, strict=False) if cell}
+    below = zip(names, map(_bare, stated), strict=False)
+    texts |= {name: text for name, text in below if not _NO_UNIT.fullmatch(text)}
     # The unit beside "logg" is that of g, and the numbers cannot be converted as if it were theirs.
     texts |= {n: "dex" for n, t in texts.items() if _LOGARITHM.search(n) and is_known_unit(t)}
     return names, column_units(texts)

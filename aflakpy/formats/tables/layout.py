@@ -18,7 +18,7 @@ _SETTING = re.compile(r"=|:(?:\s|$)")
 _LIST = re.compile(r"^(?:columns?|fields):\s*", re.IGNORECASE)
 _DATE_OR_ANGLE = re.compile(r"[-+]?\d+[-:/h]\d+[-:/m]\d")
 _SENTENCE = re.compile(r"[A-Z][a-z]*(?: [a-z]{2,})+\.?|.* (?:of|for|with) .*")
-_PROSE = re.compile(r"://|^[$>]+ |(?:^| )(?:[Tt]he|[Ff]rom|by|is|are|and|or) [a-zA-Z]{3}")
+_PROSE = re.compile(r"://|^[-$>]+ \w|(?:^| )(?:[Tt]he|[Ff]rom|by|is|are|and|or) (?:\w{3}|\w\.)")
 _NEAR = 3  # comments above the data, among which are its headings unless they come first
 _NUMBERED = re.compile(r"\s*(?:col(?:umn)?\.?\s*)?\(?(\d+)[.:)]*\s+(\S.*)", re.IGNORECASE)
 
@@ -202,7 +202,9 @@ class _Finder:
         texts = {n: self._uncommented(n) for n in (*comments[:1], *comments[-_TITLE_LINES:])}
         worded = [n for n, text in texts.items() if any(map(str.isalpha, text))]
         named: list[Row] = []
-        for line in sorted({*worded[:1], *worded[-_NEAR:]}):
+        # Two words far above are more often a title, unless they are in small letters.
+        opening = [n for n in worded[:1] if self.width > 2 or texts[n][:1].islower()]
+        for line in sorted({*opening, *worded[-_NEAR:]}):
             if _SETTING.search(texts[line]) or _PROSE.search(texts[line]):
                 continue
             row = Row(line, self._split(line))

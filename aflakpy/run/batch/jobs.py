@@ -16,6 +16,7 @@ from aflakpy.graph.model import Graph
 from aflakpy.packs.registry import Registry
 from aflakpy.run.batch.folders import is_in_a_run
 from aflakpy.run.parameters import takes_a_file, with_parameters
+from aflakpy.runtime.context import Context
 from aflakpy.runtime.errors import AflakError, UsageError, suggest
 from aflakpy.types.inputs import InputFile
 
@@ -43,6 +44,7 @@ class Choices:
         self._axes: list[list[Assignments]] = []
         self._varied: set[str] = set()
         self.unused: list[str] = []  # the columns of a table that are not parameters
+        self.notes: list[str] = []  # what was left out of a table
 
     def checked(self, settings: Mapping[str, str], start: Path = Path()) -> Assignments:
         """Refuse a bad value now, and make paths mean the same wherever a worker runs."""
@@ -76,7 +78,9 @@ class Choices:
         """
         text = read_text(path)
         try:
-            (headings, *rows), delimiter = parse_rows(text)
+            with (context := Context()).active():
+                (headings, *rows), delimiter = parse_rows(text)
+            self.notes = [f"In {path}: {warning}" for warning in context.warnings]
             names = [self._parameter(heading) for heading in headings]
             self.unused = [name for name in names if name not in self._kinds]
             if len(set(names)) < len(names):

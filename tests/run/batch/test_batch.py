@@ -239,6 +239,12 @@ def test_a_bad_table_is_refused_with_its_cause(text, cause):
         rows_of(text)
 
 
+def test_a_table_s_totals_are_no_run_and_that_is_said():
+    Path("runs.csv").write_text("cube,factor\ndata/g1.fits,0.5\ndata/g3.fits,2\nTotal,2.5\n")
+    assert "In runs.csv: Line 4 holds totals" in batch("--table", "runs.csv")[1]
+    assert_right(2)
+
+
 def test_a_table_drives_a_batch():
     Path("runs.csv").write_text("cube;factor;name\ndata/g1.fits;0,5;007\ndata/g3.fits;1.000,5;\n")
     assert batch("--table", "runs.csv")[0] == 0
