@@ -268,3 +268,18 @@ def test_what_a_gis_keeps_beside_a_file_is_mentioned(path, name, note):
     path.with_name(name).touch()
     with pytest.warns(AflakWarning, match=note):
         assert_agree(read(path), PLANES[0])
+
+
+def test_a_fax_is_black_on_white_with_no_warning(path):
+    tifffile.imwrite(path, PLANES[0] > 30000, photometric="miniswhite", metadata=None)
+    with Image.open(path) as theirs:
+        assert_agree(read(path), theirs)
+
+
+def test_the_disputed_byte_order_of_24_bits_is_mentioned(path):
+    tifffile.imwrite(path, np.uint8([[1, 2, 3]]), metadata=None, byteorder="<")
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tiff.pages[0].tags["ImageWidth"].overwrite(1)
+        tiff.pages[0].tags["BitsPerSample"].overwrite(24)
+    with pytest.warns(AflakWarning, match="high byte first"):
+        assert_agree(read(path), [[0x010203]])

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy import AflakError, ensure_room, progress
+from aflakpy_nodes.io.rasters.jpeg2000 import CODESTREAM, CONTAINER, decode_jpeg2000
 from aflakpy_nodes.io.rasters.netpbm import MAGIC, decode_netpbm
 from aflakpy_nodes.io.rasters.raster import (
     CMYK_NOTE,
@@ -36,12 +37,12 @@ for _library in ("tifffile", "imagecodecs"):
 
 
 def decode(stream: IO[bytes], series: int = 1) -> Raster:
-    start = stream.read(4)
+    start = stream.read(8)
     size = stream.seek(0, io.SEEK_END)
     stream.seek(0)
     if not start:
         raise AflakError("it is empty")
-    if start in _TIFF:
+    if start.startswith(_TIFF):
         from aflakpy_nodes.io.rasters.tiff import decode_tiff
 
         with _decoding():
@@ -49,9 +50,11 @@ def decode(stream: IO[bytes], series: int = 1) -> Raster:
     if series > 1:
         raise AflakError(f"it has 1 series, so none is number {series}")
     ensure_room(2 * size, "It")
-    if MAGIC.match(start):
+    if MAGIC.match(start[:4]):
         return decode_netpbm(stream.read())
     with _decoding():
+        if start.startswith((CONTAINER, CODESTREAM)):
+            return decode_jpeg2000(stream.read())
         return _with_pillow(stream)
 
 
@@ -89,8 +92,8 @@ def _with_pillow(stream: IO[bytes]) -> Raster:
         notes += (f"holds {frames} pictures, of which only the first is read.",)
     if count > 1:
         pixels, orientation = _animation(picture, count), 1
-    elif picture.format in ("PNG", "JPEG2000"):
-        pixels, orientation = _deep(picture, stream)
+    elif picture.format == "PNG":
+        pixels, orientation = _png(picture, stream)
     else:
         pixels, orientation = _samples(picture), picture.getexif().get(_ORIENTATION, 1)
     outer = ("Frame",) if count > 1 else ()
@@ -99,14 +102,13 @@ def _with_pillow(stream: IO[bytes]) -> Raster:
     )
 
 
-def _deep(picture: Any, stream: IO[bytes]) -> tuple[NDArray[Any], int]:
+def _png(picture: Any, stream: IO[bytes]) -> tuple[NDArray[Any], int]:
     """Pillow would keep only 8 bits of 16-bit colour."""
     import imagecodecs
 
     stream.seek(0)
     content = stream.read()
-    codec = imagecodecs.png_decode if picture.format == "PNG" else imagecodecs.jpeg2k_decode
-    pixels = np.atleast_3d(codec(content))
+    pixels = np.atleast_3d(imagecodecs.png_decode(content))
     # To look for EXIF data that follow the pixels, Pillow decodes them all again.
     has_exif = any(key in content for key in (b"eXIf", b"profile type exif", b"tiff:Orientation"))
     return pixels, picture.getexif().get(_ORIENTATION, 1) if has_exif else 1

@@ -229,9 +229,10 @@ def _colour(raster: Raster, page: Any) -> tuple[int, Raster]:
             if white is None or (pixels.dtype == bool and page.parent.is_shaped):
                 note = "says that 0 is white, but is read as stored, so it may look inverted."
                 return 1, replace(raster, pixels=first, notes=(note,))
+            if first.dtype == bool:  # as every scanned page is
+                return 1, replace(raster, pixels=~first)
             note = f"stores white as 0, so each value is read as {white} less the stored one."
-            flipped = ~first if first.dtype == bool else white - first
-            return 1, replace(raster, pixels=flipped, notes=(note,))
+            return 1, replace(raster, pixels=white - first, notes=(note,))
         case PHOTOMETRIC.SEPARATED if count - len(page.extrasamples) == 4:
             clear = 1 - pixels[..., :4, :, :] / np.float32(white or 1)
             colours = clear[..., :3, :, :] * clear[..., 3:, :, :] * (white or 1)

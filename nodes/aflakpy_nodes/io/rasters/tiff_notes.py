@@ -19,6 +19,8 @@ def left_out(page: Any) -> list[str]:
         notes.append("has map coordinates (GeoTIFF), which are not read.")
     if 'role="scale"' in str(page.tags.valueof(_GDAL_METADATA, "")):
         notes.append("gives its values a scale and an offset, which are not applied.")
+    if page.bitspersample == 24 and page.dtype.kind != "f" and page.parent.byteorder == "<":
+        notes.append("has 24-bit integers, read high byte first as by GDAL, unlike ImageMagick.")
     if "cf" in imagej:
         notes.append("has ImageJ's calibration of its values, which is not applied.")
     if width := _ome_pixel(page.parent.ome_metadata or "") or _imagej_pixel(page, imagej):
