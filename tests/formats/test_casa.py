@@ -11,6 +11,7 @@ import aflakpy
 from aflakpy import AflakError, InputFile
 from aflakpy.formats.casa import open_casa, tiles
 from aflakpy.formats.casa.coordinates import axes_of, removed_axes
+from aflakpy.runtime import tiled_arrays
 from aflakpy.runtime.errors import FileChangedError
 from aflakpy_nodes import astro, io
 from tests.support import sky_headers
@@ -43,7 +44,7 @@ def tiled(tmp_path_factory):
 def test_any_box_is_read_across_tiles_with_its_mask(tiled, index, most_at_once):
     path, truth, _ = tiled
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tiles, "_MOST_AT_ONCE", most_at_once)
+        patch.setattr(tiled_arrays, "_MOST_AT_ONCE", most_at_once)
         np.testing.assert_array_equal(open_casa(path).read(index), truth[index])
 
 

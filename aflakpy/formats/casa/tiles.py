@@ -14,11 +14,11 @@ from aflakpy.data.sources import box_index
 from aflakpy.formats.fits.storage import OnDisk
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.raw_arrays import Box, RawArray
+from aflakpy.runtime.tiled_arrays import read_tiled, tile_counts
 from aflakpy.types.aliases import Floats
 
 PIXELS = "table.f0_TSM0"
 _TYPES = {"float": "f4", "double": "f8", "bool": "?"}
-_MOST_AT_ONCE = 1 << 22  # pixels of whole tiles
 
 
 class Tiles:
@@ -35,7 +35,7 @@ class Tiles:
         self.dtype = np.dtype(_TYPES[kind.value_type])
         self._tile = tuple(map(int, manager.tile_shapes[0][::-1]))
         self.file = OnDisk(folder / PIXELS)
-        counts = tuple(-(-n // size) for n, size in zip(self.shape, self._tile, strict=True))
+        counts = tile_counts(self.shape, self._tile)
         if self.dtype == bool:  # a bit for each pixel, and whole bytes for each tile
             layout, stored = (*counts, -(-math.prod(self._tile) // 8)), np.dtype(np.uint8)
         else:
@@ -52,38 +52,9 @@ class Tiles:
 
     def read(self, box: Box) -> NDArray[Any]:
         """Return a new array in the machine's byte order."""
-        values = np.empty(tuple(map(len, box)), self.dtype)
-        if values.size:
-            self._fill(values, box)
-        return values
-
-    def _fill(self, values: NDArray[Any], box: Box) -> None:
-        ends = [sorted((picks[0], picks[-1])) for picks in box]
-        tiles = [range(a // n, b // n + 1) for (a, b), n in zip(ends, self._tile, strict=True)]
-        # Within one tile, only the part that is wanted is read.
-        parts = [
-            range(a % n, b % n + 1) if len(across) == 1 else range(n)
-            for (a, b), n, across in zip(ends, self._tile, tiles, strict=True)
-        ]
-        size = math.prod(map(len, tiles)) * math.prod(self._tile)
-        axis = next((k for k, t in enumerate(tiles) if len(t) > 1), None)
-        if axis is not None and size > _MOST_AT_ONCE:
-            middle = len(box[axis]) // 2
-            for half in slice(middle), slice(middle, None):
-                halved = (*box[:axis], box[axis][half], *box[axis + 1 :])
-                self._fill(values[(slice(None),) * axis + (half,)], halved)
-            return
-        count = len(box)
-        pieces = self._pieces(tuple(tiles), tuple(parts))
-        joined = pieces.transpose([k + side for k in range(count) for side in (0, count)]).reshape(
-            [len(across) * len(part) for across, part in zip(tiles, parts, strict=True)]
-        )
-        starts = (t[0] * n + p[0] for t, n, p in zip(tiles, self._tile, parts, strict=True))
-        within = (range(p.start - s, p.stop - s, p.step) for p, s in zip(box, starts, strict=True))
-        values[...] = joined[box_index(tuple(within))]
+        return read_tiled(box, self._tile, self._pieces, self.dtype)
 
     def _pieces(self, tiles: Box, parts: Box) -> NDArray[Any]:
-        """Return an array whose first axes count the tiles, and the rest the pixels of each."""
         if self.dtype != bool:
             return self._raw.read(tiles + parts)
         packed = self._raw.read((*tiles, range(self._layout[-1])))

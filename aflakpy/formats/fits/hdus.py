@@ -68,11 +68,11 @@ _latest: dict[Identity, list[Hdu]] = {}
 
 
 @contextmanager
-def astropy_hdus(storage: Storage) -> Iterator[Any]:
+def astropy_hdus(storage: Storage, **options: bool) -> Iterator[Any]:
     """Open the file with astropy, which is told not to map, scale or complain."""
     with storage.opened() as stream, quietly():
         try:
-            with fits.open(stream, memmap=False, do_not_scale_image_data=True) as opened:
+            with fits.open(stream, memmap=False, do_not_scale_image_data=True, **options) as opened:
                 yield opened
         except (AflakError, MemoryError):
             raise
