@@ -51,7 +51,8 @@ def test_an_sdss_table_opens_as_a_spectrum_and_as_a_table():
     assert_agree(spectrum.data, np.where(good, rows["flux"], np.nan))
     assert_agree(spectrum.variance[good], 1 / rows["ivar"][good], rtol=1e-6)
     assert spectrum.unit == u.Unit("1e-17 erg / (cm2 s Angstrom)")
-    assert list(read_table(file(path)).columns) == facts["columns"]
+    with pytest.warns(UserWarning, match="first of 13 tables"):
+        assert list(read_table(file(path)).columns) == facts["columns"]
 
 
 def test_a_spectrum_in_one_row_of_arrays_opens(tmp_path):
