@@ -1,16 +1,20 @@
 """Fits Gaussians on a linear background to many spectra: a search for a start, then
-Levenberg-Marquardt. Importing this compiles it, or loads what was compiled before.
+Levenberg-Marquardt. The first call compiles it, or loads what was compiled before.
 
 The parameters are the background's terms, then the fluxes, then a position and a width for each
 group of components that move together.
+
+The kernels keep to plain loops, since numba takes up to seconds to compile each kind of slice
+assignment, array expression or NumPy function. All that can be is done outside them.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from aflakpy import compiled
+from aflakpy import Floats, Indices, compiled
 from aflakpy_nodes.astro.fitting.line_model import (
     AT_A_LIMIT,
     FIXED_LORENTZIAN,
@@ -27,190 +31,274 @@ _LEAST_SEEN = 0.4  # of a line's channels, for its flux to be known
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
-@compiled
-def fit_spectra(
-    model: LineModel, values: Any, weights: Any, bands: Any
-) -> tuple[Any, Any, Any, Any, Any]:
-    """Return the parameters, their variances, chi-square per degree of freedom, flags, and the
-    chi-square that is left over the lines' own.
+class Fits(NamedTuple):
+    """Each has a row for every spectrum."""
 
-    Blanks have weight 0. `bands[lag, n]` is the correlation of channel n with n + lag.
+    parameters: Floats
+    variances: Floats
+    chi_square: Floats  # per degree of freedom
+    flags: NDArray[np.int64]
+    misfit: Floats  # the chi-square that is left, over the lines' own
+
+
+class _Progress(NamedTuple):
+    """Where the fit of each spectrum stands, as rows."""
+
+    parameters: Floats
+    matrices: Floats  # the lower triangles of the normal equations
+    residuals: Floats
+    chi_square: Floats
+    has_converged: NDArray[np.bool_]
+
+
+def fit_spectra(model: LineModel, values: Floats, weights: Floats, bands: Floats) -> Fits:
+    """Fit each row. Blanks have weight 0.
+
+    `bands[lag, n]` is the correlation of channel n with n + lag.
     """
     count, size = len(values), len(model.lower)
-    parameters, variances = np.full((count, size), np.nan), np.full((count, size), np.nan)
-    chi_square, flags = np.full(count, np.nan), np.full(count, TOO_FEW_CHANNELS)
-    terms, misfit = model.basis.shape[1], np.zeros(count)
+    fits = Fits(
+        np.full((count, size), np.nan),
+        np.full((count, size), np.nan),
+        np.full(count, np.nan),
+        np.full(count, TOO_FEW_CHANNELS, np.int64),
+        np.zeros(count),
+    )
+    rows = np.count_nonzero(weights, axis=1) > size
+    # Another layout in memory would be compiled anew.
+    y, w, bands = (np.require(a, np.float64, "CW") for a in (values[rows], weights[rows], bands))
+    with np.errstate(all="ignore"):
+        found = _judged(model, y, w, bands, _fitted(model, y, w))
+    for whole, part in zip(fits, found, strict=True):
+        whole[rows] = part  # type: ignore[index]
+    return fits
+
+
+def _fitted(model: LineModel, y: Floats, w: Floats) -> _Progress:
+    """Fit the background, and then free one group after another."""
+    count, size, terms = len(y), len(model.lower), model.basis.shape[1]
     first_moving = terms + model.fluxes
-    first_prior = first_moving - model.priors
-    for n in range(count):
-        y, w, p = values[n], weights[n], parameters[n]
-        if np.count_nonzero(w) <= size:
-            continue
-        p[:first_moving], p[first_moving:] = 0.0, model.upper[first_moving:]
-        p[first_moving::2] = (model.lower[first_moving::2] + model.upper[first_moving::2]) / 2
-        free, residual = np.arange(size) < terms, np.empty(len(y))
-        free[first_prior:first_moving] = True
-        matrix, gradient = np.empty((size, size)), np.empty(size)
-        _minimise(model, y, w, p, free, matrix, gradient, residual, 1)
-        for group in range(model.group.max() + 1):
-            _search(model, residual, w, p, group)
-            for k in np.flatnonzero(model.group == group):
-                free[terms + model.flux[k]] = True
-            free[first_moving + 2 * group : first_moving + 2 * group + 2] = True
-            chi_square[n], has_converged = _minimise(
-                model, y, w, p, free, matrix, gradient, residual, _ITERATIONS
-            )
-        at_limit = (p <= model.lower) | (p >= model.upper)
-        flags[n] = NOT_CONVERGED * (not has_converged) + AT_A_LIMIT * at_limit[first_moving:].any()
-        power = 1e-300
-        for i in range(terms, first_prior):
-            power += p[i] ** 2 * matrix[i, i]
-        misfit[n] = chi_square[n] / power
-        step, slopes, absorbed = np.empty(size), np.empty((size, len(y))), float(size)
-        if len(bands) > 1:
-            _linearise(model, y, w, p, matrix, gradient, residual, slopes)
-            slopes *= np.sqrt(w)
-        for i in range(0 if len(bands) > 1 else terms, size):
-            gradient[:] = np.arange(size) == i
-            if not at_limit[i] and _solve(matrix, gradient, ~at_limit, 0.0, step):
-                variances[n, i] = step[i]
-                if len(bands) > 1:
-                    variances[n, i], share = _with_correlation(slopes, step, i, bands)
-                    absorbed += share - 1
-        for j in range(model.fluxes - model.priors):
-            if _share_seen(model, w, p, j) < _LEAST_SEEN:
-                variances[n, terms + j] = np.inf
-        chi_square[n] /= max(1.0, np.count_nonzero(w) - absorbed)
-    return parameters, variances, chi_square, flags, misfit
+    start = np.r_[np.zeros(first_moving), model.upper[first_moving:]]
+    start[first_moving::2] = (model.lower[first_moving::2] + model.upper[first_moving::2]) / 2
+    fit = _Progress(
+        np.tile(start, (count, 1)),
+        np.zeros((count, size, size)),
+        np.empty_like(y),
+        np.empty(count),
+        np.empty(count, np.bool_),
+    )
+    free = np.arange(size) < terms
+    free[first_moving - model.priors : first_moving] = True
+    _minimise(model, y, w, fit, free, 1)
+    for group in range(model.group.max() + 1):
+        at, is_member = first_moving + 2 * group, model.group == group
+        lines = np.flatnonzero(is_member & (model.flux < model.fluxes - model.priors))
+        _search(model, fit.residuals, w, fit.parameters, at, lines, _trials(model, at, lines))
+        free[terms + model.flux[is_member]] = free[at : at + 2] = True
+        _minimise(model, y, w, fit, free, _ITERATIONS)
+    return fit
 
 
-@compiled
-def _share_seen(model: LineModel, w: Any, p: Any, flux: int) -> float:
-    """Return how much of the core of a line's first component falls on valid channels."""
-    k = np.argmax(model.flux == flux)
+def _judged(model: LineModel, y: Floats, w: Floats, bands: Floats, fit: _Progress) -> Fits:
+    p, terms = fit.parameters, model.basis.shape[1]
+    lines = slice(terms, terms + model.fluxes - model.priors)
+    is_inside = ~((p <= model.lower) | (p >= model.upper))
+    is_limited = ~is_inside[:, terms + model.fluxes :].all(axis=1)
+    variances, absorbed = np.full(p.shape, np.nan), np.full(len(p), float(p.shape[1]))
+    _find_variances(model, y, w, bands, fit, is_inside, variances, absorbed)
+    variances[:, lines][_shares_seen(model, w, p) < _LEAST_SEEN] = np.inf
+    power = np.sum((p**2 * np.diagonal(fit.matrices, axis1=1, axis2=2))[:, lines], axis=1)
+    return Fits(
+        p,
+        variances,
+        fit.chi_square / np.fmax(1.0, np.count_nonzero(w, axis=1) - absorbed),
+        NOT_CONVERGED * ~fit.has_converged + AT_A_LIMIT * is_limited,
+        fit.chi_square / (power + 1e-300),
+    )
+
+
+def _shares_seen(model: LineModel, w: Floats, p: Floats) -> Floats:
+    """Return how much of the core of each line's first component falls on valid channels."""
+    k = np.argmax(model.flux == np.arange(model.fluxes - model.priors)[:, None], axis=1)
     at = model.basis.shape[1] + model.fluxes + 2 * model.group[k]
-    centre = model.origin[k] + model.pace[k] * p[at]
-    reach = 1.5 * abs(model.pace[k]) * math.hypot(p[at + 1], model.blur[k])
-    first = max(0, np.searchsorted(model.x, centre - reach) - 1)
-    last = min(len(w) - model.priors, np.searchsorted(model.x, centre + reach) + 1)
-    return np.count_nonzero(w[first:last]) / max(1, last - first)
+    centre = model.origin[k] + model.pace[k] * p[:, at]
+    reach = 1.5 * np.abs(model.pace[k]) * np.hypot(p[:, at + 1], model.blur[k])
+    first = np.maximum(0, np.searchsorted(model.x, centre - reach) - 1)
+    last = np.minimum(w.shape[1] - model.priors, np.searchsorted(model.x, centre + reach) + 1)
+    before, rows = np.zeros((len(w), w.shape[1] + 1), np.int32), np.arange(len(w))[:, None]
+    np.cumsum(w != 0, axis=1, out=before[:, 1:])
+    return np.asarray((before[rows, last] - before[rows, first]) / np.maximum(1, last - first))
 
 
-@compiled
-def _with_correlation(slopes: Any, inverse: Any, index: int, bands: Any) -> tuple[float, float]:
-    """Return a parameter's variance, and the chi-square that fitting it takes away.
-
-    `inverse` is its row of the inverse of the normal matrix.
-    """
-    response = np.zeros(slopes.shape[1])
-    for j in range(len(slopes)):
-        for i in range(len(response)):
-            response[i] += inverse[j] * slopes[j, i]
-    spread = response.copy()
-    for lag in range(1, len(bands)):
-        for i in range(len(response) - lag):
-            spread[i] += bands[lag, i] * response[i + lag]
-            spread[i + lag] += bands[lag, i] * response[i]
-    return np.sum(response * spread), np.sum(slopes[index] * spread)
-
-
-@compiled
-def _search(model: LineModel, residual: Any, w: Any, p: Any, group: int) -> None:
-    """Start a group where a matched filter gains most, trying each width an octave apart."""
-    terms = model.basis.shape[1]
-    at = terms + model.fluxes + 2 * group
-    members = np.flatnonzero((model.group == group) & (model.flux < model.fluxes - model.priors))
-    signal, norm = np.empty(model.fluxes), np.empty(model.fluxes)
-    best, width = -1.0, min(3 * model.lower[at + 1], 0.9 * model.upper[at + 1])
+def _trials(model: LineModel, at: int, lines: Indices) -> Floats:
+    """Return rows of a position and a width to search with. The widths are an octave apart."""
+    width = min(3 * model.lower[at + 1], 0.9 * model.upper[at + 1])
     # A filter that spans two lines would count their light twice.
-    widest = model.upper[at + 1]
-    for k in members:
-        for other in members:
-            if model.flux[other] != model.flux[k]:
-                gap = abs((model.origin[other] - model.origin[k]) / model.pace[k])
-                widest = min(widest, max(gap / 3, 1.01 * width))
+    origin, flux = model.origin[lines], model.flux[lines]
+    gaps = np.abs((origin - origin[:, None]) / model.pace[lines])[flux != flux[:, None]]
+    widest = min(model.upper[at + 1], max(gaps.min(initial=np.inf) / 3, 1.01 * width))
+    span, trials = model.upper[at] - model.lower[at], [np.empty((0, 2))]
     while width < widest:
-        steps = max(1, math.ceil((model.upper[at] - model.lower[at]) / width))
-        for step in range(steps):
-            position = model.lower[at] + (step + 0.5) / steps * (model.upper[at] - model.lower[at])
-            signal[:], norm[:] = 0.0, 1e-300
-            for k in members:
-                centre = model.origin[k] + model.pace[k] * position
-                sigma = abs(model.pace[k]) * math.hypot(width, model.blur[k])
-                i = np.searchsorted(model.x, centre - 3 * sigma)
-                while i < len(w) and model.x[i] < centre + 3 * sigma:
-                    # Near enough to a Gaussian, without the cost of an exponential.
-                    shape = (1 - ((model.x[i] - centre) / sigma) ** 2 / 9) ** 4
-                    shape *= model.ratio[k] / (sigma * _ROOT_TWO_PI)
-                    signal[model.flux[k]] += w[i] * shape * residual[i]
-                    norm[model.flux[k]] += w[i] * shape * shape
-                    i += 1
+        steps = max(1, math.ceil(span / width))
+        positions = model.lower[at] + (np.arange(steps) + 0.5) / steps * span
+        trials.append(np.column_stack([positions, np.full(steps, width)]))
+        width *= 2
+    return np.concatenate(trials)
+
+
+@compiled
+def _search(
+    model: LineModel, residuals: Any, w: Any, p: Any, at: int, lines: Any, trials: Any
+) -> None:
+    """Start a group at the trial whose matched filter gains most."""
+    count, terms = len(w), model.basis.shape[1]
+    signal, norm = np.empty((model.fluxes, count)), np.empty((model.fluxes, count))
+    best, shape = np.empty(count), np.empty(len(model.x))
+    for n in range(count):
+        best[n] = -1.0
+    for trial in range(len(trials)):
+        position, width = trials[trial, 0], trials[trial, 1]
+        for j in range(model.fluxes):
+            for n in range(count):
+                signal[j, n], norm[j, n] = 0.0, 1e-300
+        for k in lines:
+            centre = model.origin[k] + model.pace[k] * position
+            sigma = abs(model.pace[k]) * math.hypot(width, model.blur[k])
+            near, height = _near(model.x, centre, 3 * sigma), model.ratio[k] / sigma / _ROOT_TWO_PI
+            for i in near:  # near enough to a Gaussian, and it falls to 0
+                offset = (model.x[i] - centre) / sigma
+                parabola = 1 - offset * offset / 9
+                shape[i] = height * parabola * parabola * parabola * parabola
+            for n in range(count):
+                along, own = 0.0, 0.0
+                for i in near:
+                    along += w[n, i] * shape[i] * residuals[n, i]
+                    own += w[n, i] * shape[i] * shape[i]
+                signal[model.flux[k], n] += along
+                norm[model.flux[k], n] += own
+        for n in range(count):
             gain = 0.0
             for j in range(model.fluxes):
-                gain += signal[j] ** 2 / norm[j] * (signal[j] * model.sign > 0)
-            if gain > best:
-                best, p[at], p[at + 1] = gain, position, width
-                for k in members:
-                    p[terms + model.flux[k]] = signal[model.flux[k]] / norm[model.flux[k]]
-        width *= 2
+                gain += signal[j, n] * signal[j, n] / norm[j, n] * (signal[j, n] * model.sign > 0)
+            if gain > best[n]:
+                best[n], p[n, at], p[n, at + 1] = gain, position, width
+                for k in lines:
+                    p[n, terms + model.flux[k]] = signal[model.flux[k], n] / norm[model.flux[k], n]
 
 
 @compiled
 def _minimise(
-    model: LineModel,
-    y: Any,
-    w: Any,
-    p: Any,
-    free: Any,
-    matrix: Any,
-    gradient: Any,
-    residual: Any,
-    iterations: int,
-) -> tuple[float, bool]:
-    """Improve `p` in place, and leave the normal equations and the residual as they are there."""
-    trial, step, moving = p.copy(), np.empty(len(p)), free.copy()
-    new_matrix, new_gradient, new_residual = matrix.copy(), gradient.copy(), residual.copy()
-    slopes = np.empty((len(p), len(y)))
-    chi_square, damping = _linearise(model, y, w, p, matrix, gradient, residual, slopes), 1e-4
-    rounding = _ROUNDING * np.sum(w * y * y)
-    for _ in range(iterations):
-        for i in range(len(p)):  # a parameter that presses against its limit rests there
-            presses = p[i] >= model.upper[i] if gradient[i] > 0 else p[i] <= model.lower[i]
-            moving[i] = free[i] and not presses
-        if _solve(matrix, gradient, moving, damping, step):
-            promised = 0.0
-            for i in range(len(p)):
-                trial[i] = min(max(p[i] + step[i], model.lower[i]), model.upper[i])
-                promised += step[i] * gradient[i]
-            if promised <= _TOLERANCE * chi_square + rounding:
-                return chi_square, True
-            new = _linearise(model, y, w, trial, new_matrix, new_gradient, new_residual, slopes)
-            if new < chi_square:
-                p[:], matrix[:], gradient[:], residual[:] = (
-                    trial,
-                    new_matrix,
-                    new_gradient,
-                    new_residual,
-                )
-                chi_square, damping = new, max(damping / 5, 1e-12)
-                continue
-        damping = max(10 * damping, 1e-3)
-        if damping > 1e12:  # no step helps, as at an exact fit
-            return chi_square, True
-    return chi_square, False
+    model: LineModel, values: Any, weights: Any, fit: _Progress, free: Any, iterations: int
+) -> None:
+    """Improve the free parameters of every fit."""
+    size, channels = len(free), values.shape[1]
+    trial, step, moving = np.empty(size), np.empty(size), np.empty(size, np.bool_)
+    gradient, residual, slopes = np.empty(size), np.empty(channels), np.empty((size, channels))
+    root = np.empty((size, size))
+    for n in range(len(values)):
+        y, w, p, matrix = values[n], weights[n], fit.parameters[n], fit.matrices[n]
+        chi_square, damping, rounding = _linearise(model, y, w, p, residual, slopes), 1e-4, 0.0
+        for i in range(channels):
+            rounding += _ROUNDING * (w[i] * y[i] * y[i])
+        has_converged, has_moved = False, True
+        for iteration in range(iterations + 1):
+            if has_moved:
+                _form_equations(w, residual, slopes, matrix, gradient)
+                for i in range(channels):
+                    fit.residuals[n, i] = residual[i]
+            if iteration == iterations:
+                break
+            for i in range(size):  # a parameter that presses against its limit rests there
+                presses = p[i] >= model.upper[i] if gradient[i] > 0 else p[i] <= model.lower[i]
+                moving[i] = free[i] and not presses
+            has_moved = False
+            if _factorise(matrix, moving, damping, root):
+                _solve(root, gradient, step)
+                promised = 0.0
+                for i in range(size):
+                    trial[i] = min(max(p[i] + step[i], model.lower[i]), model.upper[i])
+                    promised += step[i] * gradient[i]
+                if promised <= _TOLERANCE * chi_square + rounding:
+                    has_converged = True
+                    break
+                new = _linearise(model, y, w, trial, residual, slopes)
+                if new < chi_square:
+                    for i in range(size):
+                        p[i] = trial[i]
+                    chi_square, damping, has_moved = new, max(damping / 5, 1e-12), True
+                    continue
+            damping = max(10 * damping, 1e-3)
+            if damping > 1e12:  # no step helps, as at an exact fit
+                has_converged = True
+                break
+        fit.chi_square[n], fit.has_converged[n] = chi_square, has_converged
 
 
 @compiled
-def _linearise(
-    model: LineModel, y: Any, w: Any, p: Any, matrix: Any, gradient: Any, residual: Any, slopes: Any
-) -> float:
+def _find_variances(
+    model: LineModel,
+    y: Any,
+    w: Any,
+    bands: Any,
+    fit: _Progress,
+    is_inside: Any,
+    variances: Any,
+    absorbed: Any,
+) -> None:
+    """Fill in the variances, and correct the chi-square that the parameters take away."""
+    size, channels, is_correlated = len(model.lower), y.shape[1], len(bands) > 1
+    root, unit, inverse = np.empty((size, size)), np.empty(size), np.empty(size)
+    slopes, response = np.empty((size, channels)), np.empty(channels)
+    for n in range(len(y)):
+        if not _factorise(fit.matrices[n], is_inside[n], 0.0, root):
+            continue
+        if is_correlated:
+            _linearise(model, y[n], w[n], fit.parameters[n], response, slopes)
+            for j in range(size):
+                for i in range(channels):
+                    slopes[j, i] *= math.sqrt(w[n, i])
+        for own in range(0 if is_correlated else model.basis.shape[1], size):
+            if not is_inside[n, own]:
+                continue
+            for j in range(size):
+                unit[j] = j == own
+            _solve(root, unit, inverse)
+            variances[n, own] = inverse[own]
+            if is_correlated:
+                for i in range(channels):
+                    response[i] = 0.0
+                for j in range(size):
+                    for i in range(channels):
+                        response[i] += inverse[j] * slopes[j, i]
+                variances[n, own] = _covariance(response, response, bands)
+                absorbed[n] += _covariance(slopes[own], response, bands) - 1
+
+
+@compiled
+def _covariance(first: Any, second: Any, bands: Any) -> float:
+    """Return that of two weighted sums of channels, each of which has a variance of 1."""
+    total = 0.0
+    for lag in range(len(bands)):
+        for i in range(len(first) - lag):
+            pair = first[i] * second[i + lag] + first[i + lag] * second[i]
+            total += (bands[lag, i] if lag else 0.5) * pair
+    return total
+
+
+@compiled
+def _linearise(model: LineModel, y: Any, w: Any, p: Any, residual: Any, slopes: Any) -> float:
+    """Fill in the residual and each parameter's slopes, and return chi-square."""
     terms, channels = model.basis.shape[1], len(y)
-    slopes[:] = 0.0
     for i in range(channels):
         residual[i] = y[i]
-        for j in range(terms):
+    for j in range(terms):
+        for i in range(channels):
             slopes[j, i] = model.basis[i, j]
-            residual[i] -= p[j] * model.basis[i, j]
+        for i in range(channels):
+            residual[i] -= p[j] * slopes[j, i]
+    for j in range(terms, len(p)):
+        for i in range(channels):
+            slopes[j, i] = 0.0
     for j in range(1, model.priors + 1):
         slopes[terms + model.fluxes - j, channels - j] = 1.0
         residual[channels - j] -= p[terms + model.fluxes - j]
@@ -221,61 +309,81 @@ def _linearise(
         centre, sigma = model.origin[k] + model.pace[k] * p[at], abs(model.pace[k]) * width
         reach = sigma * (30 if is_lorentzian else 8 if own else 5)
         height = model.ratio[k] / (sigma * (math.pi if is_lorentzian else _ROOT_TWO_PI))
-        for i in range(
-            np.searchsorted(model.x, centre - reach), np.searchsorted(model.x, centre + reach)
-        ):
-            offset = (model.x[i] - centre) / sigma
+        area, per_sigma = p[flux], 1 / sigma
+        by_position, by_width = area * model.pace[k] / sigma, area * own / (width * width)
+        for i in _near(model.x, centre, reach):
+            offset = (model.x[i] - centre) * per_sigma
             if is_lorentzian:
-                shape = height / (1 + offset * offset)
-                slope = 2 * offset / (1 + offset * offset)
+                fall = 1 / (1 + offset * offset)
+                shape, slope = height * fall, 2 * offset * fall
             else:
                 shape, slope = height * math.exp(-0.5 * offset * offset), offset
-            residual[i] -= p[flux] * shape
+            residual[i] -= area * shape
             slopes[flux, i] += shape
-            slopes[at, i] += p[flux] * shape * slope * model.pace[k] / sigma
-            slopes[at + 1, i] += p[flux] * shape * (offset * offset - 1) * own / (width * width)
-    for a in range(len(p)):
-        for b in range(a + 1):
-            total = 0.0
-            for i in range(channels):
-                total += w[i] * slopes[a, i] * slopes[b, i]
-            matrix[a, b] = total
-        total = 0.0
-        for i in range(channels):
-            total += w[i] * slopes[a, i] * residual[i]
-        gradient[a] = total
+            slopes[at, i] += by_position * shape * slope
+            slopes[at + 1, i] += by_width * shape * (offset * offset - 1)
     total = 0.0
     for i in range(channels):
-        total += w[i] * residual[i] ** 2
+        total += w[i] * residual[i] * residual[i]
     return total
 
 
 @compiled
-def _solve(matrix: Any, right: Any, moving: Any, damping: float, step: Any) -> bool:
-    """Solve by Cholesky for the moving parameters, from the lower triangle. False if singular."""
-    size = len(right)
-    root = np.zeros((size, size))
-    step[:] = 0.0
-    for i in range(size):
-        if not (moving[i] and matrix[i, i] > 0):
-            continue
+def _near(x: Any, centre: float, reach: float) -> Any:
+    """Return the channels within reach. They are unsigned, since checks for wrapping are slow."""
+    return range(_count_below(x, centre - reach), _count_below(x, centre + reach))
+
+
+@compiled
+def _count_below(x: Any, value: float) -> Any:
+    low, high = 0, len(x)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if x[middle] < value else (low, middle)
+    return np.uint64(low)
+
+
+@compiled
+def _form_equations(w: Any, residual: Any, slopes: Any, matrix: Any, gradient: Any) -> None:
+    for a in range(len(slopes)):
+        for b in range(a + 1):
+            total = 0.0
+            for i in range(len(w)):
+                total += w[i] * slopes[a, i] * slopes[b, i]
+            matrix[a, b] = total
+        total = 0.0
+        for i in range(len(w)):
+            total += w[i] * slopes[a, i] * residual[i]
+        gradient[a] = total
+
+
+@compiled
+def _factorise(matrix: Any, moving: Any, damping: float, root: Any) -> bool:
+    """Find the Cholesky factor, with zeros for a parameter that rests. False if it is singular."""
+    for i in range(len(moving)):
+        is_moving = moving[i] and matrix[i, i] > 0
         for j in range(i + 1):
             total = matrix[i, j] * (1 + damping * (i == j))
             for k in range(j):
                 total -= root[i, k] * root[j, k]
-            if j < i:
-                root[i, j] = total / root[j, j] if root[j, j] else 0.0
-            elif not total > 1e-14 * matrix[i, i]:
-                return False
-            else:
+            if j < i or not is_moving:
+                root[i, j] = total / root[j, j] if is_moving and root[j, j] else 0.0
+            elif total > 1e-14 * matrix[i, i]:
                 root[i, i] = math.sqrt(total)
-        step[i] = right[i]
-        for k in range(i):
-            step[i] -= root[i, k] * step[k]
-        step[i] /= root[i, i]
-    for i in range(size - 1, -1, -1):
-        if root[i, i]:
-            for k in range(i + 1, size):
-                step[i] -= root[k, i] * step[k]
-            step[i] /= root[i, i]
+            else:
+                return False
     return True
+
+
+@compiled
+def _solve(root: Any, right: Any, step: Any) -> None:
+    for i in range(len(right)):
+        total = right[i]
+        for k in range(i):
+            total -= root[i, k] * step[k]
+        step[i] = total / root[i, i] if root[i, i] else 0.0
+    for i in range(len(right) - 1, -1, -1):
+        total = step[i]
+        for k in range(i + 1, len(right)):
+            total -= root[k, i] * step[k]
+        step[i] = total / root[i, i] if root[i, i] else 0.0
