@@ -25,9 +25,10 @@ from aflakpy.data.constraints import (
     Spectrum,
 )
 from aflakpy.data.noise.carried import Noise, Step
-from aflakpy.data.noise.sums import covariance_of_sums, variance_after
+from aflakpy.data.noise.sums import variance_after
 from aflakpy.data.pixelwise import aligned, pixelwise
-from aflakpy.data.reductions import collapse, median_along, weighted_sums
+from aflakpy.data.plane_sums import covariance_of_sums, plane_sums, weighted_sums
+from aflakpy.data.reductions import collapse, median_along
 from aflakpy.data.region import Region, Shape
 from aflakpy.data.table import Table
 from aflakpy.data.units import parse_unit, unit_label
@@ -39,7 +40,7 @@ from aflakpy.formats.fits import FITS_SUFFIXES, list_fits, open_fits, read_fits_
 from aflakpy.formats.npz import open_npz, read_npy_header
 from aflakpy.formats.regions.reader import open_regions
 from aflakpy.formats.tables.files import TABLE_SUFFIXES, open_table
-from aflakpy.packs.declare import Explorer, backdrop, migration, node, reader, sample
+from aflakpy.packs.declare import Explorer, backdrop, migration, node, reader, sample, warm_up
 from aflakpy.packs.plugins import load_plugin, node_function
 from aflakpy.packs.registry import load_sample
 from aflakpy.run.analysis import Analysis, Results, RunError, load
@@ -140,6 +141,7 @@ __all__ = [
     "parse_table",
     "parse_unit",
     "pixelwise",
+    "plane_sums",
     "progress",
     "quietly",
     "read_fits_table",
@@ -160,6 +162,7 @@ __all__ = [
     "vacuum_to_air",
     "value_type",
     "variance_after",
+    "warm_up",
     "warn",
     "weighted_sums",
 ]

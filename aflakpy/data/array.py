@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 import astropy.units as u
 import numpy as np
@@ -19,7 +19,17 @@ from aflakpy.data.astro.sky import Sky, SkyAxis
 from aflakpy.data.astro.spectral import SpectralAxis, as_slice
 from aflakpy.data.axes import Axis, LinearAxis
 from aflakpy.data.noise.carried import WHITE, Noise
-from aflakpy.data.sources import ComputedSource, HeldSource, Reader, Source, Variance, ViewSource
+from aflakpy.data.readings import Reading, shared_reads
+from aflakpy.data.sources import (
+    ComputedSource,
+    HeldSource,
+    Reader,
+    Source,
+    Variance,
+    ViewSource,
+    has_ready_variance,
+    reading_of,
+)
 from aflakpy.data.units import parse_unit
 from aflakpy.runtime.blocks import TILE_PIXELS, assemble, slabs
 from aflakpy.runtime.context import ensure_room
@@ -96,17 +106,20 @@ class Array:
         axes: tuple[Axis, ...] | None = None,
         unit: u.UnitBase | None = None,
         noise: Noise | None = None,
+        is_simple: bool = False,
     ) -> Self:
         """Like `derive`, from functions that give the pixels for any tuple of slices.
 
         A cube is computed only as it is read, so it takes no memory. `inputs` are the arrays that
-        the functions read, if not just this one.
+        the functions read, if not just this one. If the variance `is_simple`, a little arithmetic
+        on theirs, a sum takes it along with the values and so need not read them again.
         """
         sources = [array.source for array in inputs or (self,)]
         widest = max(len(source.shape) for source in sources)  # a map does not widen a cube's type
         dtype = np.result_type(*(s.dtype for s in sources if len(s.shape) == widest))
         shape = self.shape if shape is None else shape
-        lazy = ComputedSource(shape, dtype, values, variance, sources)
+        is_simple = is_simple or variance == self.read_variance
+        lazy = ComputedSource(shape, dtype, values, variance, sources, is_simple)
         source = _kept(lazy) if len(shape) < 3 or lazy.steps > _MOST_LAZY_STEPS else lazy
         return self._with(source, axes, unit, noise)
 
@@ -130,6 +143,11 @@ class Array:
     @property
     def has_variance(self) -> bool:
         return self.source.has_variance
+
+    @property
+    def has_ready_variance(self) -> bool:
+        """Whether it has a variance that costs about what its values do, as a file's does."""
+        return has_ready_variance(self.source)
 
     @property
     def data(self) -> Floats:
@@ -181,6 +199,7 @@ class Array:
             lambda index: self.read(index) * float(factor),
             (lambda index: self.read_variance(index) * factor**2) if self.has_variance else None,
             unit=unit,
+            is_simple=True,
         )
 
     def to(self, unit: u.UnitBase) -> Self:
@@ -226,14 +245,41 @@ class Array:
         """Return native floats, with NaN where a pixel is blank or flagged."""
         box, kept = self._resolve(index)
         _ensure_room_for(box, self.dtype.itemsize)
-        return self.source.read(box).reshape([len(box[axis]) for axis in kept])
+        if (values := shared_reads.find(self.source, box)[0]) is None:
+            values = self.source.read(box)
+            shared_reads.keep(self.source, box, values)
+        return values.reshape([len(box[axis]) for axis in kept])
 
     def read_variance(self, index: Index = ()) -> NDArray[np.float64]:
         if not self.has_variance:
             raise AflakError("This array has no uncertainty.")
+        if shared_reads.are_open:
+            return cast(NDArray[np.float64], self.read_both(index)[1])
         box, kept = self._resolve(index)
         _ensure_room_for(box, 8)
         return self.source.read_variance(box).reshape([len(box[axis]) for axis in kept])
+
+    def read_both(self, index: Index = ()) -> tuple[Floats, NDArray[np.float64] | None]:
+        """Return what `read` and `read_variance` do, from one read. There may be no variance."""
+        if not self.has_variance:
+            return self.read(index), None
+        box, kept = self._resolve(index)
+        values, variance = shared_reads.find(self.source, box)
+        if values is None or variance is None:
+            _ensure_room_for(box, self.dtype.itemsize + 8)
+            reading = reading_of(self.source, box, True)
+            values, variance = reading.blanked_values(), reading.blanked_variance()
+            shared_reads.keep(self.source, box, values, variance)
+        shape = [len(box[axis]) for axis in kept]
+        return values.reshape(shape), variance.reshape(shape)
+
+    def reading(self, index: Index = (), *, with_variance: bool = True) -> Reading:
+        """Like `read_both`, for a sum: invalid pixels are marked, and not blanked."""
+        box, kept = self._resolve(index)
+        with_variance = with_variance and self.has_variance
+        _ensure_room_for(box, 8 if with_variance else self.dtype.itemsize)
+        reading = reading_of(self.source, box, with_variance)
+        return reading.reshaped(*(len(box[axis]) for axis in kept))
 
     def __getitem__(self, index: Index) -> Self:
         return self._view(*self._resolve(index))

@@ -47,7 +47,7 @@ def pixelwise(
         return like.computed(values, inputs=arrays, unit=unit)
     each = [_stretched(array, like) for array in noisy]
     noise = combined(each, partial(_shares, noisy, like, spread), like.ndim)
-    return like.computed(values, spread, inputs=arrays, unit=unit, noise=noise)
+    return like.computed(values, spread, inputs=arrays, unit=unit, noise=noise, is_simple=True)
 
 
 def _shares(noisy: list[Array], like: Array, spread: Callable[..., ArrayLike]) -> list[float]:

@@ -1,5 +1,6 @@
 """Sums and means that skip invalid pixels, accumulate in float64 and carry the uncertainty."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -7,68 +8,52 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.data.array import Array
-from aflakpy.data.noise.sums import variance_of_sum
-from aflakpy.runtime.blocks import Block, Slices, bricks, each_block, slabs
+from aflakpy.data.noise.correlation import Correlation
+from aflakpy.data.noise.sums import correlated_total, is_quick, variance_of_sum
+from aflakpy.data.plane_sums import band_sums, plane_sums
+from aflakpy.data.readings import Reading, counts_in_rows, zeroed
+from aflakpy.runtime.blocks import Block, each_block, slabs
 from aflakpy.types.aliases import Floats
 
-Totals = tuple[Floats, NDArray[Any]]
+_Totals = tuple[Floats, NDArray[Any], Callable[[], Floats]]  # with their counts and their variance
+_SMALL_PLANE = 1 << 13  # pixels, of which so many planes share a transform that it is cheap
 
 
 def collapse(
-    array: Array, axes: tuple[int, ...], *, mean: bool, weights: Floats | None = None
+    array: Array,
+    axes: tuple[int, ...],
+    *,
+    mean: bool,
+    weights: Floats | None = None,
+    planes: range | None = None,
 ) -> Array:
     """Return the sum or mean of the valid pixels along `axes`; NaN where there are none.
 
-    `weights` says how much each pixel of a plane counts, in a sum over whole planes.
+    `weights` says how much each pixel of a plane counts, in a sum over whole planes. With `planes`,
+    only those are taken, and a later sum along the first axis reuses what it shares with this one.
     """
-    total, count = _accumulate(
-        array, axes, lambda b: _valid_sum(array.read(b.index), axes, weights)
-    )
+    part = array if planes is None else array[planes.start : planes.stop : planes.step]
+    if axes == (0,) and weights is None:
+        if planes and planes.step == 1:
+            totals, count, covariance = band_sums(part, array, planes.start)
+        else:
+            totals, count, covariance = plane_sums(part, np.ones((1, part.shape[0])))
+        total, of_total = totals[0], lambda: covariance()[0][0]
+    else:
+        total, count, of_total = _sums_by_slab(part, axes, weights)
     with np.errstate(invalid="ignore"):
         values = total / count if mean else np.where(count > 0, total, np.nan)
 
     def variance() -> Floats:
         with np.errstate(invalid="ignore", divide="ignore"):
-            return variance_of_sum(array, axes, weights) / (
-                np.square(count, dtype=float) if mean else 1
-            )
+            return of_total() / np.square(count, dtype=float) if mean else of_total()
 
-    return array.derive(
-        values.astype(array.dtype),
-        axes=tuple(axis for number, axis in enumerate(array.axes) if number not in axes),
-        variance=variance if array.has_variance else None,
-        noise=array.noise.summed(array.shape, axes),
+    return part.derive(
+        values.astype(part.dtype),
+        axes=tuple(axis for number, axis in enumerate(part.axes) if number not in axes),
+        variance=variance if part.has_variance else None,
+        noise=part.noise.summed(part.shape, axes),
     )
-
-
-def weighted_sums(
-    read: Callable[[Slices], NDArray[Any]], shape: tuple[int, ...], weights: Floats
-) -> tuple[Floats, NDArray[np.bool_]]:
-    """Sum along the first axis once for each row of `weights`, leaving out NaN.
-
-    Also returns where anything was valid.
-    """
-
-    def work(block: Block) -> Totals:
-        values = read(block.index)
-        flat, rows = values.reshape(len(values), -1), weights[:, np.newaxis, block.index[0]]
-        valid, sums = np.ones((1, flat.shape[1]), bool), None
-        # A product for each row is faster than one for all, when there are so few. Where the
-        # first plane is whole, the others usually are, and a NaN would show in the sums.
-        if not np.isnan(flat[0]).any():
-            sums = rows @ np.asarray(flat, np.float64)
-        if sums is None or np.isnan(sums[0]).any():
-            valid = flat == flat
-            sums = rows @ np.asarray(_zeroed(flat, valid), np.float64)
-        anything = np.asarray(valid.any(axis=0))
-        return sums.reshape(-1, *values.shape[1:]), anything.reshape(values.shape[1:])
-
-    totals, anything = np.zeros((len(weights), *shape[1:])), np.zeros(shape[1:], bool)
-    parts = bricks(shape)
-    for block, (sums, valid) in zip(parts, each_block(work, parts), strict=True):
-        totals[(slice(None), *block.index[1:])] += sums
-        anything[block.index[1:]] |= valid
-    return totals, anything
 
 
 def median_along(values: NDArray[Any]) -> NDArray[Any]:
@@ -95,26 +80,54 @@ def _row_medians(rows: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(rows[each, (counts - 1) // 2] / 2 + rows[each, counts // 2] / 2)
 
 
-def _zeroed(values: NDArray[Any], valid: NDArray[np.bool_]) -> NDArray[Any]:
-    # Clearing the bits of invalid pixels is several times faster than np.where or np.nansum.
-    return np.asarray((values.view(f"u{values.itemsize}") * valid).view(values.dtype))
+def _sums_by_slab(array: Array, axes: tuple[int, ...], weights: Floats | None) -> _Totals:
+    """Sum along `axes`. A variance that is at hand and quick to sum comes from the same read."""
+    inner = tuple(axis for axis in axes if axis)
+
+    def in_one_read(correlation: Correlation | None) -> list[NDArray[Any]]:
+        """Return the sums along all but the first axis, and with a correlation their variance."""
+
+        def work(block: Block) -> tuple[NDArray[Any], ...]:
+            reading = array.reading(block.index, with_variance=correlation is not None)
+            sums = _valid_sum(reading, inner, weights)
+            if correlation is None:
+                return sums
+            return *sums, variance_of_sum(reading, correlation, inner, weights)
+
+        found = each_block(work, slabs(array.shape))
+        return [np.concatenate(each) for each in zip(*found, strict=True)]
+
+    correlation = None
+    if array.ndim > 2 and array.has_ready_variance:
+        correlation = array.noise.correlation.along(inner)
+        if math.prod(array.shape[1:]) > _SMALL_PLANE and not is_quick(correlation):
+            correlation = None
+    total, count, *ready = in_one_read(correlation)
+
+    def variance() -> Floats:
+        found = array.noise.correlation
+        if 0 in axes and array.ndim < 3 and found.along(axes).factors:
+            return variance_of_sum(array.reading(), found.along(axes), axes, weights)
+        each = ready[0] if ready else in_one_read(found.along(inner))[2]
+        if 0 not in axes:
+            return each
+        left = array.noise.summed(array.shape, inner).correlation.along([0])
+        return correlated_total(each, left, (0,))
+
+    if 0 in axes:
+        return total.sum(axis=0), count.sum(axis=0), variance
+    return total, count, variance
 
 
-def _valid_sum(values: NDArray[Any], axes: tuple[int, ...], weights: Floats | None) -> Totals:
-    valid = values == values
-    zeroed = _zeroed(values, valid)
-    if weights is None:
-        return zeroed.sum(axes, dtype=np.float64), valid.sum(axes, dtype=np.uint32)
-    flat = weights.ravel()
-    return zeroed.reshape(-1, len(flat)) @ flat, valid.reshape(-1, len(flat)) @ flat
-
-
-def _accumulate(array: Array, axes: tuple[int, ...], work: Callable[[Block], Totals]) -> Totals:
-    parts = each_block(work, slabs(array.shape))
-    if 0 not in axes:
-        totals, counts = zip(*parts, strict=True)
-        return np.concatenate(totals), np.concatenate(counts)
-    total, count = next(parts)
-    for more, counted in parts:
-        total, count = total + more, np.add(count, counted, dtype=np.float64)
-    return total, count
+def _valid_sum(
+    reading: Reading, axes: tuple[int, ...], weights: Floats | None
+) -> tuple[Floats, NDArray[Any]]:
+    valid = reading.valid
+    values = np.ascontiguousarray(zeroed(reading.values, valid))
+    if weights is not None:
+        flat = weights.ravel()
+        return values.reshape(-1, len(flat)) @ flat, valid.reshape(-1, len(flat)) @ flat
+    totals = values.sum(axes, dtype=np.float64)
+    if totals.ndim == 1:
+        return totals, counts_in_rows(valid.reshape(len(valid), -1))
+    return totals, valid.sum(axes, dtype=np.uint32)

@@ -1,13 +1,16 @@
 """Where an array's pixels come from."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from aflakpy.data.astro.spectral import as_slice
+from aflakpy.data.readings import Reading, shared_reads
 from aflakpy.runtime.blocks import SLAB_PIXELS, Slices, each_block, slabs
 from aflakpy.runtime.once import Once
 from aflakpy.runtime.raw_arrays import Box
@@ -33,6 +36,28 @@ class Source(Protocol):
     def read_variance(self, box: Box) -> NDArray[np.float64]: ...
 
 
+class JointSource(ABC):
+    """A source that reads values, mask and variance together."""
+
+    has_ready_variance: bool  # whether its variance costs about what its values do
+
+    @abstractmethod
+    def reading(self, box: Box, with_variance: bool) -> Reading: ...
+
+    def read_variance(self, box: Box) -> NDArray[np.float64]:
+        return self.reading(box, True).blanked_variance()
+
+
+def reading_of(source: Source, box: Box, with_variance: bool) -> Reading:
+    if isinstance(source, JointSource):
+        return source.reading(box, with_variance)
+    return Reading.of(source.read(box), source.read_variance(box) if with_variance else None)
+
+
+def has_ready_variance(source: Source) -> bool:
+    return source.has_variance and isinstance(source, JointSource) and source.has_ready_variance
+
+
 def float_type(dtype: DTypeLike) -> np.dtype[Any]:
     """Return the narrowest of float32 and float64 that holds every value of `dtype`."""
     narrow = np.can_cast(dtype, np.float32)
@@ -54,7 +79,7 @@ def _read_only(values: ArrayLike) -> PixelStore:
     return view
 
 
-class HeldSource:
+class HeldSource(JointSource):
     """Pixels in memory or in a scratch file. The variance may be a function, for later."""
 
     steps, fingerprint = 0, ""
@@ -65,19 +90,23 @@ class HeldSource:
         self._variance = Once(variance) if callable(variance) else variance
         self.shape = self._data.shape
         self.has_variance = variance is not None
+        self.has_ready_variance = not callable(variance)
         self.nbytes = self._data.nbytes * (1 + self.has_variance * 8 // self.dtype.itemsize)
 
     def read(self, box: Box) -> Floats:
         return np.asarray(self._data[box_index(box)], self.dtype)
 
-    def read_variance(self, box: Box) -> NDArray[np.float64]:
+    def reading(self, box: Box, with_variance: bool) -> Reading:
+        if not with_variance:
+            return Reading.of(self.read(box))
         whole = self._variance() if callable(self._variance) else self._variance
         if not isinstance(whole, ScratchArray):
             whole = np.broadcast_to(np.asarray(whole), self.shape)
-        return _blanked(whole[box_index(box)], self.read(box))
+        variance = np.asarray(whole[box_index(box)])
+        return Reading.of(self.read(box), np.asarray(variance, float_type(variance.dtype)))
 
 
-class ComputedSource:
+class ComputedSource(JointSource):
     """Pixels that are worked out from other sources as they are read, and never kept."""
 
     fingerprint = ""
@@ -89,7 +118,11 @@ class ComputedSource:
         values: Reader,
         variance: Reader | None,
         inputs: Sequence[Source],
+        is_simple: bool = False,
     ) -> None:
+        """A step `is_simple` if its variance takes only a little arithmetic on its inputs'."""
+        noisy = (source for source in inputs if source.has_variance)
+        self.has_ready_variance = is_simple and all(map(has_ready_variance, noisy))
         self.shape, self.dtype = shape, np.dtype(dtype)
         self._values, self._variance = values, variance
         self.has_variance = variance is not None
@@ -97,42 +130,45 @@ class ComputedSource:
         self.steps = 1 + sum(source.steps for source in inputs)
 
     def read(self, box: Box) -> Floats:
-        return self._in_slabs(self._values, box, self.dtype)
+        return self._in_slabs(box, (self._values, self.dtype))[0]
 
-    def read_variance(self, box: Box) -> NDArray[np.float64]:
-        def variance(index: Slices) -> NDArray[np.float64]:
-            assert self._variance is not None
-            return _blanked(self._variance(index), self._values(index))
+    def reading(self, box: Box, with_variance: bool) -> Reading:
+        if not with_variance:
+            return Reading.of(self.read(box))
+        assert self._variance is not None
+        # The variance goes first, since reading an input's variance brings its values too.
+        variance, values = self._in_slabs(
+            box, (self._variance, np.dtype(np.float64)), (self._values, self.dtype)
+        )
+        return Reading.of(values, variance)
 
-        return self._in_slabs(variance, box, np.dtype(np.float64))
-
-    def _in_slabs(self, reader: Reader, box: Box, dtype: np.dtype[Any]) -> NDArray[Any]:
+    def _in_slabs(self, box: Box, *readers: tuple[Reader, np.dtype[Any]]) -> list[NDArray[Any]]:
         shape = tuple(map(len, box))
 
-        def part(picks: Box) -> NDArray[Any]:
-            with np.errstate(all="ignore"):
-                values = np.asarray(reader(box_index(picks)), dtype)
-            return np.broadcast_to(values, tuple(map(len, picks)))
+        def part(picks: Box) -> list[NDArray[Any]]:
+            sharing = shared_reads.opened() if len(readers) > 1 else nullcontext()
+            with np.errstate(all="ignore"), sharing:
+                found = [np.asarray(read(box_index(picks)), dtype) for read, dtype in readers]
+            return [np.broadcast_to(each, tuple(map(len, picks))) for each in found]
 
-        if math.prod(shape) <= 2 * SLAB_PIXELS:
-            return part(box) if all(shape) else np.empty(shape, dtype)
-        whole, parts = np.empty(shape, dtype), slabs(shape)
+        if 0 < math.prod(shape) <= 2 * SLAB_PIXELS:
+            return part(box)
+        wholes = [np.empty(shape, dtype) for _, dtype in readers]
+        parts = slabs(shape) if all(shape) else []
         found = each_block(lambda block: part((box[0][block.index[0]], *box[1:])), parts)
-        for block, values in zip(parts, found, strict=True):
-            whole[block.index] = values
-        return whole
+        for block, pieces in zip(parts, found, strict=True):
+            for whole, piece in zip(wholes, pieces, strict=True):
+                whole[block.index] = piece
+        return wholes
 
 
-def _blanked(variance: ArrayLike, values: ArrayLike) -> NDArray[np.float64]:
-    return np.where(np.isnan(values), np.nan, np.asarray(variance, np.float64))
-
-
-class ViewSource:
+class ViewSource(JointSource):
     """Part of another source, perhaps with its axes in another order. It holds no pixels."""
 
     def __init__(self, base: Source, picks: Box, kept: tuple[int, ...]) -> None:
         """`picks` has a range for each axis of `base`; those not in `kept` have one element."""
         self.has_variance: bool = base.has_variance
+        self.has_ready_variance = has_ready_variance(base)
         self.fingerprint: str = base.fingerprint and f"{base.fingerprint} {picks} {kept}"
         if isinstance(base, ViewSource):
             picks, kept = base._outer(picks), tuple(base._kept[axis] for axis in kept)
@@ -147,6 +183,11 @@ class ViewSource:
 
     def read(self, box: Box) -> Floats:
         return self._arranged(self._base.read(self._outer(box)), box)
+
+    def reading(self, box: Box, with_variance: bool) -> Reading:
+        values, valid, variance = reading_of(self._base, self._outer(box), with_variance)
+        variance = None if variance is None else self._arranged(variance, box)
+        return Reading(self._arranged(values, box), self._arranged(valid, box), variance)
 
     def read_variance(self, box: Box) -> NDArray[np.float64]:
         return self._arranged(self._base.read_variance(self._outer(box)), box)

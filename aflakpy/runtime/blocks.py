@@ -14,8 +14,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from aflakpy.runtime.context import current, progress
@@ -29,6 +31,7 @@ Slices = tuple[slice, ...]
 SLAB_PIXELS = 1 << 19
 TILE_PIXELS = 1 << 23
 _BRICK_PLANES = 32
+_REUSED_BYTES = 24 << 20
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,14 @@ def tiles(shape: tuple[int, ...], halo: int = 0, *, cost: int = 1) -> list[Block
     return _grid(shape, _box(shape, shape[0], TILE_PIXELS // cost), halo)
 
 
-def bricks(shape: tuple[int, ...]) -> list[Block]:
-    """Like `slabs`, but large planes are cut, so that a block is deep enough to sum."""
-    depth = max(_BRICK_PLANES, SLAB_PIXELS // max(1, math.prod(shape[1:])))
-    return _grid(shape, _box(shape, depth, SLAB_PIXELS), 0)
+def bricks(shape: tuple[int, ...], planes: int = _BRICK_PLANES, start: int = 0) -> list[Block]:
+    """Like `slabs`, but large planes are cut, so that a block has this many `planes` to sum.
+
+    If the array is the part of a cube from the plane `start` on, the cuts are the cube's own.
+    """
+    depth = max(planes, SLAB_PIXELS // max(1, math.prod(shape[1:])))
+    lead = start % depth if shape[0] > depth else 0
+    return _grid(shape, _box(shape, depth, SLAB_PIXELS), 0, lead)
 
 
 def each_block(
@@ -71,7 +78,9 @@ def each_block(
     threads = 1 if in_turn or _in_block_thread.get() else min(current().threads, len(blocks))
     results = map(work, blocks) if threads <= 1 else _in_threads(work, blocks, threads)
     progress(0, len(blocks))
-    with _SERIAL_BLAS.held() if len(blocks) > 1 else nullcontext():
+    if len(blocks) > 1:
+        _keep_freed_memory()
+    with serial_blas() if len(blocks) > 1 else nullcontext():
         for done, result in enumerate(results, 1):
             progress(done, len(blocks))
             yield result
@@ -94,6 +103,15 @@ def assemble(
     for block, part in zip(blocks, each_block(work, blocks, in_turn=in_turn), strict=True):
         whole[block.index] = part[block.core]
     return whole
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Let a block's arrays reuse the last block's memory, as fresh pages cost more than a sum.
+
+    glibc gives memory back to the system once twice the largest array yet freed lies idle.
+    """
+    np.empty(_REUSED_BYTES, np.uint8)
 
 
 class _SerialBlas:
@@ -121,7 +139,7 @@ class _SerialBlas:
                     self._limit.restore_original_limits()
 
 
-_SERIAL_BLAS = _SerialBlas()
+serial_blas = _SerialBlas().held
 _in_block_thread = ContextVar("aflakpy_in_block_thread", default=False)
 
 
@@ -161,14 +179,17 @@ def _box(shape: tuple[int, ...], depth: int, pixels: int) -> tuple[int, ...]:
     return depth, *reversed(sides)
 
 
-def _grid(shape: tuple[int, ...], size: tuple[int, ...], halo: int) -> list[Block]:
-    def cuts(length: int, step: int) -> Iterator[tuple[slice, slice, slice]]:
-        for start in range(0, length, max(1, step)):
-            stop = min(start + step, length)
+def _grid(shape: tuple[int, ...], size: tuple[int, ...], halo: int, lead: int = 0) -> list[Block]:
+    """The first cut of the first axis is shorter by `lead`."""
+
+    def cuts(length: int, step: int, lead: int) -> Iterator[tuple[slice, slice, slice]]:
+        for edge in range(-lead, length, max(1, step)):
+            start, stop = max(0, edge), min(edge + step, length)
             low, high = max(0, start - halo), min(length, stop + halo)
             yield slice(start, stop), slice(low, high), slice(start - low, stop - low)
 
-    per_axis = [cuts(length, step) for length, step in zip(shape, size, strict=True)]
+    sides = enumerate(zip(shape, size, strict=True))
+    per_axis = [cuts(length, step, 0 if axis else lead) for axis, (length, step) in sides]
     if not shape:
         return [Block((), (), ())]
     return [Block(*zip(*parts, strict=True)) for parts in itertools.product(*per_axis)]

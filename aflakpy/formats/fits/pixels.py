@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.data.astro.instruments import ANY_BIT
-from aflakpy.data.sources import box_index, float_type
-from aflakpy.formats.fits.hdus import Hdu, astropy_hdus
+from aflakpy.data.readings import Reading
+from aflakpy.data.sources import JointSource, float_type
+from aflakpy.formats.fits.compressed import CompressedImage
+from aflakpy.formats.fits.hdus import Hdu
 from aflakpy.formats.fits.names import meaning_of
-from aflakpy.formats.fits.quality import Flags
+from aflakpy.formats.fits.quality import Errors, Flags
 from aflakpy.formats.fits.roles import Layer, Quality
 from aflakpy.formats.fits.storage import Storage
 from aflakpy.runtime.errors import AflakError
@@ -39,6 +41,7 @@ class StoredImage:
         self.scale, self.zero = hdu.number("BSCALE", 1.0), hdu.number("BZERO", 0.0)
         self._blank = hdu.get("BLANK") if self.stored.kind != "f" else None
         self._storage = storage
+        self._compressed = CompressedImage(storage, hdu, self.stored)
         self._plain = RawArray(self._unbuffered, hdu.offset, hdu.shape, self.stored)
 
     @contextmanager
@@ -59,10 +62,7 @@ class StoredImage:
     def _raw_of_hdu(self, box: Box) -> NDArray[Any]:
         if not self.hdu.is_compressed or not all(box):
             return self._plain.read(box)
-        forward = tuple(picks[::-1] if picks.step < 0 else picks for picks in box)
-        with astropy_hdus(self._storage) as opened:
-            values = np.array(opened[self.hdu.index].section[box_index(forward)])
-        return values[tuple(slice(None, None, np.sign(picks.step)) for picks in box)]
+        return self._compressed.read(box)
 
     def values(self, box: Box) -> Floats:
         """Return physical values in a new native array, with NaN for BLANK."""
@@ -96,10 +96,10 @@ class StoredImage:
         return np.asarray(np.bitwise_and(flags, pattern, out=flags) != 0)
 
 
-class FitsSource:
+class FitsSource(JointSource):
     """The science data, less the pixels that a mask or a weight of zero condemns."""
 
-    steps = 0
+    steps, has_ready_variance = 0, True
 
     def __init__(self, storage: Storage, science: Layer, quality: Quality = _BARE) -> None:
         def stored(layer: Layer) -> StoredImage:
@@ -121,24 +121,35 @@ class FitsSource:
     def read(self, box: Box) -> Floats:
         values = self._science.values(box)
         # Whoever reads a box's variance usually reads its values too, and the flags are dear.
-        known, invalid = vars(_last_flags).pop("found", (None, None))
+        known, valid = vars(_last_flags).pop("found", (None, None))
         if known != (self._token, box):
-            invalid = self._invalid(values, box)
-        if invalid.any():
-            np.copyto(values, np.nan, where=invalid)
+            valid = self._valid(values, box)
+        if not valid.all():
+            np.copyto(values, np.nan, where=~valid)
         return values
 
     def read_variance(self, box: Box) -> NDArray[np.float64]:
-        assert self._errors is not None
+        _, valid, found = self.reading(box, True)
+        _last_flags.found = (self._token, box), valid
+        variance = np.asarray(found, np.float64)
+        np.copyto(variance, np.nan, where=~valid)
+        return variance
+
+    def reading(self, box: Box, with_variance: bool) -> Reading:
+        values = self._science.values(box)
+        if not (with_variance and self._errors):
+            return Reading(values, self._valid(values, box))
         image, errors = self._errors
         stated = image.values(box[-image.ndim :])
-        values = self._science.values(box)
         if stated.shape != values.shape:  # they differ in axes of length one
             stated = np.broadcast_to(stated, values.shape).copy()
-        invalid = self._invalid(values, box, stated)
-        _last_flags.found = (self._token, box), invalid
-        np.copyto(stated, np.nan, where=(stated < 0) | invalid | np.isnan(values))
-        return errors.variance(stated, values)
+        valid = self._valid(values, box, stated)
+        if (is_negative := stated < 0).any():
+            np.copyto(stated, np.nan, where=is_negative)
+        if errors == Errors("variance"):
+            return Reading(values, valid, stated)
+        with np.errstate(all="ignore"):  # of pixels that are not valid
+            return Reading(values, valid, errors.variance(stated, values))
 
     def doubtful_share(self) -> float:
         """Return how much of a sample of the data is blanked, if a mask's meaning is a guess."""
@@ -151,12 +162,12 @@ class FitsSource:
         has_data = np.nan_to_num(self._science.values(box)) != 0
         return float(np.isnan(self.read(box))[has_data].mean()) if has_data.sum() > 10 else 0.0
 
-    def _invalid(self, values: Floats, box: Box, stated: Floats | None = None) -> NDArray[np.bool_]:
-        invalid = np.isinf(values)
+    def _valid(self, values: Floats, box: Box, stated: Floats | None = None) -> NDArray[np.bool_]:
+        valid = np.isfinite(values)
         for image, flags in self._masks:
             flagged = image.flagged(box[-image.ndim :], flags.bits)
-            invalid |= ~flagged if flags.marks_good else flagged
+            valid &= flagged if flags.marks_good else ~flagged
         if self._errors and self._errors[1].is_weight:
             image = self._errors[0]
-            invalid |= ~image.flagged(box[-image.ndim :]) if stated is None else stated == 0
-        return invalid
+            valid &= image.flagged(box[-image.ndim :]) if stated is None else stated != 0
+        return valid

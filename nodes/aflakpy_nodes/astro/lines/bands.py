@@ -19,7 +19,7 @@ from aflakpy import (
     node,
     warn,
 )
-from aflakpy_nodes.astro.spectra.channels import axis_of, to_combine
+from aflakpy_nodes.astro.spectra.channels import axis_of, check_beams
 
 
 class BandMean(NamedTuple):
@@ -50,10 +50,10 @@ def band_mean(cube: Cube, band: Band) -> BandMean:
     width
         The total width of the band's channels, in the unit of the spectral axis.
     """
-    part = to_combine(cube, band)
-    axis = axis_of(part)
+    channels = band.channels(axis_of(cube))
+    check_beams(axis := axis_of(cube).sliced(channels))
     centre, width = axis.centres.mean(), np.abs(axis.steps).sum()
-    image = collapse(part, (0,), mean=True)
+    image = collapse(cube, (0,), mean=True, planes=channels)
     return BandMean(image, Quantity(centre, axis.unit), Quantity(width, axis.unit))
 
 

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -24,6 +23,7 @@ from aflakpy import (
     matched,
     node,
     pixelwise,
+    plane_sums,
     weighted_sums,
 )
 from aflakpy_nodes.astro.lines.masks import signal_in
@@ -90,20 +90,18 @@ def moments(
     axis = axis_of(part)
     middle, widths = axis.centres.mean(), np.abs(axis.steps)
     powers = np.vander(axis.centres - middle, 3, increasing=True).T
-    (total, first, second), is_valid = weighted_sums(part.read, part.shape, widths * powers)
+    (total, first, second), counts, covariance = plane_sums(part, widths * powers)
     with np.errstate(divide="ignore", invalid="ignore"):
-        total = np.where(is_valid, total, np.nan)
+        total = np.where(counts > 0, total, np.nan)
         mean, square = (np.where(total != 0, moment / total, np.nan) for moment in (first, second))
         # A line of one channel has no width, whatever the rounding says.
         spread = np.where(np.abs(square - mean**2) < 1e-13 * square, 0, square - mean**2)
         sigma = np.sqrt(spread)
 
-    covariance = cache(lambda: covariance_of_sums(part, widths * powers))
-
     def variance_of(*slopes: Any) -> Floats:
         """Return the variance of what has these slopes by the first few of the three sums."""
         pairs = itertools.product(enumerate(slopes), repeat=2)
-        return np.asarray(sum(a * b * covariance()[i, j] for (i, a), (j, b) in pairs))
+        return np.asarray(sum(a * b * covariance()[i][j] for (i, a), (j, b) in pairs))
 
     if min_snr:
         is_faint = total**2 < min_snr**2 * variance_of(1)
@@ -317,10 +315,10 @@ def _integral(
     inputs = [data] if continuum is None else [data, continuum.without_variance()]
     terms = to_combine(pixelwise(term, *inputs, variance=lambda x, v: slope(*x) ** 2 * v[0]), band)
     widths = np.abs(axis_of(terms).steps)[None]
-    [total], is_valid = weighted_sums(terms.read, terms.shape, widths)
+    [total], counts, covariance = plane_sums(terms, widths)
 
     def variance() -> Floats:
-        [[own]] = covariance_of_sums(terms, widths)
+        [[own]] = covariance()
         if not (continuum and continuum.has_variance and continuum_slope):
             return np.asarray(own)
         errors = pixelwise(
@@ -331,7 +329,7 @@ def _integral(
 
     known = variance if data.has_variance else None
     found = _map(
-        terms, np.where(is_valid, total, np.nan), known, data.unit * axis_of(data).unit, ""
+        terms, np.where(counts > 0, total, np.nan), known, data.unit * axis_of(data).unit, ""
     )
     if not (continuum and continuum.has_variance):
         return found

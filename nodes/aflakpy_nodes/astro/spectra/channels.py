@@ -31,11 +31,16 @@ def within(data: Array, band: Band) -> Array:
 def to_combine(data: Array, band: Band) -> Array:
     """Like `within`, for channels that are about to be added together."""
     part = within(data, band)
-    if (beams := axis_of(part).beams) is not None:
+    check_beams(axis_of(part))
+    return part
+
+
+def check_beams(axis: SpectralAxis) -> None:
+    """Warn if channels that are about to be added together differ in their beams."""
+    if (beams := axis.beams) is not None:
         areas = beams[:, 0] * beams[:, 1]
         if areas.max() > (1 + _BEAM_TOLERANCE) * areas.min():
             warn('The beam varies by over 10% across this band. Use "Smooth to beam" first.')
-    return part
 
 
 def with_axis(data: Array, axis: SpectralAxis) -> Array:
