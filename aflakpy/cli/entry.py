@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 import traceback
 from collections.abc import Sequence
@@ -61,6 +62,8 @@ def commands() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     given = sys.argv[1:] if arguments is None else arguments
+    # OpenBLAS's threads would spin for 2**26 cycles as it loads, and again after every product.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         rest = _after_plugins([argument for argument in given if argument != "--debug"])
         return commands.main(rest, "aflakpy", standalone_mode=False) or 0

@@ -12,8 +12,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import psutil
-
 from aflakpy.packs.identity import edited_since_watched, imported_late, watch
 from aflakpy.packs.registry import ENTRY_POINT_GROUP, Registry, installed
 from aflakpy.runtime.errors import AflakError, describe
@@ -113,6 +111,8 @@ def _forget_old_code(files: set[Path], imported: set[str]) -> bool:
 
 def _may_be_edited(file: Path) -> bool:
     if (is_edited := edited_since_watched(file)) is None:
+        import psutil
+
         started = psutil.Process().create_time() - 1  # which is known only to the second
         return bool(file.stat().st_mtime > started)
     return is_edited

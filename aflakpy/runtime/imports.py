@@ -15,14 +15,22 @@ from types import ModuleType
 
 CORE = Path(__file__).parents[1]
 
-# Parsing would cost a headless start a tenth of its time, and a false match does no harm.
-_IMPORT = re.compile(r"(?:from +([\w.]+) +import|import) +(\([^)]*\)|(?:[^\n#;\\]|\\\r?\n)*)")
-_IMPORT_BY_NAME = re.compile(r"""(?:import_module|__import__|require)\(\s*["']([\w.]+)["']""")
-_LOADS_ANY_FILE = re.compile(
-    r"""spec_from_file_location|SourceFileLoader|run_path|run_module|\bexec\(
-    | (?:import_module|__import__)\((?!\s*["']\w[\w.]*["']\s*\))""",
-    re.VERBOSE,
-)
+# Parsing would cost a headless start a tenth of its time, and a false match does no harm. Each
+# pattern begins with a fixed word, which is sought many times faster than a choice of words.
+_IMPORT = re.compile(r"import(?<!\wimport) +(\([^)]*\)|(?:[^\n#;\\]|\\\r?\n)*)")
+_FROM = re.compile(r"from +([\w.]+) +$")
+_IMPORTS_BY_NAME = [
+    re.compile(rf"""{call}\(\s*["']([\w.]+)["']""")
+    for call in ("import_module", "__import__", "require")
+]
+_LOADS_ANY_FILE = [
+    *map(re.compile, ("spec_from_file_location", "SourceFileLoader", "run_path", "run_module")),
+    re.compile(r"exec(?<!\wexec)\("),
+    *(
+        re.compile(rf"""{call}\((?!\s*["']\w[\w.]*["']\s*\))""")
+        for call in ("import_module", "__import__")
+    ),
+]
 _QUOTED = re.compile(r"""["']([^"'\n]{1,200})["']""")
 _MOST_FOLDERS = 200  # a plug-in may lie in a home folder
 
@@ -45,7 +53,7 @@ def with_imports(files: Iterable[Path]) -> set[Path]:
             continue
         found.add(file)
         text = file.read_text("utf-8", "replace") if file.suffix == ".py" else ""
-        if _LOADS_ANY_FILE.search(text):
+        if any(pattern.search(text) for pattern in _LOADS_ANY_FILE):
             pending += [path for folder in nearby(file.parent) for path in folder.glob("*.py")]
         # Code that changes the path as it runs may reach any folder near it, or one that it names.
         folders: tuple[Path, ...] = (file.parent,)
@@ -70,8 +78,10 @@ def is_library(path: Path) -> bool:
 
 
 def _imported_names(text: str) -> set[str]:
-    names = set(_IMPORT_BY_NAME.findall(text))
-    for package, listed in _IMPORT.findall(text):
+    names = {name for pattern in _IMPORTS_BY_NAME for name in pattern.findall(text)}
+    for found in _IMPORT.finditer(text):
+        before = _FROM.search(text, text.rfind("\n", 0, found.start()) + 1, found.start())
+        package, listed = before[1] if before else "", found[1]
         prefix = package if not package or package.endswith(".") else f"{package}."
         names |= {prefix + word for word in re.findall(r"[\w.]+|\*", listed)}
     return names

@@ -6,14 +6,20 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-import psutil
-
 _MEMBERSHIPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def memory_limit() -> int:
     """Return the tightest of the limits, in bytes."""
-    return min([psutil.virtual_memory().total, *_cgroup_limits(), *_slurm_limits(), *_ulimits()])
+    return min([_machine_memory(), *_cgroup_limits(), *_slurm_limits(), *_ulimits()])
+
+
+def _machine_memory() -> int:
+    if sys.platform != "win32":  # psutil takes longer to import than a small run to compute
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    import psutil
+
+    return int(psutil.virtual_memory().total)
 
 
 def _cgroup_limits() -> Iterator[int]:
@@ -53,4 +59,6 @@ def _ulimits() -> Iterator[int]:
 
     for limit, field in ((resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data")):
         if (soft := resource.getrlimit(limit)[0]) != resource.RLIM_INFINITY:
+            import psutil
+
             yield max(0, soft - getattr(psutil.Process().memory_info(), field))
