@@ -18,6 +18,7 @@ from aflakpy.formats.tables.dialect import (
     SPACES,
     Dialect,
     Row,
+    cut_at_gutters,
     cut_at_rule,
     find_dialect,
     is_rule,
@@ -159,7 +160,7 @@ def _settled(
     is_closing = is_rule if is_framed else _LONG_RULE.fullmatch
     while lines and (not lines[-1].strip(" \t,;\x1a") or is_closing(lines[-1])):
         lines.pop()
-    lines = lines if delimiter else cut_at_rule(lines)
+    lines = lines if delimiter else cut_at_gutters(cut_at_rule(lines), comment)
     dialect = find_dialect(lines, delimiter, comment)
     layout = find_layout(lines, dialect, heading)
     if (notes := find_notes(lines, dialect, layout)) is not None:

@@ -3,6 +3,7 @@ import csv
 import io
 
 import astropy.units as u
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -305,3 +306,10 @@ def test_a_late_oddity_reads_the_same_by_numpy_as_by_csv(late):
 def test_no_text_gives_a_raw_exception(text):
     with contextlib.suppress(AflakError):
         parsed(text)
+
+
+def test_a_blank_cell_in_aligned_columns_shifts_nothing():
+    table = parse_table("name     z    mag\nNGC 1    0.1\nM31      0.2  12.5\nNGC 22         13\n")
+    assert list(table.column("name")) == ["NGC 1", "M31", "NGC 22"]
+    np.testing.assert_array_equal(table.numbers("z"), [0.1, 0.2, np.nan])
+    np.testing.assert_array_equal(table.numbers("mag"), [np.nan, 12.5, 13])

@@ -17,6 +17,7 @@ GAPS = "  "  # two spaces or more, so that a cell may hold one
 
 _MARKS = "\t;,|"  # the likeliest first, where several fit
 _SAMPLE_ROWS, _LEAST_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 400, 20, 100_000
+_WIDEST = 1000
 _OTHER_COMMENT = re.compile(r"//|[%!](?=\s*+[^,;\t]*$)|%(?=%)|;(?= [^,;\t]+$)")
 _REMARK = re.compile(r"([-+.\deE,;\s]*\d) +#.*")
 _GAP = re.compile(r"\s{2,}|\t")
@@ -111,6 +112,30 @@ def cut_at_rule(lines: list[str]) -> list[str]:
                 cuts = list(itertools.pairwise([*starts, None]))
                 return ["\t".join(each[a:b].strip() for a, b in cuts) for each in lines]
     return lines
+
+
+def cut_at_gutters(lines: list[str], comment: str) -> list[str]:
+    """Return the lines parted by tabs, if they are aligned under headings and have blanks."""
+
+    def is_row(line: str) -> bool:
+        return bool(line.strip()) and not Dialect(SPACES, comment).is_comment(line)
+
+    sample = [line for line in lines[:_SAMPLE_ROWS] if is_row(line) and len(line) < _WIDEST]
+    text = "\n".join(sample)
+    if len(sample) < 3 or GAPS not in text or any(mark in text for mark in f'{_MARKS}"'):
+        return lines
+    places = itertools.zip_longest(*sample, fillvalue=" ")
+    runs = re.finditer("x+", "".join("x" if "".join(at).strip() else " " for at in places))
+    starts = [run.start() for run in runs if sample[0][run.start() : run.end()].strip()]
+    cuts = list(itertools.pairwise([0, *(start - 1 for start in starts[1:]), None]))
+    rows = [[line[a:b].strip() for a, b in cuts] for line in sample]
+    is_headed = rows[0] == sample[0].split() and not any(map(is_number, rows[0]))
+    has_blanks = any("" in row for row in rows[:-1]) or "" in rows[-1][:-1]
+    if not (is_headed and has_blanks and any(map(is_number, rows[1] + rows[-1]))):
+        return lines
+    if any(line[at : at + 1].strip() for line in filter(is_row, lines) for at, _ in cuts[1:]):
+        return lines
+    return ["\t".join(row[a:b].strip() for a, b in cuts) if is_row(row) else row for row in lines]
 
 
 def common_width(rows: Sequence[Row]) -> int:
