@@ -13,6 +13,7 @@ from aflakpy.gui.controls import Controls
 from aflakpy.gui.theme import Theme
 from aflakpy.gui.widgets.rows import Host, viewport_size
 from aflakpy.gui.window import MainWindow
+from aflakpy.packs.warming import compiling_in_background
 from aflakpy.runtime.termination import unwinding_on_termination
 
 _FRAME = 1 / 60
@@ -141,7 +142,8 @@ class App:
 
 def run_editor(document: Document | None, budget: int | None, paused: bool = False) -> None:
     app = App(Workspace(document, budget=budget, paused=paused))
-    with unwinding_on_termination():  # so that the last edits reach the recovery copy
+    # On a signal too, the last edits must reach the recovery copy.
+    with unwinding_on_termination(), compiling_in_background():
         try:
             app.run()
         finally:

@@ -1,6 +1,7 @@
 """Nodes for spectra and spectral cubes."""
 
 from aflakpy_nodes.astro.fitting.nodes import fit_gaussians, fit_lines
+from aflakpy_nodes.astro.fitting.solving import compile_fitting as compile_fitting
 from aflakpy_nodes.astro.lines.bands import band_mean, equivalent_width, interpolate_continuum
 from aflakpy_nodes.astro.lines.diagnostics import bpt, line_ratio
 from aflakpy_nodes.astro.lines.dust import balmer_extinction, deredden

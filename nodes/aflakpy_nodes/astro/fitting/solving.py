@@ -9,11 +9,13 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import Array, Floats, LinearAxis, blocks, median_along
+from aflakpy import Array, Floats, LinearAxis, blocks, median_along, warm_up
 from aflakpy_nodes.astro.fitting.line_model import (
     GAUSSIAN,
     REJECTED,
+    Component,
     LineModel,
+    line_model,
     profile,
 )
 from aflakpy_nodes.astro.spectra.channels import (
@@ -188,6 +190,13 @@ def fit_rows(
         spread *= np.maximum(1, reduced / (1 + chance))[:, None]
     is_rejected = (misfit > _MOST_MISFIT) & (reduced > _MOST_CHI_SQUARE * noise + ripples)
     return np.vstack([parameters.T, spread.T, reduced, flags + REJECTED * is_rejected])
+
+
+@warm_up
+def compile_fitting() -> None:
+    x = np.arange(9.0)
+    model = line_model(x, np.ones((len(x), 1)), [Component(4, 1, 1, 0)], (-4, 4), (0.3, 4))
+    fit_rows(model, (), np.ones((1, len(x))), np.exp(-((x[None] - 4) ** 2)), None)
 
 
 def _roughness(y: Floats, w: Floats, bands: Floats) -> Floats:
