@@ -1,5 +1,8 @@
 """The public names, which `aflakpy` hands out."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 import aflakpy.builtin_types  # noqa: F401 (before any pack's annotations are read)
 from aflakpy.builtin_types.drawing import Drawing
 from aflakpy.builtin_types.pictures import Pictures, resized
@@ -32,14 +35,12 @@ from aflakpy.data.reductions import collapse, median_along
 from aflakpy.data.region import Region, Shape
 from aflakpy.data.table import Table
 from aflakpy.data.units import parse_unit, unit_label
-from aflakpy.formats.casa import CASA_SUFFIXES, open_casa
-from aflakpy.formats.delimited import parse_table, read_text
+from aflakpy.formats.casa import CASA_SUFFIXES
 from aflakpy.formats.ecsv import parse_ecsv
 from aflakpy.formats.faults import reading
 from aflakpy.formats.fits import FITS_SUFFIXES, list_fits, open_fits, read_fits_table
 from aflakpy.formats.npz import open_npz, read_npy_header
-from aflakpy.formats.regions.reader import open_regions
-from aflakpy.formats.tables.files import TABLE_SUFFIXES, open_table
+from aflakpy.formats.tables import TABLE_SUFFIXES
 from aflakpy.packs.declare import Explorer, backdrop, migration, node, reader, sample, warm_up
 from aflakpy.packs.plugins import load_plugin, node_function
 from aflakpy.packs.registry import load_sample
@@ -59,6 +60,28 @@ from aflakpy.types.inputs import InputFile
 from aflakpy.types.ports import Range, Seed, Suggestions, Unit
 from aflakpy.types.registry import register_type, value_type
 from aflakpy.types.value_types import FileFormat, ValueType
+
+if TYPE_CHECKING:
+    from aflakpy.formats.casa.reader import open_casa
+    from aflakpy.formats.delimited import parse_table, read_text
+    from aflakpy.formats.regions.reader import open_regions
+    from aflakpy.formats.tables.files import open_table
+
+# A run loads only the readers that it uses.
+_ON_FIRST_USE = {
+    "open_casa": "aflakpy.formats.casa.reader",
+    "open_regions": "aflakpy.formats.regions.reader",
+    "open_table": "aflakpy.formats.tables.files",
+    "parse_table": "aflakpy.formats.delimited",
+    "read_text": "aflakpy.formats.delimited",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(import_module(_ON_FIRST_USE[name]), name)
+
 
 remembered = memoised
 

@@ -32,6 +32,17 @@ def test_the_graph_and_the_engine_load_neither_astropy_nor_networkx():
     assert {"astropy", "networkx", "aflakpy.engine.live"} & set(loaded) == {"aflakpy.engine.live"}
 
 
+def test_a_run_on_a_fits_cube_loads_no_other_reader_and_no_slow_library(manga_cube, tmp_path):
+    bands = {"cube": manga_cube, "blue": "3098:3118", "line": "3133:3153", "red": "3173:3193"}
+    script = "import sys, aflakpy.cli; assert not aflakpy.cli.main(); print(*sys.modules)"
+    words = ["run", "equivalent_width", *(f"--set={name}={to}" for name, to in bands.items())]
+    command = [sys.executable, "-c", script, *words, "-o", tmp_path]
+    loaded = set(subprocess.check_output(command, text=True).split())
+    readers = ("casa.reader", "delimited", "regions.reader", "tables.headings")
+    libraries = ("numba", "scipy", "psutil", "PIL", "astropy.wcs", "astropy.table")
+    assert loaded & {*libraries, *(f"aflakpy.formats.{name}" for name in readers)} == set()
+
+
 def test_no_two_files_import_each_other():
     graph = grimp.build_graph("aflakpy", "aflakpy_nodes", cache_dir=None)
     imports = {(a, b) for a in graph.modules for b in graph.find_modules_directly_imported_by(a)}

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from aflakpy.data.table import Table
 from aflakpy.data.units import unit_label
-from aflakpy.formats.delimited import read_text
 from aflakpy.formats.ecsv import parse_ecsv, write_ecsv
 from aflakpy.scenes.scene import Cells, Scene, SceneAxis, View
 from aflakpy.types.value_types import DataclassType, FileFormat
 
 
 def _read(path: Path) -> Table:
+    from aflakpy.formats.delimited import read_text
+
     return parse_ecsv(read_text(path))
 
 

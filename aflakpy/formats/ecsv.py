@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from aflakpy.data.table import Table
 from aflakpy.data.units import parse_standard_unit
-from aflakpy.formats.delimited import ensure_room_for_cells
-from aflakpy.formats.tables.described import astropy_lines, from_astropy
 from aflakpy.runtime.context import progress
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.library_warnings import quietly
@@ -25,6 +23,9 @@ def parse_ecsv(text: str) -> Table:
     """Read a table, with its units, from the text of an ECSV file."""
     from astropy.io import ascii
     from astropy.table import MaskedColumn
+
+    from aflakpy.formats.delimited import ensure_room_for_cells
+    from aflakpy.formats.tables.described import astropy_lines, from_astropy
 
     class Outputter(ascii.ecsv.EcsvOutputter):  # type: ignore[misc]
         """Leaves a sky position or a time as the plain columns that the file has."""

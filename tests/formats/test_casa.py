@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 import aflakpy
 from aflakpy import AflakError, InputFile
-from aflakpy.formats.casa import open_casa, tiles
+from aflakpy.formats.casa import tiles
 from aflakpy.formats.casa.coordinates import axes_of, removed_axes
+from aflakpy.formats.casa.reader import open_casa
 from aflakpy.runtime import tiled_arrays
 from aflakpy.runtime.errors import FileChangedError
 from aflakpy_nodes import astro, io

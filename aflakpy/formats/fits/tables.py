@@ -12,7 +12,6 @@ from aflakpy.formats.fits.hdus import Hdu, astropy_hdus, list_hdus
 from aflakpy.formats.fits.roles import Contents
 from aflakpy.formats.fits.storage import Storage, open_storage
 from aflakpy.formats.tables.advice import advice
-from aflakpy.formats.tables.headings import column_units
 from aflakpy.runtime.context import ensure_room, warn
 from aflakpy.runtime.errors import AflakError
 
@@ -23,6 +22,8 @@ _HOUSEKEEPING = ("PROVENANCE", "ASDF", "LDAC_IMHEAD", "WCS-TAB", "WCS-TABLE")
 
 def read_fits_table(path: Path, wanted: str = "") -> Table:
     """Read the table with this name or number, or else the file's first."""
+    from aflakpy.formats.tables.headings import column_units
+
     storage = open_storage(path)
     contents = Contents(list_hdus(storage))
     tables = [hdu for hdu in contents.hdus if hdu.is_table]

@@ -13,9 +13,6 @@ from aflakpy.formats.tables.described import described_format, parse_described, 
 from aflakpy.formats.unpacking import read_bytes
 from aflakpy.runtime.errors import AflakError
 
-_SUFFIXES = (".csv", ".tsv", ".ecsv", ".txt", ".dat", ".tbl", ".mrt", ".vot", ".xml", ".xlsx")
-TABLE_SUFFIXES = (*_SUFFIXES, *(f"{suffix}.gz" for suffix in _SUFFIXES))
-
 _FITS = b"SIMPLE  ="
 _XML = (b"<?xml", b"<!--", b"<!DOCTYPE", b"<VOTABLE", b"<html")
 _UNREAD: dict[bytes | tuple[bytes, ...], str] = {

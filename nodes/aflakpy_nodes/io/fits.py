@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Annotated, Literal
 
+import aflakpy
 from aflakpy import (
     CASA_SUFFIXES,
     FITS_SUFFIXES,
@@ -13,7 +14,6 @@ from aflakpy import (
     list_fits,
     load_sample,
     node,
-    open_casa,
     open_fits,
     parse_unit,
     reader,
@@ -80,7 +80,7 @@ def read_fits(
         array = load_sample(file.sample, Array)
         return replace(array, noise=array.noise.named(file.sample, array.shape))
     if file.path.is_dir():
-        array = open_casa(file.path, use_mask=use_mask, keep_channel=as_cube)
+        array = aflakpy.open_casa(file.path, use_mask=use_mask, keep_channel=as_cube)
         array = replace(array, unit=parse_unit(unit)) if unit else array
     else:
         array = open_fits(

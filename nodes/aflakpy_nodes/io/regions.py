@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
+import aflakpy
 from aflakpy import (
     AflakError,
     Array,
@@ -10,7 +11,6 @@ from aflakpy import (
     Region,
     Shape,
     node,
-    open_regions,
     reader,
     warn,
 )
@@ -47,7 +47,7 @@ def read_regions(
     result
         The shapes.
     """
-    region = open_regions(file.path, part, encoding)
+    region = aflakpy.open_regions(file.path, part, encoding)
     if on is None:
         return region
     placed = region.on(on)

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+import aflakpy
 from aflakpy import (
     FITS_SUFFIXES,
     TABLE_SUFFIXES,
@@ -12,7 +13,6 @@ from aflakpy import (
     list_fits,
     load_sample,
     node,
-    open_table,
     reader,
     reading,
 )
@@ -79,7 +79,7 @@ def read_table(
     if file.sample:
         return load_sample(file.sample, Table)
     with reading(file.path, "a table"):
-        return open_table(
+        return aflakpy.open_table(
             file.path,
             hdu=hdu,
             sheet=sheet,
