@@ -135,9 +135,10 @@ class Sky:
         """Return the x and y of a `SkyCoord` in any frame."""
         with quietly():
             here = place.transform_to(self._known_frame(), merge_attributes=False).spherical
-        return self._to_pixel(*(here.lon.deg, here.lat.deg)[:: -1 if self.is_swapped else 1])
+        return self.to_pixel(*(here.lon.deg, here.lat.deg)[:: -1 if self.is_swapped else 1])
 
-    def _to_pixel(self, first: ArrayLike, second: ArrayLike) -> tuple[Floats, Floats]:
+    def to_pixel(self, first: ArrayLike, second: ArrayLike) -> tuple[Floats, Floats]:
+        """Undo `to_world`."""
         with quietly():  # far from the field, a distortion has no inverse
             x, y = self._own_wcs.world_to_pixel_values(first, second)
         return np.asarray(x), np.asarray(y)
@@ -178,7 +179,7 @@ class Sky:
         if other == self:
             return np.asarray(x, dtype=np.float64), np.asarray(y, dtype=np.float64)
         if self._shares_frame(other):
-            return other._to_pixel(*self.to_world(x, y))
+            return other.to_pixel(*self.to_world(x, y))
         return other.pixel(self.place(x, y))
 
     def turn_onto(self, other: "Sky", x: float, y: float) -> float:

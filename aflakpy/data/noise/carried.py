@@ -173,6 +173,15 @@ class Noise:
         """Replace the last two axes by one, by a sparse matrix with a column for each pixel."""
         return self._step(sky_axes(len(shape)), lambda before: steps.pooled(before, shape, matrix))
 
+    def partitioned(self, shape: Sequence[int], count: int, matrix: Callable[[], Any]) -> Step:
+        """Like `pooled`, for pools that share no pixel. Only correlated pixels need the matrix."""
+
+        def work(before: Correlation) -> steps.Outcome:
+            is_correlated = before.along(sky_axes(len(shape))).factors
+            return steps.pooled(before, shape, matrix() if is_correlated else steps.apart(count))
+
+        return self._step(sky_axes(len(shape)), work)
+
     def binned(self, shape: Sequence[int], labels: Indices) -> Step:
         """Give each pixel its bin's mean. Bins are numbered from 0, and -1 is in none."""
         return self._step(sky_axes(len(shape)), lambda before: steps.binned(before, shape, labels))

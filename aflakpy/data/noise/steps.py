@@ -105,6 +105,13 @@ def pooled(before: Correlation, shape: Sequence[int], matrix: Any) -> Outcome:
     return _of_covariance(before, axes, sparse.vstack(rows), matrix)
 
 
+def apart(count: int) -> Any:
+    """Return a matrix for `pooled` that stands for any pools of independent pixels."""
+    from scipy import sparse
+
+    return sparse.eye_array(count, format="csr")
+
+
 def binned(before: Correlation, shape: Sequence[int], labels: Indices) -> Outcome:
     """Give each pixel of the last two axes its bin's mean. The inflation is by bin."""
     axes = sky_axes(len(shape))

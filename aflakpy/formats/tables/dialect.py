@@ -159,7 +159,8 @@ def find_dialect(lines: Sequence[str], delimiter: str, comment: str) -> Dialect:
     if _is_one_column(texts, marks):
         return Dialect("\t", comment)
     trials = [_Trial.of(Dialect(mark, comment), lines) for mark in marks]
-    marked = max((t for t in trials if t.width > 1), key=lambda t: t.share, default=None)
+    parting = (trial for trial in trials if trial.width > 1)
+    marked = max(parting, key=lambda trial: (trial.share, trial.numbers == 1), default=None)
     if marked and not _is_spaced(by_spaces, marked):
         return marked.dialect
     if by_spaces.share < 1:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import astropy.units as u
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from aflakpy import (
     AflakError,
@@ -25,6 +25,8 @@ from aflakpy import (
     node,
     variance_after,
 )
+
+_SHORT = 16
 
 
 @node("array.bin", version=2, title="Bin")
@@ -78,22 +80,14 @@ def bin_pixels(
             index = tuple(
                 slice(p.start * n, p.stop * n) for p, n in zip(block.index, sides, strict=True)
             )
-            values = array.read(index)
-            split = [
-                n
-                for length, side in zip(values.shape, sides, strict=True)
-                for n in (length // side, side)
-            ]
-            within, valid = tuple(range(1, len(split), 2)), (values == values).reshape(split)
-            count = valid.sum(within)
+            values, valid, _ = array.reading(index, with_variance=False)
+            is_whole = valid.all()
+            count = math.prod(sides) if is_whole else _block_sums(valid, sides, np.uint32)
             factor = np.where(count > 0, gain / np.maximum(count, 1) if is_mean else 1.0, np.nan)
-
-            def totals(terms: NDArray[Any]) -> Any:
-                return np.sum(terms.reshape(split), within, np.float64, where=valid)
-
+            totals = partial(_block_sums, sides=sides, dtype=np.float64)
             if variance:
                 return variance_after(step, array, index, totals, block.index) * factor**2
-            return np.asarray(totals(values) * factor)
+            return np.asarray(totals(values if is_whole else np.where(valid, values, 0)) * factor)
 
         parts = blocks.slabs(shape, cost=math.prod(sides))
         return blocks.assemble(work, parts, shape, np.float64 if variance else array.dtype)
@@ -105,6 +99,21 @@ def bin_pixels(
         return result
     flux = brightness.summed(result, array)
     return flux if flux is result else flux.scaled(1, flux.unit / u.pix)
+
+
+def _block_sums(terms: NDArray[Any], sides: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Sum along one axis at a time. NumPy is slow to reduce a short last axis, so it is sliced."""
+    for axis, side in enumerate(sides):
+        if side == 1:
+            continue
+        split = terms.reshape(*terms.shape[:axis], -1, side, *terms.shape[axis + 1 :])
+        if axis < terms.ndim - 1 or side > _SHORT:
+            terms = split.sum(axis + 1, dtype)
+        else:
+            terms = np.add(split[..., 0], split[..., 1], dtype=dtype)
+            for k in range(2, side):
+                terms += split[..., k]
+    return np.asarray(terms, dtype)
 
 
 def _binned_axis(axis: Axis, side: int, length: int) -> Axis:

@@ -1,9 +1,7 @@
 """Sums up all the valid pixels of an array, however large."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from astropy.units import Quantity
@@ -13,17 +11,15 @@ from aflakpy import (
     AflakError,
     Array,
     Axes,
+    Indices,
     LinearAxis,
     Range,
-    blocks,
     brightness,
     collapse,
     node,
 )
-
-T = TypeVar("T")
-
-_DIGIT = 16  # bits
+from aflakpy_nodes.array import ranking
+from aflakpy_nodes.array.ranking import over_valid
 
 
 class Statistics(NamedTuple):
@@ -57,15 +53,15 @@ def statistics(array: Array) -> Statistics:
         How many there are.
     """
     count, mean, squares, low, high = 0, 0.0, 0.0, math.inf, -math.inf
-    for size, centre, spread, least, most in _over_valid(array, _summary):
+    leading = np.zeros(ranking.DIGITS, np.intp)
+    for size, centre, spread, least, most, digits in over_valid(array, _summary):
         gap, count = centre - mean, count + size
         squares += spread + gap**2 * size * (count - size) / count
         mean, low, high = mean + gap * size / count, min(low, least), max(high, most)
+        leading += digits
     numbers = [math.nan] * 6
     if count:
-        median = sum(_ranked(array, rank) for rank in {(count - 1) // 2, count // 2}) / (
-            2 - count % 2
-        )
+        median = sum(ranking.ranked(array, [(count - 1) // 2, count // 2], leading)) / 2
         deviation = math.sqrt(squares / (count - 1)) if count > 1 else math.nan
         numbers = [mean, median, deviation, low, high, mean * count]
     found = Statistics._make([*(Quantity(number, array.unit) for number in numbers), count])
@@ -101,49 +97,20 @@ def histogram(
         The counts, at the centres of their bins.
     """
     if low is None or high is None:
-        ends = list(_over_valid(array, lambda v: (float(v.min()), float(v.max())))) or [(0.0, 1.0)]
+        ends = list(over_valid(array, lambda v: (float(v.min()), float(v.max())))) or [(0.0, 1.0)]
         least, most = min(pair[0] for pair in ends), max(pair[1] for pair in ends)
         pad = (abs(least) or 1) / 2 if least == most else 0
         low, high = least - pad if low is None else low, most + pad if high is None else high
     if not 0 < high - low < math.inf:
         raise AflakError(f"The range {low:g} to {high:g} is empty or endless.")
-    parts = _over_valid(array, lambda v: np.histogram(v.astype(np.float64), bins, (low, high))[0])
+    parts = over_valid(array, lambda v: np.histogram(v.astype(np.float64), bins, (low, high))[0])
     step = (high - low) / bins
     axis = LinearAxis(array.quantity or "Value", str(array.unit), low + step / 2, step)
     return Array.of(sum(parts, np.zeros(bins)), axes=(axis,)).labelled("Numbers")
 
 
-def _over_valid(array: Array, work: Callable[[NDArray[Any]], T]) -> Iterator[T]:
-    def on_block(block: blocks.Block) -> T | None:
-        values = array.read(block.index)
-        values = values[values == values]
-        return work(values) if len(values) else None
-
-    return (
-        part for part in blocks.each_block(on_block, blocks.slabs(array.shape)) if part is not None
-    )
-
-
-def _summary(values: NDArray[Any]) -> tuple[int, float, float, float, float]:
-    mean = float(values.mean(dtype=np.float64))
-    squares = float(np.square(values.astype(np.float64) - mean).sum())
-    return len(values), mean, squares, float(values.min()), float(values.max())
-
-
-def _ranked(array: Array, rank: int) -> float:
-    """Find the value of that rank exactly, a digit of its bits in each pass, holding no pixels."""
-    bits, unsigned = 8 * array.dtype.itemsize, np.dtype(f"u{array.dtype.itemsize}")
-    sign, every = 1 << (bits - 1), (1 << bits) - 1
-
-    def digits(values: NDArray[Any], found: int, shift: int) -> NDArray[np.intp]:
-        raw = values.view(unsigned)
-        keys = np.where(raw >= sign, ~raw, raw | sign) >> shift  # which sort as the values do
-        digit = keys[keys >> _DIGIT == found] & ((1 << _DIGIT) - 1)
-        return np.bincount(digit.astype(np.intp), minlength=1 << _DIGIT)
-
-    key = 0
-    for shift in range(bits - _DIGIT, -1, -_DIGIT):
-        counts = np.cumsum(sum(_over_valid(array, partial(digits, found=key, shift=shift))))
-        digit = int(np.searchsorted(counts, rank, side="right"))
-        key, rank = key << _DIGIT | digit, rank - (int(counts[digit - 1]) if digit else 0)
-    return float(np.array(key ^ sign if key >= sign else key ^ every, unsigned).view(array.dtype))
+def _summary(values: NDArray[Any]) -> tuple[int, float, float, float, float, Indices]:
+    offsets = values.astype(np.float64)
+    offsets -= (mean := float(offsets.mean()))
+    ends = float(values.min()), float(values.max())
+    return len(values), mean, float(offsets @ offsets), *ends, ranking.leading_digits(values)

@@ -121,14 +121,10 @@ def _less_sky(spectrum: Array, cube: Array, region: Region, sky: Region, is_mean
 
     def variance() -> Floats:
         """The two regions share noise if they are near, which the variance of their sum shows."""
-        share, weights = area / sky_area, np.zeros(cube.shape[1:])
+        share = area / sky_area
         typical = np.median(np.r_[share[np.isfinite(share)], 1])
-        for each, factor in (region, 1), (sky, typical):
-            box, shares = each.footprint(cube) if each.shapes else ((), 1)
-            weights[box] += factor * shares
-        y, x = np.nonzero(weights)
-        box = slice(y.min(), y.max() + 1), slice(x.min(), x.max() + 1)
-        both = collapse(cube[(slice(None), *box)], (1, 2), mean=False, weights=weights[box])
+        box, weights = _together(cube, (region, 1), (sky, typical))
+        both = collapse(cube[(slice(None), *box)], (1, 2), mean=False, weights=weights)
         own, of_sky = spectrum.read_variance() / scale**2, sky_total.read_variance()
         twice_shared = (both.read_variance() - own - typical**2 * of_sky) / typical
         return np.asarray(np.maximum(own + share**2 * of_sky - share * twice_shared, 0) * scale**2)
@@ -137,3 +133,15 @@ def _less_sky(spectrum: Array, cube: Array, region: Region, sky: Region, is_mean
     return spectrum.derive(
         values.astype(spectrum.dtype), variance=variance if cube.has_variance else None
     )
+
+
+def _together(cube: Array, *terms: tuple[Region, float]) -> tuple[tuple[slice, ...], Floats]:
+    """Return the box around some regions, and the sum of their weights times their factors."""
+    boxes, shares = zip(*(region.footprint(cube) for region, _ in terms), strict=True)
+    low = np.min([[side.start for side in box] for box in boxes], axis=0)
+    high = np.max([[side.stop for side in box] for box in boxes], axis=0)
+    weights = np.zeros(high - low)
+    for box, each, (_, factor) in zip(boxes, shares, terms, strict=True):
+        within = (slice(s.start - at, s.stop - at) for s, at in zip(box, low, strict=True))
+        weights[tuple(within)] += factor * each
+    return tuple(map(slice, low, high)), weights

@@ -26,6 +26,7 @@ from aflakpy import (
     warn,
 )
 from aflakpy_nodes.astro.spatial.beams import turned
+from aflakpy_nodes.astro.spatial.limits import pixels_within
 from aflakpy_nodes.astro.spatial.overlaps import overlaps
 
 _PROBES = 32  # new pixels over which the sharing of noise is averaged
@@ -59,26 +60,12 @@ def crop_sky(
     sky = _sky_of(data, "data")
     across, up = angles(longitudes, ("RA" in sky.names,) * 2), angles(latitudes)
 
-    def work(block: blocks.Block) -> NDArray[np.bool_]:
-        y, x = np.mgrid[block.index]
-        longitude, latitude = sky.to_world(x, y)[:: -1 if sky.is_swapped else 1]
-        inside = np.isfinite(longitude)
-        if across:
-            start, span = across[0], (across[1] - across[0] + 180) % 360 - 180
-            inside &= (longitude - min(start, start + span)) % 360 <= abs(span)
-        if up:
-            inside &= (latitude >= min(up)) & (latitude <= max(up))
-        return np.asarray(inside)
-
     shape = data.shape[-2:]
-    inside = np.asarray(blocks.assemble(work, blocks.slabs(shape), shape, bool))
-    rows, columns = np.flatnonzero(inside.any(axis=1)), np.flatnonzero(inside.any(axis=0))
-    if not len(rows):
+    if (box := pixels_within(sky, shape, across, up)) is None:
         centre = _centre(sky, shape)
         raise AflakError(
             f"No pixel lies within these limits. The field is centred on {centre} degrees."
         )
-    box = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
     return data[(*(slice(None) for _ in data.shape[:-2]), *box)]
 
 

@@ -7,7 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import Array, Floats, Indices, Noise, blocks, variance_after
+from aflakpy import Array, Floats, Indices, Noise, blocks
+
+_LARGE_PLANE = 10_000  # pixels
+
+# The means, a function that gives their variance, and their noise.
+Means = tuple[NDArray[Any], Callable[[], Floats] | None, Noise]
 
 
 def pooled(
@@ -19,7 +24,7 @@ def pooled(
     weights: Floats | None = None,
     *,
     as_bins: bool = False,
-) -> tuple[NDArray[Any], Callable[[], Floats] | None, Noise]:
+) -> Means:
     """Put pixel (x[k], y[k]) in pool[k] with weights[k], and average the valid pixels of each.
 
     The pools take the place of the last two axes. Also returns a function that gives the variance,
@@ -41,26 +46,67 @@ def pooled(
     else:
         step = part.noise.pooled(part.shape, matrix)
 
-    def summed(terms: NDArray[Any], by: Any = matrix) -> Floats:
-        columns = terms.reshape(-1, height * width).T.astype(np.float64)
-        return np.reshape((by @ columns).T, (*terms.shape[:-2], count))
+    used = np.flatnonzero(np.bincount(matrix.indices, minlength=height * width))
+    of_used = matrix[:, used]
+    squared = of_used.power(2)
 
-    def means(variance: bool) -> Floats:
-        squared = partial(summed, by=matrix.power(2)) if variance else None
+    def gathered(terms: NDArray[Any]) -> NDArray[Any]:
+        flat = terms.reshape(-1, height * width)
+        return flat if len(used) == height * width else flat.take(used, axis=1)
 
-        def work(block: blocks.Block) -> Floats:
-            values = part.read(block.index)
-            valid = values == values
-            covered = summed(valid)
-            covered[covered <= 1e-9] = np.nan
-            if squared:
-                return variance_after(step, part, block.index, squared) / covered**2
-            return summed(np.where(valid, values, 0)) / covered
+    def summed(terms: NDArray[Any], by: Any) -> Floats:
+        if len(used) > _LARGE_PLANE:  # turning it to have the planes last would cost more
+            return np.array([by @ plane for plane in terms])
+        return np.asarray((by @ terms.T).T)
 
-        result, parts = np.empty((*data.shape[:-2], count)), blocks.planes(part.shape)
-        for block, found in zip(parts, blocks.each_block(work, parts), strict=True):
-            result[block.index[:-2]] = found
+    def work(block: blocks.Block, with_variance: bool) -> tuple[Floats, ...]:
+        reading = part.reading(block.index, with_variance=with_variance)
+        values, valid, *variance = (gathered(each) for each in reading if each is not None)
+        covered = summed(valid[:1] if (valid == valid[0]).all() else valid, of_used)
+        covered[covered <= 1e-9] = np.nan
+        found = [summed(np.where(valid, values, 0), of_used) / covered]
+        found += [summed(np.where(valid, each, 0), squared) / covered**2 for each in variance]
+        return tuple(each.reshape(*reading.values.shape[:-2], count) for each in found)
+
+    def means(with_variance: bool) -> Floats:
+        result = np.empty((1 + with_variance, *data.shape[:-2], count))
+        parts = blocks.planes(part.shape)
+        found = blocks.each_block(partial(work, with_variance=with_variance), parts)
+        for block, each in zip(parts, found, strict=True):
+            result[(slice(None), *block.index[:-2])] = each
         return result
 
-    variance = partial(means, True) if data.has_variance else None
-    return means(False).astype(data.dtype), variance, step.noise
+    first = means(data.has_ready_variance)
+
+    def variance() -> Floats:
+        return np.asarray((first if len(first) > 1 else means(True))[1] * step.inflation())
+
+    return first[0].astype(data.dtype), variance if data.has_variance else None, step.noise
+
+
+def partitioned(image: Array, count: int, pools: Callable[[range], Indices]) -> Means:
+    """Like `pooled`, for an image of any size whose pixels are each in one pool.
+
+    `pools` gives those of some rows, with `count` for a pixel that is in none.
+    """
+
+    def work(block: blocks.Block) -> list[NDArray[Any]]:
+        values, valid, variance = image.reading(block.index)
+        numbers = np.where(valid, pools(range(image.shape[0])[block.index[0]]), count).ravel()
+        terms = [None, values.ravel(), *([] if variance is None else [variance.ravel()])]
+        return [np.bincount(numbers, each, count + 1)[:count] for each in terms]
+
+    def matrix() -> Any:
+        from scipy.sparse import coo_array
+
+        numbers = pools(range(image.shape[0])).ravel()
+        places = np.flatnonzero(numbers < count)
+        entries = np.ones(len(places)), (numbers[places], places)
+        return coo_array(entries, (count, numbers.size)).tocsr()
+
+    parts = blocks.each_block(work, blocks.slabs(image.shape, cost=4))
+    counts, total, *squares = sum(map(np.array, parts), np.zeros(count))
+    counts[counts == 0] = np.nan
+    step = image.noise.partitioned(image.shape, count, matrix)
+    variance = (lambda: squares[0] / counts**2 * step.inflation()) if squares else None
+    return (total / counts).astype(image.dtype), variance, step.noise

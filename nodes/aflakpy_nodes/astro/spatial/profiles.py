@@ -20,6 +20,7 @@ from aflakpy import (
     node,
 )
 from aflakpy_nodes.astro.spatial.pooling import pooled
+from aflakpy_nodes.astro.spatial.rings import Rings
 
 ImageOrCube = Annotated[Array, Axes(2, most=3)]
 
@@ -119,15 +120,10 @@ def radial_profile(
     if not major or not minor:
         raise AflakError(f"The outline {shape} has no size.")
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    dy, dx = np.arange(height)[:, None] - y0, np.arange(width) - x0
-    radius = np.hypot(
-        dx * cos + dy * sin, (dy * cos - dx * sin) * (1 if major == minor else major / minor)
-    )
-    y, x = np.nonzero(radius < (major if rest else math.inf))
-    if not len(y):
+    rings = Rings(x0, y0, cos, sin, major / minor, step, major if rest else math.inf)
+    if (found := rings.means(data)) is None:
         raise AflakError(f"The outline {shape} holds no pixel of the field of {width} x {height}.")
-    ring = (radius[y, x] / step).astype(np.intp)
-    values, variance, noise = pooled(data, int(ring.max()) + 1, ring, y, x)
+    values, variance, noise = found
     scales, unit = _scales(data, np.array([(cos, sin)]))
     scale = float(scales[0])
     if rest and outline.shapes[0].size_unit == "arcsec":  # oblong pixels turn an ellipse's axes

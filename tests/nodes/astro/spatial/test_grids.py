@@ -2,12 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 from reproject import reproject_exact
 
 from aflakpy import AflakError, AflakWarning
 from aflakpy.formats.fits import open_fits
 from aflakpy_nodes import array, astro
 from aflakpy_nodes.astro.spectra.channels import with_axis
+from tests.support import sky_headers
 from tests.support.agreement import assert_agree
 from tests.support.cubes import noisy, radio_cube, write_cube
 from tests.support.files import real
@@ -107,3 +110,28 @@ def test_a_source_of_one_pixel_keeps_its_flux_on_a_turned_grid(tmp_path, size, t
     cards = middle | {"CDELT1": -1e-4 * size, "CDELT2": 1e-4 * size, "CROTA2": turn}
     like = open_fits(write_cube(tmp_path / "b.fits", point, cards))
     assert np.nansum(astro.reproject(cube, like).data) == pytest.approx(1)
+
+
+@given(
+    st.integers(0, 2**32).map(np.random.default_rng),
+    st.sampled_from(["TAN", "SIN", "CAR", "AIT", "ZEA", "SIP", "TPV"]),
+    st.sampled_from([1, 30, 2000]),
+)
+def test_a_crop_by_sky_is_the_box_of_the_pixels_within(tmp_path_factory, rng, kind, zoom):
+    if kind in sky_headers.DISTORTIONS:
+        hdus = sky_headers.distorted_image(rng, kind)
+    else:
+        hdus = sky_headers.image_on_the_sky(rng, "CROTA", kind)
+        for key in "CDELT1", "CDELT2":
+            hdus[0].header[key] *= zoom
+    hdus[0].data = np.arange(48 * 64.0).reshape(48, 64)
+    hdus.writeto(path := tmp_path_factory.getbasetemp() / "crop.fits", overwrite=True)
+    ra, dec = sky_headers.wcs_in(path).all_pix2world(*np.indices((48, 64))[::-1], 0)
+    assume(np.isfinite(ra).any())
+    at = rng.choice(np.flatnonzero(np.isfinite(ra)))
+    wide, high = np.minimum(10 ** rng.uniform(-3.5, -0.7, 2) * zoom, 80)
+    inside = (abs((ra - ra.flat[at] + 180) % 360 - 180) <= wide) & (abs(dec - dec.flat[at]) <= high)
+    limits = (f"{c.flat[at] - d:.12f}, {c.flat[at] + d:.12f}" for c, d in ((ra, wide), (dec, high)))
+    y, x = np.nonzero(inside)
+    found = astro.crop_sky(open_fits(path), *limits)
+    assert_agree(found.data, hdus[0].data[y.min() : y.max() + 1, x.min() : x.max() + 1])

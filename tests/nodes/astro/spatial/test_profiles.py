@@ -3,9 +3,9 @@ import pytest
 
 from aflakpy import Array, Region
 from aflakpy.formats.fits import open_fits
-from aflakpy_nodes import astro
+from aflakpy_nodes import array, astro
 from tests.support.agreement import assert_agree
-from tests.support.cubes import write_cube
+from tests.support.cubes import noisy, write_cube
 
 
 def test_a_cut_and_a_profile_follow_a_known_field(tmp_path):
@@ -28,3 +28,21 @@ def test_a_cut_and_a_profile_follow_a_known_field(tmp_path):
         rtol=1e-7,
         atol=0.2,
     )
+
+
+@pytest.mark.parametrize("smoothing", [0, 1.5])
+@pytest.mark.parametrize("outline", ["all", "circle(-3, 20.5, 17)", "ellipse(30, 12, 6, 14, 25)"])
+def test_an_images_rings_are_those_of_the_same_plane_in_a_cube(outline, smoothing):
+    values = noisy(2, 40, 50)
+    cube = Array.of(values, variance=values / 7)
+    cube = array.smooth(cube, width=smoothing) if smoothing else cube
+    ours, truth = (astro.radial_profile(each, Region.parse(outline)) for each in (cube[1], cube))
+    assert_agree(ours.data, truth.data[1])
+    assert_agree(ours.variance, truth.variance[1])
+
+
+def test_an_ellipse_that_is_longer_across_reaches_its_far_ends():
+    y, x = np.indices((60, 40))
+    radius = np.hypot(x - 20, (y - 30) / 4)
+    found = astro.radial_profile(Array.of(y**2.0), Region.parse("ellipse(20, 30, 6, 24, 0)"))
+    assert_agree(found.data, [np.mean(y[radius.astype(int) == n] ** 2) for n in range(6)])
