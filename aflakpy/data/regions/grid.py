@@ -159,7 +159,7 @@ def physical_cards(image: Array) -> dict[str, float]:
     """Return the cards that keep a map's physical coordinates in a file of its own."""
     if image.sky is None or (rows := Grid.of(image).from_physical) == ((1, 0, 0), (0, 1, 0)):
         return {}
-    cards = {}
+    cards: dict[str, float] = {}
     for n, (x, y, offset) in enumerate(rows, 1):
         cards |= {f"LTM{n}_1": x, f"LTM{n}_2": y, f"LTV{n}": offset + 1 - x - y}
     return cards

@@ -53,7 +53,7 @@ class CompressedImage:
         return values[tuple(slice(None, None, np.sign(picks.step)) for picks in box)]
 
     @cached_property
-    def _table(self) -> tuple[Any, NDArray[Any]]:
+    def _table(self) -> tuple[Any, Any]:
         """The header of the table of tiles, and its rows as they are stored."""
         with astropy_hdus(self._storage, disable_image_compression=True) as opened:
             table = opened[self._hdu.index]
@@ -135,7 +135,7 @@ class CompressedImage:
         header, rows = self._table
         return self._dtype.kind == "f" and ("ZSCALE" in rows.dtype.names or "ZSCALE" in header)
 
-    def _restored(self, coded: NDArray[Any], rows: NDArray[Any], numbers: Indices) -> NDArray[Any]:
+    def _restored(self, coded: NDArray[Any], rows: Any, numbers: Indices) -> NDArray[Any]:
         """Undo the rounding of floats to integers, and mark the blanks."""
         header = self._table[0]
 

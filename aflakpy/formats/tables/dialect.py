@@ -127,13 +127,14 @@ def cut_at_gutters(lines: list[str], comment: str) -> list[str]:
     places = itertools.zip_longest(*sample, fillvalue=" ")
     runs = re.finditer("x+", "".join("x" if "".join(at).strip() else " " for at in places))
     starts = [run.start() for run in runs if sample[0][run.start() : run.end()].strip()]
-    cuts = list(itertools.pairwise([0, *(start - 1 for start in starts[1:]), None]))
+    gutters = [start - 1 for start in starts[1:]]
+    cuts = list(itertools.pairwise([0, *gutters, None]))
     rows = [[line[a:b].strip() for a, b in cuts] for line in sample]
     is_headed = rows[0] == sample[0].split() and not any(map(is_number, rows[0]))
     has_blanks = any("" in row for row in rows[:-1]) or "" in rows[-1][:-1]
     if not (is_headed and has_blanks and any(map(is_number, rows[1] + rows[-1]))):
         return lines
-    if any(line[at : at + 1].strip() for line in filter(is_row, lines) for at, _ in cuts[1:]):
+    if any(line[at : at + 1].strip() for line in filter(is_row, lines) for at in gutters):
         return lines
     return ["\t".join(row[a:b].strip() for a, b in cuts) if is_row(row) else row for row in lines]
 

@@ -12,6 +12,7 @@ from aflakpy import (
     AxesOf,
     Floats,
     Images,
+    Indices,
     Range,
     Region,
     Unit,
@@ -67,14 +68,7 @@ def background(
     height, width = image.shape[-2:]
     rows, columns = (legvander(np.linspace(-1, 1, n), degree) for n in (height, width))
     in_y, in_x = np.nonzero(np.add.outer(np.arange(degree + 1), np.arange(degree + 1)) <= degree)
-    y, x = np.nonzero(sky.weights(image) >= 0.5)
-    if not len(y):
-        raise AflakError(f"The region {str(sky)[:80]} holds no pixel of the image.")
-    if len(y) > _MOST_SAMPLES:  # by the golden ratio, so that the sample forms no stripes
-        picks = np.sort(
-            (np.arange(_MOST_SAMPLES) * 0.6180339887498949 % 1 * len(y)).astype(np.intp)
-        )
-        y, x = y[picks], x[picks]
+    y, x = _sample(sky, image)
     design = rows[y][:, in_y] * columns[x][:, in_x]
     terms, noise = np.zeros((*image.shape[:-2], degree + 1, degree + 1)), np.empty(image.shape[:-2])
 
@@ -92,6 +86,18 @@ def background(
     return Background(
         residual, model, image.derive(noise.astype(image.dtype), axes=image.axes[:-2])
     )
+
+
+def _sample(sky: Region, image: Array) -> tuple[Indices, Indices]:
+    """Return the rows and columns of an even sample of the pixels in a region."""
+    height, width = image.shape[-2:]
+    inside = np.flatnonzero(sky.weights(image) >= 0.5) if sky.shapes else None
+    if not (count := height * width if inside is None else len(inside)):
+        raise AflakError(f"The region {str(sky)[:80]} holds no pixel of the image.")
+    picks = np.arange(min(count, _MOST_SAMPLES))
+    if count > _MOST_SAMPLES:  # by the golden ratio, so that the sample forms no stripes
+        picks = np.sort((picks * 0.6180339887498949 % 1 * count).astype(np.intp))
+    return np.divmod(picks if inside is None else inside[picks], width)
 
 
 def _clipped_fit(design: Floats, values: NDArray[Any], clip: float) -> Floats:

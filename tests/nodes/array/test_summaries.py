@@ -33,7 +33,7 @@ def test_statistics_and_histograms_agree_with_numpy(dtype, count):
 
 
 @given(
-    st.lists(st.floats(-1e30, 1e30, width=32) | st.sampled_from([1.0, 1.0001, -2.5]), min_size=1),
+    st.lists(st.floats(-1e30, 1e30) | st.sampled_from([1.0, 1.0001, -2.5]), min_size=1),
     st.sampled_from(["f4", "f8"]),
     st.sampled_from([0, 2, 1000]),
 )

@@ -1,6 +1,7 @@
 """Finds the pixels between limits on the sky, without converting them all."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,7 +64,7 @@ def _around(
     return range(first[1], last[1]), range(first[0], last[0])
 
 
-def _trimmed(lines: range, length: int, have_any: Callable[[range], NDArray[np.bool_]]) -> range:
+def _trimmed(lines: range, length: int, have_any: Callable[[range], Any]) -> range:
     """Drop the empty rows or columns from each end, trying more of them at every turn."""
     if not length:
         return range(0)

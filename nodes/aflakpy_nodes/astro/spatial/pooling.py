@@ -105,7 +105,8 @@ def partitioned(image: Array, count: int, pools: Callable[[range], Indices]) -> 
         return coo_array(entries, (count, numbers.size)).tocsr()
 
     parts = blocks.each_block(work, blocks.slabs(image.shape, cost=4))
-    counts, total, *squares = sum(map(np.array, parts), np.zeros(count))
+    sums: Any = sum(map(np.array, parts), np.zeros(count))
+    counts, total, *squares = sums
     counts[counts == 0] = np.nan
     step = image.noise.partitioned(image.shape, count, matrix)
     variance = (lambda: squares[0] / counts**2 * step.inflation()) if squares else None

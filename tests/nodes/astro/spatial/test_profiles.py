@@ -37,8 +37,8 @@ def test_an_images_rings_are_those_of_the_same_plane_in_a_cube(outline, smoothin
     cube = Array.of(values, variance=values / 7)
     cube = array.smooth(cube, width=smoothing) if smoothing else cube
     ours, truth = (astro.radial_profile(each, Region.parse(outline)) for each in (cube[1], cube))
-    assert_agree(ours.data, truth.data[1])
-    assert_agree(ours.variance, truth.variance[1])
+    assert_agree(ours.data, truth.data[1], rtol=1e-12)
+    assert_agree(ours.variance, truth.variance[1], rtol=1e-12)
 
 
 def test_an_ellipse_that_is_longer_across_reaches_its_far_ends():
