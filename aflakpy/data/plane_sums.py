@@ -1,15 +1,13 @@
 """Weighted sums along the first axis, with their covariance from the same read.
 
-The planes are cut into fixed runs, whose sums are added in order. So the bits are the same whether
-a run's sums were kept from an earlier band or worked out now.
+The planes are cut into fixed runs, whose sums are added in a fixed order. So the bits are the same
+whether a run's sums were kept from an earlier band or worked out now.
 """
 
-import threading
-import weakref
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,13 +16,14 @@ from numpy.typing import NDArray
 from aflakpy.data.array import Array
 from aflakpy.data.noise.sums import FEW_LAGS, covariance_of_run, covariance_of_spectra
 from aflakpy.data.readings import Reading, zeroed
-from aflakpy.runtime.blocks import Block, Slices, bricks, each_block, serial_blas
-from aflakpy.runtime.budget import quarter
-from aflakpy.runtime.context import current
+from aflakpy.runtime.blocks import Slices, each_block, runs_and_strips, serial_blas
+from aflakpy.runtime.errors import AflakError
+from aflakpy.runtime.kept import Kept
 from aflakpy.runtime.once import Once
 from aflakpy.types.aliases import Floats
 
-_KEPT_PLANES = 16  # fewer take more memory and more adding; more leave longer ends to read
+_SHORTEST_KEPT = 8  # planes; fewer take more memory, and more leave longer ends to read
+_BRANCHES = 4  # kept runs that make up the next longer one
 _FEW_PATCHY = 1 / 8
 
 
@@ -38,9 +37,14 @@ class PlaneSums(NamedTuple):
 
 
 class _Sums(NamedTuple):
+    """Those of a run of planes in one strip, with the pixels along the last axis."""
+
     totals: Floats
     counts: NDArray[Any]
-    pairs: Floats  # the covariance's upper triangle, or nothing
+    pairs: Floats  # the covariance's upper triangle, or no rows
+
+
+_KEPT = Kept[list[_Sums]]()
 
 
 def plane_sums(array: Array, weights: Floats) -> PlaneSums:
@@ -49,7 +53,7 @@ def plane_sums(array: Array, weights: Floats) -> PlaneSums:
     A variance that is at hand, as a file's is, is summed in the same read. Any other waits until
     the covariance is asked for.
     """
-    return _plane_sums(array, weights, bricks(array.shape))
+    return _with_covariance(array, weights, _Summing.in_order)
 
 
 def band_sums(band: Array, cube: Array, start: int) -> PlaneSums:
@@ -57,8 +61,8 @@ def band_sums(band: Array, cube: Array, start: int) -> PlaneSums:
 
     The sums of whole runs are kept, so another band of this cube costs little more than its ends.
     """
-    parts = bricks(band.shape, _KEPT_PLANES, start)
-    return _plane_sums(band, np.ones((1, band.shape[0])), parts, _Place(cube.source, start))
+    weights = np.ones((1, band.shape[0]))
+    return _with_covariance(band, weights, lambda job: _KeptRuns(job, cube, start).sums())
 
 
 def weighted_sums(
@@ -68,9 +72,7 @@ def weighted_sums(
 
     Also returns where anything was valid.
     """
-    parts = bricks(shape)
-    work = partial(_sums_of_block, lambda index: Reading.of(read(index)), weights, None)
-    sums = _added(parts, each_block(work, parts), shape, len(weights), 0)
+    sums = _Summing(lambda index: Reading.of(read(index)), shape, weights, None).in_order()
     return sums.totals, np.asarray(sums.counts > 0)
 
 
@@ -79,43 +81,29 @@ def covariance_of_sums(array: Array, weights: Floats) -> Floats:
 
     Blanks are left out. A valid pixel of unknown variance makes the result unknown.
     """
-    bands = _bands_of(array)
-    if bands is None:
-        pairs = covariance_of_spectra(array, weights)
-    else:
-        pairs = _in_one_read(array, weights, bands, bricks(array.shape), None).pairs
-    return np.array(_square(pairs, len(weights)))
+    return np.array(_covariance(array, weights, _Summing.in_order))
 
 
-class _Place(NamedTuple):
-    """Where a band lies in its cube."""
-
-    source: object
-    start: int
-
-    def key_of(self, block: Block, bands: Floats | None) -> Hashable:
-        """Return all that a block's sums depend on, the correlation of its planes included."""
-        run = _with_halo(block.index[0], bands)
-        edges = (self.start + n for n in (run.start, block.index[0].start, run.stop))
-        strip = ((part.start, part.stop) for part in block.index[1:])
-        return *edges, *strip, None if bands is None else bands[:, run].tobytes()
-
-
-def _plane_sums(
-    array: Array, weights: Floats, parts: list[Block], place: _Place | None = None
+def _with_covariance(
+    array: Array, weights: Floats, add: Callable[["_Summing"], _Sums]
 ) -> PlaneSums:
     bands = _bands_of(array) if array.has_ready_variance and array.ndim > 1 else None
-    totals, counts, pairs = _in_one_read(array, weights, bands, parts, place)
-    if bands is not None:
-        square = _square(pairs, len(weights))
-        return PlaneSums(totals, counts, lambda: square)
+    read = partial(array.reading, with_variance=bands is not None)
+    totals, counts, pairs = add(_Summing(read, array.shape, weights, bands))
+    if bands is None:
+        return PlaneSums(totals, counts, Once(partial(_covariance, array, weights, add)))
+    square = _square(pairs, len(weights))
+    return PlaneSums(totals, counts, lambda: square)
 
-    def later() -> list[list[Floats]]:
-        if (bands := _bands_of(array)) is None:
-            return _square(covariance_of_spectra(array, weights), len(weights))
-        return _square(_in_one_read(array, weights, bands, parts, place).pairs, len(weights))
 
-    return PlaneSums(totals, counts, Once(later))
+def _covariance(
+    array: Array, weights: Floats, add: Callable[["_Summing"], _Sums]
+) -> list[list[Floats]]:
+    if not array.has_variance:
+        raise AflakError("This array has no uncertainty.")
+    if (bands := _bands_of(array)) is None:
+        return _square(covariance_of_spectra(array, weights), len(weights))
+    return _square(add(_Summing(array.reading, array.shape, weights, bands)).pairs, len(weights))
 
 
 def _bands_of(array: Array) -> Floats | None:
@@ -132,51 +120,131 @@ def _square(pairs: Floats, count: int) -> list[list[Floats]]:
     ]
 
 
-def _in_one_read(
-    array: Array, weights: Floats, bands: Floats | None, parts: list[Block], place: _Place | None
-) -> _Sums:
-    """With `bands`, the variance is summed too."""
-    read = partial(array.reading, with_variance=bands is not None)
-    work, rows = partial(_sums_of_block, read, weights, bands), len(weights)
-    found = _or_kept(work, parts, place, bands) if place else each_block(work, parts)
-    # BLAS may round otherwise with threads, which it would have if one block alone were not kept.
-    with serial_blas() if len(parts) > 1 else nullcontext():
-        pairs = 0 if bands is None else rows * (rows + 1) // 2
-        return _added(parts, found, array.shape, rows, pairs)
+class _Summing(NamedTuple):
+    """One pass over an array. With `bands`, the planes' correlation, it sums the variance too."""
+
+    read: Callable[[Slices], Reading]
+    shape: tuple[int, ...]
+    weights: Floats
+    bands: Floats | None
+
+    def in_order(self) -> _Sums:
+        depth, strips = runs_and_strips(self.shape)
+        planes = range(self.shape[0])
+        runs = [planes[start : start + depth] for start in planes[::depth]]
+        return self.joined(_added(self.each_run(runs, strips)))
+
+    def each_run(self, runs: Sequence[range], strips: list[Slices]) -> Iterator[Iterator[_Sums]]:
+        """Yield each run's sums strip by strip. All of one must be taken before the next."""
+        found = each_block(self._of_block, [(run, strip) for run in runs for strip in strips])
+        for _ in runs:
+            yield islice(found, len(strips))
+        next(found, None)  # which lets its threads go
+
+    def with_halo(self, run: range) -> slice:
+        """A pair of correlated planes counts in the run of the later, so a run looks back."""
+        reach = 0 if self.bands is None else len(self.bands) - 1
+        return slice(max(0, run.start - reach), run.stop)
+
+    def joined(self, strips: list[_Sums]) -> _Sums:
+        """Put the strips together as whole planes."""
+        plane, rows = self.shape[1:], len(self.weights)
+        if not strips:  # there are no pixels
+            pairs = np.zeros((rows * (rows + 1) // 2, *plane))
+            return _Sums(np.zeros((rows, *plane)), np.zeros(plane, np.uint32), pairs)
+        whole = (np.concatenate(parts, axis=-1) for parts in zip(*strips, strict=True))
+        return _Sums(*(each.reshape((*each.shape[:-1], *plane)) for each in whole))
+
+    def _of_block(self, block: tuple[range, Slices]) -> _Sums:
+        own, strip = block
+        run = self.with_halo(own)
+        halo = own.start - run.start
+        values, valid, variance = self.read((run, *strip)).reshaped(halo + len(own), -1)
+        # A product for each row is faster than one for all, when there are so few.
+        rows, columns = self.weights[:, np.newaxis, own.start : own.stop], _Columns(valid[halo:])
+        totals = columns.summed(lambda numbers: (rows @ numbers)[:, 0], values[halo:])
+        counts = columns.counts.astype(np.uint32)
+        if self.bands is None or variance is None:
+            return _Sums(totals, counts, totals[:0])
+        add = partial(covariance_of_run, self.weights[:, run], self.bands[:, run], halo)
+        return _Sums(totals, counts, (_Columns(valid) if halo else columns).summed(add, variance))
 
 
-def _added(
-    parts: list[Block], found: Iterator[_Sums], shape: tuple[int, ...], rows: int, pairs: int
-) -> _Sums:
-    plane = shape[1:]
-    whole = _Sums(np.zeros((rows, *plane)), np.zeros(plane, np.uint32), np.zeros((pairs, *plane)))
-    for block, sums in zip(parts, found, strict=True):
-        strip: Any = (..., *block.index[1:])
-        for total, part in zip(whole, sums, strict=True):
-            there = total[strip]
-            there += part.reshape(there.shape)
+def _added(runs: Iterable[Iterable[_Sums]]) -> list[_Sums]:
+    """Add up the runs in order, leaving them as they are."""
+    whole: list[_Sums] = []
+    for number, run in enumerate(runs):
+        if not number:
+            whole = list(run)
+            continue
+        for place, sums in enumerate(run):
+            # The first addition makes new arrays, and the others reuse them.
+            pairs = zip(whole[place], sums, strict=True)
+            whole[place] = _Sums(*(np.add(a, b, out=a if number > 1 else None) for a, b in pairs))
     return whole
 
 
-def _with_halo(run: slice, bands: Floats | None) -> slice:
-    """A pair of correlated planes counts in the run of the later, so a run looks back."""
-    return run if bands is None else slice(max(0, run.start - len(bands) + 1), run.stop)
+class _KeptRuns:
+    """Sums a band from the longest of its cube's fixed runs that fit in it, and from its ends.
 
+    A long run is the sum of a few shorter ones, and only the shortest are read.
+    """
 
-def _sums_of_block(
-    read: Callable[[Slices], Reading], weights: Floats, bands: Floats | None, block: Block
-) -> _Sums:
-    run = _with_halo(block.index[0], bands)
-    halo = block.index[0].start - run.start
-    values, valid, variance = read((run, *block.index[1:])).reshaped(run.stop - run.start, -1)
-    # A product for each row is faster than one for all, when there are so few.
-    rows, columns = weights[:, np.newaxis, block.index[0]], _Columns(valid[halo:])
-    totals = columns.summed(lambda numbers: (rows @ numbers)[:, 0], values[halo:])
-    if bands is None or variance is None:
-        return _Sums(totals, columns.counts, np.empty(0))
-    of_run = partial(covariance_of_run, weights=weights[:, run], bands=bands[:, run], halo=halo)
-    pairs = (_Columns(valid) if halo else columns).summed(of_run, variance)
-    return _Sums(totals, columns.counts, pairs)
+    def __init__(self, job: _Summing, cube: Array, start: int) -> None:
+        self._job, self._owner, self._start = job, cube.source, start
+        self._depth, self._strips = runs_and_strips(cube.shape, _SHORTEST_KEPT)
+        self._known: dict[range, list[_Sums]] = {}
+
+    def sums(self) -> _Sums:
+        job, pieces = self._job, list(self._pieces())
+        read = job.each_run([run for each in pieces for run in self._unknown(each)], self._strips)
+        # BLAS may round otherwise with threads, which it would have if one block alone were read.
+        with serial_blas() if job.shape[0] >= self._depth else nullcontext():
+            whole = _added(self._of_run(piece, read) for piece in pieces)
+            next(read, None)
+        return job.joined(whole)
+
+    def _pieces(self) -> Iterator[range]:
+        first, count, depth = 0, self._job.shape[0], self._depth
+        while first < count:
+            at, left = self._start + first, count - first
+            length = count if count < depth else min(left, depth - at % depth)
+            while length >= depth and not at % (longer := length * _BRANCHES) and longer <= left:
+                length = longer
+            yield range(first, first + length)
+            first += length
+
+    def _parts(self, run: range) -> list[range]:
+        step = len(run) // _BRANCHES
+        return [run[n : n + step] for n in range(0, len(run), step)]
+
+    def _unknown(self, run: range) -> list[range]:
+        """Return the runs that must be read, and hold on to those that need not."""
+        if len(run) >= self._depth and (known := _KEPT.find(self._owner, self._key(run))):
+            self._known[run] = known
+            return []
+        if len(run) <= self._depth:
+            return [run]
+        return [each for part in self._parts(run) for each in self._unknown(part)]
+
+    def _of_run(self, run: range, read: Iterator[Iterator[_Sums]]) -> list[_Sums]:
+        if run in self._known:
+            return self._known[run]
+        if len(run) <= self._depth:
+            sums = list(next(read))
+        else:
+            sums = _added(self._of_run(part, read) for part in self._parts(run))
+        size = sum(array.nbytes for strip in sums for array in strip)
+        # If there is no room for all of a band's runs of this length, longer ones serve it better.
+        if len(run) >= self._depth and 2 * size * (self._job.shape[0] // len(run)) <= _KEPT.limit:
+            _KEPT.keep(self._owner, self._key(run), sums, size)
+        return sums
+
+    def _key(self, run: range) -> Hashable:
+        """Return all that a run's sums depend on, the correlation of its planes included."""
+        read, bands = self._job.with_halo(run), self._job.bands
+        edges = (self._start + plane for plane in (read.start, run.start, run.stop))
+        return *edges, self._depth, None if bands is None else bands[:, read].tobytes()
 
 
 class _Columns:
@@ -209,63 +277,3 @@ def _in_rows(numbers: Floats) -> Floats:
     """BLAS adds in another order if the columns are what lies together in memory."""
     is_fit = numbers.dtype == np.float64 and numbers.strides[0] > numbers.strides[1] == 8
     return numbers if is_fit else np.ascontiguousarray(numbers, np.float64)
-
-
-def _or_kept(
-    work: Callable[[Block], _Sums], parts: list[Block], place: _Place, bands: Floats | None
-) -> Iterator[_Sums]:
-    """Yield every block's sums in order, working out only those that are not kept."""
-    keys = [place.key_of(block, bands) for block in parts]
-    kept = [_KEPT.find(place.source, key) for key in keys]
-    missing = [block for block, sums in zip(parts, kept, strict=True) if sums is None]
-    computed = each_block(work, missing)
-    limit = quarter(current().budget) // 4
-    room = limit - sum(_size(sums) for sums in kept if sums)  # a band never evicts its own runs
-    ends = parts[0].index[0], parts[-1].index[0]
-    for block, key, sums in zip(parts, keys, kept, strict=True):
-        if sums is None:
-            sums = next(computed)
-            if block.index[0] not in ends and (room := room - _size(sums)) >= 0:
-                _KEPT.keep(place.source, key, sums, limit)
-        yield sums
-    next(computed, None)  # which lets its threads go
-
-
-def _size(sums: _Sums) -> int:
-    return sum(part.nbytes for part in sums)
-
-
-class _KeptSums:
-    """Forgets the sums that were used longest ago, and those of a cube that is gone.
-
-    Any thread may call it.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._cubes: weakref.WeakKeyDictionary[Any, OrderedDict[Hashable, _Sums]]
-        self._cubes = weakref.WeakKeyDictionary()
-        self._sizes: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
-
-    def find(self, source: object, key: Hashable) -> _Sums | None:
-        with self._lock:
-            if key not in (runs := self._cubes.get(source, OrderedDict())):
-                return None
-            runs.move_to_end(key)
-            return runs[key]
-
-    def keep(self, source: object, key: Hashable, sums: _Sums, limit: int) -> None:
-        with self._lock:
-            runs = self._cubes[source] = self._cubes.pop(source, OrderedDict())  # now the newest
-            if key not in runs:
-                runs[key] = sums
-                self._sizes[source] = self._sizes.get(source, 0) + _size(sums)
-            excess = sum(self._sizes.values()) - limit
-            for cube, held in self._cubes.items():
-                while excess > 0 and held:
-                    freed = _size(held.popitem(last=False)[1])
-                    self._sizes[cube] -= freed
-                    excess -= freed
-
-
-_KEPT = _KeptSums()

@@ -12,7 +12,7 @@ from aflakpy.runtime.raw_arrays import Box
 from aflakpy.types.aliases import Floats
 
 _MOST_SHARED = 16
-_LONG_ROW = 4096
+_LONG_ROW = 1 << 14
 
 
 class Reading(NamedTuple):
@@ -58,7 +58,7 @@ def zeroed(numbers: NDArray[Any], valid: NDArray[np.bool_]) -> NDArray[Any]:
 
 
 def counts_in_rows(chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """Count along the second of two axes. NumPy is five times faster with no axis to follow."""
+    """Count along the second of two axes. Both ways are much faster than a plain sum."""
     if chosen.shape[1] < _LONG_ROW:
         return np.asarray(chosen.view(np.uint8).sum(axis=1, dtype=np.uint16), np.intp)
     return np.array([np.count_nonzero(row) for row in chosen], np.intp)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.data.array import Array
+from aflakpy.data.astro.spectral import as_slice
 from aflakpy.data.noise.correlation import Correlation
 from aflakpy.data.noise.sums import correlated_total, is_quick, variance_of_sum
 from aflakpy.data.plane_sums import band_sums, plane_sums
@@ -32,13 +33,9 @@ def collapse(
     `weights` says how much each pixel of a plane counts, in a sum over whole planes. With `planes`,
     only those are taken, and a later sum along the first axis reuses what it shares with this one.
     """
-    part = array if planes is None else array[planes.start : planes.stop : planes.step]
+    part = array if planes is None else array[as_slice(planes)]
     if axes == (0,) and weights is None:
-        if planes and planes.step == 1:
-            totals, count, covariance = band_sums(part, array, planes.start)
-        else:
-            totals, count, covariance = plane_sums(part, np.ones((1, part.shape[0])))
-        total, of_total = totals[0], lambda: covariance()[0][0]
+        total, count, of_total = _sums_of_planes(part, array, planes)
     else:
         total, count, of_total = _sums_by_slab(part, axes, weights)
     with np.errstate(invalid="ignore"):
@@ -78,6 +75,14 @@ def _row_medians(rows: NDArray[Any]) -> NDArray[Any]:
         return upper if most % 2 else upper / 2 + rows[:, : most // 2].max(axis=1) / 2
     rows.sort(axis=1)
     return np.asarray(rows[each, (counts - 1) // 2] / 2 + rows[each, counts // 2] / 2)
+
+
+def _sums_of_planes(part: Array, array: Array, planes: range | None) -> _Totals:
+    if planes and planes.step == 1:
+        totals, count, covariance = band_sums(part, array, planes.start)
+    else:
+        totals, count, covariance = plane_sums(part, np.ones((1, part.shape[0])))
+    return totals[0], count, lambda: covariance()[0][0]
 
 
 def _sums_by_slab(array: Array, axes: tuple[int, ...], weights: Floats | None) -> _Totals:
@@ -127,7 +132,7 @@ def _valid_sum(
     if weights is not None:
         flat = weights.ravel()
         return values.reshape(-1, len(flat)) @ flat, valid.reshape(-1, len(flat)) @ flat
-    totals = values.sum(axes, dtype=np.float64)
-    if totals.ndim == 1:
+    if axes == tuple(range(1, values.ndim)):
+        totals = np.einsum("kp->k", values.reshape(len(values), -1), dtype=np.float64)
         return totals, counts_in_rows(valid.reshape(len(valid), -1))
-    return totals, valid.sum(axes, dtype=np.uint32)
+    return values.sum(axes, dtype=np.float64), valid.sum(axes, dtype=np.uint32)

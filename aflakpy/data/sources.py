@@ -101,9 +101,9 @@ class HeldSource(JointSource):
             return Reading.of(self.read(box))
         whole = self._variance() if callable(self._variance) else self._variance
         if not isinstance(whole, ScratchArray):
-            whole = np.broadcast_to(np.asarray(whole), self.shape)
-        variance = np.asarray(whole[box_index(box)])
-        return Reading.of(self.read(box), np.asarray(variance, float_type(variance.dtype)))
+            whole = np.asarray(whole)
+            whole = whole if whole.shape == self.shape else np.broadcast_to(whole, self.shape)
+        return Reading.of(self.read(box), np.asarray(_read_only(whole[box_index(box)])))
 
 
 class ComputedSource(JointSource):

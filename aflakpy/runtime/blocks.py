@@ -24,6 +24,7 @@ from aflakpy.runtime.context import current, progress
 from aflakpy.runtime.scratch import PixelStore, allocate
 
 T = TypeVar("T")
+B = TypeVar("B")
 Slices = tuple[slice, ...]
 
 # A slab and its temporaries stay in the processor's cache. A tile is read as one short run for
@@ -61,18 +62,23 @@ def tiles(shape: tuple[int, ...], halo: int = 0, *, cost: int = 1) -> list[Block
     return _grid(shape, _box(shape, shape[0], TILE_PIXELS // cost), halo)
 
 
-def bricks(shape: tuple[int, ...], planes: int = _BRICK_PLANES, start: int = 0) -> list[Block]:
-    """Like `slabs`, but large planes are cut, so that a block has this many `planes` to sum.
+def bricks(shape: tuple[int, ...]) -> list[Block]:
+    """Like `slabs`, but large planes are cut, so that a block is deep enough to sum."""
+    depth = max(_BRICK_PLANES, SLAB_PIXELS // max(1, math.prod(shape[1:])))
+    return _grid(shape, _box(shape, depth, SLAB_PIXELS), 0)
 
-    If the array is the part of a cube from the plane `start` on, the cuts are the cube's own.
-    """
-    depth = max(planes, SLAB_PIXELS // max(1, math.prod(shape[1:])))
-    lead = start % depth if shape[0] > depth else 0
-    return _grid(shape, _box(shape, depth, SLAB_PIXELS), 0, lead)
+
+def runs_and_strips(
+    shape: tuple[int, ...], least_planes: int = _BRICK_PLANES
+) -> tuple[int, list[Slices]]:
+    """Return the depth of a brick, and the strips into which bricks cut each plane, in C order."""
+    depth = max(least_planes, SLAB_PIXELS // max(1, math.prod(shape[1:])))
+    size = _box(shape, depth, SLAB_PIXELS)[1:]
+    return depth, [block.index for block in _grid(shape[1:], size, 0)]
 
 
 def each_block(
-    work: Callable[[Block], T], blocks: Sequence[Block], *, in_turn: bool = False
+    work: Callable[[B], T], blocks: Sequence[B], *, in_turn: bool = False
 ) -> Iterator[T]:
     """Yield `work(block)` for every block, in order, computing only a few ahead."""
     threads = 1 if in_turn or _in_block_thread.get() else min(current().threads, len(blocks))
@@ -143,15 +149,15 @@ serial_blas = _SerialBlas().held
 _in_block_thread = ContextVar("aflakpy_in_block_thread", default=False)
 
 
-def _in_threads(work: Callable[[Block], T], blocks: Sequence[Block], threads: int) -> Iterator[T]:
+def _in_threads(work: Callable[[B], T], blocks: Sequence[B], threads: int) -> Iterator[T]:
     """The calling thread works too. If it only waited, waking it would stall the others."""
 
-    def run(block: Block) -> T:
+    def run(block: B) -> T:
         _in_block_thread.set(True)
         return work(block)
 
     with ThreadPoolExecutor(threads - 1, thread_name_prefix="aflakpy-block") as pool:
-        ahead: deque[tuple[Block, Future[T]]] = deque()
+        ahead: deque[tuple[B, Future[T]]] = deque()
         waiting = iter(blocks)
         try:
             for _ in blocks:
@@ -179,17 +185,14 @@ def _box(shape: tuple[int, ...], depth: int, pixels: int) -> tuple[int, ...]:
     return depth, *reversed(sides)
 
 
-def _grid(shape: tuple[int, ...], size: tuple[int, ...], halo: int, lead: int = 0) -> list[Block]:
-    """The first cut of the first axis is shorter by `lead`."""
-
-    def cuts(length: int, step: int, lead: int) -> Iterator[tuple[slice, slice, slice]]:
-        for edge in range(-lead, length, max(1, step)):
-            start, stop = max(0, edge), min(edge + step, length)
+def _grid(shape: tuple[int, ...], size: tuple[int, ...], halo: int) -> list[Block]:
+    def cuts(length: int, step: int) -> Iterator[tuple[slice, slice, slice]]:
+        for start in range(0, length, max(1, step)):
+            stop = min(start + step, length)
             low, high = max(0, start - halo), min(length, stop + halo)
             yield slice(start, stop), slice(low, high), slice(start - low, stop - low)
 
-    sides = enumerate(zip(shape, size, strict=True))
-    per_axis = [cuts(length, step, 0 if axis else lead) for axis, (length, step) in sides]
+    per_axis = [cuts(length, step) for length, step in zip(shape, size, strict=True)]
     if not shape:
         return [Block((), (), ())]
     return [Block(*zip(*parts, strict=True)) for parts in itertools.product(*per_axis)]

@@ -2,9 +2,11 @@
 
 import itertools
 import math
+import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ Box = tuple[range, ...]
 Opener = Callable[[], AbstractContextManager[Any]]  # gives an unbuffered stream
 
 _SEEK_BYTES = 16_384  # about what can be read in the time that one more read costs
+_CACHED_BYTES = 256 << 10
 _LARGEST_REUSED = 4 << 20
 _per_thread = threading.local()
 # Threads that all make short reads spend longer passing the interpreter between them than reading.
@@ -44,6 +47,8 @@ class RawArray:
 
     def write(self, box: Box, values: NDArray[Any]) -> None:
         """Write a box of the array, which has no steps."""
+        if not all(box):
+            return
         cut = [axis for axis, picks in enumerate(box) if len(picks) < self._shape[axis]]
         split = max(cut, default=0)
         runs = np.ascontiguousarray(values, self._dtype).view(np.uint8)
@@ -56,36 +61,39 @@ class RawArray:
 
     def _read_runs(self, box: Box) -> NDArray[Any]:
         """Read one run of bytes for each index of the outer axes, spanning the inner ones."""
-        size, strides = self._dtype.itemsize, self._strides
-        lengths = [len(picks) for picks in box]
-        reaches = [
-            (picks[-1] - picks[0]) * stride for picks, stride in zip(box, strides, strict=True)
-        ]
-        split = min(
-            range(len(box) + 1),
-            key=lambda k: math.prod(lengths[:k]) * (_SEEK_BYTES + size * (1 + sum(reaches[k:]))),
-        )
-        span = 1 + sum(reaches[split:])
-        length = span * size
-        wasted = math.prod(lengths[:split]) * (span - math.prod(lengths[split:])) * size
-        if wasted > _LARGEST_REUSED:
+        size, lengths = self._dtype.itemsize, [len(picks) for picks in box]
+        split, span = self._cheapest_runs(box)
+        wanted, length = math.prod(lengths[split:]), span * size
+        if (span - wanted) * size > _LARGEST_REUSED:
             return self._read_halves(box)
-        runs = _buffer(math.prod(lengths[:split]) * length).reshape(-1, length)
-        turn = _SHORT_READS if length < _SEEK_BYTES * 4 else nullcontext()
-        with turn, self._opened() as raw:
-            for run, start in zip(runs, self._starts(box, split), strict=True):
-                raw.seek(start)
-                filled = raw.readinto(run) or 0
-                while filled < length:  # the system reads 2 GiB at most
-                    if not (more := raw.readinto(run[filled:])):
-                        raise EOFError
-                    filled += more
-        values = runs.view(self._dtype)
-        if span == math.prod(lengths[split:]):
-            return values.reshape(lengths)
-        steps = [p.step * stride * size for p, stride in zip(box, strides, strict=True)][split:]
-        picked = as_strided(values, (len(runs), *lengths[split:]), (length, *steps))
-        return picked.copy().reshape(lengths)
+        starts = self._starts(box, split)
+        with _SHORT_READS if length < _SEEK_BYTES * 4 else nullcontext(), self._opened() as raw:
+            if span == wanted:
+                runs = _buffer(len(starts) * length).reshape(-1, length)
+                _fill(runs, raw, starts)
+                return runs.view(self._dtype).reshape(lengths)
+            # Runs with gaps are read a few at a time, so that they stay in the processor's cache.
+            few = min(len(starts), max(1, _CACHED_BYTES // length))
+            runs = _buffer(few * length).reshape(-1, length)
+            steps = [picks.step * n * size for picks, n in zip(box, self._strides, strict=True)]
+            shape = few, *lengths[split:]
+            picked = as_strided(runs.view(self._dtype), shape, (length, *steps[split:]))
+            values = np.empty((len(starts), *shape[1:]), self._dtype)
+            for first in range(0, len(starts), few):
+                some = starts[first : first + few]
+                _fill(runs[: len(some)], raw, some)
+                values[first : first + few] = picked[: len(some)]
+        return values.reshape(lengths)
+
+    def _cheapest_runs(self, box: Box) -> tuple[int, int]:
+        """Return how many axes are outer ones, and the pixels that a run then spans."""
+        count, span = math.prod(map(len, box)), 1
+        options = [(count * (_SEEK_BYTES + self._dtype.itemsize), len(box), span)]
+        for axis in reversed(range(len(box))):
+            count //= len(box[axis])
+            span += (box[axis][-1] - box[axis][0]) * self._strides[axis]
+            options.append((count * (_SEEK_BYTES + self._dtype.itemsize * span), axis, span))
+        return min(options)[1:]
 
     def _read_halves(self, box: Box) -> NDArray[Any]:
         """A thin cut spans most of a cube, which must not all be in memory at once."""
@@ -96,13 +104,28 @@ class RawArray:
             values[(slice(None),) * axis + (half,)] = self._read_runs(part)
         return values
 
-    def _starts(self, box: Box, split: int) -> Iterator[int]:
-        choices = [picks if axis < split else picks[:1] for axis, picks in enumerate(box)]
-        scaled = [
-            [i * stride * self._dtype.itemsize for i in picks]
-            for picks, stride in zip(choices, self._strides, strict=True)
-        ]
-        return map(sum, itertools.product([self._offset], *scaled))
+    def _starts(self, box: Box, split: int) -> list[int]:
+        size = self._dtype.itemsize
+        starts = [self._offset + size * sum(map(mul, (picks[0] for picks in box), self._strides))]
+        for picks, stride in zip(box[:split], self._strides, strict=False):
+            step = picks.step * stride * size
+            spans = (range(start, start + len(picks) * step, step) for start in starts)
+            starts = list(itertools.chain.from_iterable(spans))
+        return starts
+
+
+def _fill(runs: NDArray[np.uint8], raw: Any, starts: list[int]) -> None:
+    """Read each row of `runs` from its place in the file."""
+    if hasattr(os, "preadv") and runs.shape[1] <= _LARGEST_REUSED:  # one system call for each
+        places: Any = itertools.repeat(raw.fileno()), zip(runs), starts
+        if sum(map(os.preadv, *places)) == runs.size:
+            return
+    for run, start in zip(runs, starts, strict=True):
+        raw.seek(start)
+        while len(run):  # the system reads 2 GiB at most
+            if not (filled := raw.readinto(run)):
+                raise EOFError
+            run = run[filled:]
 
 
 def _buffer(size: int) -> NDArray[np.uint8]:

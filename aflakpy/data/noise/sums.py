@@ -20,7 +20,7 @@ _SMALL_KERNEL = 169  # lags, up to which a product for each is faster than a tra
 _ALIKE = 0.9  # of the pixels that any plane has, for a plane to share their inflation
 
 
-def covariance_of_run(variances: Floats, weights: Floats, bands: Floats, halo: int) -> Floats:
+def covariance_of_run(weights: Floats, bands: Floats, halo: int, variances: Floats) -> Floats:
     """Return what a run of planes adds to the covariance of weighted sums, for each pair of rows.
 
     `variances` is `[plane, pixel]`, and `bands` the correlation at each lag. The first `halo`
@@ -129,7 +129,7 @@ def _total_of_plane(variances: Floats, correlation: Correlation) -> float:
     """Like `correlated_total` for one image. `correlation` is that of a cube of them."""
     if not (is_quick(correlation) and [f.axes for f in correlation.factors] == [(1, 2)]):
         return float(correlated_total(variances[None], correlation, (1, 2))[0])
-    kernel = middle(correlation.factors[0].values, [n - 1 for n in variances.shape])
+    kernel = middle(correlation.factors[0].kernel, [n - 1 for n in variances.shape])
     reach, width = kernel.shape[1] // 2, variances.shape[1]
     # With zeros after each row, every lag is one shift of the flattened image.
     padded = np.zeros((len(variances), width + reach))

@@ -149,6 +149,8 @@ class FitsSource(JointSource):
         if errors == Errors("variance"):
             return Reading(values, valid, stated)
         with np.errstate(all="ignore"):  # of pixels that are not valid
+            if errors == Errors("inverse variance"):  # twice as fast as np.reciprocal
+                return Reading(values, valid, np.divide(1, stated, dtype=np.float64))
             return Reading(values, valid, errors.variance(stated, values))
 
     def doubtful_share(self) -> float:

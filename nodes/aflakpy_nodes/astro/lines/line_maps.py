@@ -24,7 +24,6 @@ from aflakpy import (
     node,
     pixelwise,
     plane_sums,
-    weighted_sums,
 )
 from aflakpy_nodes.astro.lines.masks import signal_in
 from aflakpy_nodes.astro.spectra.channels import (
@@ -206,35 +205,17 @@ def peak(data: Spectra, band: Band = ALL_CHANNELS, *, lowest: bool = False) -> P
         Its number in the data.
     """
     part, sign = within(data, band), -1 if lowest else 1
-    axis, parts = axis_of(part), blocks.bricks(part.shape)
+    axis, is_ready = axis_of(part), part.has_ready_variance
+    best, channel, spread = _highest(part, sign, with_variance=is_ready)
+    blank = np.where(np.isinf(best), np.nan, 0)
 
-    def work(block: blocks.Block) -> tuple[NDArray[Any], NDArray[Any]]:
-        values = np.fmax(sign * part.read(block.index), -np.inf)
-        return values.max(axis=0), values.argmax(axis=0) + block.index[0].start
+    def variance() -> Any:
+        return spread if is_ready else _highest(part, sign, with_variance=True)[2]
 
-    best, channel = np.full((1, *part.shape[1:]), -np.inf), np.zeros((1, *part.shape[1:]), np.intp)
-    for block, (high, where) in zip(parts, blocks.each_block(work, parts), strict=True):
-        index = (slice(None), *block.index[1:])
-        channel[index] = np.where(high > best[index], where, channel[index])
-        best[index] = np.maximum(high, best[index])
-    blank = np.where(np.isinf(best[0]), np.nan, 0)
-
-    def variance() -> Floats:
-        def at_peak(index: blocks.Slices) -> Floats:
-            numbers = np.arange(part.shape[0])[index[0]].reshape(-1, *(1,) * (part.ndim - 1))
-            return np.where(
-                numbers == channel[(slice(None), *index[1:])], part.read_variance(index), np.nan
-            )
-
-        [found], is_known = weighted_sums(at_peak, part.shape, np.ones((1, part.shape[0])))
-        return np.where(is_known, found, np.nan)
-
-    number = band.channels(axis_of(data)).start + channel[0] + blank
-    position = _map(
-        part, axis.centres[channel[0]] + blank, None, axis.unit, axis.name, precise=True
-    )
+    number = band.channels(axis_of(data)).start + channel + blank
+    position = _map(part, axis.centres[channel] + blank, None, axis.unit, axis.name, precise=True)
     return Peak(
-        _map(part, sign * best[0] + blank, variance, part.unit, "Peak"),
+        _map(part, sign * best + blank, variance, part.unit, "Peak"),
         position,
         _map(part, number, None, dimensionless_unscaled, "Channel"),
     )
@@ -276,6 +257,26 @@ def window(
         lambda index: inside(data.read(index), *(read(index) for read in readers)),
         data.read_variance if data.has_variance else None,
     )
+
+
+def _highest(data: Array, sign: int, *, with_variance: bool) -> tuple[NDArray[Any], ...]:
+    """Return the largest of each spectrum times `sign`, its channel and its variance."""
+
+    def work(block: blocks.Block) -> tuple[Any, ...]:
+        values, valid, variance = data.reading(block.index, with_variance=with_variance)
+        values = np.where(valid, sign * values, -np.inf)
+        where = values.argmax(axis=0, keepdims=True)
+        spread = np.nan if variance is None else np.take_along_axis(variance, where, 0)[0]
+        return np.take_along_axis(values, where, 0)[0], where[0] + block.index[0].start, spread
+
+    found = tuple(np.full(data.shape[1:], start) for start in (-np.inf, 0, np.nan))
+    parts = blocks.bricks(data.shape)
+    for block, peaks in zip(parts, blocks.each_block(work, parts), strict=True):
+        index: Any = (..., *block.index[1:])
+        is_higher = peaks[0] > found[0][index]
+        for whole, new in zip(found, peaks, strict=True):
+            np.copyto(whole[index], new, where=is_higher)
+    return found
 
 
 def _masked(data: Array, band: Band, mask: Array | None, min_snr: float) -> tuple[Array, Band]:
