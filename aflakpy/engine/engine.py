@@ -1,17 +1,17 @@
-"""Evaluates graphs on the calling thread, remembering results from one call to the next."""
+"""Evaluates graphs for the calling thread, remembering results from one call to the next."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from aflakpy.engine.evaluation import Evaluation, Snapshot
-from aflakpy.engine.plan import Address, Plan, Step
+from aflakpy.engine.lookahead import Lookahead
+from aflakpy.engine.lookahead import Watcher as Watcher
+from aflakpy.engine.plan import Address, Plan
 from aflakpy.engine.stamps import Stamps, files_of
 from aflakpy.engine.store import Disk, Store
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Node
 from aflakpy.packs.registry import Registry
 from aflakpy.runtime.budget import default_budget, quarter, threads_within
 from aflakpy.runtime.context import CORES, Context
-
-Watcher = Callable[[Step, Context], None]
 
 
 def output_address(id: str) -> Address:
@@ -72,11 +72,7 @@ class Engine:
     ) -> Evaluation:
         """Compute `targets`. `watcher` is given each step as it starts, to follow its progress."""
         evaluation = self.begin(graph, targets)
-        while not (stop_at_failure and evaluation.errors) and (task := evaluation.take()):
-            context = self.new_context()
-            if watcher:
-                watcher(task.step, context)
-            outcome = task.execute(context)
-            evaluation.finish(task.fingerprint, outcome)
-            self.store.persist(task.fingerprint, outcome, context)
+        # A plug-in may seed a global generator, or call a library that is not safe from threads.
+        loners = {id for ids in self._registry.plugins.values() for id in ids}
+        Lookahead(evaluation, self.new_context, loners).run(watcher, stop_at_failure)
         return evaluation

@@ -3,8 +3,8 @@
 It runs nothing and knows no threads. A driver takes tasks from it and hands back outcomes.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import ChainMap, Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,7 +46,7 @@ class Evaluation:
         self.warnings: dict[str, None] = {}  # in order, without repeats
         self.errors: dict[NodePath, Outcome] = {}  # of the steps that failed by their own fault
         self.executed: list[NodePath] = []
-        self._store = store
+        self.store = store
         self._steps = snapshot.plan.steps
         self._wanted: dict[NodePath, list[tuple[Address, str]]] = defaultdict(list)
         self._held: dict[NodePath, Outcome] = {}
@@ -92,9 +92,9 @@ class Evaluation:
             fingerprint = self.snapshot.fingerprints[path]
             if fingerprint in self._taken:
                 self._taken[fingerprint].append(path)
-            elif (known := self._store.get(fingerprint, self._ports[fingerprint])) is not None:
+            elif (known := self.store.get(fingerprint, self._ports[fingerprint])) is not None:
                 self._settle(path, known)
-            elif isinstance(task := self._task(path, fingerprint), Outcome):
+            elif isinstance(task := self._task(path, self._held), Outcome):
                 self._settle(path, task)
             else:
                 self._taken[fingerprint] = [path]
@@ -103,11 +103,33 @@ class Evaluation:
 
     def finish(self, fingerprint: str, outcome: Outcome) -> None:
         if outcome.repeatable:
-            self._store.put(fingerprint, outcome)
+            self.store.put(fingerprint, outcome)
         if paths := self._taken.pop(fingerprint, None):
             self.executed.append(paths[0])
             for path in paths:
                 self._settle(path, outcome)
+
+    def foresee(self, done: Mapping[str, Outcome]) -> Iterator[Task]:
+        """Yield the steps that could run once these outcomes were handed in, the soonest first.
+
+        Nothing is changed, so each must still be taken and finished in its turn.
+        """
+        fingerprints, pending, seen = self.snapshot.fingerprints, list(self._ready), set[NodePath]()
+        pending += [path for key in self._taken.keys() & done.keys() for path in self._taken[key]]
+        while pending:
+            if (path := pending.pop()) in seen or path not in self._waiting:
+                continue
+            seen.add(path)
+            if outcome := done.get(key := fingerprints[path]):
+                pending += [] if outcome.error else reversed(self._consumers[path])
+            elif key not in self._taken and not self.store.peek(key):
+                sources = {s for s in self._steps[path].upstream() if s not in self._held}
+                early = {source: done.get(fingerprints[source]) for source in sources}
+                known = {source: made for source, made in early.items() if made and not made.error}
+                if len(known) < len(sources):
+                    continue
+                if isinstance(task := self._task(path, ChainMap(known, self._held)), Task):
+                    yield task
 
     def _find_work(self) -> None:
         """Walk upstream from the targets, stopping wherever the store has the answer."""
@@ -118,7 +140,7 @@ class Evaluation:
             if path in known or path in self._waiting:
                 continue
             fingerprint = self.snapshot.fingerprints[path]
-            if (outcome := self._store.get(fingerprint, self._ports[fingerprint])) is not None:
+            if (outcome := self.store.get(fingerprint, self._ports[fingerprint])) is not None:
                 known[path] = outcome
                 continue
             sources = dict.fromkeys(self._steps[path].upstream())
@@ -131,21 +153,21 @@ class Evaluation:
         for path, outcome in known.items():
             self._settle(path, outcome)
 
-    def _task(self, path: NodePath, fingerprint: str) -> Task | Outcome:
-        step = self._steps[path]
+    def _task(self, path: NodePath, known: Mapping[NodePath, Outcome]) -> Task | Outcome:
+        step, fingerprint = self._steps[path], self.snapshot.fingerprints[path]
         arguments: dict[str, object] = {}
         inherited: dict[str, None] = {}
         for name, feed in step.feeds.items():
             if isinstance(feed, Constant):
                 arguments[name] = feed.value
                 continue
-            source = self._held[feed.path]
+            source = known[feed.path]
             if feed.port not in source.outputs:
                 return Outcome(error=self._no_such_port(feed))
             arguments[name] = source.outputs[feed.port]
             inherited |= dict.fromkeys(source.inherited + source.warnings)
         files = {file: self.snapshot.identities[file] for file in files_of(step)}
-        traces = (self._held[source].trace for source in step.upstream())
+        traces = (known[source].trace for source in step.upstream())
         return Task(
             step, fingerprint, arguments, files, tuple(inherited), tuple(filter(None, traces))
         )

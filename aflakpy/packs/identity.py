@@ -47,7 +47,7 @@ def noting_imports() -> Iterator[None]:
 
 def imported_late() -> set[Path]:
     """Return the modules that nodes have imported, and that no digest covers."""
-    return _imported_by_nodes - _watched.keys()
+    return _imported_by_nodes.copy() - _watched.keys()  # another node may be adding to it
 
 
 def digests_are_true() -> bool:

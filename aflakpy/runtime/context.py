@@ -20,6 +20,7 @@ class Context:
     budget: int = field(default_factory=default_budget)
     threads: int = CORES
     memoise: Callable[[object, Callable[[], object]], object] | None = None
+    reserve: Callable[[float], None] | None = None  # told of the bytes that the node asks for
     node: str = ""  # its id, version and source
     fraction: float | None = None
     cancelled: bool = False
@@ -35,6 +36,7 @@ class Context:
 
 
 _current: ContextVar[Context | None] = ContextVar("aflakpy_context", default=None)
+_listeners: ContextVar[tuple[list[str], ...]] = ContextVar("aflakpy_listeners", default=())
 
 
 def current() -> Context:
@@ -57,11 +59,30 @@ def progress(done: float, total: float) -> None:
 
 def warn(message: str) -> None:
     """Tell the user about an assumption. The message stays with the cached result."""
+    for heard in _listeners.get():
+        heard.append(message)
     context = _current.get()
     if context is None:
         warnings.warn(message, AflakWarning, stacklevel=2)
     elif message not in context.warnings:
         context.warnings.append(message)
+
+
+@contextmanager
+def hearing_warnings() -> Iterator[list[str]]:
+    """Yield a list that gains a copy of each warning that is given within the block."""
+    heard: list[str] = []
+    token = _listeners.set((*_listeners.get(), heard))
+    try:
+        yield heard
+    finally:
+        _listeners.reset(token)
+
+
+def warn_again(messages: list[str]) -> None:
+    """Give a running node the warnings of work that it shares. A script has had them already."""
+    for message in messages if _current.get() else ():
+        warn(message)
 
 
 def ensure_room(size: float, what: str) -> None:
@@ -76,3 +97,5 @@ def ensure_room(size: float, what: str) -> None:
             f"{size_text(context.budget)} has room for {size_text(room_within(context.budget))} at "
             "once. Raise it with --memory."
         )
+    if context and context.reserve:
+        context.reserve(size)
