@@ -65,12 +65,12 @@ def fit_spectra(model: LineModel, values: Floats, weights: Floats, bands: Floats
         np.zeros(count),
     )
     rows = np.count_nonzero(weights, axis=1) > size
-    # Another layout in memory would be compiled anew.
-    y, w, bands = (np.require(a, np.float64, "CW") for a in (values[rows], weights[rows], bands))
+    # Another type or layout in memory would be compiled anew.
+    y, w, bands = (np.require(a, float, ["C", "W"]) for a in (values[rows], weights[rows], bands))
     with np.errstate(all="ignore"):
         found = _judged(model, y, w, bands, _fitted(model, y, w))
     for whole, part in zip(fits, found, strict=True):
-        whole[rows] = part  # type: ignore[index]
+        whole[rows] = part
     return fits
 
 
