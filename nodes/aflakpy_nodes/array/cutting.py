@@ -162,12 +162,12 @@ def shift(
             for n, part, step in zip(array.shape, index, steps, strict=True)
         ]
         inside = [(picks >= 0) & (picks < n) for picks, n in zip(wanted, array.shape, strict=True)]
-        result = np.full([len(picks) for picks in wanted], np.nan)
-        if all(some.any() for some in inside):
-            sources = tuple(
-                _as_slice(picks[some]) for picks, some in zip(wanted, inside, strict=True)
-            )
-            result[np.ix_(*inside)] = read(sources)
+        shape = [len(picks) for picks in wanted]
+        if not all(some.any() for some in inside):
+            return np.full(shape, np.nan)
+        found = read(tuple(_as_slice(p[some]) for p, some in zip(wanted, inside, strict=True)))
+        result = np.full(shape, np.nan, found.dtype)
+        result[tuple(_as_slice(np.flatnonzero(some)) for some in inside)] = found
         return result
 
     variance = (lambda index: moved(array.read_variance, index)) if array.has_variance else None

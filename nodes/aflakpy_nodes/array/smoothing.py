@@ -27,6 +27,8 @@ from aflakpy import (
 Taps = tuple[float, ...]
 
 _TRUNCATE = 4.0  # standard deviations
+_LARGE_IMAGE = 1 << 21  # pixels
+_STRIP = 64  # rows, unless the kernel is tall
 _PANEL = 24  # pixels of output from one matrix product, unless the kernel is wider
 
 
@@ -67,6 +69,8 @@ def smooth(
     is_spatial = along == "image" and array.ndim > 1
     parts = blocks.planes(array.shape, cost=3) if is_spatial else blocks.tiles(array.shape, cost=4)
     weights, squares = (tuple(_weights(kernel, width) ** power) for power in (1, 2))
+    if is_spatial and array.ndim == 2 and math.prod(array.shape) > _LARGE_IMAGE:
+        parts = _strips(array.shape, len(weights) // 2)
 
     axes = (array.ndim - 2, array.ndim - 1) if is_spatial else (0,)
     step = array.noise.convolved(array.shape, axes, lambda: _reaching(weights, array.shape, axes))
@@ -80,7 +84,7 @@ def smooth(
         return _along_first(_along_last(by_row, taps, as_mean), taps, as_mean).swapaxes(0, -2)
 
     def smoothed(block: blocks.Block, variance: bool) -> Any:
-        values = array.read(block.index)
+        values = array.read(block.padded)
         valid = values == values
         if not variance and valid.all():
             return convolved(values, weights, as_mean=True)
@@ -91,7 +95,8 @@ def smooth(
         if not variance:
             total = convolved(np.where(valid, values, 0), weights)
             return np.multiply(total, scale.astype(total.dtype), out=total)
-        found = variance_after(step, array, block.index, partial(convolved, taps=squares))
+        at = block.padded if is_spatial and array.ndim == 2 else ()
+        found = variance_after(step, array, block.padded, partial(convolved, taps=squares), at)
         if np.all(step.inflation() == 1):
             return found * scale**2
         count = (sum(weights) ** 2 / sum(squares)) ** len(axes)
@@ -106,6 +111,17 @@ def smooth(
     spread = float(np.average((np.arange(len(weights)) - len(weights) // 2) ** 2, weights=weights))
     x, y = (spread if array.ndim - n in axes else 0.0 for n in (1, 2))
     return brightness.blurred(result, (x, y))
+
+
+def _strips(shape: tuple[int, ...], reach: int) -> list[blocks.Block]:
+    """Cut an image into runs of rows, each with the rows that the kernel reaches."""
+    height, every, strips = max(_STRIP, 8 * reach), slice(None), []
+    for start in range(0, shape[0], height):
+        stop = min(start + height, shape[0])
+        low, high = max(0, start - reach), min(shape[0], stop + reach)
+        rows = slice(start, stop), slice(low, high), slice(start - low, stop - low)
+        strips.append(blocks.Block(*((each, every) for each in rows)))
+    return strips
 
 
 def _reaching(taps: Taps, shape: tuple[int, ...], axes: tuple[int, ...]) -> Floats:

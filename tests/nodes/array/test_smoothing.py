@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from aflakpy import AflakError, Array, Beam, open_fits
 from aflakpy_nodes import array, astro
+from aflakpy_nodes.array import smoothing
 from aflakpy_nodes.astro.spectra.channels import with_axis
 from tests.support.agreement import assert_agree
 from tests.support.cubes import cube_of, noisy, write_cube
@@ -58,3 +59,15 @@ def test_a_beam_grows_so_that_a_point_source_keeps_its_peak_and_its_flux(tmp_pat
         array.arithmetic(smoothed, data, operation="divide")
     masked = array.expression(data, smoothed, formula="where(b > 0.5, a, nan)")
     assert (masked.beam, np.nanmax(masked.data)) == (data.beam, 1)
+
+
+@pytest.mark.parametrize("width", [1.0, 3.0])
+@pytest.mark.parametrize("blanks", [0, 0.05])
+def test_an_image_is_smoothed_in_strips_as_it_is_whole(monkeypatch, width, blanks):
+    values = noisy(250, 30, blanks=blanks)
+    image = array.smooth(Array.of(values, variance=values / 3), width=0.7)
+    whole = array.smooth(image, width=width)
+    monkeypatch.setattr(smoothing, "_LARGE_IMAGE", 100)
+    strips = array.smooth(image, width=width)
+    assert_agree(strips.data, whole.data, rtol=1e-12)
+    assert_agree(strips.variance, whole.variance, rtol=1e-12)
