@@ -19,20 +19,25 @@ def measure():
 
 
 def moving_a_band(path):
-    """Every position is new, so nothing comes from the cache. The peer keeps its other bands."""
+    """Every position is new, so nothing comes from the cache. The peer keeps its other bands.
+
+    We give every output with its errors, and the peer the one map with none.
+    """
     analysis, cube = aflakpy.load("equivalent_width"), peer.open_cube(path)
-    line, red = peer.band(cube, 3133, 3153), peer.band(cube, 3173, 3193)
+    blue, red = peer.band(cube, 2898, 2918), peer.band(cube, 3373, 3393)
 
     def ours(step):
-        bands = BANDS | {"blue": f"{3098 - step}:{3118 - step}"}
-        return analysis.run("equivalent_width", cube=str(path), **bands)["equivalent_width"].data
+        bands = {"blue": "2898:2918", "line": f"{3033 + step}:{3053 + step}", "red": "3373:3393"}
+        results = analysis.run(cube=str(path), **bands)
+        arrays = {name: each for name, each in results.items() if isinstance(each, aflakpy.Array)}
+        return {name: (each.data, each.variance) for name, each in arrays.items()}
 
     def theirs(step):
-        return peer.equivalent_width(peer.band(cube, 3098 - step, 3118 - step), line, red)
+        return peer.equivalent_width(blue, peer.band(cube, 3033 + step, 3053 + step), red)
 
     times = side_by_side(ours, theirs, rounds=10, each=20)
-    np.testing.assert_allclose(ours(7), theirs(7), rtol=1e-4)
-    return speedup("Moving one band", *times, at_least=10)
+    np.testing.assert_allclose(ours(100)["equivalent_width"][0], theirs(100), rtol=1e-4)
+    return speedup("Moving the line's band, with all outputs", *times, at_least=10)
 
 
 def whole_process(path):
