@@ -24,7 +24,7 @@ from aflakpy.types.aliases import Floats
 
 _SHORTEST_KEPT = 8  # planes; fewer take more memory, and more leave longer ends to read
 _BRANCHES = 4  # kept runs that make up the next longer one
-_FEW_PATCHY = 1 / 8
+_FEW_COLUMNS = 1 / 8
 
 
 class PlaneSums(NamedTuple):
@@ -165,7 +165,7 @@ class _Summing(NamedTuple):
         totals = columns.summed(lambda numbers: (rows @ numbers)[:, 0], values[halo:])
         counts = columns.counts.astype(np.uint32)
         if self.bands is None or variance is None:
-            return _Sums(totals, counts, totals[:0])
+            return _Sums(totals, counts, np.empty((0, len(counts))))
         add = partial(covariance_of_run, self.weights[:, run], self.bands[:, run], halo)
         return _Sums(totals, counts, (_Columns(valid) if halo else columns).summed(add, variance))
 
@@ -257,16 +257,19 @@ class _Columns:
         self._patchy = np.flatnonzero((self.counts < len(valid)) & ~self._is_blank)
         first, last = (int(np.argmin(each)) for each in (self._is_blank, self._is_blank[::-1]))
         self._span = slice(first, 1 if self._is_blank[first] else len(self.counts) - last)
+        if self._span.stop - first > (1 - _FEW_COLUMNS) * len(self.counts):
+            self._span = slice(None)  # cutting off so few blanks would cost more than it saves
 
     def summed(self, add: Callable[[Floats], Floats], numbers: Floats) -> Floats:
         """Return `add` of the columns, which it takes in float64, with 0 for invalid pixels."""
         patchy, inside = self._patchy, numbers[:, self._span]
-        if len(patchy) > _FEW_PATCHY * inside.shape[1]:
+        if len(patchy) > _FEW_COLUMNS * inside.shape[1]:
             patchy, inside = patchy[:0], zeroed(inside, self._valid[:, self._span])
         with np.errstate(all="ignore"):
-            found = add(_in_rows(inside))
-            sums = np.empty((len(found), len(self.counts)))
-            sums[:, self._span] = found
+            sums = add(_in_rows(inside))
+            if inside.shape != numbers.shape:
+                found, sums = sums, np.empty((len(sums), len(self.counts)))
+                sums[:, self._span] = found
             if len(patchy):
                 sums[:, patchy] = add(_in_rows(zeroed(numbers[:, patchy], self._valid[:, patchy])))
         np.copyto(sums, 0, where=self._is_blank)

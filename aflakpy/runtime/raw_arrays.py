@@ -70,7 +70,7 @@ class RawArray:
         with _SHORT_READS if length < _SEEK_BYTES * 4 else nullcontext(), self._opened() as raw:
             if span == wanted:
                 runs = _buffer(len(starts) * length).reshape(-1, length)
-                _fill(runs, raw, starts)
+                _fill(_rows(runs), raw, starts)
                 return runs.view(self._dtype).reshape(lengths)
             # Runs with gaps are read a few at a time, so that they stay in the processor's cache.
             few = min(len(starts), max(1, _CACHED_BYTES // length))
@@ -79,9 +79,10 @@ class RawArray:
             shape = few, *lengths[split:]
             picked = as_strided(runs.view(self._dtype), shape, (length, *steps[split:]))
             values = np.empty((len(starts), *shape[1:]), self._dtype)
+            rows = _rows(runs)
             for first in range(0, len(starts), few):
                 some = starts[first : first + few]
-                _fill(runs[: len(some)], raw, some)
+                _fill(rows[: len(some)], raw, some)
                 values[first : first + few] = picked[: len(some)]
         return values.reshape(lengths)
 
@@ -114,13 +115,20 @@ class RawArray:
         return starts
 
 
-def _fill(runs: NDArray[np.uint8], raw: Any, starts: list[int]) -> None:
-    """Read each row of `runs` from its place in the file."""
-    if hasattr(os, "preadv") and runs.shape[1] <= _LARGEST_REUSED:  # one system call for each
-        places: Any = itertools.repeat(raw.fileno()), zip(runs), starts
-        if sum(map(os.preadv, *places)) == runs.size:
+def _rows(runs: NDArray[np.uint8]) -> list[tuple[memoryview]]:
+    """Return each row in the form that `os.preadv` fills."""
+    whole, length = runs.reshape(-1).data, runs.shape[1]
+    return [(whole[start : start + length],) for start in range(0, runs.size, length)]
+
+
+def _fill(rows: list[tuple[memoryview]], raw: Any, starts: list[int]) -> None:
+    """Read each row from its place in the file, if possible with one system call."""
+    length = len(rows[0][0])
+    if hasattr(os, "preadv") and length <= _LARGEST_REUSED:
+        filled = sum(map(os.preadv, itertools.repeat(raw.fileno()), rows, starts))
+        if filled == length * len(rows):
             return
-    for run, start in zip(runs, starts, strict=True):
+    for (run,), start in zip(rows, starts, strict=True):
         raw.seek(start)
         while len(run):  # the system reads 2 GiB at most
             if not (filled := raw.readinto(run)):
