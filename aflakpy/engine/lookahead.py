@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Collection
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from aflakpy.engine.evaluation import Evaluation
@@ -26,6 +26,7 @@ Watcher = Callable[[Step, Context], None]
 
 PATIENCE = 0.025  # seconds for which a step must leave a core idle; quicker ones gain nothing
 _GRACE = 1.0  # seconds for a cancelled node to notice, after which it is left behind
+_YOUNG = 0.3  # seconds of work that may be thrown away to stop two nodes fighting for the cores
 _MOST_BRANCHES = 4
 _MOST_AHEAD = 256  # outcomes, each of which is walked past to find the next step
 _COPIES = 4  # of its inputs, which a node may hold without asking for room
@@ -37,6 +38,7 @@ class _Job:
     context: Context
     is_dropped: bool = False  # it will run again, alone and in its turn
     has_company: bool = False
+    started: float = field(default_factory=time.monotonic)
 
 
 class Lookahead:
@@ -164,6 +166,15 @@ class Lookahead:
             if self._finds_a_core_idle():
                 while job := self._next_job():
                     self._run_ahead(job)
+            self._give_way_to_blocks()
+
+    def _give_way_to_blocks(self) -> None:
+        """Two nodes that each turn out to use every core are quicker one after the other."""
+        with self._changed:
+            if _block_threads() >= 2 * (self._threads - 1):
+                for job in self._others():
+                    if time.monotonic() - job.started < _YOUNG:
+                        job.is_dropped = job.context.cancelled = True
 
     def _finds_a_core_idle(self) -> bool:
         with self._changed:
@@ -186,11 +197,9 @@ class Lookahead:
 
     def _has_room(self, turn: _Job) -> bool:
         running = len({turn.task.fingerprint, *self._ahead})
-        # On a busy machine, the time that they are given does not show that these want the cores.
-        on_blocks = sum(thread.name.startswith("aflakpy-block") for thread in threading.enumerate())
         return (
             running < self._branches
-            and running + on_blocks < self._threads
+            and running + _block_threads() < self._threads
             and len(self._done) < _MOST_AHEAD
             and sum(self._sizes.values()) < self._share / _COPIES
             and self._can_share(turn.task)
@@ -208,3 +217,8 @@ class Lookahead:
             elif not job.is_dropped:
                 self._in_turn_only.add(key)
             self._changed.notify_all()
+
+
+def _block_threads() -> int:
+    """Count those that nodes have started. On a busy machine, processor time hides them."""
+    return sum(thread.name.startswith("aflakpy-block") for thread in threading.enumerate())

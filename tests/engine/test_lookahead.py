@@ -82,6 +82,10 @@ def forever():
     linger(60)
 
 
+def on_blocks():
+    list(blocks.each_block(lambda _: time.sleep(0.05), blocks.planes((24, 1, 1, 1))))
+
+
 def fail(message="It failed."):
     raise AflakError(message)
 
@@ -117,11 +121,14 @@ def test_nothing_is_started_while_every_core_is_busy(monkeypatch):
 def test_nothing_is_started_beside_a_node_whose_blocks_have_every_thread(monkeypatch):
     monkeypatch.setattr("aflakpy.engine.lookahead.PATIENCE", 0.2)
 
-    def on_blocks():
-        list(blocks.each_block(lambda _: time.sleep(0.05), blocks.planes((24, 1, 1, 1))))
-
     evaluate(branches("a", "b", a=on_blocks, b=lambda: linger(0.5)))
     assert company == {"a": set(), "b": set()}
+
+
+def test_a_node_gives_way_when_it_and_the_first_turn_out_to_use_every_thread(monkeypatch):
+    monkeypatch.setattr("aflakpy.engine.lookahead._YOUNG", 60)
+    assert not evaluate(branches("a", "b", a=after("b", on_blocks), b=on_blocks)).failures
+    assert calls == ["a", "b", "b"]
 
 
 def test_the_failure_that_comes_first_in_turn_is_the_one_reported():
