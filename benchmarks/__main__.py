@@ -9,6 +9,7 @@ from benchmarks.harness import SCRATCH
 SUITES = (
     "equivalent_width",
     "engine",
+    "startup",
     "refusals",
     "astronomy",
     "scale",
