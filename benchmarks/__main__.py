@@ -12,6 +12,7 @@ SUITES = (
     "startup",
     "refusals",
     "astronomy",
+    "sweep",
     "scale",
     "batch",
     "editor",

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any, Protocol
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from aflakpy.data.astro.spectral import as_slice
 from aflakpy.data.readings import Reading, shared_reads
-from aflakpy.runtime.blocks import SLAB_PIXELS, Slices, each_block, slabs
+from aflakpy.runtime.blocks import SLAB_PIXELS, Block, Slices, each_block, runs
 from aflakpy.runtime.once import Once
 from aflakpy.runtime.raw_arrays import Box
 from aflakpy.runtime.scratch import PixelStore, ScratchArray
@@ -66,6 +67,24 @@ def float_type(dtype: DTypeLike) -> np.dtype[Any]:
 
 def box_index(box: Box) -> tuple[slice, ...]:
     return tuple(as_slice(picks) for picks in box)
+
+
+def in_slabs(
+    box: Box, read: Callable[[Box], list[NDArray[Any]]], dtypes: Sequence[DTypeLike]
+) -> list[NDArray[Any]]:
+    """Read a large box in parts, on all cores, so that no temporary is as large as the result."""
+    shape = tuple(map(len, box))
+    if 0 < math.prod(shape) <= 2 * SLAB_PIXELS:
+        return read(box)
+
+    def work(block: Block) -> None:
+        part = tuple(picks[cut] for picks, cut in zip(box, block.index, strict=True))
+        for whole, piece in zip(wholes, read(part), strict=True):
+            whole[block.index] = piece
+
+    wholes = [np.empty(shape, dtype) for dtype in dtypes]
+    deque(each_block(work, runs(shape) if all(shape) else []), maxlen=0)
+    return wholes
 
 
 def _read_only(values: ArrayLike) -> PixelStore:
@@ -143,23 +162,13 @@ class ComputedSource(JointSource):
         return Reading.of(values, variance)
 
     def _in_slabs(self, box: Box, *readers: tuple[Reader, np.dtype[Any]]) -> list[NDArray[Any]]:
-        shape = tuple(map(len, box))
-
         def part(picks: Box) -> list[NDArray[Any]]:
             sharing = shared_reads.opened() if len(readers) > 1 else nullcontext()
             with np.errstate(all="ignore"), sharing:
                 found = [np.asarray(read(box_index(picks)), dtype) for read, dtype in readers]
             return [np.broadcast_to(each, tuple(map(len, picks))) for each in found]
 
-        if 0 < math.prod(shape) <= 2 * SLAB_PIXELS:
-            return part(box)
-        wholes = [np.empty(shape, dtype) for _, dtype in readers]
-        parts = slabs(shape) if all(shape) else []
-        found = each_block(lambda block: part((box[0][block.index[0]], *box[1:])), parts)
-        for block, pieces in zip(parts, found, strict=True):
-            for whole, piece in zip(wholes, pieces, strict=True):
-                whole[block.index] = piece
-        return wholes
+        return in_slabs(box, part, [dtype for _, dtype in readers])
 
 
 class ViewSource(JointSource):

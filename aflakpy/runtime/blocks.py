@@ -50,6 +50,13 @@ def slabs(shape: tuple[int, ...], halo: int = 0, *, cost: int = 1) -> list[Block
     return _grid(shape, (planes, *shape[1:])[: len(shape)], halo)
 
 
+def runs(shape: tuple[int, ...]) -> list[Block]:
+    """Like `slabs`, but a plane that is far larger than a slab is cut into runs of rows."""
+    if math.prod(shape[1:]) <= 4 * SLAB_PIXELS:
+        return slabs(shape)
+    return _grid(shape, _box(shape, 1, SLAB_PIXELS), 0)
+
+
 def planes(shape: tuple[int, ...], *, cost: int = 1) -> list[Block]:
     """Like `slabs`, but an image is never cut, whatever the number of axes."""
     if len(shape) == 3:

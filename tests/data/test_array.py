@@ -29,3 +29,17 @@ def test_reversed_and_strided_slices_keep_their_coordinates(tmp_path):
     assert cube[:, 10:, 50:20:-3].sky.to_world(2, 5) == pytest.approx(
         cube.sky.to_world(44, 15), abs=1e-11
     )
+
+
+def test_a_large_image_is_computed_as_it_is_read_and_in_parts():
+    sizes = []
+
+    def doubled(index):
+        sizes.append((part := image.read(index)).size)
+        return part * 2
+
+    image = Array.of(np.arange(3000 * 3000, dtype="f4").reshape(3000, 3000))
+    result = image.computed(doubled)
+    assert sizes == []
+    np.testing.assert_array_equal(result.read(np.s_[::-1, 5:]), image.data[::-1, 5:] * 2)
+    assert max(sizes) < 1_000_000

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from aflakpy.data.astro.instruments import ANY_BIT
 from aflakpy.data.readings import Reading
-from aflakpy.data.sources import JointSource, float_type
+from aflakpy.data.sources import JointSource, float_type, in_slabs
 from aflakpy.formats.fits.compressed import CompressedImage
 from aflakpy.formats.fits.hdus import Hdu
 from aflakpy.formats.fits.names import meaning_of
@@ -119,6 +119,12 @@ class FitsSource(JointSource):
         self.nbytes = storage.scratch // SCRATCH_DISCOUNT
 
     def read(self, box: Box) -> Floats:
+        return in_slabs(box, lambda part: [self._values(part)], [self.dtype])[0]
+
+    def read_variance(self, box: Box) -> NDArray[np.float64]:
+        return in_slabs(box, lambda part: [self._variance(part)], [np.float64])[0]
+
+    def _values(self, box: Box) -> Floats:
         values = self._science.values(box)
         # Whoever reads a box's variance usually reads its values too, and the flags are dear.
         known, valid = vars(_last_flags).pop("found", (None, None))
@@ -128,7 +134,7 @@ class FitsSource(JointSource):
             np.copyto(values, np.nan, where=~valid)
         return values
 
-    def read_variance(self, box: Box) -> NDArray[np.float64]:
+    def _variance(self, box: Box) -> NDArray[np.float64]:
         _, valid, found = self.reading(box, True)
         _last_flags.found = (self._token, box), valid
         variance = np.asarray(found, np.float64)
