@@ -110,7 +110,7 @@ class Array:
     ) -> Self:
         """Like `derive`, from functions that give the pixels for any tuple of slices.
 
-        A cube or a large image is computed only as it is read, so it takes no memory. `inputs` are
+        A cube is computed only as it is read, so it takes no memory. `inputs` are
         the arrays that the functions read, if not just this one. If the variance `is_simple`, a
         little arithmetic on theirs, a sum takes it along with the values in one read.
         """
@@ -120,8 +120,7 @@ class Array:
         shape = self.shape if shape is None else shape
         is_simple = is_simple or variance == self.read_variance
         lazy = ComputedSource(shape, dtype, values, variance, sources, is_simple)
-        is_small = len(shape) < 3 and math.prod(shape) <= TILE_PIXELS
-        source = _kept(lazy) if is_small or lazy.steps > _MOST_LAZY_STEPS else lazy
+        source = _kept(lazy) if len(shape) < 3 or lazy.steps > _MOST_LAZY_STEPS else lazy
         return self._with(source, axes, unit, noise)
 
     @property

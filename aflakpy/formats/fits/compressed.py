@@ -123,7 +123,7 @@ class CompressedImage:
         if (codec := header["ZCMPTYPE"]).startswith("GZIP"):
             kind = "i" if self._is_quantised else self._dtype.kind
             return _gunzipped(streams, size, kind, is_shuffled=codec == "GZIP_2")
-        options = {header.get(f"ZNAME{n}"): header.get(f"ZVAL{n}") for n in range(1, 5)}
+        options = {str(header.get(f"ZNAME{n}")).upper(): header.get(f"ZVAL{n}") for n in (1, 2, 3)}
         width, block = options.get("BYTEPIX", 4), options.get("BLOCKSIZE", 32)
         numbers = np.empty((len(streams), size), "u1" if width == 1 else f"i{width}")
         for stream, row in zip(streams, numbers, strict=True):
@@ -160,11 +160,22 @@ class CompressedImage:
 
 def _gunzipped(streams: list[Any], size: int, kind: str, is_shuffled: bool = False) -> NDArray[Any]:
     """Shuffled tiles hold all the first bytes of their numbers, then all the second, and so on."""
-    tiles = b"".join(zlib.decompressobj(47).decompress(stream, 8 * size) for stream in streams)
+    inflated = [_inflated(stream, 8 * size) for stream in streams]
+    if len(set(map(len, inflated))) > 1:
+        raise ValueError("the tiles differ in length")
+    tiles = b"".join(inflated)
     width = len(tiles) // (len(streams) * size)
     stored = np.frombuffer(tiles, np.uint8).reshape(len(streams), width, size)
     stored = stored.transpose(0, 2, 1) if is_shuffled else stored
     return stored.copy().reshape(len(streams), -1).view("u1" if width == 1 else f">{kind}{width}")
+
+
+def _inflated(stream: Any, most: int) -> bytes:
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # with a header of gzip or of zlib
+    tile = inflater.decompress(stream, most + 1)
+    if not inflater.eof:  # only at its end is the checksum tested
+        raise ValueError("the tile is too long, or cut short")
+    return tile
 
 
 def _dither(seeds: Indices, size: int) -> Floats:

@@ -61,7 +61,8 @@ def statistics(array: Array) -> Statistics:
         leading += digits
     numbers = [math.nan] * 6
     if count:
-        median = sum(ranking.ranked(array, [(count - 1) // 2, count // 2], leading)) / 2
+        lower, upper = ranking.ranked(array, [(count - 1) // 2, count // 2], leading)
+        median = lower if lower == upper else lower / 2 + upper / 2
         deviation = math.sqrt(squares / (count - 1)) if count > 1 else math.nan
         numbers = [mean, median, deviation, low, high, mean * count]
     found = Statistics._make([*(Quantity(number, array.unit) for number in numbers), count])

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from aflakpy.formats.document import read_graph, write_graph
 from tests.support.cubes import write_cube
 from tests.support.editing import number, on_disk
 from tests.support.exhibits import REGISTRY
-from tests.support.outside import real_fits
+from tests.support.outside import real_fits, shared
 from tests.support.toys import Builder, until
 
 
@@ -68,12 +69,19 @@ def test_a_change_on_disk_offers_a_reload_that_can_be_undone(saved):
 
 
 def test_a_file_that_cannot_be_opened_leaves_the_document(saved, tmp_path):
-    (tmp_path / "notes.txt").write_text("not data")
+    (tmp_path / "notes.doc").write_text("not data")
     document = saved.document
     saved.key("Ctrl+O")
     saved.enter("notes")
-    assert "notes.txt" in saved.settle().notice
+    assert "notes.doc" in saved.settle().notice
     assert saved.document is document
+
+
+def test_the_folder_of_a_casa_image_is_opened_and_not_entered(saved, tmp_path):
+    shutil.copytree(shared("data/casa/basic.image"), tmp_path / "m33.image")
+    saved.key("Ctrl+O")
+    saved.enter("m33")
+    assert saved.settle().graph.nodes["cube"].value.path.name == "m33.image"
 
 
 def test_the_start_screen_opens_samples_as_copies_and_lists_recent_files(edit, tmp_path):

@@ -1,3 +1,5 @@
+import contextlib
+
 import fitsio
 import numpy as np
 import pytest
@@ -69,3 +71,14 @@ def test_a_damaged_table_of_tiles_is_refused(path, codec):
         path.write_bytes(whole[:start] + damage + whole[start + 8 :])
         with pytest.raises(AflakError, match="damaged"):
             open_fits(path).read()
+
+
+def test_a_flipped_bit_in_a_gzip_tile_is_never_read_as_data(path):
+    values, rng = pixels("i2")[0, :20] / 4, np.random.default_rng(0)
+    hdu = fits.CompImageHDU(values, compression_type="GZIP_1", quantize_level=0)
+    hdu.writeto(path, overwrite=True)
+    whole = path.read_bytes()
+    for at in rng.integers(2 * 2880 + 200, len(whole.rstrip(b"\0")), 60):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :])
+        with contextlib.suppress(AflakError):
+            np.testing.assert_array_equal(open_fits(path).data, values)
