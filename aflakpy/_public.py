@@ -39,7 +39,7 @@ from aflakpy.formats.casa import CASA_SUFFIXES
 from aflakpy.formats.ecsv import parse_ecsv
 from aflakpy.formats.faults import reading
 from aflakpy.formats.fits import FITS_SUFFIXES, list_fits, open_fits, read_fits_table
-from aflakpy.formats.npz import open_npz, read_npy_header
+from aflakpy.formats.npz import class_labels, open_npz, read_npy_header
 from aflakpy.formats.tables import TABLE_SUFFIXES
 from aflakpy.packs.declare import Explorer, backdrop, migration, node, reader, sample, warm_up
 from aflakpy.packs.plugins import load_plugin, node_function
@@ -137,6 +137,7 @@ __all__ = [
     "backdrop",
     "blocks",
     "brightness",
+    "class_labels",
     "collapse",
     "compiled",
     "cores",

@@ -110,9 +110,9 @@ class Array:
     ) -> Self:
         """Like `derive`, from functions that give the pixels for any tuple of slices.
 
-        A cube is computed only as it is read, so it takes no memory. `inputs` are
-        the arrays that the functions read, if not just this one. If the variance `is_simple`, a
-        little arithmetic on theirs, a sum takes it along with the values in one read.
+        A cube is computed only as it is read, so it takes no memory. `inputs` are the arrays that
+        the functions read, if not just this one. If the variance `is_simple`, a little arithmetic
+        on theirs, a sum takes it along with the values in one read.
         """
         sources = [array.source for array in inputs or (self,)]
         widest = max(len(source.shape) for source in sources)  # a map does not widen a cube's type
@@ -340,11 +340,11 @@ class Array:
         noise = self.noise.picked(box, kept)
         view = replace(self, source=ViewSource(self.source, box, kept), axes=axes, noise=noise)
         for number, axis in enumerate(self.axes):
-            if isinstance(axis, LinearAxis) and axis.labels and number not in kept:
-                view = view.with_card("PLANE", axis.labels[box[number][0]])
-                if axis.wavelengths:
-                    view = view.with_card("RESTW", axis.wavelengths[box[number][0]], "[Angstrom]")
             if isinstance(axis, LinearAxis) and number not in kept:
+                if axis.labels:
+                    view = view.with_card("PLANE", axis.labels[box[number][0]])
+                if axis.labels and axis.wavelengths:
+                    view = view.with_card("RESTW", axis.wavelengths[box[number][0]], "[Angstrom]")
                 for name in axis.stokes(box[number]):
                     view = view.with_card("STOKES", name)
             if isinstance(axis, SpectralAxis) and box[number]:

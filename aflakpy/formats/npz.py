@@ -81,3 +81,20 @@ def read_npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[
     if min(header[0], default=0) < 0:
         raise AflakError(f"its header gives the shape {header[0]}")
     return header
+
+
+def class_labels(arrays: Mapping[str, NDArray[Any]], count: int, what: str) -> list[str]:
+    """Return the "labels" of `count` things as text, by any "class_names" that they index.
+
+    Without labels, all are of class 0. `what` is how a message calls the things.
+    """
+    labels = arrays["labels"] if "labels" in arrays else np.zeros(count, int)
+    if labels.shape not in ((count,), (count, 1)):
+        raise AflakError(f'"labels" has shape {labels.shape}, but there are {count:,} {what}')
+    if "class_names" in arrays and labels.dtype.kind in "iuf":
+        names = arrays["class_names"].ravel()
+        if len(strays := labels[~np.isin(labels, np.arange(len(names)))]):
+            raise AflakError(f'the label {strays[0]} is none of the {len(names)} "class_names"')
+        labels = names[labels.astype(int)]
+    texts = np.char.decode(labels, "utf-8") if labels.dtype.kind == "S" else labels.astype(str)
+    return list(map(str, texts.ravel()))

@@ -47,32 +47,32 @@ class Block:
 def slabs(shape: tuple[int, ...], halo: int = 0, *, cost: int = 1) -> list[Block]:
     """Divide an array into runs of whole planes, padded by `halo` planes on each side."""
     planes = max(1, SLAB_PIXELS // cost // max(1, math.prod(shape[1:])))
-    return _grid(shape, (planes, *shape[1:])[: len(shape)], halo)
+    return grid(shape, (planes, *shape[1:])[: len(shape)], halo)
 
 
 def runs(shape: tuple[int, ...]) -> list[Block]:
     """Like `slabs`, but a plane that is far larger than a slab is cut into runs of rows."""
     if math.prod(shape[1:]) <= 4 * SLAB_PIXELS:
         return slabs(shape)
-    return _grid(shape, _box(shape, 1, SLAB_PIXELS), 0)
+    return grid(shape, _box(shape, 1, SLAB_PIXELS), 0)
 
 
 def planes(shape: tuple[int, ...], *, cost: int = 1) -> list[Block]:
     """Like `slabs`, but an image is never cut, whatever the number of axes."""
     if len(shape) == 3:
         return slabs(shape, cost=cost)
-    return _grid(shape, (*(1 for _ in shape[:-2]), *shape[-2:]), 0)
+    return grid(shape, (*(1 for _ in shape[:-2]), *shape[-2:]), 0)
 
 
 def tiles(shape: tuple[int, ...], halo: int = 0, *, cost: int = 1) -> list[Block]:
     """Divide an array into patches of whole spectra, padded by `halo` pixels on each side."""
-    return _grid(shape, _box(shape, shape[0], TILE_PIXELS // cost), halo)
+    return grid(shape, _box(shape, shape[0], TILE_PIXELS // cost), halo)
 
 
 def bricks(shape: tuple[int, ...]) -> list[Block]:
     """Like `slabs`, but large planes are cut, so that a block is deep enough to sum."""
     depth = max(_BRICK_PLANES, SLAB_PIXELS // max(1, math.prod(shape[1:])))
-    return _grid(shape, _box(shape, depth, SLAB_PIXELS), 0)
+    return grid(shape, _box(shape, depth, SLAB_PIXELS), 0)
 
 
 def runs_and_strips(
@@ -81,7 +81,7 @@ def runs_and_strips(
     """Return the depth of a brick, and the strips into which bricks cut each plane, in C order."""
     depth = max(least_planes, SLAB_PIXELS // max(1, math.prod(shape[1:])))
     size = _box(shape, depth, SLAB_PIXELS)[1:]
-    return depth, [block.index for block in _grid(shape[1:], size, 0)]
+    return depth, [block.index for block in grid(shape[1:], size, 0)]
 
 
 def each_block(
@@ -192,14 +192,19 @@ def _box(shape: tuple[int, ...], depth: int, pixels: int) -> tuple[int, ...]:
     return depth, *reversed(sides)
 
 
-def _grid(shape: tuple[int, ...], size: tuple[int, ...], halo: int) -> list[Block]:
-    def cuts(length: int, step: int) -> Iterator[tuple[slice, slice, slice]]:
-        for start in range(0, length, max(1, step)):
-            stop = min(start + step, length)
-            low, high = max(0, start - halo), min(length, stop + halo)
-            yield slice(start, stop), slice(low, high), slice(start - low, stop - low)
+def cut(start: int, side: int, length: int, halo: int) -> tuple[slice, slice, slice]:
+    """Return a block's `index`, `padded` and `core` along one axis."""
+    stop, low = min(start + side, length), max(0, start - halo)
+    return slice(start, stop), slice(low, min(length, stop + halo)), slice(start - low, stop - low)
 
-    per_axis = [cuts(length, step) for length, step in zip(shape, size, strict=True)]
+
+def grid(shape: Sequence[int], size: Sequence[int], halo: int | Sequence[int]) -> list[Block]:
+    """Divide an array into blocks of `size`, with one halo for all axes or one for each."""
+    halos = halo if isinstance(halo, Sequence) else [halo] * len(shape)
+    per_axis = [
+        [cut(start, side, length, reach) for start in range(0, length, max(1, side))]
+        for length, side, reach in zip(shape, size, halos, strict=True)
+    ]
     if not shape:
         return [Block((), (), ())]
     return [Block(*zip(*parts, strict=True)) for parts in itertools.product(*per_axis)]

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 Box = tuple[range, ...]
 Opener = Callable[[], AbstractContextManager[Any]]  # gives an unbuffered stream
 
-_SEEK_BYTES = 16_384  # about what can be read in the time that one more read costs
+SEEK_BYTES = 16_384  # about what can be read in the time that one more read costs
 _CACHED_BYTES = 256 << 10
 _LARGEST_REUSED = 4 << 20
 _per_thread = threading.local()
@@ -67,7 +67,7 @@ class RawArray:
         if (span - wanted) * size > _LARGEST_REUSED:
             return self._read_halves(box)
         starts = self._starts(box, split)
-        with _SHORT_READS if length < _SEEK_BYTES * 4 else nullcontext(), self._opened() as raw:
+        with _SHORT_READS if length < SEEK_BYTES * 4 else nullcontext(), self._opened() as raw:
             if span == wanted:
                 runs = _buffer(len(starts) * length).reshape(-1, length)
                 _fill(_rows(runs), raw, starts)
@@ -89,11 +89,11 @@ class RawArray:
     def _cheapest_runs(self, box: Box) -> tuple[int, int]:
         """Return how many axes are outer ones, and the pixels that a run then spans."""
         count, span = math.prod(map(len, box)), 1
-        options = [(count * (_SEEK_BYTES + self._dtype.itemsize), len(box), span)]
+        options = [(count * (SEEK_BYTES + self._dtype.itemsize), len(box), span)]
         for axis in reversed(range(len(box))):
             count //= len(box[axis])
             span += (box[axis][-1] - box[axis][0]) * self._strides[axis]
-            options.append((count * (_SEEK_BYTES + self._dtype.itemsize * span), axis, span))
+            options.append((count * (SEEK_BYTES + self._dtype.itemsize * span), axis, span))
         return min(options)[1:]
 
     def _read_halves(self, box: Box) -> NDArray[Any]:

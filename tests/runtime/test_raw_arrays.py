@@ -23,7 +23,7 @@ def stored(path):
 
 @pytest.mark.parametrize("seek", [1, 100, 10**6])
 def test_any_box_reads_as_numpy_slices_it(path, monkeypatch, seek):
-    monkeypatch.setattr(raw_arrays, "_SEEK_BYTES", seek)
+    monkeypatch.setattr(raw_arrays, "SEEK_BYTES", seek)
     monkeypatch.setattr(raw_arrays, "_CACHED_BYTES", 700)
     monkeypatch.setattr(raw_arrays, "_LARGEST_REUSED", 2000)
     monkeypatch.setattr(raw_arrays, "_per_thread", type("Buffers", (), {})())

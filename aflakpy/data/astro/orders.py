@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from aflakpy.data.astro.spectral import go_one_way
 from aflakpy.runtime.context import warn
 from aflakpy.types.aliases import Floats
 
@@ -40,7 +41,7 @@ def order_of(centres: Floats, places: NDArray[np.intp]) -> Order | None:
     """Keep the channels that have a position, sorted if they need it. None if under two do."""
     picks = np.flatnonzero(np.isfinite(centres))
     gaps = np.diff(centres[picks])
-    if not (np.all(gaps > 0) or np.all(gaps < 0)):
+    if not go_one_way(gaps):
         picks = picks[np.unique(centres[picks], return_index=True)[1]]
         if len(picks) <= len(gaps):
             warn("Where several values have the same place in the spectrum, the first is kept.")

@@ -81,6 +81,11 @@ class Sky:
         return str(self.cards["CTYPE1"])[:4].rstrip("-"), str(self.cards["CTYPE2"])[:4].rstrip("-")
 
     @property
+    def projection(self) -> str:
+        """Such as SIN or TAN-SIP."""
+        return str(self.cards["CTYPE1"])[5:]
+
+    @property
     def is_swapped(self) -> bool:
         """Whether the latitude comes first."""
         return self.names[0].endswith(("DEC", "LAT", "LT"))
@@ -105,8 +110,8 @@ class Sky:
         """Return whether every pixel of an image has `pixel_area`, to a few parts in 10,000."""
         x, y = (float(self.cards[f"CRPIX{n}"]) for n in (1, 2))
         furthest = np.abs(self.matrix) @ (max(x, shape[-1] - x), max(y, shape[-2] - y))
-        keeps_areas = str(self.cards["CTYPE1"])[5:] in _EQUAL_AREA
-        is_flat = str(self.cards["CTYPE1"])[5:] in _TRUE_AT_REFERENCE and np.hypot(*furthest) < 1
+        keeps_areas = self.projection in _EQUAL_AREA
+        is_flat = self.projection in _TRUE_AT_REFERENCE and np.hypot(*furthest) < 1
         return (keeps_areas or bool(is_flat)) and not self.is_distorted
 
     def areas(self, x: ArrayLike, y: ArrayLike) -> Floats:
@@ -214,7 +219,7 @@ class Sky:
     def undistorted(self) -> Self:
         """Return the projection alone."""
         cards = {key: value for key, value in self.cards.items() if not _DISTORTION.fullmatch(key)}
-        projection = str(cards["CTYPE1"])[5:8]
+        projection = self.projection[:3]
         if projection == "TPV":
             cards = {key: value for key, value in cards.items() if not key.startswith("PV")}
         plain = "TAN" if projection in ("TPV", "TNX", "ZPX") else projection

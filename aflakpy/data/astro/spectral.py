@@ -33,6 +33,11 @@ _KINDS_BY_UNIT = {"WAVE": u.m, "FREQ": u.Hz, "ENER": u.J, "WAVN": u.m**-1}
 _DOPPLER = {"VRAD": u.doppler_radio, "VOPT": u.doppler_optical, "VELO": u.doppler_relativistic}
 
 
+def go_one_way(steps: Floats) -> bool:
+    """Return whether these steps between channels only rise, or only fall."""
+    return bool(np.all(steps > 0) or np.all(steps < 0))
+
+
 @value_type("SpectralAxis")
 @dataclass(frozen=True, eq=False)
 class SpectralAxis:
@@ -55,7 +60,7 @@ class SpectralAxis:
     def from_centres(cls, centres: ArrayLike, unit: u.UnitBase, kind: str = "WAVE") -> Self:
         values = np.array(centres, dtype=np.float64)
         gaps = np.diff(values)
-        if not len(gaps) or not (np.all(gaps > 0) or np.all(gaps < 0)):
+        if not len(gaps) or not go_one_way(gaps):
             raise AflakError("A spectral axis needs two or more channels that only rise or fall.")
         return cls(values, np.gradient(values), u.Unit(unit), kind)
 

@@ -1,9 +1,7 @@
 """Reads boxes of pixels from the tiles in which CASA stores an image and its mask."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from io import RawIOBase
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.data.sources import box_index
-from aflakpy.formats.fits.storage import OnDisk
+from aflakpy.formats.fits.storage import OnDisk, unbuffered
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.raw_arrays import Box, RawArray
 from aflakpy.runtime.tiled_arrays import read_tiled, tile_counts
@@ -43,12 +41,8 @@ class Tiles:
             stored = self.dtype.newbyteorder(">" if manager.big_endian else "<")
         if (needed := math.prod(layout) * stored.itemsize) > self.file.size:
             raise AflakError(f"it is truncated: {self.file.path} should have {needed:,} bytes")
-        self._layout, self._raw = layout, RawArray(self._unbuffered, 0, layout, stored)
-
-    @contextmanager
-    def _unbuffered(self) -> Iterator[RawIOBase]:
-        with self.file.opened() as stream:
-            yield stream.raw  # type: ignore[attr-defined]
+        self._layout = layout
+        self._raw = RawArray(partial(unbuffered, self.file), 0, layout, stored)
 
     def read(self, box: Box) -> NDArray[Any]:
         """Return a new array in the machine's byte order."""

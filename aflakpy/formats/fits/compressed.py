@@ -17,7 +17,7 @@ from aflakpy.data.sources import box_index
 from aflakpy.formats.fits.hdus import Hdu, astropy_hdus
 from aflakpy.formats.fits.storage import Storage
 from aflakpy.runtime.errors import AflakError
-from aflakpy.runtime.raw_arrays import Box
+from aflakpy.runtime.raw_arrays import SEEK_BYTES, Box
 from aflakpy.runtime.tiled_arrays import read_tiled, tile_counts
 from aflakpy.types.aliases import Floats, Indices
 
@@ -26,7 +26,6 @@ _CODED, _LOSSLESS = "COMPRESSED_DATA", "GZIP_COMPRESSED_DATA"
 _COLUMNS = {_CODED, _LOSSLESS, "ZSCALE", "ZZERO", "ZBLANK"}
 _RANDOMS, _FIRST_RANDOMS = 10_000, 500
 _EXACT_ZERO = -2147483646
-_SEEK_BYTES = 16_384
 
 
 class CompressedImage:
@@ -108,7 +107,7 @@ class CompressedImage:
         heap = header.get("THEAP") or rows.nbytes
         lengths, starts = spans.astype(np.int64).T
         ends = starts + lengths
-        breaks = np.flatnonzero(np.abs(starts[1:] - ends[:-1]) > _SEEK_BYTES) + 1
+        breaks = np.flatnonzero(np.abs(starts[1:] - ends[:-1]) > SEEK_BYTES) + 1
         streams = []
         for first, last in zip(np.split(starts, breaks), np.split(ends, breaks), strict=True):
             low = int(first.min())

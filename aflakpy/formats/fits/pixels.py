@@ -1,9 +1,7 @@
 """Reads boxes of pixels from a FITS file, honouring its scaling, blanks and mask."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from io import RawIOBase
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,7 @@ from aflakpy.formats.fits.hdus import Hdu
 from aflakpy.formats.fits.names import meaning_of
 from aflakpy.formats.fits.quality import Errors, Flags
 from aflakpy.formats.fits.roles import Layer, Quality
-from aflakpy.formats.fits.storage import Storage
+from aflakpy.formats.fits.storage import Storage, unbuffered
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.raw_arrays import Box, RawArray
 from aflakpy.runtime.scratch import SCRATCH_DISCOUNT
@@ -40,18 +38,8 @@ class StoredImage:
         self.dtype = float_type(self.stored)
         self.scale, self.zero = hdu.number("BSCALE", 1.0), hdu.number("BZERO", 0.0)
         self._blank = hdu.get("BLANK") if self.stored.kind != "f" else None
-        self._storage = storage
         self._compressed = CompressedImage(storage, hdu, self.stored)
-        self._plain = RawArray(self._unbuffered, hdu.offset, hdu.shape, self.stored)
-
-    @contextmanager
-    def _unbuffered(self) -> Iterator[RawIOBase]:
-        """The stream's buffer would double the cost of a short run."""
-        try:
-            with self._storage.opened() as stream:
-                yield stream.raw  # type: ignore[attr-defined]
-        except EOFError:
-            raise AflakError(f"{self._storage.path} is truncated.") from None
+        self._plain = RawArray(partial(unbuffered, storage), hdu.offset, hdu.shape, self.stored)
 
     def _raw(self, box: Box) -> NDArray[Any]:
         """Return the numbers as stored, in either byte order, valid until the next read."""

@@ -8,7 +8,7 @@ import weakref
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from io import BufferedIOBase
+from io import BufferedIOBase, RawIOBase
 from pathlib import Path
 from typing import BinaryIO, Literal, Protocol
 
@@ -114,3 +114,13 @@ def open_storage(path: Path) -> Storage:
     _unpacked[on_disk.identity] = unpacked
     _latest[:] = [unpacked]
     return unpacked
+
+
+@contextmanager
+def unbuffered(storage: Storage) -> Iterator[RawIOBase]:
+    """The stream's buffer would double the cost of a short run."""
+    try:
+        with storage.opened() as stream:
+            yield stream.raw  # type: ignore[attr-defined]
+    except EOFError:
+        raise AflakError(f"{storage.path} is truncated.") from None

@@ -70,7 +70,8 @@ def smooth(
     parts = blocks.planes(array.shape, cost=3) if is_spatial else blocks.tiles(array.shape, cost=4)
     weights, squares = (tuple(_weights(kernel, width) ** power) for power in (1, 2))
     if is_spatial and array.ndim == 2 and math.prod(array.shape) > _LARGE_IMAGE:
-        parts = _strips(array.shape, len(weights) // 2)
+        reach = len(weights) // 2
+        parts = blocks.grid(array.shape, (max(_STRIP, 8 * reach), array.shape[1]), reach)
 
     axes = (array.ndim - 2, array.ndim - 1) if is_spatial else (0,)
     step = array.noise.convolved(array.shape, axes, lambda: _reaching(weights, array.shape, axes))
@@ -111,17 +112,6 @@ def smooth(
     spread = float(np.average((np.arange(len(weights)) - len(weights) // 2) ** 2, weights=weights))
     x, y = (spread if array.ndim - n in axes else 0.0 for n in (1, 2))
     return brightness.blurred(result, (x, y))
-
-
-def _strips(shape: tuple[int, ...], reach: int) -> list[blocks.Block]:
-    """Cut an image into runs of rows, each with the rows that the kernel reaches."""
-    height, every, strips = max(_STRIP, 8 * reach), slice(None), []
-    for start in range(0, shape[0], height):
-        stop = min(start + height, shape[0])
-        low, high = max(0, start - reach), min(shape[0], stop + reach)
-        rows = slice(start, stop), slice(low, high), slice(start - low, stop - low)
-        strips.append(blocks.Block(*((each, every) for each in rows)))
-    return strips
 
 
 def _reaching(taps: Taps, shape: tuple[int, ...], axes: tuple[int, ...]) -> Floats:

@@ -2,9 +2,9 @@
 
 import io
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from aflakpy import (
     AflakError,
     InputFile,
     Pictures,
+    class_labels,
     load_sample,
     node,
     open_npz,
@@ -129,25 +130,12 @@ def _from_npz(path: Path) -> _Member:
             images = np.moveaxis(images, 1, 3)  # as PyTorch has them
         if images.ndim != 4 or images.shape[3] not in (1, 3, 4) or not images.size:
             raise AflakError(f'"images" has shape {archive["images"].shape}')
-        labels = _labels(archive, len(images))
+        labels = class_labels(archive, len(images), "pictures")
     top = np.max(images, where=np.isfinite(images), initial=0)
     white = (
         255 if 1 < top <= 255 and (top > 2 or images.dtype.kind != "f") else white_of(images.dtype)
     )
     return _Member(interleaved(images, white), labels)
-
-
-def _labels(archive: Mapping[str, NDArray[Any]], count: int) -> list[str]:
-    labels = archive["labels"] if "labels" in archive else np.zeros(count, int)
-    if labels.shape not in ((count,), (count, 1)):
-        raise AflakError(f'"labels" has shape {labels.shape}, but there are {count:,} pictures')
-    if "class_names" in archive and labels.dtype.kind in "uif":
-        names = archive["class_names"].ravel()
-        if len(strays := labels[~np.isin(labels, np.arange(len(names)))]):
-            raise AflakError(f'the label {strays[0]} is none of the {len(names)} "class_names"')
-        labels = names[labels.astype(int)]
-    texts = np.char.decode(labels, "utf-8") if labels.dtype.kind == "S" else labels.astype(str)
-    return list(texts.ravel())
 
 
 def _ranges(rasters: list[Raster], name: str) -> list[tuple[float, float]]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from aflakpy import (
     AflakError,
@@ -15,6 +14,7 @@ from aflakpy import (
     Range,
     Seed,
     Table,
+    class_labels,
     load_sample,
     node,
     open_npz,
@@ -78,12 +78,13 @@ def _npz(path: Path) -> tuple[Recordings, list[str]]:
         Recording(str(n), without_gaps(frames[start:stop]))
         for n, (start, stop) in enumerate(pairwise(offsets))
     ]
-    names = arrays.pop("class_names", None)
-    if (labels := arrays.pop("labels", None)) is not None:
+    if "labels" in arrays:
+        words = class_labels(arrays, len(items), "recordings")
         items = [
             replace(item, words=(word,), spans=np.array([[0, len(item.frames)]]))
-            for item, word in zip(items, _words(labels, names, len(items)), strict=True)
+            for item, word in zip(items, words, strict=True)
         ]
+    arrays = {name: arrays[name] for name in arrays if name not in ("labels", "class_names")}
     about = {name: values for name, values in arrays.items() if values.shape == (len(items),)}
     notes = []
     if unused := len(frames) - (offsets[-1] - offsets[0]):
@@ -92,17 +93,6 @@ def _npz(path: Path) -> tuple[Recordings, list[str]]:
         notes.append(f"has {', '.join(others)}, left out for not having a value to a recording.")
     columns = tuple(f"column {n}" for n in range(frames.shape[1]))
     return Recordings(tuple(items), columns, Table(about)), notes
-
-
-def _words(labels: NDArray[Any], names: NDArray[Any] | None, count: int) -> list[str]:
-    if labels.shape not in ((count,), (count, 1)):
-        raise AflakError(f'"labels" has shape {labels.shape}, but there are {count:,} recordings')
-    if names is not None and labels.dtype.kind in "iuf":
-        if len(strays := labels[~np.isin(labels, np.arange(names.size))]):
-            raise AflakError(f'the label {strays[0]} is none of the {names.size} "class_names"')
-        labels = names.ravel()[labels.astype(int)]
-    texts = np.char.decode(labels, "utf-8") if labels.dtype.kind == "S" else labels.astype(str)
-    return list(map(str, texts.ravel()))
 
 
 @node("signs.from_table", version=1, title="Recordings from a table")

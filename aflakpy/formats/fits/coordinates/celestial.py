@@ -135,7 +135,7 @@ def _is_plain(sky: Sky) -> bool:
     """Return whether wcslib is sure to accept it, so that it need not be loaded to ask."""
     cards, latitude = sky.cards, 1 if sky.is_swapped else 2
     names = sky.names[:: -1 if sky.is_swapped else 1]
-    projection, reference = str(cards["CTYPE1"])[5:], float(cards[f"CRVAL{latitude}"])
+    projection, reference = sky.projection, float(cards[f"CRVAL{latitude}"])
     allowed = {f"PV{latitude}_1", f"PV{latitude}_2"} if projection == "SIN" else set()
     usual_pole = 0 if reference >= 0 else 180
     return (

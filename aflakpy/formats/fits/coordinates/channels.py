@@ -8,6 +8,7 @@ import numpy as np
 
 from aflakpy.data.astro.cards import Cards
 from aflakpy.data.astro.sky import parsed_wcs
+from aflakpy.data.astro.spectral import go_one_way
 from aflakpy.data.units import parse_unit
 from aflakpy.formats.fits.coordinates import iraf
 from aflakpy.formats.fits.coordinates.cards import WcsCards
@@ -38,7 +39,7 @@ class Channels:
     def listed(cls, centres: Floats, unit: str = "") -> "Channels":
         """Steps of 0 mark values that do not only rise or fall."""
         gaps = np.diff(centres)
-        is_ordered = len(gaps) and (np.all(gaps > 0) or np.all(gaps < 0))
+        is_ordered = len(gaps) and go_one_way(gaps)
         return cls(centres, np.gradient(centres) if is_ordered else np.zeros(len(centres)), unit)
 
 

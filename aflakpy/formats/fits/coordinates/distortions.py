@@ -74,15 +74,11 @@ def _changed(sky: Sky, added: Cards, projection: str = "", without: str = "") ->
     return replace(sky, cards=cards | added)
 
 
-def _projection(sky: Sky) -> str:
-    return str(sky.cards["CTYPE1"])[5:]
-
-
 def _with_tpv(sky: Sky, cards: WcsCards) -> Sky:
     """TAN has no parameters for its latitude, so any are SCAMP's polynomial."""
     prefix = "PV1_" if sky.is_swapped else "PV2_"
     terms = [value for key, value in sky.cards.items() if key.startswith(prefix)]
-    if _projection(sky) != "TAN" or not terms:
+    if sky.projection != "TAN" or not terms:
         return sky
     is_repeated = cards.text("CTYPE1").upper().endswith("-SIP") and cards.has("A_ORDER")
     if is_repeated or not any(terms):
@@ -92,7 +88,7 @@ def _with_tpv(sky: Sky, cards: WcsCards) -> Sky:
 
 def _with_sip(sky: Sky, cards: WcsCards) -> Sky:
     found = {key[0]: cards.number(key[0], 0) for key in cards.matching(_SIP)}
-    if "A_ORDER" not in found or _projection(sky) == "TPV":
+    if "A_ORDER" not in found or sky.projection == "TPV":
         return sky
     if not cards.text("CTYPE1").upper().endswith("-SIP"):
         if cards.shared("DRIZCORR") == "COMPLETE" or cards.shared("NDRIZIM"):
@@ -101,11 +97,11 @@ def _with_sip(sky: Sky, cards: WcsCards) -> Sky:
     orders = {key: int(value) for key, value in found.items() if key.endswith("ORDER")}
     if max(orders.values()) > _HIGHEST_ORDER:
         raise AflakError(f"its order is above {_HIGHEST_ORDER}")
-    return _changed(sky, {**found, **orders}, f"{_projection(sky)}-SIP")
+    return _changed(sky, {**found, **orders}, f"{sky.projection}-SIP")
 
 
 def _with_iraf(sky: Sky, cards: WcsCards) -> Sky:
-    if (projection := _projection(sky)) not in ("TNX", "ZPX"):
+    if (projection := sky.projection) not in ("TNX", "ZPX"):
         return sky
     found = [iraf.attributes(cards, n) for n in (1, 2)]
     radial = {key: text for key, text in found[1].items() if re.fullmatch(r"projp\d", key)}

@@ -7,7 +7,7 @@ import astropy.units as u
 import numpy as np
 
 from aflakpy.data.astro.media import with_medium
-from aflakpy.data.astro.spectral import NAMES, SpectralAxis
+from aflakpy.data.astro.spectral import NAMES, SpectralAxis, go_one_way
 from aflakpy.data.units import parse_unit
 from aflakpy.formats.fits import spectral_cards
 from aflakpy.formats.fits.coordinates import channels, iraf
@@ -144,7 +144,7 @@ class SpectralSearch:
     ) -> Found | None:
         centres, steps = found.centres, found.steps
         problem = ""
-        if not (np.isfinite(centres).all() and (np.all(steps > 0) or np.all(steps < 0))):
+        if not (np.isfinite(centres).all() and go_one_way(steps)):
             problem = "do not only rise or fall"
         elif kind in ("WAVE", "AWAV", "FREQ") and centres.min() < 0:
             problem = "are not all positive"

@@ -17,13 +17,10 @@ from aflakpy_nodes.astro.spectra.spectral_axes import (
     convert_axis,
 )
 
+_SIGMAS, _BLENDED = 1.3, 3.3  # in a line's sigmas: the least reach, and a neighbour too near
 # In km/s.
 _SEARCH, _NEAR = 400.0, 3000.0
 _OPTICAL_REACH, _RADIO_REACH = 200.0, 1000.0  # short of [N II]; from one horn past the other
-_SIGMAS, _BLENDED = (
-    1.3,
-    3.3,
-)  # in a line's sigmas: the least reach, and a neighbour that is too near
 _WIDER_THAN_A_LINE = 1500.0
 _CLOUD = 50.0  # a band so narrow that a cloud's faint wings can pass for a continuum
 _FURTHEST = 30_000.0  # from a radio line, for a cube to be taken as holding it

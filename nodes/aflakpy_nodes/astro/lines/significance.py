@@ -1,6 +1,5 @@
 """Finds the pixels that stand out from the noise, with the data smoothed to several widths."""
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from functools import reduce
@@ -128,7 +127,7 @@ class Search:
         sides = [min(length, _SAMPLE_SIDE) for length in shape[1:]]
         sides.insert(0, min(shape[0], _SAMPLE_PIXELS // math.prod(sides)))
         cuts = [
-            _cut((length - side) // 2, side, length, halo)
+            blocks.cut((length - side) // 2, side, length, halo)
             for length, side, halo in zip(shape, sides, self._halo, strict=True)
         ]
         sample = blocks.Block(*zip(*cuts, strict=True))
@@ -153,16 +152,7 @@ def boxes(shape: Sequence[int], halos: Sequence[int]) -> list[blocks.Block]:
         side = max(1, 2 * halos[axis], room ** (1 / (len(shape) - done)))
         sides[axis] = math.ceil(shape[axis] / max(1, round(shape[axis] / side)))
         room //= sides[axis]
-    cuts = [
-        [_cut(start, sides[axis], length, halos[axis]) for start in range(0, length, sides[axis])]
-        for axis, length in enumerate(shape)
-    ]
-    return [blocks.Block(*zip(*parts, strict=True)) for parts in itertools.product(*cuts)]
-
-
-def _cut(start: int, side: int, length: int, halo: int) -> tuple[slice, slice, slice]:
-    stop, low = min(start + side, length), max(0, start - halo)
-    return slice(start, stop), slice(low, min(length, stop + halo)), slice(start - low, stop - low)
+    return blocks.grid(shape, [sides[axis] for axis in range(len(shape))], halos)
 
 
 def _damp(values: NDArray[Any], limit: float) -> None:
