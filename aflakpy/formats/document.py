@@ -5,6 +5,7 @@ import math
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import asdict
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from aflakpy.graph.model import (
     Link,
     Node,
     Output,
+    Requirement,
     Transform,
     Value,
 )
@@ -84,9 +86,10 @@ def dumps(graph: Graph, folder: Path | None, sha256: Mapping[str, str] = {}) -> 
     """Return `graph` with all its macros, with paths relative to `folder` if one is given."""
     if folder is not None:
         graph = map_files(graph, lambda file: _relative(file, folder))
+    has_requirements = any(each.requires for each in (graph, *graph.macros.values()))
     document = schema.GraphFile(
         format=schema.FORMAT,
-        format_version=schema.VERSION,
+        format_version=schema.VERSION if has_requirements else schema.PLAIN_VERSION,
         graph=_record(graph),
         macros=[_record(macro, revision) for (_, revision), macro in graph.macros.items()],
         sha256=dict(sha256),
@@ -145,7 +148,8 @@ def _graph(record: schema.GraphRecord, macros: Macros) -> Graph:
         except AflakError as error:
             raise AflakError(f'In the node "{id}": {error}') from None
     about = About(record.name, record.description, record.author, record.version, record.uuid)
-    graph = Graph(nodes, about, record.layout.only(nodes))
+    requires = tuple(Requirement(**msgspec.structs.asdict(each)) for each in record.requires)
+    graph = Graph(nodes, about, record.layout.only(nodes), requires)
     check_structure(graph)
     return graph
 
@@ -190,6 +194,7 @@ def _record(graph: Graph, revision: str = "") -> schema.GraphRecord:
         version=about.version,
         author=about.author,
         description=about.description,
+        requires=[schema.RequirementRecord(**asdict(each)) for each in graph.requires],
         nodes={id: _node_record(node) for id, node in graph.nodes.items()},
         layout=graph.layout.only(graph.nodes),
     )

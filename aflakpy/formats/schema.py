@@ -7,7 +7,8 @@ from msgspec import Meta, Struct, field
 from aflakpy.graph.layout import Layout
 
 FORMAT = "aflakpy-graph"
-VERSION = 1
+VERSION = 2
+PLAIN_VERSION = 1  # that of a file with no `requires`, which every release opens
 
 # JSON's own scalars stand for themselves. Any other value is {"Kind": "its text"}.
 Setting = bool | int | float | str | Annotated[dict[str, str], Meta(min_length=1, max_length=1)]
@@ -48,6 +49,14 @@ class OutputRecord(Record, tag_field="node", tag="output"):
 NodeRecord = TransformRecord | InstanceRecord | ValueRecord | OutputRecord
 
 
+class RequirementRecord(Record):
+    pack: str
+    distribution: str = ""
+    version: str = ""
+    plugin: str = ""
+    uses: tuple[str, ...] = ()
+
+
 class GraphRecord(Record, kw_only=True):
     uuid: str = ""
     revision: str = ""  # of a carried macro: the label by which instances refer to it
@@ -55,6 +64,7 @@ class GraphRecord(Record, kw_only=True):
     version: str = ""
     author: str = ""
     description: str = ""
+    requires: list[RequirementRecord] = []
     nodes: dict[str, NodeRecord]
     layout: Layout = field(default_factory=Layout)
 

@@ -41,7 +41,7 @@ def insert(graph: Graph, fragment: Graph, at: Point) -> tuple[Graph, dict[str, s
         return edits.with_links(node, links)
 
     nodes = {**graph.nodes, **{ids[id]: copied(node) for id, node in fragment.nodes.items()}}
-    edited = Graph(nodes, graph.about, _joined(graph.layout, fragment, ids, at))
+    edited = replace(graph, nodes=nodes, layout=_joined(graph.layout, fragment, ids, at))
     check_macros(edited)
     return edited, ids
 

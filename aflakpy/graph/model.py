@@ -79,10 +79,22 @@ class About:
 
 
 @dataclass(frozen=True)
+class Requirement:
+    """A pack that a macro needs, and where its author had it from. It is told, never acted on."""
+
+    pack: str
+    uses: tuple[str, ...] = ()  # the ids of its nodes, its types, and `sample:NAME`
+    distribution: str = ""
+    version: str = ""  # of the distribution
+    plugin: str = ""  # the name of its file
+
+
+@dataclass(frozen=True)
 class Graph:
     nodes: Mapping[str, Node] = field(default_factory=dict)
     about: About = About()
     layout: Layout = field(default_factory=Layout)
+    requires: tuple[Requirement, ...] = field(default=(), compare=False)  # when it was last shared
 
     @cached_property
     def parameters(self) -> dict[str, Value]:
@@ -130,7 +142,7 @@ class Graph:
 
     @cached_property
     def revision(self) -> str:
-        """A hash of everything but the layout."""
+        """A hash of everything but the layout and the requirements."""
         about = self.about
         content = [(id, _content(node)) for id, node in self.nodes.items()]
         described = (about.name, about.description, about.author, about.version, content)
