@@ -1,6 +1,6 @@
 """The macro library: those that are built in, and the user's own. A macro is known by its UUID."""
 
-import contextlib
+import hashlib
 import re
 import time
 import uuid
@@ -15,7 +15,9 @@ from aflakpy.formats.document import MACRO_SUFFIX, dumps, read_graph
 from aflakpy.graph.differences import differences
 from aflakpy.graph.macros import without_folders
 from aflakpy.graph.model import Graph
+from aflakpy.library import receipts, requirements
 from aflakpy.library.bundled import built_in_macros
+from aflakpy.packs.registry import Registry
 from aflakpy.runtime.errors import AflakError, suggest
 from aflakpy.types.inputs import Identity, InputFile
 from aflakpy.user.file_hashes import sha256_of
@@ -34,9 +36,11 @@ class Entry(NamedTuple):
 class ConflictError(AflakError):
     """A macro with this UUID is there already, and differs."""
 
-    def __init__(self, old: Entry, new: Graph) -> None:
+    def __init__(self, old: Entry, new: Graph, summary: str = "") -> None:
         self.lines = differences(old.macro, new)
-        self.summary = f'"{old.macro.about.name}" ({old.source}) has this UUID but other content.'
+        self.summary = (
+            summary or f'"{old.macro.about.name}" ({old.source}) has this UUID but other content.'
+        )
         super().__init__("\n  ".join([self.summary, *self.lines]))
 
 
@@ -46,21 +50,20 @@ def own_folder() -> Path:
 
 def entries() -> list[Entry]:
     """List the macros. The user's own copy of a macro hides the one that is built in."""
-    built_in = read_entries(built_in_macros().values(), BUILT_IN)
-    own = read_entries(sorted(own_folder().glob(f"*{MACRO_SUFFIX}")), OWN)
+    built_in, _ = read_entries(built_in_macros().values(), BUILT_IN)
+    own, _ = read_entries(sorted(own_folder().glob(f"*{MACRO_SUFFIX}")), OWN)
     return list({entry.macro.about.uuid: entry for entry in (*built_in, *own)}.values())
 
 
-def read_entries(paths: Iterable[Path], source: str) -> list[Entry]:
-    """Read the macros that can be read.
-
-    One damaged file must not hide the others. Opening it by its path says what is wrong.
-    """
-    found = []
+def read_entries(paths: Iterable[Path], source: str) -> tuple[list[Entry], list[str]]:
+    """Return the macros that can be read, and why the others cannot."""
+    found, reasons = [], []
     for path in paths:
-        with contextlib.suppress(AflakError):
+        try:
             found.append(Entry(_read(path, InputFile(str(path)).identity()), path, source))
-    return [entry for entry in found if entry.macro.about.uuid]
+        except AflakError as error:
+            reasons.append(str(error))
+    return [entry for entry in found if entry.macro.about.uuid], reasons
 
 
 def matching(name: str, among: Iterable[Entry]) -> list[Entry]:
@@ -101,7 +104,7 @@ def add(macro: Graph, choice: Choice | None = None) -> tuple[Graph, str]:
         return old.macro, f'Kept your "{old.macro.about.name}".'
     if old and choice == "both":
         # The same import gives the same UUID, so that doing it twice makes one copy.
-        revision = without_folders(macro)[0].revision
+        revision = receipts.content_revision(macro)
         twin = str(uuid.uuid5(uuid.NAMESPACE_OID, macro.about.uuid + revision))
         return add(
             replace(macro, about=replace(macro.about, uuid=twin, name=f"{name} ({revision[:4]})")),
@@ -112,11 +115,15 @@ def add(macro: Graph, choice: Choice | None = None) -> tuple[Graph, str]:
     if not path.exists():
         write_bytes(path, dumps(macro, None))
         return macro, f'Added "{name}" to the library.'
-    backup = own_folder() / "replaced" / f"{time.strftime('%Y%m%d-%H%M%S')}-{path.name}"
+    # Written anew, since its paths may be relative to the folder that it leaves.
+    content = dumps(old.macro, None) if old and old.path == path else path.read_bytes()
+    stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{hashlib.sha256(content).hexdigest()[:6]}"
+    backup = own_folder() / "replaced" / f"{stamp}-{path.name}"
     backup.parent.mkdir(exist_ok=True)
-    write_bytes(backup, path.read_bytes())
+    write_bytes(backup, content)
     write_bytes(path, dumps(macro, None))
-    return macro, f'Updated "{name}". The old one is in {backup}.'
+    version = f" to {macro.about.version}" if macro.about.version else ""
+    return macro, f'Updated "{name}"{version}. The old one is in {backup}.'
 
 
 def as_macro(graph: Graph, default_name: str) -> Graph:
@@ -125,13 +132,18 @@ def as_macro(graph: Graph, default_name: str) -> Graph:
     A graph that is not yet a macro gets a UUID from its content, so it matches itself later.
     """
     about = replace(graph.about, name=graph.about.name or default_name)
-    identity = about.uuid or str(uuid.uuid5(uuid.NAMESPACE_OID, without_folders(graph)[0].revision))
-    return replace(graph, about=replace(about, uuid=identity))
+    return replace(graph, about=replace(about, uuid=about.uuid or _uuid_of_content(graph)))
 
 
-def exported(macro: Graph) -> bytes:
-    """Return the macro for sharing: of each input file, only its name and its SHA-256."""
-    portable, names = without_folders(macro)
+def is_plain_graph(macro: Graph) -> bool:
+    """Return whether it has its UUID from `as_macro`, so that any edit gives it another."""
+    nameless = replace(macro, about=replace(macro.about, name=""))
+    return macro.about.uuid in map(_uuid_of_content, (macro, nameless))
+
+
+def exported(macro: Graph, registry: Registry) -> bytes:
+    """Return the macro for sharing, with its packs. Of an input file it has the name and hash."""
+    portable, names = without_folders(requirements.recorded(macro, registry))
     return dumps(
         portable,
         None,
@@ -145,6 +157,10 @@ def file_name(macro: Graph) -> str:
 
 def slug(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+def _uuid_of_content(graph: Graph) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, receipts.content_revision(graph)))
 
 
 @lru_cache(maxsize=512)

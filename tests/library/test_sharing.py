@@ -139,11 +139,9 @@ def test_a_folder_collection_is_updated_only_on_request_and_survives_a_damaged_f
     (shared / "broken.aflakmacro").write_text("{")
     assert aflakpy("macro", "publish", "Soft width", shared).status == 0
     assert aflakpy("macro", "publish", two_versions[1], shared).status == 1
-    assert aflakpy("macro", "publish", two_versions[1], shared, "--update").status == 0
-    assert (
-        aflakpy("macro", "install", "11111111", "--from", shared, "--on-conflict", "update").status
-        == 0
-    )
+    assert aflakpy("macro", "publish", two_versions[1], shared, "--version", "2").status == 0
+    installing = aflakpy("macro", "install", "11111111", "--from", shared)
+    assert f"Cannot open {shared / 'broken.aflakmacro'}" in installing.err
     assert own_widths() == [3]
     assert "The first user" in aflakpy("macro", "list").out
     assert "Equivalent width" in aflakpy("macro", "show", "Soft width").out

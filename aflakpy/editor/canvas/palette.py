@@ -8,7 +8,8 @@ from aflakpy.data.astro.band import Band
 from aflakpy.data.region import Region
 from aflakpy.editor.canvas.fuzzy import score
 from aflakpy.editor.canvas.wiring import End, Fitter, add_node, expose_input, port_at
-from aflakpy.editor.commands.macro_sharing import browse, choose_import, ready
+from aflakpy.editor.commands.macro_collections import browse
+from aflakpy.editor.commands.macro_sharing import choose_import, ready
 from aflakpy.editor.controls.dialogs import Dialog
 from aflakpy.editor.controls.rows import Action, Field, Item, Listing, Note, Row
 from aflakpy.editor.session.session import Session

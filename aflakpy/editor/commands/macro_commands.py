@@ -3,6 +3,7 @@
 from functools import partial
 
 from aflakpy.editor.canvas.wiring import add_node
+from aflakpy.editor.commands.macro_collections import collection_items
 from aflakpy.editor.commands.macro_sharing import sharing_items
 from aflakpy.editor.controls.rows import SEPARATOR, Item
 from aflakpy.editor.session.session import Session
@@ -16,6 +17,7 @@ def macro_items(session: Session, at: Point) -> list[Item]:
     document = session.document
     id = selected_instance(session)
     one = id is not None
+    macro = document.graph.instances[id].macro if id else document.graph
     return [
         Item("New macro", partial(new_macro, session, at)),
         Item("Group", partial(group, session), "Ctrl+G", enabled=bool(document.selection)),
@@ -25,7 +27,8 @@ def macro_items(session: Session, at: Point) -> list[Item]:
         Item("Open macro", partial(enter, session), "Ctrl+Down", enabled=one),
         Item("Leave macro", partial(leave, session), "Ctrl+Up", enabled=bool(document.trail)),
         SEPARATOR,
-        *sharing_items(session, at, document.graph.instances[id].macro if id else document.graph),
+        *sharing_items(session, at, macro),
+        *collection_items(session, at, macro),
     ]
 
 

@@ -1,4 +1,4 @@
-"""Importing, exporting, publishing and installing macros, and updating those in the graph."""
+"""Importing and exporting macros, keeping them in the library, and updating those in the graph."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +7,7 @@ from pathlib import Path
 from aflakpy.editor.canvas.wiring import add_node
 from aflakpy.editor.controls.dialogs import Question, Sheet
 from aflakpy.editor.controls.file_picker import FilePicker
-from aflakpy.editor.controls.rows import Field, Item, Listing, Note, Row
+from aflakpy.editor.controls.rows import Field, Item, Note
 from aflakpy.editor.session.opening import editable
 from aflakpy.editor.session.session import Session
 from aflakpy.formats.atomic import write_bytes
@@ -16,14 +16,13 @@ from aflakpy.graph import macros
 from aflakpy.graph.differences import differences
 from aflakpy.graph.layout import Point
 from aflakpy.graph.model import Graph, Instance
-from aflakpy.library import macro_library, sharing
-from aflakpy.library.macro_library import Choice, ConflictError, Entry
+from aflakpy.library import macro_library, requirements
+from aflakpy.library.macro_library import Choice, ConflictError
 from aflakpy.run.opening import open_graph
 from aflakpy.user.settings import Settings
 
 _MOST_LINES = 14
-
-_SHARED = "Shared macros"
+_LONGEST_LINE = 300
 
 
 def sharing_items(session: Session, at: Point, macro: Graph) -> list[Item]:
@@ -35,11 +34,7 @@ def sharing_items(session: Session, at: Point, macro: Graph) -> list[Item]:
     return [
         Item("Import macro…", partial(choose_import, session, at)),
         Item("Export macro…", partial(_choose_export, session, macro), enabled=is_macro),
-        Item(
-            "Add to your library", partial(_keep, session, macro, lambda _: None), enabled=is_macro
-        ),
-        Item("Publish…", partial(_choose_collection, session, macro), enabled=is_macro),
-        Item("Shared macros…", partial(browse, session, at)),
+        Item("Add to your library", partial(_add_to_library, session, macro), enabled=is_macro),
     ]
 
 
@@ -65,7 +60,7 @@ def update_items(session: Session, macro: Graph) -> list[Item]:
 
     question = Question(
         "Use the library's version?",
-        _abridged(lines),
+        abridged(lines),
         Item("Keep this one"),
         Item("Update", update),
     )
@@ -77,51 +72,10 @@ def choose_import(session: Session, at: Point) -> None:
         graph, notes = open_graph(path, session.registry)
         for note in notes:
             session.notify(note, "warning")
-        _install(session, at, macro_library.as_macro(graph, path.stem))
+        macro = _for_library(session, macro_library.as_macro(graph, path.stem))
+        keep(session, partial(macro_library.add, macro), partial(place, session, at))
 
     session.show(FilePicker(session, "Import a macro", import_from))
-
-
-def browse(session: Session, at: Point) -> None:
-    words: list[str] = []
-
-    def subscribe(text: str) -> None:
-        def keep(_: object) -> None:
-            settings = Settings.load()
-            settings.collections = list(dict.fromkeys([*settings.collections, location]))
-            settings.save()
-            if getattr(session.dialog, "title", "") == _SHARED:
-                session.dialog = None
-            browse(session, at)
-
-        location = sharing.normalised(text.strip())
-        session.in_background(partial(sharing.offered, [location]), keep)
-
-    def search(text: str) -> None:
-        words[:] = text.split(" ")
-
-    def rows(offered: list[Entry]) -> list[Row]:
-        found = (entry.macro for entry in sharing.search(words, offered))
-        items = [
-            Item(
-                f"{m.about.name} {m.about.version}",
-                partial(_install, session, at, m),
-                m.about.summary,
-            )
-            for m in found
-        ]
-        return [
-            Field("search", "", " ".join(words), search, "search", hint="Search"),
-            Listing(tuple(items), lines=10),
-            Note("Click one to install it." if offered else "No collection offers any yet.", "dim"),
-            Field("subscribe", "Subscribe to", "", subscribe, hint="a folder or a git address"),
-        ]
-
-    def show(offered: list[Entry]) -> None:
-        session.interrupt(partial(session.show, Sheet(_SHARED, partial(rows, offered), 640)))
-
-    fetch = partial(sharing.offered, Settings.load().collections)
-    session.in_background(fetch, show)
 
 
 def ask_author(session: Session) -> None:
@@ -136,15 +90,20 @@ def ask_author(session: Session) -> None:
     )
 
 
-def _install(session: Session, at: Point, macro: Graph) -> None:
-    _keep(session, macro, lambda kept: add_node(session, Instance(ready(session, kept)), at))
+def place(session: Session, at: Point, macro: Graph) -> None:
+    whole = macros.expose_missing(macro, session.registry)
+    add_node(session, Instance(ready(session, whole)), at)
 
 
-def _keep(
-    session: Session, macro: Graph, then: Callable[[Graph], None], choice: Choice | None = None
+def keep(
+    session: Session,
+    add: Callable[[Choice | None], tuple[Graph, str]],
+    then: Callable[[Graph], None],
+    choice: Choice | None = None,
 ) -> None:
+    """Put a macro in the library with `add`, asking if yours differs, and say what it needs."""
     try:
-        kept, done = macro_library.add(macros.expose_missing(macro, session.registry), choice)
+        kept, done = add(choice)
     except ConflictError as conflict:
         choices: dict[str, Choice] = {
             "Keep mine": "keep",
@@ -152,20 +111,38 @@ def _keep(
             "Keep both": "both",
         }
         answers = (
-            Item(label, partial(_keep, session, macro, then, c)) for label, c in choices.items()
+            Item(label, partial(keep, session, add, then, c)) for label, c in choices.items()
         )
-        _ask_about(session, conflict, *answers)
+        ask_about(session, conflict, *answers)
     else:
-        session.notify(done)
+        _tell(session, done, kept, requirements.shortfalls(kept, session.registry))
         then(kept)
+
+
+def tell_shared(session: Session, done: str, macro: Graph) -> None:
+    _tell(session, done, macro, requirements.sharing_warnings(macro, session.registry))
+
+
+def _tell(session: Session, done: str, macro: Graph, warnings: list[str]) -> None:
+    session.notify(f"{done} {requirements.summary(macro, session.registry)}")
+    if warnings:
+        session.notify(" ".join(warnings), "warning")
+
+
+def _add_to_library(session: Session, macro: Graph) -> None:
+    keep(session, partial(macro_library.add, _for_library(session, macro)), lambda _: None)
+
+
+def _for_library(session: Session, macro: Graph) -> Graph:
+    return requirements.recorded(macros.expose_missing(macro, session.registry), session.registry)
 
 
 def _choose_export(session: Session, macro: Graph) -> None:
     def export(path: Path) -> None:
         whole = macros.expose_missing(macro, session.registry)
         session.in_background(
-            lambda: write_bytes(path, macro_library.exported(whole)),
-            lambda _: session.notify(f"Exported {path}"),
+            lambda: write_bytes(path, macro_library.exported(whole, session.registry)),
+            lambda _: tell_shared(session, f"Exported {path}.", whole),
         )
 
     session.show(
@@ -178,32 +155,6 @@ def _choose_export(session: Session, macro: Graph) -> None:
     )
 
 
-def _choose_collection(session: Session, macro: Graph) -> None:
-    def publish(location: str, update: bool = False) -> None:
-        def attempt() -> str | ConflictError:
-            try:
-                return sharing.publish(macro, location, update=update)
-            except ConflictError as conflict:
-                return conflict
-
-        def report(outcome: str | ConflictError) -> None:
-            if isinstance(outcome, str):
-                session.notify(outcome)
-                return
-            answers = Item("Cancel"), Item("Replace it", partial(publish, location, True))
-            session.interrupt(partial(_ask_about, session, outcome, *answers))
-
-        session.in_background(attempt, report)
-
-    items = tuple(Item(place, partial(publish, place)) for place in Settings.load().collections)
-    advice = (
-        "Choose a collection." if items else "First subscribe to a collection, under Shared macros."
-    )
-    session.show(
-        Sheet(f'Publish "{macro.about.name}"', lambda: [Note(advice), Listing(items)], 520)
-    )
-
-
 def ready(session: Session, macro: Graph) -> Graph:
     macro, notes = editable(macro, session.registry)
     for note in notes:
@@ -211,11 +162,11 @@ def ready(session: Session, macro: Graph) -> Graph:
     return macro
 
 
-def _ask_about(session: Session, conflict: ConflictError, *answers: Item) -> None:
-    text = _abridged([conflict.summary, *conflict.lines])
+def ask_about(session: Session, conflict: ConflictError, *answers: Item) -> None:
+    text = abridged([conflict.summary, *conflict.lines])
     session.show(Question("The macro differs", text, *answers))
 
 
-def _abridged(lines: list[str]) -> str:
-    more = [f"and {len(lines) - _MOST_LINES} more changes"] * (len(lines) > _MOST_LINES)
-    return "\n".join([*(line[:160] for line in lines[:_MOST_LINES]), *more])
+def abridged(lines: list[str]) -> str:
+    more = [f"and {len(lines) - _MOST_LINES} more"] if len(lines) > _MOST_LINES else []
+    return "\n".join([*(line[:_LONGEST_LINE] for line in lines[:_MOST_LINES]), *more])

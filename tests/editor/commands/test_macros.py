@@ -1,8 +1,14 @@
+from dataclasses import replace
+
+import pytest
+
 from aflakpy.editor.controls.rows import Listing
-from aflakpy.formats.document import write_graph
+from aflakpy.formats.document import read_graph, write_graph
 from aflakpy.graph import edits
-from aflakpy.graph.model import Graph
+from aflakpy.graph.model import About, Graph, Requirement, Transform
 from aflakpy.library import macro_library
+from aflakpy.library.publishing import publish
+from aflakpy.user.settings import Settings
 from tests.support.editing import result
 from tests.support.toys import REGISTRY, Builder, doubler
 
@@ -130,3 +136,60 @@ def test_a_macro_is_published_and_then_installed_from_the_palette(edit, tmp_path
     other.enter("shared")
     other.settle().choose("Doubler ")
     assert other.graph.instances["doubler"].macro.revision == doubler().revision
+
+
+def notices(hands):
+    return " ".join(notice.text for notice in hands.session.notices)
+
+
+def subscribe(folder):
+    Settings(collections=[str(folder / "lost"), str(folder)]).save()
+
+
+def doubler_adding(number, version):
+    macro = edits.set_input(doubler(), "plus", "b", number, REGISTRY)
+    return replace(macro, about=replace(macro.about, version=version))
+
+
+def test_a_changed_macro_is_compared_and_published_only_under_a_new_version(edit, tmp_path):
+    subscribe(tmp_path)
+    publish(doubler_adding(1, "1.0"), str(tmp_path), REGISTRY, update=False)
+    hands = edit(Builder().node("m", doubler_adding(5, "1.0"), x=1).graph)
+    hands.select("m")
+    hands.choose("Macro", "Compare with the collection…")
+    assert "~ plus: b: 5.0 -> 1.0" in hands.settle().session.dialog.rows()[0].text
+    hands.choose("Close")
+    hands.choose("Macro", "Publish…")
+    hands.choose(str(tmp_path))
+    assert "version 1.0, and other content" in hands.settle().session.dialog.text
+    hands.choose("Publish as 1.1")
+    assert "It needs the pack toy." in notices(hands.settle())
+    [published] = map(read_graph, tmp_path.glob("*.aflakmacro"))
+    assert published.key == hands.graph.instances["m"].macro.key == doubler_adding(5, "1.1").key
+
+
+@pytest.mark.parametrize(("own", "answer"), [(1, "Update"), (7, "Update mine")])
+def test_the_library_is_updated_after_a_look_at_the_change(edit, tmp_path, own, answer):
+    subscribe(tmp_path)
+    publish(doubler_adding(1, "1"), str(tmp_path), REGISTRY, update=False)
+    macro_library.add(doubler_adding(own, "1"))
+    publish(doubler_adding(2, "2"), str(tmp_path), REGISTRY, update=False)
+    hands = edit(Graph())
+    hands.choose("Macro", "Update your library…")
+    hands.settle().choose("Doubler")
+    assert f"~ plus: b: {own}.0 -> 2.0" in hands.session.dialog.text
+    hands.choose(answer)
+    assert macro_library.entries()[-1].macro.key == doubler_adding(2, "2").key
+    assert hands.session.dialog.rows()[0].text == "No collection has anything newer."
+
+
+def test_installing_says_which_plugin_is_lacking(edit, tmp_path):
+    subscribe(tmp_path)
+    needs = (Requirement("lab", ("lab.gain",), plugin="mine.py"),)
+    macro = Graph({"n": Transform("lab.gain", 1)}, About("Gain", uuid="g"), requires=needs)
+    write_graph(macro, tmp_path / "gain.aflakmacro")
+    hands = edit(Graph())
+    hands.choose("Macro", "Shared macros…")
+    hands.settle().choose("Gain ")
+    assert "Get mine.py from the macro's author" in notices(hands)
+    assert hands.graph.instances["gain"].macro.requires == needs
