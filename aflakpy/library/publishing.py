@@ -89,8 +89,8 @@ def _check_successor(old: Entry, new: Graph, update: bool) -> None:
         raise ConflictError(
             old,
             new,
-            f'{old.source} has a "{old.macro.about.name}" ({versions.label(theirs)}) that you have '
-            "neither installed nor published. Replacing it changes:",
+            f'{old.source} has a "{old.macro.about.name}" ({versions.label(theirs)}) that you may '
+            "not have seen. Replacing it changes:",
         )
 
 

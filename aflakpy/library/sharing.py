@@ -92,7 +92,9 @@ def _catalogue_of(location: str, seconds: int) -> Catalogue:
             return found._replace(entries=list(map(_with_files_here, found.entries)))
     except (AflakError, OSError) as error:
         reason = " ".join(describe(error).split())
-        return Catalogue([], [f"Cannot read the collection {location}: {reason}"], [])
+        if not reason.startswith("The collection"):
+            reason = f"Cannot read the collection {location}: {reason}"
+        return Catalogue([], [reason], [])
 
 
 def _with_files_here(entry: Entry) -> Entry:
