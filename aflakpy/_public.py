@@ -29,7 +29,7 @@ from aflakpy.data.constraints import (
 )
 from aflakpy.data.noise.carried import Noise, Step
 from aflakpy.data.noise.sums import variance_after
-from aflakpy.data.pixelwise import aligned, pixelwise
+from aflakpy.data.pixelwise import aligned, pixelwise, valid_pairs
 from aflakpy.data.plane_sums import covariance_of_sums, plane_sums, weighted_sums
 from aflakpy.data.reductions import collapse, median_along
 from aflakpy.data.region import Region, Shape
@@ -184,6 +184,7 @@ __all__ = [
     "suggest",
     "unit_label",
     "vacuum_to_air",
+    "valid_pairs",
     "value_type",
     "variance_after",
     "warm_up",

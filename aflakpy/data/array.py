@@ -3,14 +3,14 @@
 import copy
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Self, cast
 
 import astropy.units as u
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from aflakpy.data.astro.beam import Beam
 from aflakpy.data.astro.lost_axis import Card as Card
@@ -28,15 +28,15 @@ from aflakpy.data.sources import (
     Variance,
     ViewSource,
     has_ready_variance,
+    reading_at,
     reading_of,
 )
 from aflakpy.data.units import parse_unit
-from aflakpy.runtime.blocks import TILE_PIXELS, assemble, slabs
+from aflakpy.runtime.blocks import TILE_PIXELS, Slices
 from aflakpy.runtime.context import ensure_room
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.raw_arrays import Box
-from aflakpy.runtime.scratch import PixelStore
-from aflakpy.types.aliases import Floats
+from aflakpy.types.aliases import Floats, Indices
 
 if TYPE_CHECKING:
     from astropy.nddata import NDData
@@ -107,12 +107,14 @@ class Array:
         unit: u.UnitBase | None = None,
         noise: Noise | None = None,
         is_simple: bool = False,
+        is_interim: bool = False,
     ) -> Self:
         """Like `derive`, from functions that give the pixels for any tuple of slices.
 
-        A cube is computed only as it is read, so it takes no memory. `inputs` are the arrays that
-        the functions read, if not just this one. If the variance `is_simple`, a little arithmetic
-        on theirs, a sum takes it along with the values in one read.
+        A cube is computed only as it is read, so it takes no memory. So is an image that
+        `is_interim`, a step on the way to a node's result. `inputs` are the arrays that the
+        functions read, if not just this one. If the variance `is_simple`, a little arithmetic on
+        theirs, a sum takes it along with the values in one read.
         """
         sources = [array.source for array in inputs or (self,)]
         widest = max(len(source.shape) for source in sources)  # a map does not widen a cube's type
@@ -120,8 +122,8 @@ class Array:
         shape = self.shape if shape is None else shape
         is_simple = is_simple or variance == self.read_variance
         lazy = ComputedSource(shape, dtype, values, variance, sources, is_simple)
-        source = _kept(lazy) if len(shape) < 3 or lazy.steps > _MOST_LAZY_STEPS else lazy
-        return self._with(source, axes, unit, noise)
+        is_kept = not is_interim and (len(shape) < 3 or lazy.steps > _MOST_LAZY_STEPS)
+        return self._with(lazy.kept() if is_kept else lazy, axes, unit, noise)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -281,6 +283,14 @@ class Array:
         reading = reading_of(self.source, box, with_variance)
         return reading.reshaped(*(len(box[axis]) for axis in kept))
 
+    def reading_at(self, index: Slices, places: Indices, *, with_variance: bool = True) -> Reading:
+        """Like `reading`, for a few pixels of each plane, which a file gives without the rest.
+
+        `places` count row by row through the part indexed, and stand for its last two axes.
+        """
+        box, with_variance = self._resolve(index)[0], with_variance and self.has_variance
+        return reading_at(self.source, box, places, with_variance)
+
     def __getitem__(self, index: Index) -> Self:
         return self._view(*self._resolve(index))
 
@@ -377,18 +387,3 @@ def _ensure_room_for(box: Box, itemsize: int) -> None:
     """Reading takes as much again as the pixels, for the bytes as they are stored."""
     if (pixels := math.prod(map(len, box))) > TILE_PIXELS:
         ensure_room(2 * pixels * itemsize, f"Reading {pixels:,} pixels at once")
-
-
-def _kept(lazy: ComputedSource) -> HeldSource:
-    whole = tuple(map(range, lazy.shape))
-
-    def held(read: Callable[[Box], Floats], dtype: DTypeLike) -> PixelStore:
-        if len(whole) < 3:
-            return read(whole)
-        parts = slabs(lazy.shape)
-        return assemble(
-            lambda b: read((whole[0][b.index[0]], *whole[1:])), parts, lazy.shape, dtype
-        )
-
-    variance = partial(held, lazy.read_variance, np.float64) if lazy.has_variance else None
-    return HeldSource(held(lazy.read, lazy.dtype), variance)

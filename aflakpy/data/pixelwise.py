@@ -5,14 +5,14 @@ from functools import partial
 
 import astropy.units as u
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from aflakpy.data.array import Array
 from aflakpy.data.combining import check_grids, first_axis
 from aflakpy.data.noise.blending import combined
 from aflakpy.data.noise.carried import Noise
 from aflakpy.runtime.blocks import Slices
-from aflakpy.types.aliases import Numbers
+from aflakpy.types.aliases import Floats, Numbers
 
 
 def pixelwise(
@@ -20,18 +20,21 @@ def pixelwise(
     *arrays: Array,
     variance: Callable[[Sequence[Numbers], Sequence[Numbers | float]], ArrayLike] | None = None,
     unit: u.UnitBase | None = None,
+    is_interim: bool = False,
 ) -> Array:
     """Return `function` of the arrays' pixels, with the coordinates of the one with most axes.
 
     `variance` is given the pixels and their variances, which are 0 for an array that has none.
-    The result has no uncertainty unless one of the arrays has. Infinities become NaN.
+    The result has no uncertainty unless one of the arrays has. Infinities become NaN. For
+    `is_interim`, see `Array.computed`.
     """
     like = max(arrays, key=lambda array: array.ndim)
     readers = [aligned(array, like) for array in arrays]
 
     def values(index: Slices) -> Numbers:
         result = np.asarray(function(*(read(index) for read in readers)))
-        return np.where(np.isinf(result), np.nan, result)
+        is_endless = np.isinf(result)
+        return np.where(is_endless, np.nan, result) if is_endless.any() else result
 
     def spread(index: Slices, noisy: Sequence[Array] = arrays) -> ArrayLike:
         assert variance is not None
@@ -43,11 +46,12 @@ def pixelwise(
         return variance([read(index).astype(np.float64) for read in readers], known)
 
     noisy = [array for array in arrays if array.has_variance]
+    computed = partial(like.computed, inputs=arrays, unit=unit, is_interim=is_interim)
     if variance is None or not noisy:
-        return like.computed(values, inputs=arrays, unit=unit)
+        return computed(values)
     each = [_stretched(array, like) for array in noisy]
     noise = combined(each, partial(_shares, noisy, like, spread), like.ndim)
-    return like.computed(values, spread, inputs=arrays, unit=unit, noise=noise, is_simple=True)
+    return computed(values, spread, noise=noise, is_simple=True)
 
 
 def _shares(noisy: list[Array], like: Array, spread: Callable[..., ArrayLike]) -> list[float]:
@@ -80,3 +84,13 @@ def aligned(array: Array, like: Array) -> Callable[..., Numbers]:
         return (array.read_variance(own) if variance else array.read(own))[trailing]
 
     return read
+
+
+def valid_pairs(x: Array, y: Array) -> tuple[Floats, Floats, NDArray[np.int32]]:
+    """Return two maps' values where both are valid, and the (x, y) of each such pixel."""
+    across, up = np.atleast_2d(x.data, aligned(y, x)((slice(None),) * x.ndim))
+    valid = np.isfinite(across) & np.isfinite(up)
+    pixels = np.empty((2, np.count_nonzero(valid)), np.int32)
+    for row, numbers in zip(pixels[::-1], np.indices(valid.shape, np.int32, True), strict=True):
+        row[:] = np.broadcast_to(numbers, valid.shape)[valid]
+    return across[valid], up[valid], pixels.T

@@ -7,7 +7,7 @@ whether a run's sums were kept from an earlier band or worked out now.
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -185,7 +185,7 @@ def _added(runs: Iterable[Iterable[_Sums]]) -> list[_Sums]:
 
 
 class _KeptRuns:
-    """Sums a band from the longest of its cube's fixed runs that fit in it, and from its ends.
+    """Sums a band from its two ends and its middle, which stays the same for several moves.
 
     A long run is the sum of a few shorter ones, and only the shortest are read.
     """
@@ -196,7 +196,7 @@ class _KeptRuns:
         self._known: dict[range, list[_Sums]] = {}
 
     def sums(self) -> _Sums:
-        job, pieces = self._job, list(self._pieces())
+        job, pieces = self._job, self._pieces()
         read = job.each_run([run for each in pieces for run in self._unknown(each)], self._strips)
         # BLAS may round otherwise with threads, which it would have if one block alone were read.
         with serial_blas() if job.shape[0] >= self._depth else nullcontext():
@@ -204,19 +204,22 @@ class _KeptRuns:
             next(read, None)
         return job.joined(whole)
 
-    def _pieces(self) -> Iterator[range]:
-        first, count, depth = 0, self._job.shape[0], self._depth
-        while first < count:
-            at, left = self._start + first, count - first
-            length = count if count < depth else min(left, depth - at % depth)
-            while length >= depth and not at % (longer := length * _BRANCHES) and longer <= left:
+    def _pieces(self) -> list[range]:
+        """Return the band's first end, its middle of whole runs, and its last end."""
+        count, depth = self._job.shape[0], self._depth
+        first, last = -self._start % depth, count - (self._start + count) % depth
+        cuts = (0, count) if count < depth else (0, first, last, count)
+        return [range(*edges) for edges in pairwise(cuts) if edges[0] < edges[1]]
+
+    def _parts(self, run: range) -> Iterator[range]:
+        """Yield the longest of the cube's fixed runs that are shorter than this, and make it up."""
+        first = run.start
+        while first < run.stop:
+            length, room = self._depth, min(run.stop - first, len(run) - 1)
+            while (longer := length * _BRANCHES) <= room and not (self._start + first) % longer:
                 length = longer
             yield range(first, first + length)
             first += length
-
-    def _parts(self, run: range) -> list[range]:
-        step = len(run) // _BRANCHES
-        return [run[n : n + step] for n in range(0, len(run), step)]
 
     def _unknown(self, run: range) -> list[range]:
         """Return the runs that must be read, and hold on to those that need not."""

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from aflakpy.runtime.raw_arrays import Box
 from aflakpy.types.aliases import Floats
@@ -35,18 +35,20 @@ class Reading(NamedTuple):
         return Reading(self.values.reshape(shape), self.valid.reshape(shape), variance)
 
     def blanked_values(self) -> Floats:
-        return self._blanked(self.values, self.values.dtype)
+        return blanked(self.values, self.valid, self.values.dtype)
 
     def blanked_variance(self) -> NDArray[np.float64]:
         assert self.variance is not None
-        return self._blanked(self.variance, np.dtype(np.float64))
+        return blanked(self.variance, self.valid, np.float64)
 
-    def _blanked(self, numbers: Floats, dtype: np.dtype[Any]) -> NDArray[Any]:
-        if self.valid.all():
-            return np.asarray(numbers, dtype)
-        copy = np.array(numbers, dtype, order="C")
-        np.copyto(copy, np.nan, where=~self.valid)
-        return copy
+
+def blanked(numbers: Floats, valid: NDArray[np.bool_], dtype: DTypeLike) -> NDArray[Any]:
+    """Return the numbers with NaN wherever they are not valid, copying them only if need be."""
+    if valid.all() or (valid | (numbers != numbers)).all():
+        return np.asarray(numbers, dtype)
+    copy = np.array(numbers, dtype, order="C")
+    np.copyto(copy, np.nan, where=~valid)
+    return copy
 
 
 def zeroed(numbers: NDArray[Any], valid: NDArray[np.bool_]) -> NDArray[Any]:

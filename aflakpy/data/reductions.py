@@ -59,7 +59,8 @@ def median_along(values: NDArray[Any]) -> NDArray[Any]:
     medians = np.empty(flat.shape[1], flat.dtype)
     step = max(16, (1 << 18) // len(flat))  # the transposed copy stays in the processor's cache
     for start in range(0, len(medians), step):
-        rows = np.ascontiguousarray(flat[:, start : start + step]).T.copy()
+        part = flat[:, start : start + step]
+        rows = (part if part.flags.f_contiguous else np.ascontiguousarray(part)).T.copy()
         medians[start : start + step] = _row_medians(rows)
     return medians.reshape(values.shape[1:])
 
@@ -67,7 +68,7 @@ def median_along(values: NDArray[Any]) -> NDArray[Any]:
 def _row_medians(rows: NDArray[Any]) -> NDArray[Any]:
     """Return each row's median. Reorders `rows`. Both sorting and partitioning put NaN last."""
     blanks = np.isnan(rows)
-    counts = rows.shape[1] - (blanks.sum(axis=1) if blanks.any() else np.zeros(len(rows), np.intp))
+    counts = rows.shape[1] - (counts_in_rows(blanks) if blanks.any() else np.zeros(len(rows), np.intp))
     most, each = int(counts.max()), np.arange(len(rows))
     if most > 1 and ((counts == most) | (counts == 0)).all():
         rows.partition(most // 2, axis=1)

@@ -5,18 +5,28 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from aflakpy.data.astro.spectral import as_slice
-from aflakpy.data.readings import Reading, shared_reads
-from aflakpy.runtime.blocks import SLAB_PIXELS, Block, Slices, each_block, runs
+from aflakpy.data.readings import Reading, blanked, shared_reads
+from aflakpy.runtime.blocks import (
+    SLAB_PIXELS,
+    Block,
+    Slices,
+    assemble,
+    each_block,
+    planes,
+    runs,
+    slabs,
+)
 from aflakpy.runtime.once import Once
 from aflakpy.runtime.raw_arrays import Box
 from aflakpy.runtime.scratch import PixelStore, ScratchArray
-from aflakpy.types.aliases import Floats
+from aflakpy.types.aliases import Floats, Indices
 
 Reader = Callable[[Slices], ArrayLike]
 Variance = ArrayLike | Callable[[], ArrayLike] | None
@@ -48,11 +58,35 @@ class JointSource(ABC):
     def read_variance(self, box: Box) -> NDArray[np.float64]:
         return self.reading(box, True).blanked_variance()
 
+    def reading_at(self, box: Box, places: Indices, with_variance: bool) -> Reading:
+        """Read some pixels of each plane of a box, which are counted row by row."""
+        return _picked(self, box, places, with_variance)
+
 
 def reading_of(source: Source, box: Box, with_variance: bool) -> Reading:
     if isinstance(source, JointSource):
         return source.reading(box, with_variance)
     return Reading.of(source.read(box), source.read_variance(box) if with_variance else None)
+
+
+def reading_at(source: Source, box: Box, places: Indices, with_variance: bool) -> Reading:
+    if isinstance(source, JointSource):
+        return source.reading_at(box, places, with_variance)
+    return _picked(source, box, places, with_variance)
+
+
+def _picked(source: Source, box: Box, places: Indices, with_variance: bool) -> Reading:
+    """Read whole planes, a few at a time, and keep the pixels that are wanted."""
+    shape, parts = tuple(map(len, box)), []
+    for block in planes(shape):
+        reading = reading_of(source, _within(box, block.index), with_variance)
+        rows = reading.reshaped(-1, shape[-2] * shape[-1])
+        parts.append([each.take(places, axis=1) for each in rows if each is not None])
+    return Reading(*map(np.concatenate, zip(*parts, strict=True))).reshaped(*shape[:-2], -1)
+
+
+def _within(box: Box, index: Slices) -> Box:
+    return tuple(picks[cut] for picks, cut in zip(box, index, strict=True))
 
 
 def has_ready_variance(source: Source) -> bool:
@@ -78,8 +112,7 @@ def in_slabs(
         return read(box)
 
     def work(block: Block) -> None:
-        part = tuple(picks[cut] for picks, cut in zip(box, block.index, strict=True))
-        for whole, piece in zip(wholes, read(part), strict=True):
+        for whole, piece in zip(wholes, read(_within(box, block.index)), strict=True):
             whole[block.index] = piece
 
     wholes = [np.empty(shape, dtype) for dtype in dtypes]
@@ -103,8 +136,11 @@ class HeldSource(JointSource):
 
     steps, fingerprint = 0, ""
 
-    def __init__(self, data: ArrayLike, variance: Variance = None) -> None:
-        self._data = _read_only(data)
+    def __init__(
+        self, data: ArrayLike, variance: Variance = None, *, is_blanked: bool = False
+    ) -> None:
+        """A variance `is_blanked` if it is NaN wherever the data are."""
+        self._data, self._is_blanked = _read_only(data), is_blanked
         self.dtype = float_type(self._data.dtype)
         self._variance = Once(variance) if callable(variance) else variance
         self.shape = self._data.shape
@@ -116,13 +152,19 @@ class HeldSource(JointSource):
         return np.asarray(self._data[box_index(box)], self.dtype)
 
     def reading(self, box: Box, with_variance: bool) -> Reading:
-        if not with_variance:
-            return Reading.of(self.read(box))
+        return Reading.of(self.read(box), self._stored_variance(box) if with_variance else None)
+
+    def read_variance(self, box: Box) -> NDArray[np.float64]:
+        if self._is_blanked:
+            return np.asarray(self._stored_variance(box), np.float64)
+        return super().read_variance(box)
+
+    def _stored_variance(self, box: Box) -> Floats:
         whole = self._variance() if callable(self._variance) else self._variance
         if not isinstance(whole, ScratchArray):
             whole = np.asarray(whole)
             whole = whole if whole.shape == self.shape else np.broadcast_to(whole, self.shape)
-        return Reading.of(self.read(box), np.asarray(_read_only(whole[box_index(box)])))
+        return np.asarray(_read_only(whole[box_index(box)]))
 
 
 class ComputedSource(JointSource):
@@ -160,6 +202,32 @@ class ComputedSource(JointSource):
             box, (self._variance, np.dtype(np.float64)), (self._values, self.dtype)
         )
         return Reading.of(values, variance)
+
+    def read_variance(self, box: Box) -> NDArray[np.float64]:
+        return in_slabs(box, lambda part: [self.reading(part, True).blanked_variance()], [float])[0]
+
+    def kept(self) -> HeldSource:
+        """Compute the values now, and the variance when it is first asked for."""
+        whole = tuple(map(range, self.shape))
+
+        def held(read: Callable[[Box], Floats], dtype: DTypeLike) -> PixelStore:
+            if len(whole) < 3:
+                return in_slabs(whole, lambda part: [read(part)], [dtype])[0]
+            parts = slabs(self.shape)
+            return assemble(
+                lambda b: read((whole[0][b.index[0]], *whole[1:])), parts, self.shape, dtype
+            )
+
+        def variance(box: Box) -> Floats:
+            assert self._variance is not None
+            with shared_reads.opened():
+                [found] = self._in_slabs(box, (self._variance, np.dtype(np.float64)))
+            pixels = values[box_index(box)]
+            return blanked(found, pixels == pixels, np.float64)
+
+        values = held(self.read, self.dtype)
+        later = partial(held, variance, np.float64) if self.has_variance else None
+        return HeldSource(values, later, is_blanked=True)
 
     def _in_slabs(self, box: Box, *readers: tuple[Reader, np.dtype[Any]]) -> list[NDArray[Any]]:
         def part(picks: Box) -> list[NDArray[Any]]:
@@ -200,6 +268,12 @@ class ViewSource(JointSource):
 
     def read_variance(self, box: Box) -> NDArray[np.float64]:
         return self._arranged(self._base.read_variance(self._outer(box)), box)
+
+    def reading_at(self, box: Box, places: Indices, with_variance: bool) -> Reading:
+        if self._kept != tuple(sorted(self._kept)) or self._kept[-2] != len(self._picks) - 2:
+            return super().reading_at(box, places, with_variance)
+        found = reading_at(self._base, self._outer(box), places, with_variance)
+        return found.reshaped(*map(len, box[:-2]), -1)
 
     def _outer(self, box: Box) -> Box:
         picks = list(self._picks)

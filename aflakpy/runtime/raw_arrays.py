@@ -18,6 +18,7 @@ Opener = Callable[[], AbstractContextManager[Any]]  # gives an unbuffered stream
 
 SEEK_BYTES = 16_384  # about what can be read in the time that one more read costs
 _CACHED_BYTES = 256 << 10
+_MANY_PLANES = 8  # that fit in the cache, for which a loop over planes would cost more than a copy
 _LARGEST_REUSED = 4 << 20
 _per_thread = threading.local()
 # Threads that all make short reads spend longer passing the interpreter between them than reading.
@@ -45,6 +46,16 @@ class RawArray:
             return self.read(forward)[tuple(slice(None, None, np.sign(p.step)) for p in box)]
         return self._read_runs(box)
 
+    def read_at(self, box: Box, places: NDArray[np.intp]) -> NDArray[Any]:
+        """Read some pixels of each plane of a box, counted row by row, skipping long gaps."""
+        pixels = math.prod(map(len, box[-2:]))
+        few = 2 * _CACHED_BYTES // (pixels * self._dtype.itemsize)
+        if len(box) < 3 or few < _MANY_PLANES:
+            return self._read_plane_by_plane(box, places)
+        groups = (box[-3][first : first + few] for first in range(0, len(box[-3]), few))
+        parts = (self.read((*box[:-3], group, *box[-2:])) for group in groups)
+        return np.concatenate([p.reshape(*p.shape[:-2], -1).take(places, -1) for p in parts], -2)
+
     def write(self, box: Box, values: NDArray[Any]) -> None:
         """Write a box of the array, which has no steps."""
         if not all(box):
@@ -70,7 +81,7 @@ class RawArray:
         with _SHORT_READS if length < SEEK_BYTES * 4 else nullcontext(), self._opened() as raw:
             if span == wanted:
                 runs = _buffer(len(starts) * length).reshape(-1, length)
-                _fill(_rows(runs), raw, starts)
+                _fill(_rows(runs), raw, starts, runs.size)
                 return runs.view(self._dtype).reshape(lengths)
             # Runs with gaps are read a few at a time, so that they stay in the processor's cache.
             few = min(len(starts), max(1, _CACHED_BYTES // length))
@@ -82,9 +93,29 @@ class RawArray:
             rows = _rows(runs)
             for first in range(0, len(starts), few):
                 some = starts[first : first + few]
-                _fill(rows[: len(some)], raw, some)
+                _fill(rows[: len(some)], raw, some, len(some) * length)
                 values[first : first + few] = picked[: len(some)]
         return values.reshape(lengths)
+
+    def _read_plane_by_plane(self, box: Box, places: NDArray[np.intp]) -> NDArray[Any]:
+        size, inner = self._dtype.itemsize, range(len(box))[-2:]
+        indices = np.unravel_index(places, [len(box[axis]) for axis in inner])
+        steps = [box[axis].step * self._strides[axis] for axis in inner]
+        offsets = sum(map(mul, indices, steps))  # from the first pixel of the box in each plane
+        ordered = np.sort(offsets)
+        is_first = np.r_[True, np.diff(ordered) * size > SEEK_BYTES]
+        firsts = ordered[is_first]
+        ends = np.r_[0, np.cumsum(ordered[np.roll(is_first, -1)] + 1 - firsts)]
+        run = np.searchsorted(firsts, offsets, side="right") - 1
+        wanted, pixels = ends[run] + offsets - firsts[run], _buffer(int(ends[-1]) * size)
+        rows = [(pixels.data[a:b],) for a, b in itertools.pairwise((ends * size).tolist())]
+        planes = self._starts(box, inner[0])
+        values = np.empty((len(planes), len(places)), self._dtype)
+        with self._opened() as raw:
+            for plane, start in zip(values, planes, strict=True):
+                _fill(rows, raw, (start + firsts * size).tolist(), len(pixels))
+                pixels.view(self._dtype).take(wanted, out=plane, mode="clip")
+        return values.reshape(*map(len, box[:-2]), -1)
 
     def _cheapest_runs(self, box: Box) -> tuple[int, int]:
         """Return how many axes are outer ones, and the pixels that a run then spans."""
@@ -121,12 +152,11 @@ def _rows(runs: NDArray[np.uint8]) -> list[tuple[memoryview]]:
     return [(whole[start : start + length],) for start in range(0, runs.size, length)]
 
 
-def _fill(rows: list[tuple[memoryview]], raw: Any, starts: list[int]) -> None:
+def _fill(rows: list[tuple[memoryview]], raw: Any, starts: list[int], total: int) -> None:
     """Read each row from its place in the file, if possible with one system call."""
-    length = len(rows[0][0])
-    if hasattr(os, "preadv") and length <= _LARGEST_REUSED:
+    if hasattr(os, "preadv") and len(rows[0][0]) <= _LARGEST_REUSED:
         filled = sum(map(os.preadv, itertools.repeat(raw.fileno()), rows, starts))
-        if filled == length * len(rows):
+        if filled == total:
             return
     for (run,), start in zip(rows, starts, strict=True):
         raw.seek(start)

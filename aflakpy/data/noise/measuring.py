@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from aflakpy.data.array import Array
 from aflakpy.data.noise.correlation import Correlation
 from aflakpy.data.noise.factors import Bins, Kernel, centre_of, middle, normalised, sky_axes
+from aflakpy.data.reductions import median_along
 from aflakpy.types.aliases import Floats, Indices
 
 _SIDE, _RUN, _PIXELS = 64, 24, 250_000  # a sample's width, channels in a row, and size
@@ -118,8 +119,8 @@ def _sample(array: Array) -> Floats | None:
     runs[runs == 0] = np.nan  # many files pad with zeros
     if cube.has_variance:
         errors = np.sqrt(np.abs(cube.read_variance((slice(starts[0], starts[0] + 2), *patch))))
-        scatter, stated = _deviation(_curvature(runs, length // 3)), _median(errors[errors > 0])
-        if scatter < 0.1 * stated:  # a model, with errors but no noise
+        [stated] = _medians(np.where(errors > 0, errors, np.nan)[None])
+        if _deviation(_curvature(runs, length // 3)) < 0.1 * stated:  # a model, with no noise
             return None
     return _without_lines(runs)
 
@@ -154,32 +155,36 @@ def _curvature(runs: Floats, gap: int) -> Floats:
     return np.asarray(runs[:, gap:-gap] - (runs[:, : -2 * gap] + runs[:, 2 * gap :]) / 2)
 
 
-def _median(values: NDArray[Any]) -> float:
-    values = values[values == values]
-    return float(np.median(values)) if len(values) else math.nan
+def _medians(values: NDArray[Any]) -> Floats:
+    """Return one for each index of the first axis."""
+    return median_along(values.reshape(len(values), -1).T)
+
+
+def _deviations(values: NDArray[Any]) -> Floats:
+    flat = values.reshape(len(values), -1)
+    return _MAD_TO_SIGMA * _medians(np.abs(flat[:, :: 1 + flat.shape[1] // 20_000 * 2]))
 
 
 def _deviation(values: NDArray[Any]) -> float:
-    flat = values.ravel()
-    return _MAD_TO_SIGMA * _median(np.abs(flat[:: 1 + len(flat) // 20_000 * 2]))
+    return float(_deviations(values[None])[0]) if values.size else math.nan
 
 
 def _sky_kernel(runs: Floats) -> Floats | None:
     planes = _curvature(_curvature(runs, 1), 1).reshape(-1, *runs.shape[2:])
     has_rim = min(planes.shape[1:]) > 8
     if not has_rim or planes[0].size > _LARGE_FIELD:  # in a small one, a median is mostly noise
-        planes -= np.array([_median(plane) for plane in planes], planes.dtype)[:, None, None]
-    scatter = np.array([_deviation(plane) for plane in planes])
+        planes -= _medians(planes)[:, None, None]
+    scatter = _deviations(planes)
     if planes[0].size <= _LARGE_FIELD:  # a plane's own scatter would pick out its quietest noise
         each = scatter.reshape(len(runs), -1)
-        scatter = np.repeat([_median(run) for run in each], each.shape[1])
+        scatter = np.repeat(_medians(each), each.shape[1])
     usable = np.flatnonzero(scatter > 0)
     quiet = usable[np.argsort(scatter[usable])[: math.ceil(_QUIET_SHARE * len(usable))]]
     planes = planes[quiet] / scatter[quiet, None, None]
     valid = np.abs(planes) < _CLIP
     if valid.sum() < _ENOUGH:
         return None
-    size = [n + _REACH + 6 for n in planes.shape[1:]]
+    size = [8 * math.ceil((n + _REACH) / 8) for n in planes.shape[1:]]  # quick to transform
 
     def products(images: NDArray[Any]) -> Floats:
         power = np.square(np.abs(np.fft.rfft2(images.astype(np.float32), size))).sum(axis=0)

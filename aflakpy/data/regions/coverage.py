@@ -20,10 +20,13 @@ _SIDES = 2048
 # Many shapes share this many, down to 1e-3 of the radius. Their areas stay exact.
 _SIDES_IN_ALL, _FEWEST_SIDES = 500_000, 64
 _WHOLE_PIXELS = ("point", "pixels", "line")
+_SMALL_RADIUS = 100  # up to which a formula for every pixel is quicker than following the outline
 
 
 def covered(shapes: Sequence[Shape], size: tuple[int, int]) -> tuple[Box, Floats]:
     """Return the rows and columns that shapes in pixels reach, and their weights there."""
+    if len(shapes) == 1 and _is_small_disc(shapes[0]):
+        return _inside_circles(shapes[0], size)
     sides = min(_SIDES, max(_FEWEST_SIDES, _SIDES_IN_ALL // max(1, len(shapes))))
     if not shapes or any(shape.sign for shape in shapes):
         areas, whole = list(shapes), []
@@ -71,6 +74,49 @@ def filled(paths: Sequence[Floats]) -> Any:
         return area
     parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(area)))
     return shapely.MultiPolygon([part for part in parts if isinstance(part, shapely.Polygon)])
+
+
+def _is_small_disc(shape: Shape) -> bool:
+    is_round = shape.kind in ("circle", "annulus") and not shape.sign
+    return is_round and max(shape.sizes) <= _SMALL_RADIUS
+
+
+def _inside_circles(shape: Shape, size: tuple[int, int]) -> tuple[Box, Floats]:
+    """Like `covered`, for a circle or an annulus."""
+    *holes, radius = shape.sizes
+
+    def along(centre: float, length: int) -> tuple[slice, Floats]:
+        low, high = (math.floor(centre + side + 0.5) for side in (-radius, radius))
+        low, high = min(max(low, 0), length), min(max(high + 1, 0), length)
+        return slice(low, high), np.arange(low, high + 1) - 0.5 - centre
+
+    (rows, y), (columns, x) = map(along, shape.positions[::-1], size)
+    areas = _area_to_corners(x, y[:, None], radius)
+    for hole in holes:
+        areas -= _area_to_corners(x, y[:, None], hole)
+    strips = areas[1:] - areas[:-1]
+    return (rows, columns), _rounded(strips[:, 1:] - strips[:, :-1])
+
+
+def _area_to_corners(x: Floats, y: Floats, radius: float) -> Floats:
+    """Return the signed area of a disc within the rectangles from its centre to these corners."""
+
+    def rise(run: Floats) -> Floats:
+        return np.sqrt((radius - run) * (radius + run))
+
+    def under_arc(run: Floats) -> Floats:
+        return np.asarray(run * rise(run) + radius**2 * np.arctan2(run, rise(run))) / 2
+
+    width, height = np.minimum(np.abs(x), radius), np.minimum(np.abs(y), radius)
+    level = rise(height)  # how far along the top of a rectangle lies inside the disc
+    beyond = np.maximum(under_arc(width) - under_arc(level), 0)
+    return np.asarray(np.sign(x) * np.sign(y) * (np.minimum(width, level) * height + beyond))
+
+
+def _rounded(shares: Floats) -> Floats:
+    shares[shares < _ROUNDING] = 0
+    shares[shares > 1 - _ROUNDING] = 1
+    return shares
 
 
 def _pixels_of(shape: Shape, size: tuple[int, int]) -> NDArray[np.intp]:
@@ -160,10 +206,7 @@ def _inside_rings(rings: Sequence[Floats], size: tuple[int, int]) -> Floats:
     changes = np.zeros((height, width + 2))
     np.add.at(changes, (row, column), rise * (1 - (x - column)))
     np.add.at(changes, (row, column + 1), rise * (x - column))
-    shares = np.abs(np.cumsum(changes, axis=1, out=changes), out=changes)[:, :width]
-    shares[shares < _ROUNDING] = 0
-    shares[shares > 1 - _ROUNDING] = 1
-    return shares
+    return _rounded(np.abs(np.cumsum(changes, axis=1, out=changes), out=changes)[:, :width])
 
 
 def _cut_at_boundaries(

@@ -19,7 +19,7 @@ from aflakpy.formats.fits.storage import Storage, unbuffered
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.raw_arrays import Box, RawArray
 from aflakpy.runtime.scratch import SCRATCH_DISCOUNT
-from aflakpy.types.aliases import Floats
+from aflakpy.types.aliases import Floats, Indices
 
 _STORED = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 _BARE = Quality()
@@ -41,20 +41,17 @@ class StoredImage:
         self._compressed = CompressedImage(storage, hdu, self.stored)
         self._plain = RawArray(partial(unbuffered, storage), hdu.offset, hdu.shape, self.stored)
 
-    def _raw(self, box: Box) -> NDArray[Any]:
+    def _raw(self, box: Box, places: Indices | None) -> NDArray[Any]:
         """Return the numbers as stored, in either byte order, valid until the next read."""
-        if not self._at:
-            return self._raw_of_hdu(box)
-        return self._raw_of_hdu((*self._at, *box)).reshape([len(picks) for picks in box])
+        whole, shape = (*self._at, *box), [len(picks) for picks in box]
+        if places is not None:
+            return self._plain.read_at(whole, places).reshape(*shape[:-2], -1)
+        store = self._compressed if self.hdu.is_compressed and all(box) else self._plain
+        return store.read(whole).reshape(shape)
 
-    def _raw_of_hdu(self, box: Box) -> NDArray[Any]:
-        if not self.hdu.is_compressed or not all(box):
-            return self._plain.read(box)
-        return self._compressed.read(box)
-
-    def values(self, box: Box) -> Floats:
+    def values(self, box: Box, places: Indices | None = None) -> Floats:
         """Return physical values in a new native array, with NaN for BLANK."""
-        raw = self._raw(box)
+        raw = self._raw(box, places)
         if (self.scale, self.zero) == (1, 0):
             values = raw.astype(self.dtype)
         elif (self.scale, self.zero, self.stored.str) == (1, 2**63, ">i8"):
@@ -66,12 +63,12 @@ class StoredImage:
             values[raw == self._blank] = np.nan
         return values
 
-    def flagged(self, box: Box, bits: int = ANY_BIT) -> NDArray[np.bool_]:
+    def flagged(self, box: Box, places: Indices | None, bits: int = ANY_BIT) -> NDArray[np.bool_]:
         """Return where any of `bits` is set."""
         is_float = self.stored.kind == "f"
         if self.scale != 1 or (is_float and (self.zero or bits != ANY_BIT)):
-            return Flags(bits).condemned(self.values(box))
-        raw = self._raw(box)
+            return Flags(bits).condemned(self.values(box, places))
+        raw = self._raw(box, places)
         if self.zero:  # unsigned integers are stored with an offset
             raw = raw.astype(np.int64) + np.array(int(self.zero) % 2**64).astype(np.int64)
         # Testing bits needs no byte swap, so long as the pattern is in the same byte order.
@@ -100,6 +97,7 @@ class FitsSource(JointSource):
         self._token = object()
         used = [(science, ()), *filter(None, [errors]), *quality.masks]
         roles = [(layer.hdu.index, layer.at, tuple(meaning)) for layer, meaning in used]
+        self._is_compressed = any(layer.hdu.is_compressed for layer, _ in used)
         self.fingerprint = ascii((storage.identity, roles))
         self.shape = science.shape
         self.dtype = self._science.dtype
@@ -117,7 +115,7 @@ class FitsSource(JointSource):
         # Whoever reads a box's variance usually reads its values too, and the flags are dear.
         known, valid = vars(_last_flags).pop("found", (None, None))
         if known != (self._token, box):
-            valid = self._valid(values, box)
+            valid = self._valid(values, box, None)
         if not valid.all():
             np.copyto(values, np.nan, where=~valid)
         return values
@@ -130,14 +128,22 @@ class FitsSource(JointSource):
         return variance
 
     def reading(self, box: Box, with_variance: bool) -> Reading:
-        values = self._science.values(box)
+        return self._reading(box, None, with_variance)
+
+    def reading_at(self, box: Box, places: Indices, with_variance: bool) -> Reading:
+        if self._is_compressed:
+            return super().reading_at(box, places, with_variance)
+        return self._reading(box, places, with_variance)
+
+    def _reading(self, box: Box, places: Indices | None, with_variance: bool) -> Reading:
+        values = self._science.values(box, places)
         if not (with_variance and self._errors):
-            return Reading(values, self._valid(values, box))
+            return Reading(values, self._valid(values, box, places))
         image, errors = self._errors
-        stated = image.values(box[-image.ndim :])
+        stated = image.values(box[-image.ndim :], places)
         if stated.shape != values.shape:  # they differ in axes of length one
             stated = np.broadcast_to(stated, values.shape).copy()
-        valid = self._valid(values, box, stated)
+        valid = self._valid(values, box, places, stated)
         if (is_negative := stated < 0).any():
             np.copyto(stated, np.nan, where=is_negative)
         if errors == Errors("variance"):
@@ -158,12 +164,15 @@ class FitsSource(JointSource):
         has_data = np.nan_to_num(self._science.values(box)) != 0
         return float(np.isnan(self.read(box))[has_data].mean()) if has_data.sum() > 10 else 0.0
 
-    def _valid(self, values: Floats, box: Box, stated: Floats | None = None) -> NDArray[np.bool_]:
+    def _valid(
+        self, values: Floats, box: Box, places: Indices | None, stated: Floats | None = None
+    ) -> NDArray[np.bool_]:
         valid = np.isfinite(values)
         for image, flags in self._masks:
-            flagged = image.flagged(box[-image.ndim :], flags.bits)
+            flagged = image.flagged(box[-image.ndim :], places, flags.bits)
             valid &= flagged if flags.marks_good else ~flagged
         if self._errors and self._errors[1].is_weight:
             image = self._errors[0]
-            valid &= image.flagged(box[-image.ndim :]) if stated is None else stated != 0
+            own = box[-image.ndim :]
+            valid &= image.flagged(own, places) if stated is None else stated != 0
         return valid

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import combinations
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -10,7 +11,7 @@ import numpy as np
 from astropy.units import Quantity
 
 from aflakpy import Array, AxesOf, brightness, matched, node, parse_unit, pixelwise
-from aflakpy_nodes.array.formula import Term, parse
+from aflakpy_nodes.array.formula import Term, parse, times_slope
 from aflakpy_nodes.array.shared_noise import noting_shared_noise
 
 Operand: TypeAlias = Array | float | Quantity
@@ -126,7 +127,7 @@ def expression(
     def variance(pixels: Sequence[Any], variances: Sequence[Any]) -> Any:
         _, slopes = term.with_slopes(dict(zip(arrays, pixels, strict=True)))
         squares = (np.square(slopes.get(name, 0.0)) for name in arrays)
-        return sum(np.where(s == 0, 0, s * v) for s, v in zip(squares, variances, strict=True))
+        return reduce(np.add, map(times_slope, squares, variances))
 
     unit = u.dimensionless_unscaled if term.unit is None else term.unit
     result = pixelwise(values, *arrays.values(), variance=variance, unit=unit)

@@ -101,8 +101,15 @@ class Term:
         total: dict[str, Any] = {}
         for outer, slopes in zip(self.slopes(*values), inner, strict=True) if self.slopes else ():
             for name, slope in slopes.items():
-                total[name] = total.get(name, 0.0) + np.where(outer == 0, 0, outer * slope)
+                share = times_slope(outer, slope)
+                total[name] = total[name] + share if name in total else share
         return self.operation(*values), total
+
+
+def times_slope(slope: Any, other: Any) -> Any:
+    """Multiply, but give 0 where the slope is 0, even if the other is blank or endless."""
+    is_flat = np.equal(slope, 0)
+    return np.where(is_flat, 0, slope * other) if is_flat.any() else slope * other
 
 
 def parse(text: str, inputs: Mapping[str, Term]) -> Term:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, Image, aligned, node, scene, value_type
+from aflakpy import AflakError, Array, Image, node, scene, valid_pairs, value_type
 
 
 @value_type("array.Pairs")
@@ -43,10 +43,8 @@ def scatter(x: Image, y: Image) -> Pairs:
     """
     if x.shape != y.shape:
         raise AflakError(f'"x" has shape {x.shape}, but "y" has {y.shape}.')
-    across, up = x.data, aligned(y, x)((slice(None), slice(None)))
-    valid = np.isfinite(across) & np.isfinite(up)
     names = x.quantity or "x", y.quantity or "y"
-    return Pairs(across[valid], up[valid], np.argwhere(valid)[:, ::-1], names, (_unit(x), _unit(y)))
+    return Pairs(*valid_pairs(x, y), names, (_unit(x), _unit(y)))
 
 
 def _unit(array: Array) -> str:

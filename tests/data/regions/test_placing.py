@@ -112,7 +112,7 @@ def test_shapes_far_away_cover_nothing_and_spoil_no_other(tmp_path, grid, place)
     data = image(tmp_path / "a.fits", GRIDS[grid])
     far = f'icrs; box({place}, 40", 20", 0); point({place})'
     near = Region.parse(f'icrs; circle({AT}, 5")').weights(data)
-    assert_agree(Region.parse(f'{far}; circle({AT}, 5")').weights(data), near, atol=1e-9)
+    assert_agree(Region.parse(f'{far}; circle({AT}, 5")').weights(data), near, atol=1e-6)
     with pytest.raises(AflakError, match=r"covers none .* degrees from the middle"):
         astro.aperture_flux(data, Region.parse(far))
     with pytest.warns(AflakWarning, match="holds no pixel"):

@@ -4,7 +4,6 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 from astropy.units import Quantity
-from numpy.typing import NDArray
 
 from aflakpy import (
     AflakError,
@@ -12,8 +11,10 @@ from aflakpy import (
     AxesOf,
     Band,
     Cube,
+    Floats,
     Image,
     Map,
+    blocks,
     collapse,
     matched,
     node,
@@ -90,15 +91,14 @@ def interpolate_continuum(
         warn("Both side bands lie on one side of the line, so the continuum is extrapolated.")
     of_blue, of_red = 1 - share, share * scale
 
-    def variance() -> NDArray[np.float64]:
-        return of_blue**2 * blue.read_variance() + of_red**2 * red.read_variance()
+    def values(index: blocks.Slices) -> Floats:
+        return of_blue * blue.read(index).astype(float) + of_red * red.read(index).astype(float)
 
-    continuum = of_blue * blue.data.astype(np.float64) + of_red * red.data.astype(np.float64)
-    known = blue.has_variance and red.has_variance
-    noise = blue.noise.meeting(red.noise)
-    return blue.derive(
-        continuum.astype(blue.dtype), variance=variance if known else None, noise=noise
-    )
+    def variance(index: blocks.Slices) -> Floats:
+        return of_blue**2 * blue.read_variance(index) + of_red**2 * red.read_variance(index)
+
+    known = variance if blue.has_variance and red.has_variance else None
+    return blue.computed(values, known, noise=blue.noise.meeting(red.noise))
 
 
 @node("astro.equivalent_width", version=1)
@@ -125,22 +125,25 @@ def equivalent_width(
         The equivalent width, in the unit of `width`; NaN where the continuum is not positive.
     """
     scale = _conversion(line, continuum, "line", "continuum")
-    level = continuum.data.astype(np.float64)
-    level[level <= 0] = np.nan
-    ratio = line.data / level * scale
     span = float(width.value)
 
-    def variance() -> NDArray[np.float64]:
-        spread = scale**2 * line.read_variance() + ratio**2 * continuum.read_variance()
-        return (span / level) ** 2 * spread
+    def ratio_and_level(index: blocks.Slices) -> tuple[Floats, Floats]:
+        level = continuum.read(index).astype(np.float64)
+        level[level <= 0] = np.nan
+        return line.read(index) / level * scale, level
 
-    known = line.has_variance and continuum.has_variance
-    result = ((1 - ratio) * span).astype(line.dtype)
-    noise = line.noise.meeting(continuum.noise)
-    derived = line.derive(
-        result, unit=width.unit, variance=variance if known else None, noise=noise
+    def variance(index: blocks.Slices) -> Floats:
+        of_line, of_level = line.read_variance(index), continuum.read_variance(index)
+        ratio, level = ratio_and_level(index)
+        return (span / level) ** 2 * (scale**2 * of_line + ratio**2 * of_level)
+
+    result = line.computed(
+        lambda index: (1 - ratio_and_level(index)[0]) * span,
+        variance if line.has_variance and continuum.has_variance else None,
+        unit=width.unit,
+        noise=line.noise.meeting(continuum.noise),
     )
-    return derived.labelled("Equivalent width")
+    return result.labelled("Equivalent width")
 
 
 def _conversion(image: Array, other: Array, name: str, other_name: str) -> float:

@@ -16,6 +16,7 @@ from aflakpy import (
     node,
     pixelwise,
     scene,
+    valid_pairs,
     value_type,
 )
 
@@ -76,7 +77,13 @@ def line_ratio(
     result
         The ratio; NaN where either flux is too weak, or not positive.
     """
+    result = detected_ratio(top, bottom, min_snr, log=log, is_interim=False)
+    return result.labelled("Log ratio" if log else "Ratio")
 
+
+def detected_ratio(
+    top: Array, bottom: Array, min_snr: float, *, log: bool, is_interim: bool
+) -> Array:
     def ratio(a: Any, b: Any) -> Any:
         return np.log10(a / b) if log else a / b
 
@@ -85,8 +92,7 @@ def line_ratio(
         return relative * (np.log10(np.e) if log else fluxes[0] / fluxes[1]) ** 2
 
     fluxes = _detected(top, min_snr), _detected(matched(bottom, top), min_snr)
-    result = pixelwise(ratio, *fluxes, variance=variance, unit=u.dimensionless_unscaled)
-    return result.labelled("Log ratio" if log else "Ratio")
+    return pixelwise(ratio, *fluxes, variance=variance, unit=u.one, is_interim=is_interim)
 
 
 @node("astro.bpt", version=1, title="BPT classes")
@@ -122,18 +128,16 @@ def bpt(
         line_ratio(*pair, min_snr=min_snr, log=True) for pair in ((nii, h_alpha), (oiii, h_beta))
     )
     classes = pixelwise(classify, x, y).labelled("BPT class")
-    across, up = np.atleast_2d(x.data, y.data)
-    valid = np.isfinite(across + up)
-    return Bpt(classes, BptDiagram(across[valid], up[valid], np.argwhere(valid)[:, ::-1]))
+    return Bpt(classes, BptDiagram(*valid_pairs(x, y)))
 
 
 def _detected(flux: Array, min_snr: float) -> Array:
     def values(index: Any) -> Any:
-        pixels = flux.read(index)
-        least = min_snr * np.sqrt(flux.read_variance(index)) if flux.has_variance and min_snr else 0
+        pixels, variance = flux.read_both(index) if min_snr else (flux.read(index), None)
+        least = 0 if variance is None else min_snr * np.sqrt(variance)
         return np.where((pixels > 0) & (pixels >= least), pixels, np.nan)
 
-    return flux.computed(values, flux.read_variance if flux.has_variance else None)
+    return flux.computed(values, flux.read_variance if flux.has_variance else None, is_interim=True)
 
 
 def _kauffmann(x: Any) -> Any:

@@ -18,7 +18,7 @@ from aflakpy import (
     pixelwise,
     warn,
 )
-from aflakpy_nodes.astro.lines.diagnostics import Significance, line_ratio
+from aflakpy_nodes.astro.lines.diagnostics import Significance, detected_ratio
 from aflakpy_nodes.astro.lines.named_lines import rest_wavelength
 
 Law = Literal["Cardelli", "Calzetti"]
@@ -56,7 +56,7 @@ def balmer_extinction(
     gain = 2.5 / (curve(law, LINES["H-beta"]) - curve(law, LINES["H-alpha"]))
     excess = pixelwise(
         lambda ratio: gain * (ratio - np.log10(intrinsic)),
-        line_ratio(h_alpha, h_beta, min_snr=min_snr, log=True),
+        detected_ratio(h_alpha, h_beta, min_snr, log=True, is_interim=True),
         variance=lambda _, variances: gain**2 * variances[0],
         unit=u.mag,
     )

@@ -84,8 +84,8 @@ def _sources(cores: Any) -> tuple[Any, int]:
     parts, total, above = blocks.slabs(cores.shape), 0, np.zeros(1, np.intp)
     starts, joins = {}, []
     for block, (count, top, bottom) in zip(parts, blocks.each_block(faces, parts), strict=True):
-        pairs = np.array(np.broadcast_arrays(above, top))
-        joins.append(np.unique(pairs[:, pairs.all(axis=0)], axis=1) + np.array([[0], [total]]))
+        pairs = (above.astype(np.int64) * (count + 1) + top)[(above > 0) & (top > 0)]
+        joins.append(np.divmod(np.unique(pairs), count + 1) + np.array([[0], [total]]))
         starts[block.index[0].start], above = total, np.where(bottom, bottom + total, 0)
         total += count
     if not total:

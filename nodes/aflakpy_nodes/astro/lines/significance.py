@@ -156,8 +156,8 @@ def boxes(shape: Sequence[int], halos: Sequence[int]) -> list[blocks.Block]:
 
 
 def _damp(values: NDArray[Any], limit: float) -> None:
-    values[values > limit] = limit / 2
-    values[values < -limit] = -limit / 2
+    np.copyto(values, limit / 2, where=values > limit)
+    np.copyto(values, -limit / 2, where=values < -limit)
 
 
 def _smoothed(values: NDArray[Any], axis: int, number: int) -> NDArray[Any]:

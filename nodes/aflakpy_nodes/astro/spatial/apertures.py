@@ -103,6 +103,7 @@ def aperture_flux(
         (lambda index: image.read_variance(index[1:])) if image.has_variance else None,
         shape=(1, *image.shape),
         axes=(LinearAxis(), *image.axes),
+        is_simple=True,
     )
     return region_spectrum(cube, region, sky)[0]
 

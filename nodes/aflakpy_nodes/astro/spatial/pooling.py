@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from aflakpy import Array, Floats, Indices, Noise, blocks
 
 _LARGE_PLANE = 10_000  # pixels
+_FEWEST_BLOCKS = 8
 
 # The means, a function that gives their variance, and their noise.
 Means = tuple[NDArray[Any], Callable[[], Floats] | None, Noise]
@@ -50,9 +51,10 @@ def pooled(
     of_used = matrix[:, used]
     squared = of_used.power(2)
 
-    def gathered(terms: NDArray[Any]) -> NDArray[Any]:
-        flat = terms.reshape(-1, height * width)
-        return flat if len(used) == height * width else flat.take(used, axis=1)
+    parts = blocks.planes(part.shape)
+    if part.ndim == 3:  # a block holds only the pixels that are used
+        depth = min(blocks.SLAB_PIXELS // max(1, len(used)), part.shape[0] // _FEWEST_BLOCKS)
+        parts = min(parts, blocks.grid(part.shape, (max(1, depth), height, width), 0), key=len)
 
     def summed(terms: NDArray[Any], by: Any) -> Floats:
         if len(used) > _LARGE_PLANE:  # turning it to have the planes last would cost more
@@ -60,17 +62,20 @@ def pooled(
         return np.asarray((by @ terms.T).T)
 
     def work(block: blocks.Block, with_variance: bool) -> tuple[Floats, ...]:
-        reading = part.reading(block.index, with_variance=with_variance)
-        values, valid, *variance = (gathered(each) for each in reading if each is not None)
+        if len(used) == height * width:
+            reading = part.reading(block.index, with_variance=with_variance)
+        else:
+            reading = part.reading_at(block.index, used, with_variance=with_variance)
+        values, valid, *variance = (x.reshape(-1, len(used)) for x in reading if x is not None)
         covered = summed(valid[:1] if (valid == valid[0]).all() else valid, of_used)
         covered[covered <= 1e-9] = np.nan
         found = [summed(np.where(valid, values, 0), of_used) / covered]
         found += [summed(np.where(valid, each, 0), squared) / covered**2 for each in variance]
-        return tuple(each.reshape(*reading.values.shape[:-2], count) for each in found)
+        planes = [cut.stop - cut.start for cut in block.index[:-2]]
+        return tuple(each.reshape(*planes, count) for each in found)
 
     def means(with_variance: bool) -> Floats:
         result = np.empty((1 + with_variance, *data.shape[:-2], count))
-        parts = blocks.planes(part.shape)
         found = blocks.each_block(partial(work, with_variance=with_variance), parts)
         for block, each in zip(parts, found, strict=True):
             result[(slice(None), *block.index[:-2])] = each

@@ -216,23 +216,25 @@ class _Fit(NamedTuple):
             np.full((len(kept), size), np.nan),
             np.full((len(kept), size, size), np.nan),
         )
-        rows = np.flatnonzero(kept.sum(axis=1) >= size)
+        rows = np.flatnonzero(valid.sum(axis=1) >= size)
+        y, used = (each if len(rows) == len(kept) else each[rows] for each in (spectra, valid))
+        rounding = 1e-6 * np.maximum(spectra.max(axis=1), -spectra.min(axis=1))
         for remaining in reversed(range(_PASSES if self.clip else 1)):
-            used, y = kept[rows], spectra[rows]
-            inverse[rows] = np.linalg.pinv((used @ pairs).reshape(-1, size, size), hermitian=True)
-            terms[rows] = np.einsum("sij,sj->si", inverse[rows], (y * used) @ basis)
+            weights = used.astype(np.float64)
+            inverse[rows] = _inverted((weights @ pairs).reshape(-1, size, size))
+            sums = np.multiply(y, weights, out=weights) @ basis
+            terms[rows] = np.einsum("sij,sj->si", inverse[rows], sums)
             if not remaining or not len(rows):
                 break
-            gaps = np.where(valid[rows], (y - terms[rows] @ basis.T).astype(np.float32), np.nan)
-            gaps = np.abs(gaps - median_along(gaps.T)[:, None])
-            rounding = 1e-6 * np.abs(y).max(axis=1)
-            now = (
-                gaps
-                <= np.maximum(self.clip * MAD_TO_SIGMA * median_along(gaps.T), rounding)[:, None]
-            )
-            changed = (now != used).any(axis=1) & (now.sum(axis=1) >= size)
-            rows = rows[changed]
-            kept[rows] = now[changed]
+            model = np.matmul(terms[rows], basis.T, out=weights)
+            gaps = np.subtract(y, model, out=np.empty(y.shape, np.float32))
+            np.copyto(gaps, np.nan, where=~valid[rows])
+            gaps -= median_along(gaps.T)[:, None]
+            scatter = MAD_TO_SIGMA * median_along(np.abs(gaps, out=gaps).T)
+            now = gaps <= np.maximum(self.clip * scatter, rounding[rows], dtype="f4")[:, None]
+            changed = (now != used).any(axis=1) & (np.count_nonzero(now, axis=1) >= size)
+            rows, y, used = rows[changed], y[changed], now[changed]
+            kept[rows] = used
         if variance is None:
             return terms
         errors = np.zeros((len(kept), len(self.basis)))
@@ -241,6 +243,13 @@ class _Fit(NamedTuple):
         along = self.data.noise.correlation.renumbered({0: 2})
         noise = slopes @ along.times(slopes).swapaxes(1, 2)
         return np.reshape(inverse @ noise @ inverse, (len(kept), -1))
+
+
+def _inverted(normal: Floats) -> Floats:
+    """Two channels always fix a straight line. A curve may be all but free, which is slower."""
+    return (
+        np.linalg.inv(normal) if normal.shape[-1] <= 2 else np.linalg.pinv(normal, hermitian=True)
+    )
 
 
 def _speed_across(axis: SpectralAxis) -> float:
