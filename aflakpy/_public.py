@@ -66,13 +66,16 @@ if TYPE_CHECKING:
     from aflakpy.formats.delimited import parse_table, read_text
     from aflakpy.formats.regions.reader import open_regions
     from aflakpy.formats.tables.files import open_table
+    from aflakpy.pipelines import Pipeline, pipeline
 
-# A run loads only the readers that it uses.
+# A run loads only the readers that it uses, and no recorder.
 _ON_FIRST_USE = {
     "open_casa": "aflakpy.formats.casa.reader",
     "open_regions": "aflakpy.formats.regions.reader",
     "open_table": "aflakpy.formats.tables.files",
     "parse_table": "aflakpy.formats.delimited",
+    "Pipeline": "aflakpy.pipelines",
+    "pipeline": "aflakpy.pipelines",
     "read_text": "aflakpy.formats.delimited",
 }
 
@@ -116,6 +119,7 @@ __all__ = [
     "Numbers",
     "Once",
     "Pictures",
+    "Pipeline",
     "Range",
     "Region",
     "Results",
@@ -164,6 +168,7 @@ __all__ = [
     "parse_ecsv",
     "parse_table",
     "parse_unit",
+    "pipeline",
     "pixelwise",
     "plane_sums",
     "progress",

@@ -1,6 +1,7 @@
 """Writes docs/nodes.md from the nodes' own help. Run it as `python -m scripts.reference`."""
 
 import itertools
+from importlib import import_module
 from pathlib import Path
 
 from aflakpy.formats.document import read_graph
@@ -15,7 +16,8 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "nodes.md"
 def reference():
     parts = [
         "# Nodes, macros and samples",
-        "Made from their own help by `python -m scripts.reference`.",
+        "Made from their own help by `python -m scripts.reference`. In Python, a pack "
+        "is imported as in `from aflakpy_nodes import astro`.",
     ]
     for heading, files in (("Samples", sample_graphs()), ("Macros", built_in_macros())):
         rows = (graph_row(name, read_graph(path)) for name, path in files.items())
@@ -26,10 +28,17 @@ def reference():
             inputs = (port_row(port.name, port) for port in node.inputs.values())
             outputs = (port_row(f"→ {port.name}", port) for port in node.outputs.values())
             ports = table(("Port", "Type", "Default", "Meaning"), [*inputs, *outputs])
-            parts += [f"### {node.title} (`{node.id}`)", escaped(node.help), ports]
+            parts += [f"### {node.title} (`{node.id}`)", f"In Python: `{python_name(node)}`"]
+            parts += [escaped(node.help), ports]
             if node.reader and node.reader.suffixes:
                 parts.append(f"Opens `{'`, `'.join(node.reader.suffixes)}`.")
     return "\n\n".join(parts) + "\n"
+
+
+def python_name(node):
+    pack = import_module(f"aflakpy_nodes.{node.pack}")
+    assert getattr(pack, node.function.__name__) is node.function
+    return f"{node.pack}.{node.function.__name__}"
 
 
 def graph_row(name, graph):

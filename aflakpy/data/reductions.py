@@ -68,7 +68,9 @@ def median_along(values: NDArray[Any]) -> NDArray[Any]:
 def _row_medians(rows: NDArray[Any]) -> NDArray[Any]:
     """Return each row's median. Reorders `rows`. Both sorting and partitioning put NaN last."""
     blanks = np.isnan(rows)
-    counts = rows.shape[1] - (counts_in_rows(blanks) if blanks.any() else np.zeros(len(rows), np.intp))
+    counts = rows.shape[1] - (
+        counts_in_rows(blanks) if blanks.any() else np.zeros(len(rows), np.intp)
+    )
     most, each = int(counts.max()), np.arange(len(rows))
     if most > 1 and ((counts == most) | (counts == 0)).all():
         rows.partition(most // 2, axis=1)

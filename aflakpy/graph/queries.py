@@ -7,7 +7,10 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
-from aflakpy.graph.model import Graph
+from aflakpy.graph.interface import interface_of
+from aflakpy.graph.model import Graph, Instance, Output, Transform, Value
+from aflakpy.packs.registry import Registry
+from aflakpy.types.registry import to_text
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -25,6 +28,35 @@ def as_networkx(graph: Graph) -> "nx.DiGraph[str]":
         )
         graph.memo["networkx"] = digraph
     return graph.memo["networkx"]  # type: ignore[no-any-return]
+
+
+def described_network(graph: Graph, registry: Registry) -> "nx.MultiDiGraph[str]":
+    """Return a copy for the user. An edge's key is the input that it feeds."""
+    import networkx as nx
+
+    network: nx.MultiDiGraph[str] = nx.MultiDiGraph(name=graph.about.name)
+    interfaces = {id: interface_of(graph, id, registry) for id in graph.nodes}
+    for id, node in graph.nodes.items():
+        match node:
+            case Transform():
+                facts = {"role": "node", "type": node.type}
+            case Instance():
+                facts = {"role": "macro", "type": node.macro.about.uuid}
+            case Value():
+                facts = {"role": "parameter" if node.name else "value", "type": node.kind}
+                facts |= {} if node.value is None else {"value": to_text(node.value)}
+            case Output():
+                facts = {"role": "output"}
+        inputs = interfaces[id].inputs
+        for port, value in getattr(node, "settings", {}).items():
+            facts[f"setting:{inputs[port].name if port in inputs else port}"] = to_text(value)
+        network.add_node(id, title=interfaces[id].title, **facts)
+    for id, node in graph.nodes.items():
+        for port, link in node.links.items():
+            given, taken = interfaces[link.node].outputs.get(link.port), interfaces[id].inputs
+            name = taken[port].name if port in taken else port
+            network.add_edge(link.node, id, name, output=given.name if given else link.port)
+    return network
 
 
 def downstream(graph: Graph, id: str) -> set[str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from aflakpy.packs.calls import callable_node, heard_by
 from aflakpy.packs.ports import MISSING, RESULT, Port
 from aflakpy.types.ports import PortType
 
@@ -72,7 +73,8 @@ class NodeType:
     def call(self, arguments: Mapping[str, object]) -> dict[str, object]:
         """Check the arguments, run the function, and return its outputs by port."""
         checked = {name: self.inputs[name].coerce(value) for name, value in arguments.items()}
-        returned = self.function(**checked)
+        with heard_by(None):
+            returned = self.function(**checked)
         return dict(zip(self.outputs, returned if self.returns_tuple else [returned], strict=True))
 
 
@@ -102,7 +104,7 @@ class WarmUp:
 
 
 def node(id: str, *, version: int, title: str = "", author: str = "") -> Callable[[F], F]:
-    """Declare a pure, typed function as a node. It stays an ordinary function.
+    """Declare a pure, typed function as a node. It can still be called as a function.
 
     Parameters
     ----------
@@ -119,14 +121,14 @@ def node(id: str, *, version: int, title: str = "", author: str = "") -> Callabl
         raise ValueError(f'A node\'s id is "pack.name" in lower case, not "{id}".')
 
     def declare(function: F) -> F:
-        description, entries = _parse_docstring(inspect.getdoc(function) or "")
+        description, entries = parse_docstring(inspect.getdoc(function) or "")
         inputs, outputs, returns_tuple = _ports(id, function, entries)
         heading = title or function.__name__.replace("_", " ").capitalize()
-        declared = NodeType(
-            id, version, heading, author, description, inputs, outputs, function, returns_tuple
+        called = callable_node(function, heading, inputs)
+        called.__aflakpy__ = NodeType(  # type: ignore[attr-defined]
+            id, version, heading, author, description, inputs, outputs, called, returns_tuple
         )
-        function.__aflakpy__ = declared  # type: ignore[attr-defined]
-        return function
+        return typing.cast(F, called)
 
     return declare
 
@@ -183,7 +185,7 @@ def sample(name: str) -> Callable[[F], F]:
     """Declare a function without arguments as the generator of `sample:NAME`."""
 
     def declare(function: F) -> F:
-        function.__aflakpy__ = Sample(name, function)  # type: ignore[attr-defined]
+        function.__aflakpy__ = Sample(name, heard_by(None)(function))  # type: ignore[attr-defined]
         return function
 
     return declare
@@ -261,7 +263,7 @@ def _ports(
     return inputs, outputs, returns_tuple
 
 
-def _parse_docstring(text: str) -> tuple[str, dict[str, dict[str, str]]]:
+def parse_docstring(text: str) -> tuple[str, dict[str, dict[str, str]]]:
     """Split a NumPy-style docstring into its description and each section's entries."""
     description, *sections = _HEADING.split(text + "\n")
     entries = {

@@ -1,10 +1,11 @@
 """Ports: what a node takes and gives."""
 
 import enum
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Final
 
 from aflakpy.types.ports import PortType
+from aflakpy.types.registry import is_scalar, type_of
 
 
 class _Missing(enum.Enum):
@@ -29,6 +30,10 @@ class Port:
 
     def coerce(self, value: object) -> object:
         """Return `value` as the function expects it, or raise an error that says why not."""
-        return (
-            None if value is None and self.default is None else self.type.coerce(value, self.name)
-        )
+        if value is None and self.default is None:
+            return None
+        wanted = self.type
+        if len(wanted.kinds) > 1 and (own := type_of(value)).has_text_form and not is_scalar(value):
+            # Where an array or a quantity is taken, a quantity with many values is the array.
+            wanted = replace(wanted, kinds=tuple(k for k in wanted.kinds if k != own.name))
+        return wanted.coerce(value, self.name)

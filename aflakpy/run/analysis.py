@@ -4,12 +4,14 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self, cast
 
 from aflakpy.data.array import Array
-from aflakpy.engine.engine import Watcher, output_address
+from aflakpy.engine.engine import Engine, Watcher, output_address
 from aflakpy.engine.outcome import Failure
 from aflakpy.graph.migrations import upgraded
 from aflakpy.graph.model import Graph
+from aflakpy.packs.calls import listener
 from aflakpy.packs.registry import Registry, installed
 from aflakpy.provenance.record import Run
 from aflakpy.run.engines import new_engine
@@ -18,6 +20,9 @@ from aflakpy.run.parameters import output_ids, with_parameters
 from aflakpy.runtime.context import CORES, Context
 from aflakpy.runtime.errors import AflakError, AflakWarning
 from aflakpy.types.contents import detached
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 class RunError(AflakError):
@@ -49,6 +54,12 @@ class Results(Mapping[str, object]):
     def __repr__(self) -> str:
         return repr(self.by_name)
 
+    def warned(self) -> Self:
+        """Issue the warnings, at the line that called this method's caller."""
+        for message in self.warnings:
+            warnings.warn(message, AflakWarning, stacklevel=3)
+        return self
+
     def _repr_html_(self) -> str:
         from aflakpy.run.notebook import html_of
 
@@ -66,10 +77,11 @@ class Analysis:
         budget: int | str | None = None,
         threads: int = CORES,
         notes: Sequence[str] = (),
+        engine: Engine | None = None,
     ) -> None:
         self.registry = registry or installed()
         self.graph, self.notes = graph, list(notes)  # on how the graph was opened
-        self.engine = new_engine(self.registry, budget, threads)
+        self.engine = engine or new_engine(self.registry, budget, threads)
         self._last: tuple[object, Graph] = None, graph
         self._upgrade()
 
@@ -82,12 +94,19 @@ class Analysis:
     def outputs(self) -> list[str]:
         return [node.name for node in self.graph.outputs.values()]
 
+    def __call__(self, /, **parameters: object) -> Mapping[str, object]:
+        """Give all the outputs by name. In a pipeline, this graph becomes a macro."""
+        from aflakpy.graph.recording import Recorded, Recorder
+
+        if isinstance(recorder := listener.get(), Recorder):
+            return cast(
+                Mapping[str, object], recorder.instance(Recorded(self.graph, dict), parameters)
+            )
+        return self.compute((), parameters).warned()
+
     def run(self, /, *outputs: str, **parameters: object) -> Results:
         """Compute the named outputs, or all of them. The parameters hold for this run only."""
-        results = self.compute(outputs, parameters)
-        for message in results.warnings:
-            warnings.warn(message, AflakWarning, stacklevel=2)
-        return results
+        return self.compute(outputs, parameters).warned()
 
     def compute(
         self,
@@ -110,6 +129,12 @@ class Analysis:
             Run(graph, self.registry, evaluation.snapshot, evaluation.traces),
             self.engine.new_context(),
         )
+
+    def to_networkx(self) -> "nx.MultiDiGraph[str]":
+        """Return the nodes by id, each with its `role` and `title`, and an edge for each link."""
+        from aflakpy.graph.queries import described_network
+
+        return described_network(self.graph, self.registry)
 
     def configured(self, parameters: Mapping[str, object]) -> Graph:
         """Return the graph with `parameters` set: the last run's own, if they are the same."""

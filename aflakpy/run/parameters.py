@@ -1,11 +1,11 @@
 """Overrides a graph's parameters by name, for one run."""
 
-import os
 from collections.abc import Mapping
 
 from aflakpy.graph import edits
 from aflakpy.graph.macros import map_files, without_folders
 from aflakpy.graph.model import Graph, Link, Transform
+from aflakpy.packs.calls import reader_for_name
 from aflakpy.packs.declare import NodeType
 from aflakpy.packs.registry import Registry
 from aflakpy.runtime.errors import AflakError, UsageError, suggest
@@ -25,7 +25,7 @@ def with_parameters(graph: Graph, values: Mapping[str, object], registry: Regist
             raise UsageError(f'This graph has no parameter "{name}". {suggest(name, ids)}')
         id = ids[name]
         try:
-            if reader := _reader_for(graph.parameters[id].kind, value, registry):
+            if reader := reader_for_name(graph.parameters[id].kind, value, registry):
                 graph = _read_by(graph, id, reader)
                 graph = edits.set_input(graph, id, reader.file_port, value, registry)
             else:
@@ -52,15 +52,6 @@ def output_ids(graph: Graph, names: tuple[str, ...]) -> dict[str, str]:
         if name not in ids:
             raise UsageError(f'This graph has no output "{name}". {suggest(name, ids)}')
     return {name: ids[name] for name in names} or ids
-
-
-def _reader_for(kind: str, value: object, registry: Registry) -> NodeType | None:
-    if not isinstance(value, str | os.PathLike) or has_text_form(kind) or kind == "any":
-        return None
-    file = InputFile(os.fspath(value))
-    if file.path.suffix.lower() == ".msgpack":  # which may hold any type
-        return registry.reader_for("any", file)
-    return registry.reader_for(kind, file)
 
 
 def _read_by(graph: Graph, id: str, reader: NodeType) -> Graph:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from aflakpy.types.inputs import InputFile
-from aflakpy.types.registry import type_of
+from aflakpy.types.registry import Unparsed, is_scalar, type_of
 from aflakpy.types.value_types import ValueType
 
 T = TypeVar("T")
@@ -17,6 +17,11 @@ def files_in(value: object) -> list[InputFile]:
     if type(value) in _ATOMS:
         return []
     return [part for part, _ in _walk(value) if isinstance(part, InputFile)]
+
+
+def is_in_memory(value: object) -> bool:
+    """Return whether a graph's file has no way to say it, as it has for a number or a file."""
+    return not (value is None or isinstance(value, Unparsed) or is_scalar(value))
 
 
 def freeze(value: object, fingerprint: str) -> None:

@@ -11,21 +11,80 @@ from astropy.wcs import WCS
 from PIL import Image
 
 import aflakpy
+from aflakpy.engine.engine import output_address
+from aflakpy.engine.plan import Address
 from aflakpy.formats.fits import open_fits
 from aflakpy.graph import edits
+from aflakpy.graph.interface import parameter_ports
 from aflakpy.graph.model import About
+from aflakpy.library.bundled import built_in_macros, sample_graphs
 from aflakpy.packs.registry import Registry
 from aflakpy.run.script import script_of
 from aflakpy.types.codec import encode
 from tests.support import commands
 from tests.support.agreement import assert_agree
 from tests.support.cubes import cube_of, write_cube
-from tests.support.toys import REGISTRY, Builder
+from tests.support.outside import ROOT
+from tests.support.toys import REGISTRY, Builder, doubler
 
 
 def results_of(script):
     exec(compile(script.encode(), "script", "exec"), namespace := {})
-    return namespace["results"]
+    return dict(namespace["results"])
+
+
+def pipeline_in(script):
+    """The script's last pipeline, which is not run."""
+    exec(script.rpartition("\n\n\n")[0], namespace := {})
+    return [each for each in namespace.values() if isinstance(each, aflakpy.Pipeline)][-1]
+
+
+def fingerprints(analysis):
+    """What each output is, to the engine: its nodes, their code, and all that they are given."""
+    graph = analysis.graph
+    snapshot = analysis.engine.snapshot(graph)
+    feeds = {o.name: snapshot.plan.resolve(output_address(id)) for id, o in graph.outputs.items()}
+    return {
+        name: (snapshot.fingerprints[feed.path], feed.port)
+        if isinstance(feed, Address)
+        else encode(feed.value)
+        for name, feed in feeds.items()
+    }
+
+
+@pytest.mark.parametrize("sample", sample_graphs())
+def test_every_sample_is_recorded_again_from_its_script_and_saved(sample, tmp_path):
+    original, recorded = aflakpy.load(sample), pipeline_in(commands.aflakpy("script", sample).out)
+    recorded.save(tmp_path / "again.aflak")
+    expected = fingerprints(original)
+    assert len(expected) == len(original.outputs) > 0
+    assert fingerprints(recorded) == expected
+    assert fingerprints(aflakpy.load(tmp_path / "again.aflak")) == expected
+    assert encode(recorded.parameters) == encode(original.parameters)
+    assert len(recorded.graph.macros) == len(original.graph.macros)
+
+
+@pytest.mark.parametrize("macro", built_in_macros())
+def test_every_macro_is_recorded_again_from_its_script(macro):
+    def described(analysis):
+        graph = analysis.graph
+        ports = parameter_ports(graph, analysis.registry).values()
+        steps = analysis.engine.snapshot(graph).plan.steps.values()
+        return (
+            [(port.name, str(port.type), str(port.default), port.help) for port in ports],
+            [(output.name, output.help) for output in graph.outputs.values()],
+            sorted(step.type.id for step in steps if step.type),
+            (graph.about.name, graph.about.description.split()),
+        )
+
+    recorded = pipeline_in(commands.aflakpy("script", built_in_macros()[macro]).out)
+    assert described(recorded) == described(aflakpy.load(built_in_macros()[macro]))
+
+
+def test_a_macro_s_script_takes_its_inputs_as_the_command_line_does():
+    script = script_of(doubler(), REGISTRY)
+    done = subprocess.run([sys.executable, "-c", script, "x=20"], capture_output=True, cwd=ROOT)
+    assert done.stdout == b"y 41.0\n"
 
 
 @pytest.mark.parametrize(
@@ -35,7 +94,6 @@ def results_of(script):
 def test_a_script_gives_the_same_bits_as_its_graph(sample):
     script = commands.aflakpy("script", sample).out
     assert encode(results_of(script)) == encode(dict(aflakpy.load(sample).run()))
-    assert len(script.splitlines()) < 60
 
 
 def test_a_graph_s_text_cannot_become_code():

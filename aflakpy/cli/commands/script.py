@@ -13,7 +13,7 @@ from aflakpy.run.script import script_of
 @click.argument("graph")
 @set_option
 def command(graph: str, parameters: dict[str, str]) -> None:
-    """Print a Python script that computes what a graph does."""
+    """Print a graph or a macro as a Python pipeline, which computes the same."""
     analysis = load(graph)
     configured = with_parameters(analysis.graph, parameters, analysis.registry)
     click.echo(script_of(configured, analysis.registry), nl=False)

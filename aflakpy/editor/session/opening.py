@@ -111,7 +111,7 @@ def _explorer(file: InputFile, registry: Registry, budget: int | None) -> Graph:
 
 def _explorer_path(graph: str | Path, reader: NodeType) -> Path:
     """Return a sample's file, or that of a path taken from the reader's own folder."""
-    beside = Path(inspect.getfile(reader.function)).parent / graph
+    beside = Path(inspect.getfile(inspect.unwrap(reader.function))).parent / graph
     return sample_graphs().get(str(graph), beside)
 
 

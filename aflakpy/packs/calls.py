@@ -1,0 +1,88 @@
+"""What happens when a node is called as a function: it runs, or a pipeline records the call."""
+
+import functools
+import inspect
+import numbers
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from aflakpy.packs.ports import Port
+from aflakpy.runtime.errors import AflakError
+from aflakpy.types.inputs import InputFile
+from aflakpy.types.registry import convert, has_text_form, is_scalar, kind_of, type_of
+
+
+class Listener(Protocol):
+    def node(self, function: Callable[..., Any], arguments: Mapping[str, object]) -> object:
+        """Return what stands for the call's result."""
+
+
+listener: ContextVar[Listener | None] = ContextVar("aflakpy_listener", default=None)
+
+
+@contextmanager
+def heard_by(recorder: Listener | None) -> Iterator[None]:
+    """Hand this thread's calls of nodes to `recorder`. With None, they run."""
+    token = listener.set(recorder)
+    try:
+        yield
+    finally:
+        listener.reset(token)
+
+
+def callable_node(
+    function: Callable[..., Any], title: str, inputs: Mapping[str, Port]
+) -> Callable[..., Any]:
+    """Return `function`, able to take text and data in memory, and to be recorded."""
+    signature = inspect.signature(function)
+
+    @functools.wraps(function)
+    def call(*args: object, **kwargs: object) -> object:
+        try:
+            arguments = signature.bind(*args, **kwargs).arguments
+        except TypeError as error:
+            raise TypeError(f"{function.__name__}() {error}") from None
+        if recorder := listener.get():
+            return recorder.node(call, arguments)
+        try:
+            ready = {name: _argument(inputs[name], value) for name, value in arguments.items()}
+        except AflakError as error:
+            raise AflakError(f"{title}: {error}") from error
+        return function(**ready)
+
+    return call
+
+
+def reader_for_name(kind: str, value: object, registry: Any) -> Any:
+    """Return the node that reads `value`, if that is a file's name in the place of a `kind`."""
+    if not isinstance(value, str | os.PathLike) or has_text_form(kind) or kind == "any":
+        return None
+    file = InputFile(os.fspath(value))
+    if file.path.suffix.lower() == ".msgpack":  # which may hold any type
+        return registry.reader_for("any", file)
+    return registry.reader_for(kind, file)
+
+
+def _argument(port: Port, value: object) -> object:
+    """Convert what is of another type. The function itself judges the rest, as any would."""
+    kinds = port.type.kinds
+    if isinstance(value, str | os.PathLike):
+        if kinds and not port.type.settable:
+            from aflakpy.packs.registry import installed
+
+            if reader := reader_for_name(port.kind, value, installed()):
+                value = reader.call({reader.file_port: value})[reader.first_output.id]
+        return port.coerce(value)
+    if type(value) is int and "float" in kinds and "int" not in kinds:
+        return convert(value, float)
+    is_plain = type(value).__module__ == "builtins" or isinstance(value, numbers.Real | np.generic)
+    is_vector = type_of(value).has_text_form and not is_scalar(value)
+    if is_plain or (kind_of(value) in kinds and not is_vector):
+        return value
+    return replace(port, type=replace(port.type, constraints=())).coerce(value)
