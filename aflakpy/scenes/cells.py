@@ -7,10 +7,13 @@ from aflakpy.scenes.scene import Cells
 
 
 def row_text(cells: Cells, row: int) -> list[str]:
-    return [
-        f"{column[row]:.7g}" if column.dtype.kind == "f" and column.ndim == 1 else str(column[row])
-        for column in cells.columns
-    ]
+    return [_text(column[row]) for column in cells.columns]
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, np.float64) and cell.is_integer() and abs(cell) <= 2**53:
+        return f"{cell:.0f}"  # identifiers are floats in a column that has blanks
+    return f"{cell:.7g}" if isinstance(cell, np.floating) else str(cell)
 
 
 def matching_rows(cells: Cells, query: str) -> NDArray[np.intp]:

@@ -35,6 +35,9 @@ _STYLE: Any = {
 }
 _STYLE_LOCK = threading.Lock()  # matplotlib's settings are global
 _TABLE_ROWS = 40
+_FEW_POINTS = 500
+_MOST_NAMES = 40
+_GAP = np.full((1, 2), np.nan)
 
 
 def write_picture(
@@ -50,7 +53,7 @@ def write_picture(
     main = scene.layers[0]
     with _STYLE_LOCK, mpl.rc_context(_STYLE):
         size = (8, 3.6) if isinstance(main, Curve) else (6.4, 5.2)
-        figure = Figure(figsize=size, layout="compressed")
+        figure = Figure(figsize=size, layout=None if isinstance(main, Cells) else "compressed")
         axes = figure.add_subplot()
         axes.set_title(f"{title}, {scene.caption}" if scene.caption else title)
         if isinstance(main, Cells | Text):
@@ -82,23 +85,42 @@ def _draw_plot(axes: Any, scene: Scene, display: Display, window: Window) -> Non
                     axes.fill_between(x, y - error, y + error, color=colour, alpha=0.3, linewidth=0)
                 axes.plot(x, y, color=colour, linewidth=0.9, label=layer.label)
             case Points():
-                axes.scatter(layer.x, layer.y, s=4, color=colour, linewidths=0, label=layer.label)
-            case Shapes():
+                size = 4 if on_image or len(layer.x) >= _FEW_POINTS else 14
+                style = {"markersize": size**0.5, "markeredgewidth": 0, "label": layer.label}
+                axes.plot(layer.x, layer.y, "o", color=colour, **style)
+            case Shapes() if layer.paths:
                 colour = "white" if on_image and number == 1 else colour
-                for index, path in enumerate(layer.paths):
-                    axes.plot(*path.T, color=colour, linewidth=0.8, label=layer.label * (not index))
+                line = np.concatenate([part for path in layer.paths for part in (path, _GAP)])
+                axes.plot(*line.T, color=colour, linewidth=0.8, label=layer.label)
             case Marks():
                 _draw_marks(axes, layer, window)
     if (beam := beam_outline(scene, window)) is not None:
         axes.fill(*beam.T, facecolor="white", edgecolor="black", linewidth=0.6)
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(fontsize=8, loc="upper right", facecolor="0.6" if on_image else "white")
+    _draw_legend(axes, scene)
     axes.set_aspect("equal" if scene.square else "auto")
     ticks = scene_ticks(scene, window, 4 if scene.sky else 8, 6)
     for axis, (name, marks) in zip((axes.xaxis, axes.yaxis), ticks, strict=True):
         axis.set_ticks([position for position, _ in marks], [label for _, label in marks])
         axis.set_label_text(name)
+    for axis, along, rotation in ((axes.xaxis, scene.x, 90), (axes.yaxis, scene.y, 0)):
+        if 0 < len(along.names) <= _MOST_NAMES:  # unlike a viewer, a figure can grow to fit them
+            places = along.position(np.arange(len(along.names)))
+            axis.set_ticks(places, [name[-40:] for name in along.names], rotation=rotation, size=7)
     axes.set(xlim=(window.left, window.right), ylim=(window.bottom, window.top))
+
+
+def _draw_legend(axes: Any, scene: Scene) -> None:
+    """Beside a scatter plot, it hides no point. Left alone, matplotlib drops a label like _r."""
+    labels = {getattr(layer, "label", "") for layer in scene.layers}
+    if not (lines := [line for line in axes.lines if line.get_label() in labels]):
+        return
+    main = scene.layers[0]
+    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    place = beside if isinstance(main, Points) else {"loc": "upper right"}
+    colour = "0.6" if isinstance(main, Raster) else "white"
+    legend = axes.legend(lines, [""] * len(lines), fontsize=8, facecolor=colour, **place)
+    for text, line in zip(legend.get_texts(), lines, strict=True):
+        text.set_text(line.get_label())
 
 
 def _draw_marks(axes: Any, marks: Marks, window: Window) -> None:

@@ -11,6 +11,8 @@ from aflakpy.data.astro.sky import Sky
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.types.aliases import Floats
 
+COLOURS = 6  # which layers take in turn
+
 
 class Window(NamedTuple):
     """A rectangle in a scene's coordinates."""
@@ -106,15 +108,37 @@ Layer = Raster | Curve | Points | Shapes | Marks | Points3D | Cells | Text
 
 @dataclass(frozen=True, eq=False)
 class SceneAxis:
-    """An axis of a scene. With `values`, position `n` is labelled `values[n]`."""
+    """An axis of a scene. Position `n` is labelled `values[n]` or `names[n]`, if it has those.
+
+    On one that is logarithmic or reversed, layers hold what `position` gives.
+    """
 
     name: str = ""
     unit: str = ""
     values: Floats | None = None
+    names: tuple[str, ...] = ()
+    is_log: bool = False
+    is_reversed: bool = False
 
     @property
     def label(self) -> str:
         return f"{self.name} [{self.unit}]" if self.name and self.unit else self.name or self.unit
+
+    def position(self, value: Any) -> Any:
+        """Return where values lie. On a logarithmic axis, those not above 0 are infinitely far."""
+        with np.errstate(divide="ignore"):
+            position = np.log10(np.maximum(value, 0)) if self.is_log else value
+        return -position if self.is_reversed else position
+
+    def value_at(self, position: float) -> float:
+        position = -position if self.is_reversed else position
+        return 10.0 ** min(position, 308) if self.is_log else position
+
+    def text_at(self, position: float) -> str:
+        if self.names:
+            number = round(self.value_at(position))
+            return self.names[number] if 0 <= number < len(self.names) else ""
+        return f"{self.value_at(position):.5g}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,9 @@
 """Where the ticks of a scene's axes go, and what they say."""
 
 import math
+import re
 from collections.abc import Callable
+from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from aflakpy.types.aliases import Floats
 
 _NAMES = {"RA": "Right ascension", "DEC": "Declination", "GLON": "Galactic longitude",
           "GLAT": "Galactic latitude"}  # fmt: skip
+_LETTERS_PER_TICK = 9
 _SEXAGESIMAL_STEPS = [n * unit for unit in (1, 60, 3600) for n in (1, 2, 5, 10, 15, 20, 30)]
 
 
@@ -88,13 +91,50 @@ def _round_step(least: float) -> float:
 
 def _ruler_ticks(scene_axis: SceneAxis, low: float, high: float, most: int) -> Ticks:
     if scene_axis.values is None or len(scene_axis.values) < 2:
-        return Ticks(scene_axis.label, linear_ticks(low, high, most))
+        low, high = sorted(map(scene_axis.value_at, (low, high)))
+        if scene_axis.names:
+            marks = _name_ticks(scene_axis.names, low, high, most)
+        else:
+            marks = (_log_ticks if scene_axis.is_log else linear_ticks)(low, high, most)
+        return Ticks(scene_axis.label, [(float(scene_axis.position(v)), t) for v, t in marks])
     positions = np.arange(len(scene_axis.values), dtype=np.float64)
     ends = np.interp([low, high], positions, scene_axis.values)
     locate = _inverse(scene_axis.values, positions)
     share = (min(high, positions[-1]) - max(low, 0)) / (high - low)
     marks = linear_ticks(ends[0], ends[1], max(2, round(most * share)))
     return Ticks(scene_axis.label, [(locate(value), label) for value, label in marks])
+
+
+def _log_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
+    if not high > 5 * low > 0:
+        return [mark for mark in linear_ticks(low, high, most) if mark[0] > 0]
+    first, last = math.log10(low), math.log10(high)
+    factors = (1, 2, 5) if last - first < max(2, most / 3) else (1,)
+    step = math.ceil((last - first) / max(2, most))
+    powers = range(math.floor(first / step) * step, math.floor(last) + 1, step)
+    is_plain = first > -4 and last < 6
+    marks = [(n * 10.0**power, f"{n}e{power}") for power in powers for n in factors]
+    return [(v, f"{v:g}" if is_plain else label) for v, label in marks if low <= v <= high]
+
+
+def _name_ticks(
+    names: tuple[str, ...], low: float, high: float, most: int
+) -> list[tuple[float, str]]:
+    """Names that are too long lose what they all share, and then their start."""
+    seen = range(max(0, math.ceil(low)), min(len(names), math.floor(high) + 1))
+    chosen = seen[:: max(1, math.ceil(len(seen) / most))]
+    room = int(_LETTERS_PER_TICK * most * chosen.step / max(high - low, chosen.step))
+    labels = [names[n] for n in chosen]
+    if len(labels) > 1 and max(map(len, labels)) > room:
+        start, end = _shared_words(labels), _shared_words([label[::-1] for label in labels])
+        labels = [label[start : len(label) - end] or label for label in labels]
+    labels = [label if len(label) <= room else f"…{label[1 - room :]}" for label in labels]
+    return list(zip(chosen, labels, strict=True))
+
+
+def _shared_words(texts: list[str]) -> int:
+    """Return the length of the whole words with which all the texts begin."""
+    return len(re.sub(r"[^\W_]*$", "", commonprefix(texts)))  # noqa: RUF071 (they are no paths)
 
 
 def _inverse(values: Floats, positions: Floats) -> Callable[[float], float]:
