@@ -1,18 +1,21 @@
 """Named columns of equal length."""
 
+import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
+from aflakpy.runtime.context import ensure_room, warn
 from aflakpy.runtime.errors import AflakError, suggest
 
 _UNIT = re.compile(r"\s*\(.*\)$")
 _SHORT_WHOLE = re.compile(r"(?:[-+]?\d{1,15})?", re.ASCII)
+_ERROR_WORDS = ("_error", "_err", "error", "err", "_uncertainty", "_unc", "_ivar", "ivar")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +62,119 @@ class Table:
             raise AflakError(f'The column "{names[column]}" has no number in row {row + 1}.')
         return values
 
+    def error_name(self, name: str) -> str | None:
+        """Return the name of the column that holds this one's errors, if there is one.
+
+        That of flux_r is such as flux_r_error, fluxErr_r, flux_ivar_r, e_flux_r or err_flux_r.
+        """
+        stem = self._stem(self.name_of(name))
+        stems = {self._stem(other): other for other in self.columns}
+        places = [len(stem), *(place for place, letter in enumerate(stem) if letter == "_")]
+        wanted = [
+            stem[:place] + spelling + stem[place:]
+            for word in _ERROR_WORDS
+            for spelling in (word, word.upper(), word.title())
+            for place in places
+        ]
+        wanted += [prefix + stem for prefix in ("e_", "err_", "error_", "ERR_", "ERR")]
+        return next((stems[other] for other in wanted if other in stems), None)
+
+    def errors(self, name: str) -> NDArray[np.float64] | None:
+        """Return a column's standard deviations, in its own unit, if the table has them."""
+        name = self.name_of(name)
+        if (source := self.error_name(name)) is None:
+            return None
+        unit, stated = self.units.get(name, u.one), self.units.get(source)
+        unit = getattr(unit, "function_unit", unit)  # the error of an AB magnitude is in mag
+        stated = getattr(stated, "function_unit", stated)
+        shape = self.columns[name].shape
+        if self.columns[source].dtype.kind not in "iuf" or self.columns[source].shape != shape:
+            warn(f'"{source}" is not taken as the error of "{name}": it is not a number for each.')
+            return None
+        errors = self.numbers(source)
+        if "ivar" in source.lower().replace(self._stem(name).lower(), "", 1):
+            errors = np.where(errors > 0, errors, np.nan) ** -0.5
+            stated = None if stated is None else stated**-0.5
+        errors[errors < 0] = np.nan  # catalogues mark a missing one with -99
+        if stated is None or stated == unit:
+            return errors
+        if stated == u.percent:
+            return errors * np.abs(self.numbers(name)) / 100
+        if stated.is_equivalent(unit):
+            return errors * float(stated.to(unit))
+        warn(f'"{source}" is not taken as the error of "{name}": their units differ in kind.')
+        return None
+
+    def joined(
+        self,
+        other: "Table",
+        pairs: tuple[NDArray[np.intp], NDArray[np.intp]],
+        keep: Literal["matched", "all of first", "all of both", "unmatched"],
+        *,
+        shared: Sequence[str] = (),
+        about: "Table | None" = None,
+    ) -> "Table":
+        """Return pairs of rows side by side, in this table's order, with blanks for no partner.
+
+        `pairs` holds the rows of each, sorted by this one's. The `shared` columns appear once, and
+        others of one name gain _1 and _2. `about` has a row for each pair, and comes last.
+        """
+        rows, others = pairs
+        if keep == "unmatched":
+            return self.take(_left_out(rows, len(self)))
+        about, numbers = Table({}) if about is None else about, np.arange(len(rows))
+        if keep != "matched":
+            alone = _left_out(rows, len(self))
+            places = np.searchsorted(rows, alone)
+            rows = np.insert(rows, places, alone)
+            others, numbers = np.insert(others, places, -1), np.insert(numbers, places, -1)
+        extra = _left_out(pairs[1], len(other)) if keep == "all of both" else rows[:0]
+        count = len(rows) + len(extra)
+        ensure_room(count * (self.row_size + other.row_size), f"A table of {count:,} rows")
+        second = {name: column for name, column in other.columns.items() if name not in shared}
+        clashes = self.columns.keys() & second.keys()
+        taken = {*self.columns, *second}
+        none = np.full(len(extra), -1)
+        columns, units = {}, {}
+        for suffixes, table, picks in (
+            (itertools.count(1, 2), self, np.r_[rows, none]),
+            (itertools.count(2, 2), Table(second, other.units), np.r_[others, extra]),
+            (itertools.count(2), about, np.r_[numbers, none]),
+        ):
+            renamed = table._numbered(taken if table is about else clashes, suffixes, taken)
+            taken.update(renamed.values())
+            missing = picks < 0
+            for name, column in table.columns.items():
+                new = renamed.get(name, name)
+                if name in shared and len(extra):
+                    columns[new] = _stacked(column[rows], other.columns[name][extra])
+                else:
+                    columns[new] = _picked(column, picks, missing)
+                if name in table.units:
+                    units[new] = table.units[name]
+        return Table(columns, units)
+
+    @property
+    def row_size(self) -> int:
+        """The bytes in one row."""
+        return sum(column[:1].nbytes for column in self.columns.values())
+
+    def _stem(self, name: str) -> str:
+        return _UNIT.sub("", name) if name in self.units else name
+
+    def _numbered(
+        self, clashes: set[str], suffixes: Iterable[int], taken: set[str]
+    ) -> dict[str, str]:
+        """Return new names for these columns, and for their errors, so that they still pair."""
+        names = self.columns.keys() & clashes
+        names |= {error for name in names if (error := self.error_name(name))}
+        stems = {name: self._stem(name) for name in names}
+        choices = (
+            {name: f"{stem}_{suffix}{name.removeprefix(stem)}" for name, stem in stems.items()}
+            for suffix in suffixes
+        )
+        return next(choice for choice in choices if taken.isdisjoint(choice.values()))
+
     def take(self, rows: NDArray[Any]) -> "Table":
         return Table({name: column[rows] for name, column in self.columns.items()}, self.units)
 
@@ -86,3 +202,33 @@ def with_blanks(values: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any
     if is_long or values.dtype.kind not in "biufc":
         return np.where(missing, "", values.astype(str))
     return np.where(missing, np.nan, values)
+
+
+def _left_out(rows: NDArray[np.intp], count: int) -> NDArray[np.intp]:
+    return np.flatnonzero(np.bincount(rows, minlength=count) == 0)
+
+
+def _picked(column: NDArray[Any], rows: NDArray[np.intp], missing: NDArray[np.bool_]) -> Any:
+    if not len(column):
+        column = np.zeros((1, *column.shape[1:]), column.dtype)
+    values = column.take(rows, axis=0)
+    if values.dtype.kind in "fU":
+        values[missing] = "" if values.dtype.kind == "U" else np.nan
+        return values
+    return with_blanks(values.T, np.broadcast_to(missing, values.T.shape)).T
+
+
+def _stacked(upper: NDArray[Any], lower: NDArray[Any]) -> NDArray[Any]:
+    """Return one column after another, as text if no type of number holds both exactly."""
+    parts = upper, lower
+    if all(part.dtype.kind in "biuf" for part in parts):
+        is_long = any(p.dtype.kind in "iu" and (np.abs(p) > 2**53).any() for p in parts)
+        if not is_long or np.result_type(*parts).kind != "f":
+            return np.concatenate(parts)
+    return np.concatenate([_as_text(part) for part in parts])
+
+
+def _as_text(column: NDArray[Any]) -> NDArray[np.str_]:
+    if column.dtype.kind != "f":
+        return column.astype(str)
+    return np.array(["" if np.isnan(cell) else f"{cell:.16g}" for cell in column], str)

@@ -10,7 +10,9 @@ from aflakpy_nodes.array.numbers import calculate, index, take_range, whole_numb
 from aflakpy_nodes.array.pairs import scatter
 from aflakpy_nodes.array.smoothing import smooth
 from aflakpy_nodes.array.summaries import histogram, statistics
-from aflakpy_nodes.array.tables import column
+from aflakpy_nodes.array.tables.arrays import column
+from aflakpy_nodes.array.tables.nodes import compute_column, filter_rows, join_tables, sort_rows
+from aflakpy_nodes.array.tables.plots import plot_table
 
 __author__ = "The aflakpy developers"
 __all__ = [
@@ -20,15 +22,19 @@ __all__ = [
     "calculate",
     "collapse_axis",
     "column",
+    "compute_column",
     "convert_unit",
     "crop",
     "expression",
     "fill",
+    "filter_rows",
     "histogram",
     "index",
+    "join_tables",
     "mask",
     "mask_region",
     "plane",
+    "plot_table",
     "scatter",
     "section",
     "set_error",
@@ -36,6 +42,7 @@ __all__ = [
     "shift",
     "slice_array",
     "smooth",
+    "sort_rows",
     "stack",
     "statistics",
     "take_range",

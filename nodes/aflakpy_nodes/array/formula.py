@@ -22,6 +22,7 @@ Values = Mapping[str, Any]
 Slopes = Callable[..., tuple[Any, ...]]  # of an operation, with respect to each of its arguments
 
 _ONE = u.dimensionless_unscaled
+_LOGARITHMIC = (u.mag, u.dex, _ONE)
 _CONSTANTS = {"pi": math.pi, "nan": math.nan}
 _OF_A_NUMBER: dict[str, tuple[Callable[..., Any], Slopes]] = {
     "exp": (np.exp, lambda x: (np.exp(x),)),
@@ -113,23 +114,32 @@ def times_slope(slope: Any, other: Any) -> Any:
 
 
 def parse(text: str, inputs: Mapping[str, Term]) -> Term:
+    with np.errstate(all="ignore"):
+        return term_of(syntax_of(text), inputs)
+
+
+def syntax_of(text: str, respelled: Callable[[str], str] = str) -> ast.expr:
+    """Return a formula's tree. `respelled` rewrites what is not in Python's syntax."""
     if len(text) > MAX_LENGTH:
         raise AflakError(f"A formula may have {MAX_LENGTH} characters at most.")
     try:
-        tree = ast.parse(" ".join(text.split()).replace("^", "**"), mode="eval").body
+        tree = ast.parse(" ".join(respelled(text).split()).replace("^", "**"), mode="eval").body
     except (SyntaxError, ValueError, MemoryError, RecursionError) as error:
         raise AflakError(
             f'"{text[:80]}" is not a formula: {getattr(error, "msg", error)}.'
         ) from None
     if sum(isinstance(part, ast.expr) for part in ast.walk(tree)) > MAX_TERMS:
         raise AflakError(f"A formula may have {MAX_TERMS} terms at most.")
-    with np.errstate(all="ignore"):
-        return _term(tree, inputs)
+    return tree
 
 
-def _term(tree: ast.expr, inputs: Mapping[str, Term]) -> Term:
+def term_of(
+    tree: ast.expr, inputs: Mapping[str, Term], inner: Callable[[ast.expr], Term] | None = None
+) -> Term:
+    """Return what a tree means. A caller that knows more syntax reads its parts with `inner`."""
+
     def term(part: ast.expr) -> Term:
-        return _term(part, inputs)
+        return inner(part) if inner else term_of(part, inputs)
 
     match tree:
         case ast.Constant(value=int() | float() as number):
@@ -140,7 +150,7 @@ def _term(tree: ast.expr, inputs: Mapping[str, Term]) -> Term:
             raise AflakError(f'"{name}" has no value. {suggest(name, [*inputs, *_CONSTANTS])}')
         case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
             x = term(operand)
-            return _scaled(x, -1.0 if isinstance(sign, ast.USub) else 1.0, x.unit)
+            return scaled(x, -1.0 if isinstance(sign, ast.USub) else 1.0, x.unit)
         case ast.UnaryOp(op=ast.Not(), operand=operand):
             return _test(np.equal, term(operand), Term(None))
         case ast.BinOp(op=ast.Mult() | ast.Div() as operator, left=left, right=right):
@@ -148,8 +158,8 @@ def _term(tree: ast.expr, inputs: Mapping[str, Term]) -> Term:
         case ast.BinOp(op=ast.Pow(), left=left, right=right):
             return _power(term(left), term(right))
         case ast.BinOp(op=operator, left=left, right=right) if type(operator) in _OF_TWO_ALIKE:
-            x, y = _alike(term(left), term(right))
-            return _applied(x.unit, *_OF_TWO_ALIKE[type(operator)], x, y)
+            x, y = alike(term(left), term(right))
+            return applied(x.unit, *_OF_TWO_ALIKE[type(operator)], x, y)
         case ast.BoolOp(op=joiner, values=[first, *others]):
             result = term(first)
             for other in others:
@@ -160,7 +170,7 @@ def _term(tree: ast.expr, inputs: Mapping[str, Term]) -> Term:
         ):
             result, terms = Term(None, 1.0), [term(part) for part in (left, *others)]
             for test, x, y in zip(tests, terms, terms[1:], strict=False):
-                result = _test(np.logical_and, result, _test(_TESTS[type(test)], *_alike(x, y)))
+                result = _test(np.logical_and, result, _test(_TESTS[type(test)], *alike(x, y)))
             return result
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             if name not in _ARITIES:
@@ -171,7 +181,7 @@ def _term(tree: ast.expr, inputs: Mapping[str, Term]) -> Term:
     raise AflakError(f'"{ast.unparse(tree)[:80]}" is not allowed in a formula.')
 
 
-def _applied(
+def applied(
     unit: u.UnitBase | None, operation: Callable[..., Any], slopes: Slopes | None, *arguments: Term
 ) -> Term:
     term = Term(unit, 0.0, operation, slopes, arguments)
@@ -179,17 +189,20 @@ def _applied(
     return Term(unit, float(term.value({}))) if is_constant else term
 
 
-def _scaled(x: Term, factor: float, unit: u.UnitBase | None) -> Term:
+def scaled(x: Term, factor: float, unit: u.UnitBase | None) -> Term:
     if factor == 1:
         return replace(x, unit=unit)
-    return _applied(unit, lambda value: value * factor, lambda _: (factor,), x)
+    return applied(unit, lambda value: value * factor, lambda _: (factor,), x)
 
 
-def _alike(x: Term, y: Term) -> tuple[Term, Term]:
+def alike(x: Term, y: Term) -> tuple[Term, Term]:
     """Put both in one unit: the first's, if it has any."""
     if x.unit is None or y.unit is None:
         unit = y.unit if x.unit is None else x.unit
-        return _scaled(x, 1, unit), _scaled(y, 1, unit)
+        return scaled(x, 1, unit), scaled(y, 1, unit)
+    if x.unit != y.unit and all(unit in _LOGARITHMIC for unit in (x.unit, y.unit)):
+        unit = min(x.unit, y.unit, key=_LOGARITHMIC.index)  # as in G + 5 * log10(parallax)
+        return scaled(x, 1, unit), scaled(y, 1, unit)
     if not y.unit.is_equivalent(x.unit):
         names = (f'"{unit}"' if str(unit) else "no unit" for unit in (x.unit, y.unit))
         problem = "Values in {} and in {} cannot be added or compared.".format(*names)
@@ -198,15 +211,15 @@ def _alike(x: Term, y: Term) -> tuple[Term, Term]:
         elif all(unit.is_equivalent((u.m, u.Hz, u.m / u.s)) for unit in (x.unit, y.unit)):
             problem += ' If they are of a line, use "Position to velocity" or "Convert unit" first.'
         raise AflakError(problem)
-    return x, _scaled(y, float(y.unit.to(x.unit)), x.unit)
+    return x, scaled(y, float(y.unit.to(x.unit)), x.unit)
 
 
 def _plain(x: Term) -> Term:
     """Return a pure number: radians for an angle, and a ratio with its scale folded in."""
     for unit in (_ONE, u.rad):
         if x.unit is not None and x.unit.is_equivalent(unit):
-            return _scaled(x, float(x.unit.to(unit)), _ONE)
-    return _scaled(x, 1, None if x.unit is None else _ONE)
+            return scaled(x, float(x.unit.to(unit)), _ONE)
+    return scaled(x, 1, None if x.unit is None else _ONE)
 
 
 def _product(x: Term, y: Term, divides: bool) -> Term:
@@ -215,9 +228,9 @@ def _product(x: Term, y: Term, divides: bool) -> Term:
         first, second = (_ONE if term.unit is None else term.unit for term in (x, y))
         unit = first / second if divides else first * second
     if divides:
-        result = _applied(unit, np.divide, lambda a, b: (1 / b, -a / b**2), x, y)
+        result = applied(unit, np.divide, lambda a, b: (1 / b, -a / b**2), x, y)
     else:
-        result = _applied(unit, np.multiply, lambda a, b: (b, a), x, y)
+        result = applied(unit, np.multiply, lambda a, b: (b, a), x, y)
     if unit is None or not unit.is_equivalent(_ONE):
         return result
     return _bare(_plain(result)) if divides and x.measured() and y.measured() else _plain(result)
@@ -230,10 +243,8 @@ def _power(x: Term, y: Term) -> Term:
             unit = None if x.unit is None else x.unit**power
         except (OverflowError, u.UnitsError):
             raise AflakError(f'"{x.unit}" cannot be raised to the power {power:g}.') from None
-        return _applied(
-            unit, lambda a: np.power(a, power), lambda a: (power * a ** (power - 1),), x
-        )
-    return _applied(_ONE, np.power, lambda a, b: (b * a ** (b - 1), a**b * np.log(a)), _plain(x), y)
+        return applied(unit, lambda a: np.power(a, power), lambda a: (power * a ** (power - 1),), x)
+    return applied(_ONE, np.power, lambda a, b: (b * a ** (b - 1), a**b * np.log(a)), _plain(x), y)
 
 
 def _test(test: Callable[..., Any], x: Term, y: Term) -> Term:
@@ -241,7 +252,7 @@ def _test(test: Callable[..., Any], x: Term, y: Term) -> Term:
     if test in (np.logical_and, np.logical_or):
         x, y = _bare(x), _bare(y)
     return _bare(
-        _applied(None, lambda a, b: np.where(np.isnan(a + b), np.nan, test(a, b)), None, x, y)
+        applied(None, lambda a, b: np.where(np.isnan(a + b), np.nan, test(a, b)), None, x, y)
     )
 
 
@@ -251,22 +262,24 @@ def _bare(x: Term) -> Term:
 
 def _call(name: str, x: Term, *others: Term) -> Term:
     if name in _OF_A_NUMBER:
+        if name in ("log", "log10") and x.unit is not None and x.unit.is_equivalent(u.rad):
+            x = scaled(x, 1, _ONE)  # a parallax stays in its own unit
         x = x if name in ("floor", "round") else _plain(x)
-        return _applied(
+        return applied(
             u.rad if name in ("asin", "acos", "atan") else x.unit, *_OF_A_NUMBER[name], x
         )
     if name in _OF_TWO_ALIKE:
-        x, y = _alike(x, others[0])
-        return _applied(u.rad if name == "atan2" else x.unit, *_OF_TWO_ALIKE[name], x, y)
+        x, y = alike(x, others[0])
+        return applied(u.rad if name == "atan2" else x.unit, *_OF_TWO_ALIKE[name], x, y)
     if name == "where":
-        x, (yes, no) = _bare(x), _alike(*others)
+        x, (yes, no) = _bare(x), alike(*others)
 
         def choose(test: Any, a: Any, b: Any) -> Any:
             return np.where(np.isnan(test), np.nan, np.where(test != 0, a, b))
 
-        return _applied(yes.unit, choose, lambda test, a, b: (0, test != 0, test == 0), x, yes, no)
+        return applied(yes.unit, choose, lambda test, a, b: (0, test != 0, test == 0), x, yes, no)
     if name == "isnan":
-        return _bare(_applied(None, lambda a: np.isnan(a) * 1.0, None, x))
+        return _bare(applied(None, lambda a: np.isnan(a) * 1.0, None, x))
     if name == "abs":
-        return _applied(x.unit, np.abs, lambda a: (np.sign(a),), x)
+        return applied(x.unit, np.abs, lambda a: (np.sign(a),), x)
     return _power(x, Term(None, 0.5))

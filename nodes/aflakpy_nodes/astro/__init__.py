@@ -1,5 +1,6 @@
 """Nodes for spectra and spectral cubes."""
 
+from aflakpy_nodes.astro.catalogues.nodes import cross_match
 from aflakpy_nodes.astro.fitting.nodes import fit_gaussians, fit_lines
 from aflakpy_nodes.astro.fitting.solving import compile_fitting as compile_fitting
 from aflakpy_nodes.astro.lines.bands import band_mean, equivalent_width, interpolate_continuum
@@ -40,10 +41,10 @@ __author__ = "The aflakpy developers"
 __all__ = [
     "adaptive_bins", "air_vacuum", "aperture_flux", "apply_bins", "balmer_extinction", "band_mean",
     "bpt", "convert_axis", "convert_brightness", "convert_frame", "crop_band", "crop_sky",
-    "deredden", "equivalent_width", "find_redshift", "fit_continuum", "fit_gaussians", "fit_lines",
-    "galaxy", "integrated_width", "interpolate_continuum", "isolate_line", "line", "line_flux",
-    "line_ratio", "mean_spectrum", "measure_noise", "moments", "noise", "peak", "place_band",
-    "polarisation", "position_velocity", "radial_profile", "radio_disc", "region_spectrum",
-    "reproject", "resample", "rest_frame", "set_axis", "set_beam", "signal_mask", "smooth_to_beam",
-    "stokes", "velocity", "wide_galaxy", "window",
+    "cross_match", "deredden", "equivalent_width", "find_redshift", "fit_continuum",
+    "fit_gaussians", "fit_lines", "galaxy", "integrated_width", "interpolate_continuum",
+    "isolate_line", "line", "line_flux", "line_ratio", "mean_spectrum", "measure_noise", "moments",
+    "noise", "peak", "place_band", "polarisation", "position_velocity", "radial_profile",
+    "radio_disc", "region_spectrum", "reproject", "resample", "rest_frame", "set_axis", "set_beam",
+    "signal_mask", "smooth_to_beam", "stokes", "velocity", "wide_galaxy", "window",
 ]  # fmt: skip

@@ -11,7 +11,7 @@ from aflakpy import Array
 from aflakpy.packs.registry import installed
 from aflakpy.runtime.context import Context
 from aflakpy.types.contents import freeze
-from tests.support.node_calls import astronomy, geometry, pictures, readers, series
+from tests.support.node_calls import astronomy, geometry, pictures, readers, series, tables
 
 
 def node_of(name):
@@ -37,6 +37,7 @@ class Calls:
             **pictures.arguments(self.cube),
             **readers.arguments(folder),
             **series.arguments(),
+            **tables.arguments(),
         }
         self._arguments, self._results = {}, {}
 

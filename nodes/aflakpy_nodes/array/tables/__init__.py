@@ -1,0 +1,1 @@
+"""Nodes for tables. Their formulas and keys are imported on first use."""

@@ -1,0 +1,26 @@
+"""Calls of the nodes that work on tables."""
+
+import astropy.units as u
+import numpy as np
+
+from aflakpy import Table
+
+
+def arguments():
+    columns = {
+        "name": np.array(["b", "a", "c", "a"]),
+        "ra": np.array([10.0, 20, 30, 40]),
+        "dec": np.array([-5.0, 0, 5, 10]),
+        "flux": np.array([3.0, 5, np.nan, 6]),
+        "flux_error": np.ones(4),
+    }
+    table = Table(columns, {"flux": u.Jy, "flux_error": u.mJy})
+    both = {"first": table, "second": table.take(np.array([1, 0])), "keep": "all of both"}
+    return {
+        "array.compute_column": {"table": table, "name": "root", "formula": "sqrt(flux)"},
+        "array.filter_rows": {"table": table, "condition": 'flux > 4000 mJy or name == "c"'},
+        "array.join_tables": both | {"on": "name"},
+        "array.plot_table": {"table": table, "x": "ra", "y": "flux", "by": "name", "lines": True},
+        "array.sort_rows": {"table": table, "by": "name, -flux"},
+        "astro.cross_match": both,
+    }
