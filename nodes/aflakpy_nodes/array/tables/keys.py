@@ -174,11 +174,11 @@ def _stable_order(values: Numbers) -> Indices:
     if values.dtype.kind == "f":  # whose bits are in order once those of negatives are turned
         bits = np.add(values, 0.0, dtype=np.float64).view(np.int64)
         values = bits ^ (bits >> 63 & 2**63 - 1)
-    packed = values.astype(np.uint64)
+    packed: Numbers = values.astype(np.uint64)
     packed -= packed[values.argmin()]
     room = len(values).bit_length()
     lost = max(0, int(packed.max()).bit_length() + room - 64)
     packed = packed >> lost << room | np.arange(len(values), dtype=np.uint64)
     packed.sort()
-    order = (packed & 2**room - 1).view(np.intp)
+    order: Indices = (packed & 2**room - 1).view(np.intp)
     return order[np.argsort(values[order], kind="stable")] if lost else order  # nearly sorted

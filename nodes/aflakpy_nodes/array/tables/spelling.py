@@ -10,7 +10,7 @@ from aflakpy import AflakError, Table, parse_unit
 from aflakpy_nodes.array.formula import syntax_of
 
 _QUOTED = r"""`[^`]*`|"[^"]*"|'[^']*'"""
-_UNIT_WORD = r"(?!(?i:and|or|not|in)\b)[^\W\d]+(?:(?:\^|\*\*)?\d+|\^-\d+|\*\*-\d+)?(?![\w(])"
+_UNIT_WORD = r"(?!(?i:and|or|not|in)\b)[^\W\d]+(?:(?:\^|\*\*)?-?\d(?![.\w]))?(?![\w(])"
 _TOKEN = re.compile(
     rf"""(?P<quoted>{_QUOTED})
     | (?P<word>[^\W\d]\w*(?:\.[^\W\d]\w*)*)(?P<call>\s*\()?

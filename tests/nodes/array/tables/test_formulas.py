@@ -49,6 +49,7 @@ def computed(formula, table=STARS, **settings):
         ("flux * 2 mJy", [6e-6, 2e-6, NAN, 4e-5], u.Jy**2),
         ("FLUX * 2 km/s", [0.006, 0.002, NAN, 0.04], u.Jy * u.km / u.s),
         ("1e-17 erg/s/cm2 * small", [2e-15, 1e-15, 1e-17, 0], u.erg / u.s / u.cm**2),
+        ("2 Jy km s-1 * ok", [2, 0, 2, 0], u.Jy * u.km / u.s),
         ("2 [Jy km/s] * ok", [2, 0, 2, 0], u.Jy * u.km / u.s),
         ("G + 5 * log10(parallax) - 10", [7.3, 5, 9, NAN], u.mag),
         ("1 pc * 1 arcsec / parallax", [100, 1000, 10, NAN], u.pc),
