@@ -75,7 +75,7 @@ def reading_at(source: Source, box: Box, places: Indices, with_variance: bool) -
     return _picked(source, box, places, with_variance)
 
 
-def _picked(source: Source, box: Box, places: Indices, with_variance: bool) -> Reading:
+def _picked(source: Any, box: Box, places: Indices, with_variance: bool) -> Reading:
     """Read whole planes, a few at a time, and keep the pixels that are wanted."""
     shape, parts = tuple(map(len, box)), []
     for block in planes(shape):

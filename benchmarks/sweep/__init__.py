@@ -15,7 +15,7 @@ from benchmarks.harness import Figure, seconds
 from benchmarks.sweep.inputs import Input
 from benchmarks.sweep.jobs import JOBS, Job
 
-_QUICK = 0.3  # seconds: such a job is run again, and its best time is taken
+_QUICK, _SLOW = 0.3, 5.0  # seconds: the best is taken of four runs, of two, or of one
 _MOST_COPIES = 3
 
 
@@ -55,15 +55,16 @@ def _measured(job, each):
 
     each.path  # noqa: B018 (made on first use)
     tracemalloc.start()
-    ours()
+    traced = seconds(ours)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return Row(job, each, _best(ours), _best(lambda: job.peer(each)), peak)
+    return Row(job, each, traced if traced > _SLOW else _best(ours), _best(job.peer, each), peak)
 
 
-def _best(job):
-    first = seconds(job)
-    return min(first, *(seconds(job) for _ in range(3 if first < _QUICK else 1)))
+def _best(job, *arguments):
+    first = seconds(job, *arguments)
+    again = 3 if first < _QUICK else 1 if first < _SLOW else 0
+    return min([first, *(seconds(job, *arguments) for _ in range(again))])
 
 
 def _computed(result):

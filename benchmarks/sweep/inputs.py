@@ -1,5 +1,6 @@
 """Files of the shapes that people have, small and large, made on first use."""
 
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -117,6 +118,23 @@ def _picture(side, path):
     Image.fromarray((_source((side, side), False) * 8 + 40).clip(0, 255).astype("u1")).save(path)
 
 
+def _stokes(side, path):
+    cards = {"CTYPE3": "STOKES", "CRVAL3": 1.0, "CDELT3": 1.0, "CRPIX3": 1.0}
+    _with_variance((3, side, side), FLUX | cards, path)
+
+
+def _pictures(count, path):
+    with zipfile.ZipFile(path, "w") as archive:
+        for number, pixels in enumerate(_source((count, 64, 64), False) * 8 + 40):
+            with archive.open(f"class {number % 10}/{number}.png", "w") as member:
+                Image.fromarray(pixels.clip(0, 255).astype("u1")).save(member, "PNG")
+
+
+def _regions(count, path):
+    places = np.random.default_rng(0).uniform(0, 1, (count, 2)) + np.array([150, 2])
+    path.write_text("icrs\n" + "".join(f'circle({x:.6f},{y:.6f},3")\n' for x, y in places))
+
+
 def _both(name, suffix, write, small, large, **options):
     return (
         Input(f"a small {name}", suffix, partial(write, *small), is_large=False, **options),
@@ -149,4 +167,7 @@ NUMPY = _both(
     [(512, 512)],
     [(8192, 8192)],
 )
+STOKES = _both("Stokes cube", ".fits", _stokes, [256], [4096], is_image=True)
+PICTURE_SETS = _both("set of pictures", ".zip", _pictures, [20], [5000])
+REGIONS = _both("region file", ".reg", _regions, [10], [5000])
 CUBES = (*MUSE, *ALMA, *MANGA)

@@ -5,9 +5,12 @@ from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from astropy.nddata import Cutout2D
 from astropy.wcs import WCS
+from matplotlib.colors import hsv_to_rgb
 from photutils.aperture import CircularAnnulus, CircularAperture, aperture_photometry
-from reproject import reproject_interp
+from reproject import reproject_exact
 from scipy import ndimage
+
+from benchmarks.sweep.inputs import SKY
 
 
 def native(values):
@@ -107,10 +110,76 @@ def cut_out(each):
         return [Cutout2D(hdu.data, place, 100, wcs, copy=True) for hdu in hdus[1:]]
 
 
+def turned_patch(each):
+    """Return the header of a grid in the middle of the field, turned by 30 degrees."""
+    side, (cos, sin) = min(400, each.array.shape[-1] // 2), (np.sqrt(3) / 2, 0.5)
+    turn = {"PC1_1": cos, "PC1_2": -sin, "PC2_1": sin, "PC2_2": cos}
+    sizes = {"NAXIS": 2, "NAXIS1": side, "NAXIS2": side, "CRPIX1": side / 2, "CRPIX2": side / 2}
+    return fits.Header(sizes | SKY | turn)
+
+
 def reprojected(each):
+    """The user first cuts out the part that is needed."""
+    grid = turned_patch(each)
     with fits.open(each.path) as hdus:
-        old, new = WCS(hdus[1].header), WCS(hdus[1].header)[10:, 20:]
-        return [reproject_interp((hdu.data, old), new, hdu.shape) for hdu in hdus[1:]]
+        wcs, side = WCS(hdus[1].header), grid["NAXIS1"] * 3 // 2
+        parts = [Cutout2D(hdu.data, middle(each), side, wcs) for hdu in hdus[1:]]
+        return [reproject_exact((part.data, part.wcs), grid) for part in parts]
+
+
+def line_ratio(each):
+    (top, of_top), (bottom, of_bottom) = read(each), read(each)
+    is_seen = (top >= 3 * np.sqrt(of_top)) & (bottom >= 3 * np.sqrt(of_bottom))
+    ratio = np.where(is_seen, top / bottom, np.nan)
+    return ratio, ratio**2 * (of_top / top**2 + of_bottom / bottom**2)
+
+
+def extinction(each):
+    ratio, variance = line_ratio(each)
+    return 2.3 * np.log10(ratio / 2.86), variance / ratio**2
+
+
+def bpt(each):
+    x, y = (np.log10(line_ratio(each)[0]) for _ in range(2))
+    below = [y < 0.61 / (x - 0.05) + 1.3, y < 0.61 / (x - 0.47) + 1.19, y > 1.05 * x + 0.45]
+    return np.where(np.isnan(x + y), np.nan, np.select(below, [1, 2, 3], 4)), pairs(x, y)
+
+
+def pairs(x, y):
+    valid = np.isfinite(x) & np.isfinite(y)
+    return x[valid], y[valid], np.argwhere(valid)
+
+
+def equivalent_width(each):
+    (line, of_line), (level, of_level) = read(each), read(each)
+    level = np.where(level > 0, level, np.nan)
+    ratio = line / level
+    return 10 * (1 - ratio), (10 / level) ** 2 * (of_line + ratio**2 * of_level)
+
+
+def between(each):
+    return [0.4 * a + 0.6 * b for a, b in zip(each.mapped(), each.mapped(), strict=True)]
+
+
+def polarisation(each):
+    (total, q, s), (of_total, of_q, of_s) = read(each)
+    square = q**2 + s**2
+    spread = (q**2 * of_q + s**2 * of_s) / square
+    intensity = np.sqrt(np.maximum(square - spread, 0))
+    angle = (
+        np.arctan2(s, q) * (90 / np.pi),
+        (q**2 * of_s + s**2 * of_q) * (90 / np.pi / square) ** 2,
+    )
+    fraction = np.where(total > 0, intensity / total, np.nan)
+    return intensity, spread, angle, fraction, (spread + of_total * fraction**2) / total**2
+
+
+def hsv(values):
+    return hsv_to_rgb(np.stack([values.clip(0, 1), np.ones_like(values), values], -1))
+
+
+def window(values):
+    return np.where(np.abs(np.arange(len(values))[:, None, None] - values[0]) <= 3, values, np.nan)
 
 
 def moments(each):

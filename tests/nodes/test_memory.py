@@ -5,6 +5,7 @@ import os
 import threading
 import tracemalloc
 
+import astropy.units as u
 import numpy as np
 import pytest
 from hypothesis import given
@@ -24,7 +25,7 @@ from aflakpy.scenes.scene import View
 from aflakpy_nodes.astro.lines.named_lines import multiplets
 from aflakpy_nodes.astro.redshift.checking import find_lines
 from aflakpy_nodes.io import read_numpy
-from tests.support.cubes import write_cube
+from tests.support.cubes import noisy, write_cube
 from tests.support.node_calls import node_of
 from tests.support.node_calls.astronomy import arguments, counts, stored_cube
 from tests.support.node_calls.comparing import assert_same
@@ -92,6 +93,40 @@ def test_a_node_with_its_picture_and_its_file_takes_less_than_one_cube(id, cubes
         given_to_it["band"] = aflakpy.Band(25, 45)
     if any(value is cubes[1] for value in given_to_it.values()):
         assert peak_bytes(job) < 0.7 * CUBE_BYTES
+
+
+ON_IMAGES = {
+    "array.arithmetic": lambda a: {"a": a, "b": a},
+    "array.background": lambda a: {"image": a},
+    "array.mask": lambda a: {"array": a, "keep": a},
+    "array.scatter": lambda a: {"x": a, "y": a},
+    "array.smooth": lambda a: {"array": a},
+    "array.stack": lambda a: {"a": a, "b": a},
+    "astro.balmer_extinction": lambda a: {"h_alpha": a, "h_beta": a},
+    "astro.bpt": lambda a: dict.fromkeys(("nii", "h_alpha", "oiii", "h_beta"), a),
+    "astro.equivalent_width": lambda a: {"line": a, "continuum": a, "width": 5 * u.nm},
+    "astro.line_ratio": lambda a: {"top": a, "bottom": a},
+    "astro.reproject": lambda a: {"data": a, "like": a[::-1]},
+    "colour.hsv": lambda a: {"hue": a, "value": a},
+}
+
+
+@pytest.mark.parametrize("id", ON_IMAGES)
+@pytest.mark.filterwarnings("ignore:Two inputs hold some of the same noise")
+def test_a_node_holds_at_most_three_copies_of_an_image(id, tmp_path, small_blocks, monkeypatch):
+    monkeypatch.setattr("aflakpy_nodes.array.smoothing._LARGE_IMAGE", 1 << 15)
+    monkeypatch.setattr("aflakpy_nodes.astro.spatial.regridding._TILE", 50)
+
+    def job(image):
+        for value in node_of(id).call(ON_IMAGES[id](image)).values():
+            if isinstance(value, aflakpy.Array):
+                held.append((value.data, value.variance))
+
+    values, held = noisy(1024, 1024, blanks=0.01).astype(np.float32), []
+    image = aflakpy.open_fits(write_cube(tmp_path / "a.fits", values, STAT=values * 0 + 1))
+    job(image[:20, :20])
+    assert image.has_variance
+    assert peak_bytes(lambda: job(image)) < 3 * values.size * (4 + 8)
 
 
 def test_a_long_chain_of_arithmetic_is_kept_on_disk(cubes, small_blocks):

@@ -41,3 +41,17 @@ def test_a_file_that_ends_early_is_noticed(path, columns):
     os.truncate(path, DATA.nbytes)
     with pytest.raises(EOFError):
         stored(path).read((range(9), range(14), columns))
+
+
+@pytest.mark.parametrize("cached", [1, 10**6])
+@pytest.mark.parametrize("seek", [1, 100, 10**6])
+def test_chosen_pixels_of_each_plane_are_those_that_numpy_takes(path, monkeypatch, seek, cached):
+    monkeypatch.setattr(raw_arrays, "SEEK_BYTES", seek)
+    monkeypatch.setattr(raw_arrays, "_CACHED_BYTES", cached)
+    rng, cuts = np.random.default_rng(1), np.s_[:, 2:7, 1::3, ::-2, 4:5]
+    for _ in range(100):
+        index = tuple(rng.choice(cuts, 3))
+        box = tuple(range(n)[part] for n, part in zip(DATA.shape, index, strict=True))
+        planes = DATA[index].reshape(len(box[0]), -1)
+        places = rng.integers(0, planes.shape[1], rng.integers(1, 30))
+        assert np.array_equal(stored(path).read_at(box, places), planes[:, places])

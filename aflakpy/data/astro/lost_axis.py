@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 import astropy.units as u
 import numpy as np
@@ -52,7 +53,7 @@ def of_values(card: Lookup, unit: u.UnitBase) -> SpectralAxis | None:
     Only a line's position has one. Its kind is empty for a velocity of unknown convention.
     """
     name, lost = str(card("BTYPE") or "").lower(), card("SPCTYPE")
-    if name not in (*_KINDS, *_VAGUE) or not unit.is_equivalent(_POSITIONS):
+    if name not in (*_KINDS, *_VAGUE) or not _is_position(unit):
         return None
     kind = _KINDS.get(name, "")
     if unit.is_equivalent(u.m / u.s) and kind in ("", "VELO"):  # the plain word is often loose
@@ -76,6 +77,11 @@ def rest_frequency(card: Lookup) -> float | None:
     """Return the header's, in Hz."""
     rest = card("RESTFRQ") or card("RESTFREQ")
     return rest if isinstance(rest, int | float) and rest > 0 else None
+
+
+@lru_cache(maxsize=256)
+def _is_position(unit: u.UnitBase) -> bool:
+    return bool(unit.is_equivalent(_POSITIONS))
 
 
 def _standard(card: Lookup) -> tuple[float | None, str]:

@@ -27,17 +27,26 @@ def readout(picture: Picture, at: Point, variances: Floats | None = None) -> str
             value = f"{y:.5g}" if curve.error is None else with_error(y, float(curve.error[index]))
             where = f"channel {index}" if scene.spectral else f"#{index}"
             return f"{where}    {curve.x[index]:.8g} {scene.x.unit}    {value}"
-        case Points() as points if len(points.x):
-            gaps = np.hypot(*(picture.plot.to_screen(np.column_stack([points.x, points.y])) - at).T)
-            index = int(np.argmin(np.nan_to_num(gaps, nan=np.inf)))
-            if gaps[index] < _NEAR:
-                pixel = (
-                    ""
-                    if points.pixels is None
-                    else "    from pixel ({}, {})".format(*points.pixels[index])
-                )
-                return f"{points.x[index]:.5g}, {points.y[index]:.5g}{pixel}"
-    return f"{x:.5g}, {y:.5g}" if picture.ticks else ""
+        case Points():
+            for points in scene.layers:
+                if isinstance(points, Points) and (text := _of_points(picture, points, at)):
+                    return text
+    return _position(scene, x, y) if picture.ticks else ""
+
+
+def _position(scene: Scene, x: float, y: float) -> str:
+    return f"{scene.x.text_at(x)}, {scene.y.text_at(y)}"
+
+
+def _of_points(picture: Picture, points: Points, at: Point) -> str:
+    gaps = np.hypot(*(picture.plot.to_screen(np.column_stack([points.x, points.y])) - at).T)
+    if not (gaps < _NEAR).any():
+        return ""
+    index = int(np.nanargmin(gaps))
+    text = _position(picture.scene, points.x[index], points.y[index])
+    if points.pixels is None:
+        return text
+    return "{}    from pixel ({}, {})".format(text, *points.pixels[index])
 
 
 def _of_raster(scene: Scene, raster: Raster, x: float, y: float, variances: Floats | None) -> str:

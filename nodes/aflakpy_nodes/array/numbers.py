@@ -18,7 +18,7 @@ class Part(NamedTuple):
     length: float
 
 
-@node("array.calculate", version=1)
+@node("array.calculate", version=2)
 def calculate(
     a: float | Quantity = 0.0,
     b: float | Quantity | None = None,

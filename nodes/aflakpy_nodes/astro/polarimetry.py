@@ -88,8 +88,9 @@ def polarisation(data: Array, *, debias: bool = True) -> Polarisation:
     def fraction_spread(values: Any, variances: Any) -> Any:
         return (variances[0] + variances[1] * (values[0] / values[1]) ** 2) / values[1] ** 2
 
-    intensity = raw = pixelwise(np.hypot, q, s, variance=spread)
-    if debias and raw.has_variance:
+    is_biased = debias and data.has_variance
+    intensity = raw = pixelwise(np.hypot, q, s, variance=spread, is_interim=is_biased)
+    if is_biased:
         intensity = raw.computed(
             lambda i: np.sqrt(
                 np.maximum(raw.read(i) ** 2 - np.nan_to_num(raw.read_variance(i)), 0)

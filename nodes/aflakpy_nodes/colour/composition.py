@@ -76,11 +76,12 @@ def hsv(
     result
         The picture, as [colour, y, x].
     """
-    share = saturation if isinstance(saturation, Array) else Array.of(saturation)
+    share = saturation if isinstance(saturation, Array) else Array.of(value.dtype.type(saturation))
 
     def plane(lead: int) -> NDArray[Any]:
         def level(v: Any, h: Any, s: Any) -> Any:
-            sector = (lead + 6 * h) % 6
+            turns = h + lead / 6
+            sector = 6 * (turns - np.floor(turns))  # np.mod is ten times slower
             return v * (1 - np.clip(s, 0, 1) * np.clip(np.minimum(sector, 4 - sector), 0, 1))
 
         return pixelwise(level, value, hue, share).data
@@ -155,6 +156,7 @@ def spectral_colours(
     channels = band.channels(axis)
     if len(channels) < 3:
         raise AflakError(f"The band {band} has fewer than three channels.")
+    cube = cube.without_variance()
     thirds = [cube[part[0] : part[-1] + 1] for part in np.array_split(channels, 3)]
     reddens = (axis.steps[0] > 0) != (axis.kind in ("FREQ", "ENER", "WAVN"))
     return rgb(

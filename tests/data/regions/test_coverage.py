@@ -7,7 +7,7 @@ import regions
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aflakpy import AflakError, Region
+from aflakpy import AflakError, Region, Shape
 from tests.support.agreement import assert_agree
 
 FIELD = (30, 40)
@@ -48,6 +48,14 @@ def test_an_ellipse_covers_each_pixel_as_the_regions_package_says(x, y, major, m
     expected = peer.to_mask("subpixels", 64).to_image(FIELD)
     ours = weights(f"ellipse({x}, {y}, {major}, {minor}, {angle})")
     assert_agree(ours, 0 if expected is None else expected, rtol=1e-7, atol=0.012)
+
+
+@given(*[st.floats(-20, 60)] * 2, *[st.floats(0, 30)] * 2)
+def test_the_formula_for_an_annulus_agrees_with_its_outline(x, y, inner, width):
+    ring = Shape("annulus", (x, y, inner, inner + width))
+    traced = Shape("ellipse_annulus", (x, y, inner, inner, inner + width, inner + width, 0))
+    ours, expected = (Region((shape,)).weights((40, 50)) for shape in (ring, traced))
+    np.testing.assert_allclose(ours, expected, atol=1e-4)
 
 
 def test_a_circle_matches_the_exact_overlap():

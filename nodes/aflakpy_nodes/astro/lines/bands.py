@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 from astropy.units import Quantity
+from numpy.typing import ArrayLike
 
 from aflakpy import (
     AflakError,
@@ -91,7 +92,7 @@ def interpolate_continuum(
         warn("Both side bands lie on one side of the line, so the continuum is extrapolated.")
     of_blue, of_red = 1 - share, share * scale
 
-    def values(index: blocks.Slices) -> Floats:
+    def values(index: blocks.Slices) -> ArrayLike:
         return of_blue * blue.read(index).astype(float) + of_red * red.read(index).astype(float)
 
     def variance(index: blocks.Slices) -> Floats:

@@ -66,7 +66,7 @@ def balmer_extinction(
 @node("astro.deredden", version=3)
 def deredden(
     data: Array,
-    excess: Annotated[Array | float, Unit("mag")],
+    excess: Annotated[Array | float | u.Quantity, Unit("mag")],
     *,
     line: str = "",
     law: Law = "Cardelli",

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import astropy.units as u
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from aflakpy import (
     AflakError,
@@ -16,7 +16,6 @@ from aflakpy import (
     AxesOf,
     Floats,
     Images,
-    Indices,
     Sky,
     blocks,
     brightness,
@@ -27,11 +26,11 @@ from aflakpy import (
 )
 from aflakpy_nodes.astro.spatial.beams import turned
 from aflakpy_nodes.astro.spatial.limits import pixels_within
-from aflakpy_nodes.astro.spatial.overlaps import overlaps
+from aflakpy_nodes.astro.spatial.regridding import Piece, Regridding
 
 _PROBES = 32  # new pixels over which the sharing of noise is averaged
 _PHYSICAL = ("LTV", "LTM")  # the cards that lead from a detector to a grid
-_FAR = 1e9  # pixels, for a place that a projection does not reach
+_LEAST_COVER = 0.5  # of a new pixel
 _FINER = 0.75  # in area: below this, the old pixels would show as steps in an average by area
 
 
@@ -107,27 +106,14 @@ def reproject(
         warn('The data have no unit, so their level is kept, and not their sum. See "Set unit".')
     if method == "auto":
         method = "bilinear" if growth < _FINER else "exact"
-    moved = _mover(source, data.shape[-2:], target, shape[-2:], method)
-
-    def whole(read: Callable[[blocks.Slices], Floats], factor: Any, dtype: Any) -> ArrayLike:
-        def work(block: blocks.Block) -> NDArray[Any]:
-            values = read(block.index[:-2])
-            valid = values == values
-            total, weight = moved(np.stack([np.where(valid, values, 0), valid]))
-            return np.asarray(factor * total / np.where(weight >= 0.5, weight, np.nan))
-
-        cost = max(1, data.shape[-1] * data.shape[-2] // (shape[-1] * shape[-2]))
-        return blocks.assemble(work, blocks.planes(shape, cost=cost), shape, dtype)
-
-    def variance() -> ArrayLike:
-        return whole(data.read_variance, gain**2 * step.inflation(), np.float64)
-
+    regridding = Regridding(source, data.shape[-2:], target, shape[-2:], method)
+    averages = (_image_averages if data.ndim == 2 else _cube_averages)(data, regridding)
     scale = np.sqrt(growth)
     height, width = data.shape[-2:]
     y, x = (np.indices((9, 9)) / 8).reshape(2, -1) * [[shape[-2] - 1], [shape[-1] - 1]]
     x, y = target.onto(source, x, y)
     is_seen = ((x >= 0) & (x <= width - 1) & (y >= 0) & (y <= height - 1)).any()
-    if not is_seen and not (moved(np.ones((height, width))) >= 0.5).any():
+    if not is_seen and not _covers_a_pixel(regridding):
         raise AflakError(
             f"The fields do not overlap: they are centred on {_centre(source, data.shape)} and on "
             f"{_centre(target, shape)} degrees."
@@ -137,52 +123,91 @@ def reproject(
     probes = np.rint(
         middle.T[:, ::-1] + np.random.default_rng(0).uniform(-reach, reach, (_PROBES, 2))
     )
-    taps = partial(_taps, target, source, method, scale)
+    taps = partial(regridding.taps, scale)
     step = data.noise.regridded(data.shape, taps, probes.astype(np.intp), scale, shape[-2:])
     physical = (card for card in like.header if card[0].startswith(_PHYSICAL))
     others = (card for card in data.header if not card[0].startswith(_PHYSICAL))
     beamed = replace(turned(data, target), header=(*physical, *others))
+
+    def variance() -> ArrayLike:
+        return averages(True, gain**2 * step.inflation())
+
     return beamed.derive(
-        whole(data.read, gain, data.dtype),
+        averages(False, gain),
         axes=(*beamed.axes[:-2], *like.axes[-2:]),
         variance=variance if data.has_variance else None,
         noise=step.noise,
     )
 
 
-def _mover(
-    old: Sky, old_shape: tuple[int, ...], new: Sky, shape: tuple[int, ...], method: str
-) -> Callable[[NDArray[Any]], Floats]:
-    """Return a function that puts a stack of images with no blanks on the new grid."""
-    if method == "exact":
-        weights = overlaps(old, old_shape, new, shape)
-    else:
-        weights = _interpolation(old, old_shape, new, shape, method)
-    return lambda images: np.reshape(
-        (weights @ images.reshape(-1, weights.shape[1]).T).T, (*images.shape[:-2], *shape)
-    )
+# Gives the new values or, if asked, the new variances, times a factor.
+Averages = Callable[[bool, Any], ArrayLike]
 
 
-def _interpolation(
-    old: Sky, old_shape: tuple[int, ...], new: Sky, shape: tuple[int, ...], method: str
-) -> Any:
-    """Return a sparse matrix of weights: a row for each new pixel, and a column for each old."""
-    from scipy.sparse import coo_array, vstack
+def _image_averages(image: Array, regridding: Regridding) -> Averages:
+    """The weights outweigh an image, so each piece serves its values and variance, and goes."""
+    dtypes = [image.dtype] * 2 + [np.dtype(np.float64), image.dtype] * image.has_variance
+    size = math.prod(regridding.shape) * sum(dtype.itemsize for dtype in dtypes)
+    ensure_room(size, "The new grid")
+    sums = [np.zeros(regridding.shape, dtype) for dtype in dtypes]
 
-    ensure_room(100 * shape[0] * shape[1], "The new grid")
-    height, width = old_shape
+    def moved(piece: Piece) -> tuple[blocks.Slices, list[Floats]]:
+        known = (each for each in image.read_both(piece.old) if each is not None)
+        return piece.new, [layer for each in known for layer in piece.moved(_with_cover(each))]
 
-    def work(block: blocks.Block) -> Any:
-        y, x = np.mgrid[block.index].reshape(2, -1)
-        rows, columns, weights = _taps(new, old, method, 1, y, x)
-        y, x = ((weights * each).sum(axis=1) for each in (rows, columns))
-        is_inside = (np.minimum(x, y) >= -0.5) & (x <= width - 0.5) & (y <= height - 0.5)
-        sources = rows.clip(0, height - 1) * width + columns.clip(0, width - 1)
-        targets = np.flatnonzero(is_inside).repeat(weights.shape[1])
-        entries = weights[is_inside].ravel(), (targets, sources[is_inside].ravel())
-        return coo_array(entries, (len(y), height * width))
+    for box, parts in regridding.each_piece(moved):
+        for whole, part in zip(sums, parts, strict=True):
+            whole[box] += part
+    means = [_averaged(total, cover) for total, cover in zip(sums[::2], sums[1::2], strict=True)]
+    return lambda of_variance, factor: np.multiply(means[of_variance], factor, means[of_variance])
 
-    return vstack(list(blocks.each_block(work, blocks.slabs(shape, cost=16)))).tocsr()
+
+def _cube_averages(cube: Array, regridding: Regridding) -> Averages:
+    pieces: list[Piece] = []
+    size = 0
+    for piece in regridding.each_piece():
+        pieces.append(piece)
+        ensure_room(size := size + 16 * piece.weights.nnz, "The weights of the new grid")
+    shape = (*cube.shape[:-2], *regridding.shape)
+    box = [
+        slice(min(cut.start for cut in cuts), max(cut.stop for cut in cuts))
+        for cuts in zip(*(piece.old for piece in pieces), strict=True)
+    ] or [slice(0, 1)] * 2
+    cost = max(1, math.prod(cut.stop - cut.start for cut in box) // math.prod(regridding.shape))
+
+    def averages(of_variance: bool, factor: Any) -> ArrayLike:
+        def work(block: blocks.Block) -> Floats:
+            read = cube.read_variance if of_variance else cube.read
+            layers = _with_cover(read((*block.index[:-2], *box)))
+            sums = np.zeros((*layers.shape[:-2], *regridding.shape))
+            for piece in pieces:
+                pairs = zip(piece.old, box, strict=True)
+                rows, columns = (slice(s.start - at.start, s.stop - at.start) for s, at in pairs)
+                sums[..., piece.new[0], piece.new[1]] += piece.moved(layers[..., rows, columns])
+            return np.asarray(factor * _averaged(*sums))
+
+        dtype = np.float64 if of_variance else cube.dtype
+        return blocks.assemble(work, blocks.planes(shape, cost=cost), shape, dtype)
+
+    return averages
+
+
+def _with_cover(values: Floats) -> Floats:
+    valid = values == values
+    return np.stack([np.where(valid, values, 0), valid])
+
+
+def _averaged(total: Floats, cover: Floats) -> Floats:
+    """Divide in place."""
+    cover[cover < _LEAST_COVER] = np.nan
+    return np.divide(total, cover, out=total)
+
+
+def _covers_a_pixel(regridding: Regridding) -> bool:
+    cover = np.zeros(regridding.shape, np.float32)
+    for piece in regridding.each_piece():
+        cover[piece.new] += piece.weights.sum(axis=1).reshape(cover[piece.new].shape)
+    return bool((cover >= _LEAST_COVER).any())
 
 
 def _growth(old: Sky, new: Sky, shape: tuple[int, ...]) -> float:
@@ -206,21 +231,6 @@ def _growths(old: Sky, new: Sky, shape: tuple[int, ...]) -> Floats:
 
 def _centre(sky: Sky, shape: tuple[int, ...]) -> str:
     return ", ".join(f"{n:.5f}" for n in sky.to_world(shape[-1] / 2, shape[-2] / 2))
-
-
-def _taps(
-    new: Sky, old: Sky, method: str, scale: float, y: NDArray[Any], x: NDArray[Any]
-) -> tuple[Indices, Indices, Floats]:
-    """Return the old rows and columns that each new pixel is made from, with their weights."""
-    count = min(math.ceil(8 * scale), 48) if method == "exact" else 1  # points across a new pixel
-    up, across = ((np.indices((count, count)) + 0.5) / count - 0.5).reshape(2, -1)
-    places = new.onto(old, x[..., None] + across, y[..., None] + up)
-    x, y = np.nan_to_num(places, nan=-_FAR).clip(-_FAR, _FAR)
-    if method != "bilinear":
-        return np.rint(y).astype(np.intp), np.rint(x).astype(np.intp), np.full(x.shape, count**-2.0)
-    rows, columns = np.floor(y) + np.array([0, 0, 1, 1]), np.floor(x) + np.array([0, 1, 0, 1])
-    weights = (1 - np.abs(y - rows)) * (1 - np.abs(x - columns))
-    return rows.astype(np.intp), columns.astype(np.intp), weights
 
 
 def _sky_of(array: Array, name: str) -> Sky:

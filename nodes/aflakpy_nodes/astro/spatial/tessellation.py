@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import Floats, progress
+from aflakpy import Floats, cores, progress
 
 Labels = NDArray[np.intp]
 
@@ -88,7 +88,7 @@ def _relaxed(
         kept = kept if len(kept) else np.array([0])
         moving = np.isin(labels, kept, invert=True) | (turn < _RELAXATIONS)
         nearest = list(range(1, 1 + min(_NEIGHBOURS, len(kept))))
-        distances, near = KDTree(centres[kept]).query(points[moving], nearest)
+        distances, near = KDTree(centres[kept]).query(points[moving], nearest, workers=cores())
         best = np.argmin(distances / reach[kept][near], axis=1)
         labels = labels.copy()
         labels[moving] = kept[near[np.arange(len(near)), best]]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from reproject import reproject_exact
+from reproject import reproject_exact, reproject_interp
 
-from aflakpy import AflakError, AflakWarning
+from aflakpy import AflakError, AflakWarning, Sky
 from aflakpy.formats.fits import open_fits
 from aflakpy_nodes import array, astro
 from aflakpy_nodes.astro.spectra.channels import with_axis
@@ -47,6 +47,31 @@ def test_averages_by_area_agree_with_the_reproject_library(tmp_path, size, turn)
     theirs, covered = reproject_exact((cube.data, cube.sky.wcs), like.sky.wcs, like.shape)
     ours, is_clear = astro.reproject(cube, like, method="exact"), np.abs(covered - 0.5) > 1e-3
     assert_agree(ours.data, np.where(covered > 0.5, theirs, np.nan), rtol=1e-4, where=is_clear)
+
+
+@pytest.mark.parametrize("method", ["exact", "bilinear"])
+@pytest.mark.filterwarnings("ignore:Two inputs hold some of the same noise")
+def test_a_patch_of_a_mosaic_needs_only_the_tiles_under_it(tmp_path, monkeypatch, method):
+    values = noisy(1200, 1300, blanks=0)
+    path = write_cube(tmp_path / "a.fits", values, {"CRPIX1": 500, "CRPIX2": 640}, STAT=values)
+    cards = {"CROTA2": 33.0, "CRPIX1": 90.0, "CRPIX2": 100.0}
+    image, like = (
+        open_fits(path),
+        open_fits(write_cube(tmp_path / "b.fits", values[:190, :170], cards)),
+    )
+    peer = {"exact": reproject_exact, "bilinear": reproject_interp}[method]
+    near = image[450:850, 300:700]
+    theirs = peer((near.data, near.sky.wcs), like.sky.wcs, like.shape, return_footprint=False)
+    mapped, onto = [], Sky.onto
+    monkeypatch.setattr(Sky, "onto", lambda *all: mapped.append(np.size(all[2])) or onto(*all))
+    ours = astro.reproject(image, like, method=method)
+    assert sum(mapped) < values.size / 3
+    assert_agree(ours.data, theirs, rtol=1e-4)
+    in_a_cube = astro.reproject(
+        array.stack(image, image.scaled(2, image.unit)), like, method=method
+    )
+    assert_agree(in_a_cube.data[1], 2 * ours.data)
+    assert_agree(in_a_cube.variance[0], ours.variance)
 
 
 def test_a_crop_by_sky_takes_limits_in_either_order(tmp_path):

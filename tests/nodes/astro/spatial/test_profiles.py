@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from astropy.io import fits
 
 from aflakpy import Array, Region
 from aflakpy.formats.fits import open_fits
@@ -46,3 +47,21 @@ def test_an_ellipse_that_is_longer_across_reaches_its_far_ends():
     radius = np.hypot(x - 20, (y - 30) / 4)
     found = astro.radial_profile(Array.of(y**2.0), Region.parse("ellipse(20, 30, 6, 24, 0)"))
     assert_agree(found.data, [np.mean(y[radius.astype(int) == n] ** 2) for n in range(6)])
+
+
+@pytest.mark.parametrize("storage", [fits.ImageHDU, fits.CompImageHDU])
+@pytest.mark.parametrize("index", [np.s_[:], np.s_[::-2, 5:, ::-1], np.s_[3], np.s_[:, :, 7]])
+def test_a_cut_through_a_file_is_that_through_the_same_pixels_in_memory(tmp_path, storage, index):
+    rng = np.random.default_rng(0)
+    layers = {"SCI": (30, 50), "IVAR": (0, 9), "DQ": (-20, 2)}
+    hdus = [
+        storage(rng.integers(*ends, (40, 150, 160), np.int16).clip(0), name=name)
+        for name, ends in layers.items()
+    ]
+    fits.HDUList([fits.PrimaryHDU(), *hdus]).writeto(tmp_path / "cube.fits")
+    stored = open_fits(tmp_path / "cube.fits")[index]
+    held, path = stored.derive(stored.data, variance=stored.variance), "line(2, 3, 140, 139.5)"
+    ours, expected = (astro.position_velocity(x, Region.parse(path)) for x in (stored, held))
+    assert 0.1 < np.isnan(stored.data).mean() < 0.2
+    assert_agree(ours.data, expected.data)
+    assert_agree(ours.variance, expected.variance)
