@@ -36,11 +36,16 @@ class Engine:
         self._threads = threads_within(self.budget, threads)
         self._seen: tuple[Mapping[str, Node], Snapshot] | None = None
 
+    @property
+    def registry(self) -> Registry:
+        return self._registry
+
     def snapshot(self, graph: Graph) -> Snapshot:
         """Return `graph` as it stands now. If nothing changed, this costs a stat of each file."""
         if self._revision != self._registry.revision:
             self._revision, self._seen = self._registry.revision, None
             self.stamps = Stamps(self._registry)
+            self.store.forget_failures()  # their lines may have moved
         if self._seen and self._seen[0] is graph.nodes:
             if not self._seen[1].files_changed():
                 return self._seen[1]

@@ -19,7 +19,7 @@ def fingerprint(
 ) -> str:
     if step.type is None:
         return _hash(step.fault)
-    parts: list[object] = [step.type.id, step.type.version, step.type.source]
+    parts: list[object] = [step.type.id, step.type.version, registry.code_of(step.type)]
     for name, feed in step.feeds.items():
         if isinstance(feed, Address):
             parts.append((name, "link", upstream[feed.path], feed.port))

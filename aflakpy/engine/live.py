@@ -122,9 +122,15 @@ class LiveEngine:
                     self._workers -= 1
                     return
                 self._publish()
-            if outcome.seconds > PATIENCE:  # another worker goes on, in case saving takes a while
-                self._wake.release()
+            if outcome.seconds > PATIENCE and self._is_as_loaded(job.task):
+                self._wake.release()  # another worker goes on, in case saving takes a while
                 self.engine.store.persist(job.task.fingerprint, outcome, self.engine.new_context())
+
+    def _is_as_loaded(self, task: Task) -> bool:
+        """A node that ran across a reload of its plug-in may have imported some of the new code."""
+        registry, declared = self.engine.registry, task.step.type
+        now = declared and registry.find(declared.id)
+        return bool(declared and now and registry.code_of(declared) == registry.code_of(now))
 
     def _next_job(self) -> RunningTask | None:
         job = self._take()

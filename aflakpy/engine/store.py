@@ -76,6 +76,10 @@ class Store:
         heapq.heappush(self._queue, (entry.priority, fingerprint))
         self.used += size
 
+    def forget_failures(self) -> None:
+        for fingerprint in [key for key, entry in self._entries.items() if entry.outcome.error]:
+            self.used -= self._entries.pop(fingerprint).size
+
     def persist(self, fingerprint: str, outcome: Outcome, context: Context) -> None:
         """Offer an outcome to the disk. This may be slow, and is safe from any thread."""
         if self._disk:

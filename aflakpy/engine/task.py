@@ -2,7 +2,6 @@
 
 import os
 import time
-import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +9,9 @@ from pathlib import Path
 from aflakpy.engine.outcome import Outcome, Trace
 from aflakpy.engine.plan import Step
 from aflakpy.packs.identity import noting_imports
+from aflakpy.packs.mistakes import mistake_of
 from aflakpy.runtime.context import Context
-from aflakpy.runtime.errors import AflakError, FileChangedError, describe
+from aflakpy.runtime.errors import AflakError, FileChangedError
 from aflakpy.types.contents import files_in, freeze
 from aflakpy.types.inputs import Identity, InputFile, changed_error
 from aflakpy.types.registry import is_scalar, to_text, type_of
@@ -65,9 +65,10 @@ class Task:
 
 def _failed(error: BaseException, seconds: float) -> Outcome:
     by_machine = OSError | MemoryError | ImportError | FileChangedError
+    mistake = mistake_of(error)
     return Outcome(
         seconds=seconds,
-        error=describe(error),
-        traceback="".join(traceback.format_exception(error)),
+        error=str(mistake),
+        traceback=mistake.traceback,
         repeatable=not (isinstance(error, by_machine) or isinstance(error.__cause__, by_machine)),
     )

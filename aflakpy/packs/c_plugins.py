@@ -3,6 +3,8 @@
 import ctypes
 import inspect
 import shutil
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64
@@ -57,12 +59,21 @@ def c_nodes(path: Path, digest: str) -> Iterator[Callable[..., Array]]:
         library = ctypes.CDLL(str(path))
     else:  # under the same name, the system would hand back the old library
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            library = ctypes.CDLL(str(shutil.copy(path, folder)))
+            library = ctypes.CDLL(_whole(str(shutil.copy(path, folder))))
     if not hasattr(library, "aflakpy_abi"):
         raise AflakError("it has no AFLAKPY_NODES(...).")
     if (abi := c_int32.in_dll(library, "aflakpy_abi").value) != ABI:
         raise AflakError(f"it was built for version {abi} of aflakpy.h, not {ABI}.")
     return map(_wrapped, _until_empty(POINTER(_Node).in_dll(library, "aflakpy_nodes"), "id"))
+
+
+def _whole(library: str) -> str:
+    """Try it in another process, since loading one that is half written kills the loader."""
+    script = "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
+    trial = subprocess.run([sys.executable, "-I", "-c", script, library], capture_output=True)
+    if trial.returncode < 0:
+        raise AflakError("it is damaged, or only partly written.")
+    return library
 
 
 def _until_empty(items: Any, field: str) -> list[Any]:

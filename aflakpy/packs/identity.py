@@ -8,12 +8,12 @@ import contextlib
 import hashlib
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
 from aflakpy.runtime.imports import CORE, file_of, is_library, site_folders, source_digest
-from aflakpy.types.inputs import Identity, identity_of, settled_status
+from aflakpy.types.inputs import Identity, InputFile, identity_of, settled_status
 
 _AFFECT_NO_RESULT = ("cli", "editor", "gui")
 
@@ -23,6 +23,15 @@ _imported_by_nodes: set[Path] = set()
 
 def watch(files: Iterable[Path]) -> None:
     _watched.update({file: identity_of(settled_status(file)) for file in files})
+
+
+def watch_from(identities: Mapping[Path, Identity]) -> None:
+    """Watch files that were read a while ago, when they had these identities."""
+    _watched.update(identities)
+
+
+def identity_now(file: Path) -> Identity:
+    return InputFile(str(file)).identity()
 
 
 def edited_since_watched(file: Path) -> bool | None:

@@ -3,24 +3,41 @@
 import contextlib
 import inspect
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from aflakpy.packs.declare import Migration, NodeType, Reader, Sample, WarmUp, declaration_of
 from aflakpy.packs.identity import watch
+from aflakpy.packs.mistakes import Mistake, MistakeError
 from aflakpy.runtime.errors import AflakError, suggest
 from aflakpy.runtime.imports import source_digest, with_imports
-from aflakpy.types.inputs import InputFile
+from aflakpy.types.inputs import Identity, InputFile
 from aflakpy.types.registry import kind_of, registered_types, type_for
 
 T = TypeVar("T")
 
 ENTRY_POINT_GROUP = "aflakpy.nodes"
+
+
+@dataclass(frozen=True, eq=False)
+class Load:
+    """What came of running a plug-in."""
+
+    path: Path
+    files: Mapping[Path, Identity]  # whose change would change the outcome, as they were
+    members: Sequence[object] = ()
+    author: str = ""
+    digest: str = ""
+    codes: Mapping[str, str] = field(default_factory=dict)  # by id, a hash of what each node runs
+    mentions: frozenset[str] = frozenset()  # the ids in its text
+    mistake: Mistake | None = None
+    error: BaseException | None = None
 
 
 class Registry:
@@ -36,6 +53,10 @@ class Registry:
         self._lock = threading.RLock()
         self.migrations: dict[tuple[str, int], Migration] = {}  # by id and old version
         self.plugins: dict[Path, list[str]] = {}  # loaded on the user's word, with their nodes' ids
+        self.loads: dict[Path, Load] = {}  # the last attempt at each, whether or not it worked
+        self._members: dict[Path, Sequence[object]] = {}
+        self._homes: dict[str, Path] = {}  # the plug-in that last had each id
+        self._codes: WeakKeyDictionary[NodeType, str] = WeakKeyDictionary()
         self.revision = 0  # raised whenever a node may have come to mean something else
         self.broken: dict[str, str] = {}  # pack: why it failed to load
 
@@ -54,25 +75,82 @@ class Registry:
                 )
 
     def add_plugin(
-        self, path: Path, functions: list[object], author: str, digest: str
+        self,
+        path: Path,
+        functions: Sequence[object],
+        author: str,
+        digest: str,
+        codes: Mapping[str, str] = {},
     ) -> list[str]:
         """Put a plug-in's nodes in the place of those that it had before, and return their ids."""
-        declared = map(declaration_of, functions)
-        ids, before = (
-            [d.id for d in declared if isinstance(d, NodeType)],
-            self.plugins.get(path, []),
-        )
+        declared = map(declaration_of, dict.fromkeys(filter(inspect.isfunction, functions)))
+        ids = [d.id for d in declared if isinstance(d, NodeType)]
         if not ids and not any(map(_is_value_type, functions)):
-            raise AflakError(f"The plug-in {path} declares no node and no type.")
+            raise AflakError("it declares no node and no type.")
         for id in ids:
-            if id not in before and self.find(id):
-                raise AflakError(f'The plug-in {path} is not used: there is already a node "{id}".')
+            if ids.count(id) > 1:
+                raise AflakError(f'it has two nodes with the id "{id}".')
+            if id not in self.plugins.get(path, ()) and self.find(id):
+                raise AflakError(f'there is already a node "{id}".')
+        self._withdraw(path, but=ids)
         self.add(functions, author=author, digest=digest)
-        for id in set(before) - set(ids):
-            del self._types[id]
-        self.plugins[path] = ids
+        self._codes.update({self._types[id]: code for id, code in codes.items()})
+        self._members[path], self.plugins[path] = functions, ids
+        self._homes |= dict.fromkeys(ids, path)
         self.revision += 1
         return ids
+
+    def adopt(self, load: Load) -> list[str]:
+        """Take up a plug-in that has been read, and return its nodes' ids.
+
+        If it has a mistake, that is noted and raised, and its nodes stay as they were.
+        """
+        self.loads[load.path] = load
+        if not load.mistake:
+            try:
+                return self.add_plugin(
+                    load.path, load.members, load.author, load.digest, load.codes
+                )
+            except AflakError as error:
+                load = self.loads[load.path] = replace(load, mistake=Mistake(str(error)))
+        self.revision += 1
+        raise AflakError(f"The plug-in {load.path} failed to load: {load.mistake}") from load.error
+
+    def suspend(self, path: Path) -> None:
+        """Have the nodes of a plug-in fail with its mistake. They keep their ports."""
+        mistake = self.mistake_in(path)
+        assert mistake is not None
+
+        def fail(**_: object) -> None:
+            raise MistakeError(mistake)
+
+        for id in self.plugins.get(path, ()):
+            self._types[id] = replace(self._types[id], function=fail, source=f"broken: {mistake}")
+        self.revision += 1
+
+    def remove_plugin(self, path: Path) -> None:
+        self._withdraw(path)
+        for table in (self.plugins, self.loads, self._members):
+            table.pop(path, None)
+        self.revision += 1
+
+    def plugin_of(self, id: str) -> Path | None:
+        """Return the loaded plug-in that has a node, that had it, or that may once it is mended."""
+        if (path := self._homes.get(id)) in self.loads:
+            return path
+        loads = () if self.find(id) else list(self.loads.values())
+        return next((load.path for load in loads if load.mistake and id in load.mentions), None)
+
+    def mistake_in(self, path: Path | None) -> Mistake | None:
+        """Return why a plug-in failed, the last time that it was loaded."""
+        load = self.loads.get(path) if path else None
+        if load is None or load.mistake is None or load.mistake.file:
+            return load and load.mistake
+        return replace(load.mistake, cause=f"{load.path.name} failed to load: {load.mistake}")
+
+    def code_of(self, declared: NodeType) -> str:
+        """Return a hash of all the code that a node can run."""
+        return self._codes.get(declared, declared.source)
 
     def find(self, id: str) -> NodeType | None:
         if id not in self._types:
@@ -80,7 +158,9 @@ class Registry:
         return self._types.get(id)
 
     def why_missing(self, id: str) -> str:
-        pack = id.partition(".")[0]
+        pack, plugin = id.partition(".")[0], self.plugin_of(id)
+        if plugin:
+            return str(self.mistake_in(plugin) or f'{plugin.name} no longer has the node "{id}".')
         if pack in self.broken:
             return f'The node "{id}" is unavailable: its pack failed to load ({self.broken[pack]}).'
         return f'No pack has the node "{id}". Install the pack "{pack}", or give its --plugin.'
@@ -152,6 +232,18 @@ class Registry:
             return self._digests[self.sample(name)]
         except AflakError:  # the node that reads it will say so
             return ""
+
+    def _withdraw(self, path: Path, but: Collection[str] = ()) -> None:
+        gone = [id for id in self.plugins.get(path, ()) if id not in but]
+        if gone:
+            self.plugins[path] = [id for id in self.plugins[path] if id in but]
+        for id in gone:
+            del self._types[id]
+        for declared in map(declaration_of, self._members.get(path, ())):
+            if isinstance(declared, Migration):
+                self.migrations.pop((declared.id, declared.version), None)
+            elif isinstance(declared, Sample) and self._samples.get(declared.name) is declared:
+                del self._samples[declared.name], self._digests[declared]
 
     def _load(self, pack: str) -> None:
         with self._lock:

@@ -14,6 +14,7 @@ from aflakpy.types.registry import (
     convert,
     has_text_form,
     kind_of,
+    renewed,
     to_text,
     type_for,
     type_named,
@@ -208,7 +209,7 @@ class PortType:
 
     def _converted(self, value: object) -> object:
         if not self.kinds or (kind_of(value) in self.kinds and not isinstance(value, Unparsed)):
-            return value
+            return renewed(value)
         if isinstance(value, str | Unparsed) and "." in self.kind and not type_named(self.kind):
             return Unparsed(self.kind, str(value))  # its pack will parse it, once it is loaded
         failure = AflakError(f"expected {self.kind}, not {kind_of(value)}")

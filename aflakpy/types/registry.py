@@ -112,6 +112,16 @@ def to_text(value: object) -> str:
     return type_of(value).text(value)
 
 
+def renewed(value: object) -> object:
+    """Return the value in its type's present class, which a reload of its plug-in replaces."""
+    own = _BY_CLASS.get(type(value))
+    if own is None or (newest := _BY_NAME[own.name]).cls is own.cls:
+        return value
+    if own.has_text_form and newest.has_text_form:
+        return convert(own.text(value), newest.cls)
+    return newest.unpack(own.pack(value))
+
+
 def convert(value: object, cls: type) -> Any:
     """Return `value` as a `cls`: itself, a number widened without loss, or parsed text."""
     wanted = type_for(cls)

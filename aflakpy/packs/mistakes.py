@@ -1,0 +1,49 @@
+"""Says where in a plug-in's own files an exception came from."""
+
+import re
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+
+from aflakpy.runtime.errors import AflakError, describe
+
+PREFIX = "aflakpy_plugin_"  # of the names under which plug-ins and their siblings are imported
+
+plugin_files: set[str] = set()  # of every plug-in so far, with the modules that they import
+
+
+@dataclass(frozen=True)
+class Mistake:
+    cause: str
+    file: Path | None = None
+    line: int = 0
+    traceback: str = ""
+
+    def __str__(self) -> str:
+        """The line comes first, since a node has room for few words."""
+        return f"Line {self.line} of {self.file.name}: {self.cause}" if self.file else self.cause
+
+
+class MistakeError(AflakError):
+    """Stands in for a call of a node whose plug-in no longer loads."""
+
+    def __init__(self, mistake: Mistake) -> None:
+        super().__init__(str(mistake))
+        self.mistake = mistake
+
+
+def mistake_of(error: BaseException) -> Mistake:
+    """Return the error, with the innermost line of a plug-in that it passed through, if any."""
+    if isinstance(error, MistakeError):
+        return error.mistake
+    cause = re.sub(rf"{PREFIX}\w+\.", "", describe(error))
+    details = "".join(traceback.format_exception(error))
+    if isinstance(error, SyntaxError) and error.filename in plugin_files and error.lineno:
+        cause = f"{type(error).__name__}: {error.msg}"
+        return Mistake(cause, Path(error.filename), error.lineno, details)
+    frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
+    own = [frame for frame in frames if frame[0] in plugin_files]
+    is_refusal = isinstance(error, AflakError) and own[-1:] == frames[-1:]  # which its author meant
+    if not own or is_refusal:
+        return Mistake(cause, traceback=details)
+    return Mistake(cause, Path(own[-1][0]), own[-1][1], details)
