@@ -1,18 +1,22 @@
 """The whole editor, less its window."""
 
+from collections.abc import Iterator
 from functools import partial
 
+from aflakpy.editor.canvas.leftovers import code_faults
 from aflakpy.editor.canvas.surface import Canvas
 from aflakpy.editor.controls.dialogs import Sheet
 from aflakpy.editor.controls.mouse import Mouse
 from aflakpy.editor.controls.rows import Buttons, Item, Note, Row, submenu
 from aflakpy.editor.panels.docks import MAP, WIDE, Docks
 from aflakpy.editor.panels.inspector import parameter_rows
+from aflakpy.editor.session.blame import lazy_mistakes
 from aflakpy.editor.session.document import Document
 from aflakpy.editor.session.files import Files
 from aflakpy.editor.session.session import Session
 from aflakpy.editor.viewers.gallery import HELPER_ID, Gallery
-from aflakpy.engine.plan import NodePath
+from aflakpy.engine.outcome import Failure
+from aflakpy.engine.plan import Address, NodePath
 from aflakpy.engine.status import Status, statuses
 from aflakpy.graph.edits import with_node
 from aflakpy.graph.interface import interface_of
@@ -62,9 +66,15 @@ class Workspace:
     def statuses(self) -> dict[str, Status]:
         trail = self.document.trail
         found = statuses(self.session.live, trail)
-        for path, _, reason in self.session.link_faults:
+        misfits = ((path, reason) for path, _, reason in self.session.link_faults)
+        for path, reason in (
+            *lazy_mistakes(self.session.live, self._failures_in_viewers()),
+            *misfits,
+        ):
             if path[: len(trail)] == trail and len(path) > len(trail):
                 found[path[len(trail)]] = Status("failed", messages=(reason,))
+        for id, fault in code_faults(self.document.graph, self.session.registry).items():
+            found[id] = Status("failed", messages=(fault,))
         return found
 
     def present(self, document: Document) -> None:
@@ -133,8 +143,9 @@ class Workspace:
         session.update(is_dragging=self.mouse.dragging)
         self.gallery.follow_document()
         root, targets, helper = self.document.root, self.gallery.targets(), self.gallery.helper
-        if root.nodes is not self._requested[0] or (targets, helper) != self._requested[1]:
-            self._requested = root.nodes, (targets, helper)
+        wanted = targets, helper, session.registry.revision
+        if root.nodes is not self._requested[0] or wanted != self._requested[1]:
+            self._requested = root.nodes, wanted
             if not session.live.paused:
                 self.files.recovery.mark_computing(self.document)
             session.live.request(with_node(root, HELPER_ID, helper) if helper else root, targets)
@@ -150,6 +161,15 @@ class Workspace:
         self.files.close()
         self.gallery.close()
         self.session.close()
+
+    def _failures_in_viewers(self) -> Iterator[tuple[Address, Failure]]:
+        """Yield the present values that were computed, but could not be drawn."""
+        paintings = filter(None, (viewer.painter.painting for viewer in self.gallery.all))
+        for request, value, result in paintings:
+            if isinstance(result, Failure) and isinstance(source := request.source, Address):
+                is_present = self.session.live.results.get(source) is value
+                if is_present and result is not value:
+                    yield source, result
 
     def _follow_fate(self, document: Document) -> None:
         """What killed the last editor would kill this one, before anything could be changed."""

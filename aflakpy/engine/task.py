@@ -10,6 +10,7 @@ from aflakpy.engine.outcome import Outcome, Trace
 from aflakpy.engine.plan import Step
 from aflakpy.packs.identity import noting_imports
 from aflakpy.packs.mistakes import mistake_of
+from aflakpy.packs.returns import checked_call
 from aflakpy.runtime.context import Context
 from aflakpy.runtime.errors import AflakError, FileChangedError
 from aflakpy.types.contents import files_in, freeze
@@ -33,7 +34,7 @@ class Task:
         when, started = time.time(), time.perf_counter()
         try:
             with context.active(), noting_imports():
-                outputs = self.step.type.call(self.arguments)
+                outputs = checked_call(self.step.type, self.arguments)
             freeze(outputs, self.fingerprint)
             self._check_files_given(outputs)
             for file, identity in self.files.items():

@@ -10,6 +10,7 @@ from importlib import invalidate_caches
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
+from threading import current_thread, main_thread
 from types import ModuleType
 from typing import Any
 
@@ -47,9 +48,11 @@ def read_plugin(path: Path, registry: Registry) -> Load:
     run = _Run(path, registry)
     try:
         return run.load()
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         run.siblings.close()
-        mistake = mistake_of(error)
+        if not isinstance(error, Exception | SystemExit) and current_thread() is main_thread():
+            raise  # Ctrl-C, or a signal
+        mistake = mistake_of(error, may_refuse=False)
         if mistake.file:
             run.identities.setdefault(mistake.file, identity_now(mistake.file))
         ids = quoted_ids(run.contents.get(path, b""))
@@ -94,7 +97,7 @@ class _Run:
     def load(self) -> Load:
         invalidate_caches()
         path, last = self.path, _latest.get(self.path)
-        for run in _latest.values():
+        for run in list(_latest.values()):
             run._unforeseen |= imported_late()
         self._unforeseen = set(last._unforeseen if last else imported_late())
         self._gather([path])

@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 from aflakpy.packs.declare import Migration, NodeType, Reader, Sample, WarmUp, declaration_of
 from aflakpy.packs.identity import watch
-from aflakpy.packs.mistakes import Mistake, MistakeError
+from aflakpy.packs.mistakes import Mistake, MistakeError, mistake_at, mistake_of
 from aflakpy.runtime.errors import AflakError, suggest
 from aflakpy.runtime.imports import source_digest, with_imports
 from aflakpy.types.inputs import Identity, InputFile
@@ -37,7 +37,7 @@ class Load:
     codes: Mapping[str, str] = field(default_factory=dict)  # by id, a hash of what each node runs
     mentions: frozenset[str] = frozenset()  # the ids in its text
     mistake: Mistake | None = None
-    error: BaseException | None = None
+    error: BaseException | None = None  # what running it raised
 
 
 class Registry:
@@ -84,14 +84,15 @@ class Registry:
     ) -> list[str]:
         """Put a plug-in's nodes in the place of those that it had before, and return their ids."""
         declared = map(declaration_of, dict.fromkeys(filter(inspect.isfunction, functions)))
-        ids = [d.id for d in declared if isinstance(d, NodeType)]
-        if not ids and not any(map(_is_value_type, functions)):
+        nodes = [each for each in declared if isinstance(each, NodeType)]
+        if not nodes and not any(map(_is_value_type, functions)):
             raise AflakError("it declares no node and no type.")
-        for id in ids:
-            if ids.count(id) > 1:
-                raise AflakError(f'it has two nodes with the id "{id}".')
-            if id not in self.plugins.get(path, ()) and self.find(id):
-                raise AflakError(f'there is already a node "{id}".')
+        ids: list[str] = []
+        for node in nodes:
+            if node.id in ids or (node.id not in self.plugins.get(path, ()) and self.find(node.id)):
+                cause = f'There is already a node "{node.id}".'
+                raise MistakeError(mistake_at(node.function, cause))
+            ids.append(node.id)
         self._withdraw(path, but=ids)
         self.add(functions, author=author, digest=digest)
         self._codes.update({self._types[id]: code for id, code in codes.items()})
@@ -112,7 +113,7 @@ class Registry:
                     load.path, load.members, load.author, load.digest, load.codes
                 )
             except AflakError as error:
-                load = self.loads[load.path] = replace(load, mistake=Mistake(str(error)))
+                load = self.loads[load.path] = replace(load, mistake=mistake_of(error))
         self.revision += 1
         raise AflakError(f"The plug-in {load.path} failed to load: {load.mistake}") from load.error
 
@@ -121,7 +122,7 @@ class Registry:
         mistake = self.mistake_in(path)
         assert mistake is not None
 
-        def fail(**_: object) -> None:
+        def fail(*_: object, **__: object) -> None:
             raise MistakeError(mistake)
 
         for id in self.plugins.get(path, ()):
@@ -144,8 +145,10 @@ class Registry:
     def mistake_in(self, path: Path | None) -> Mistake | None:
         """Return why a plug-in failed, the last time that it was loaded."""
         load = self.loads.get(path) if path else None
-        if load is None or load.mistake is None or load.mistake.file:
-            return load and load.mistake
+        if load is None or load.mistake is None:
+            return None
+        if load.mistake.file:
+            return load.mistake
         return replace(load.mistake, cause=f"{load.path.name} failed to load: {load.mistake}")
 
     def code_of(self, declared: NodeType) -> str:

@@ -22,7 +22,7 @@ def parsed(content: bytes) -> ast.Module:
     try:
         with quietly():
             return ast.parse(content)
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError, RecursionError):
         return ast.Module([], [])
 
 
@@ -53,7 +53,10 @@ def function_digests(tree: ast.Module) -> dict[str, str]:
     words = [_words_in(statement) for statement in tree.body]
     if any(each & _REFLECTING for each in words):
         return {}
-    dumps, digests = list(map(ast.dump, tree.body)), {}
+    try:
+        dumps, digests = list(map(ast.dump, tree.body)), {}
+    except RecursionError:  # a formula of a thousand terms
+        return {}
     names = [_name_of_plain_function(statement) for statement in tree.body]
     for name in filter(None, names):
         reached, count = {"", name}, 0

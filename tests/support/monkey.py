@@ -4,6 +4,7 @@ import random
 
 from aflakpy.editor.canvas.palette import Palette
 from aflakpy.editor.commands.menu_bar import menu_bar
+from aflakpy.editor.commands.new_node import NewNode
 from aflakpy.editor.controls.dialogs import Menu
 from aflakpy.editor.controls.file_picker import FilePicker
 from aflakpy.editor.controls.mouse import Pointer
@@ -42,7 +43,7 @@ class Monkey:
         elif isinstance(dialog, Palette) and dialog.matches:
             dialog.step(self.random.randrange(99))
             self.hands.key("Enter")
-        elif not isinstance(dialog, FilePicker):
+        elif not isinstance(dialog, FilePicker | NewNode):
             self.use(dialog.rows())
         self.hands.key(*["Escape"] * bool(self.hands.session.dialog))
 

@@ -2,6 +2,7 @@
 
 import random
 
+from aflakpy.editor.commands.new_node import NewNode
 from aflakpy.editor.controls.dialogs import Menu
 from aflakpy.editor.controls.file_picker import FilePicker
 from tests.support.desktop import centre_of, clickable
@@ -28,7 +29,7 @@ class WindowMonkey:
             return
         self.met.add(type(dialog).__name__)
         assert user.sees_dialog(), f"{dialog} is open, but not on the screen"
-        if isinstance(dialog, FilePicker) or self.random.random() < 0.15:
+        if isinstance(dialog, FilePicker | NewNode) or self.random.random() < 0.15:
             user.key("Escape")
             assert user.workspace.session.dialog is not dialog
         elif isinstance(dialog, Menu):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from aflakpy.editor.canvas.boxes import FRAME_GRIP, TITLE, Box, Socket, Wire, box_of, frame_rect
+from aflakpy.editor.canvas.leftovers import leftovers_of
 from aflakpy.editor.canvas.wiring import End
 from aflakpy.editor.controls.geometry import Rect, distance_to
 from aflakpy.graph.layout import Point
@@ -15,12 +16,14 @@ from aflakpy.packs.registry import Registry
 class Board:
     def __init__(self, graph: Graph, registry: Registry, before: "Board | None" = None) -> None:
         """Boxes and wires that have not changed are taken from `before`."""
-        self.graph = graph
+        self.graph, self.revision = graph, registry.revision
         self.boxes: dict[str, Box] = {}
         for id, node in graph.nodes.items():
             old = before.boxes.get(id) if before else None
-            # The ports of an unknown node depend on its neighbours.
+            # The ports of an unknown node depend on its neighbours, and so do leftover ones.
             is_known = not isinstance(node, Transform) or registry.find(node.type)
+            if old and (old.has_leftovers or any(leftovers_of(graph, id, registry))):
+                old = None
             is_same = old and old.node is node and old.rect[:2] == graph.layout.positions.get(id)
             self.boxes[id] = old if old and is_same and is_known else box_of(graph, id, registry)
         # By the input at which each ends.
@@ -31,7 +34,8 @@ class Board:
             for port, link in box.node.links.items():
                 start, stop = self.boxes[link.node].outputs.get(link.port), box.inputs.get(port)
                 if start and stop:
-                    end, wire = End(id, port, True), Wire(start.at, stop.at, start.port.kind)
+                    end, is_loose = End(id, port, True), start.is_leftover or stop.is_leftover
+                    wire = Wire(start.at, stop.at, start.port.kind, is_loose)
                     yield end, before[end] if before.get(end) == wire else wire
 
     @cached_property

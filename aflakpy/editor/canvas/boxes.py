@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from aflakpy.editor.canvas.leftovers import leftovers_of
 from aflakpy.editor.controls.geometry import Path, Rect
 from aflakpy.graph.interface import interface_of
 from aflakpy.graph.layout import Frame, Point
@@ -35,6 +36,7 @@ class Socket(NamedTuple):
     at: Point
     setting: str = ""  # of an unlinked input
     wanting: bool = False  # whether the input has no link, setting or default
+    is_leftover: bool = False  # whether the graph uses it, though the node no longer has it
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,7 @@ class Box:
     rect: Rect
     inputs: dict[str, Socket]
     outputs: dict[str, Socket]
+    has_leftovers: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class Wire:
     start: Point
     end: Point
     kind: str
+    is_leftover: bool = False  # at either end
 
     @property
     def controls(self) -> tuple[Point, Point, Point, Point]:
@@ -71,18 +75,24 @@ class Wire:
 
 def box_of(graph: Graph, id: str, registry: Registry) -> Box:
     node, interface = graph.nodes[id], interface_of(graph, id, registry)
+    gone = leftovers_of(graph, id, registry)
     x, y = graph.layout.positions.get(id, (0.0, 0.0))
     if isinstance(node, Value | Output):  # the one socket is on the title
         size = NARROW, TITLE + (ROW + 4) * isinstance(node, Value)
         rows = [y + TITLE / 2]
     else:
-        count = len(interface.inputs) + len(interface.outputs)
+        count = len(interface.inputs) + len(interface.outputs) + sum(map(len, gone))
         size = WIDE, TITLE + 3 + ROW * count + FOOTER
         rows = [y + TITLE + 3 + ROW * (row + 0.5) for row in range(count)]
     heights = iter(rows)
     outputs = {p.id: Socket(p, (x + size[0], next(heights))) for p in interface.outputs.values()}
+    for port in gone.outputs:
+        outputs[port] = Socket(Port(port, port), (x + size[0], next(heights)), is_leftover=True)
     inputs = {p.id: _input(node, p, (x, next(heights))) for p in interface.inputs.values()}
-    return Box(node, _ROLES[type(node)], interface.title, Rect.at((x, y), size), inputs, outputs)
+    for port in gone.inputs:
+        inputs[port] = _input(node, Port(port, port), (x, next(heights)))._replace(is_leftover=True)
+    rect = Rect.at((x, y), size)
+    return Box(node, _ROLES[type(node)], interface.title, rect, inputs, outputs, any(gone))
 
 
 def frame_rect(frame: Frame) -> Rect:

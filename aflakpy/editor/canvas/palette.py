@@ -10,6 +10,7 @@ from aflakpy.editor.canvas.fuzzy import score
 from aflakpy.editor.canvas.wiring import End, Fitter, add_node, expose_input, port_at
 from aflakpy.editor.commands.macro_collections import browse
 from aflakpy.editor.commands.macro_sharing import choose_import, ready
+from aflakpy.editor.commands.new_node import NewNode
 from aflakpy.editor.controls.dialogs import Dialog
 from aflakpy.editor.controls.rows import Action, Field, Item, Listing, Note, Row
 from aflakpy.editor.session.session import Session
@@ -82,6 +83,8 @@ class Palette(Dialog):
                 add = partial(self._add, node)
                 keywords = node.type if isinstance(node, Transform) else group
                 yield Offer(title, group, help or interface.help, add, keywords)
+        help = "Write a Python file with a node of your own, and edit it live."
+        yield Offer("New node…", "plug-in", help, self._write_node, "python plugin code")
         if wire is None:
             help = "Search the collections that you subscribe to, and install one."
             yield Offer("Shared macros…", "library", help, partial(browse, session, self._at))
@@ -89,6 +92,9 @@ class Palette(Dialog):
             yield Offer(
                 "Import a macro…", "library", help, partial(choose_import, session, self._at)
             )
+
+    def _write_node(self) -> None:
+        self._session.show(NewNode(self._session, self._at, self._wire))
 
     def _add(self, node: Node) -> None:
         if isinstance(node, Instance) and node.macro.key not in self._session.document.root.macros:

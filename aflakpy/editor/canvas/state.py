@@ -42,9 +42,11 @@ class CanvasState:
 
     @property
     def board(self) -> Board:
-        graph = self.session.document.graph
-        if graph is not self._board.graph:
-            self._board = Board(graph, self.session.registry, self._board)
+        graph, registry = self.session.document.graph, self.session.registry
+        if registry.revision != self._board.revision:
+            self._board = Board(graph, registry)
+        elif graph is not self._board.graph:
+            self._board = Board(graph, registry, self._board)
         return self._board
 
     def misfits(self) -> frozenset[End]:

@@ -7,6 +7,7 @@ from aflakpy.editor.canvas.palette import Palette
 from aflakpy.editor.canvas.state import CanvasState
 from aflakpy.editor.canvas.wiring import End
 from aflakpy.editor.commands import macro_commands
+from aflakpy.editor.commands.plugin_commands import offer_new_node
 from aflakpy.editor.commands.selection import selection_items
 from aflakpy.editor.controls.dialogs import Menu
 from aflakpy.editor.controls.mouse import Drag, Pointer
@@ -88,6 +89,7 @@ class Canvas(CanvasState):
             items += [Item("Remove link", partial(document.edit, "Unlink", unlink)), SEPARATOR]
         items += [
             Item("Add node…", partial(self.open_palette, self.spot), "Shift+A"),
+            Item("New node…", partial(offer_new_node, self.session, self.spot)),
             submenu("Macro", macro_commands.macro_items(self.session, self.spot)),
             SEPARATOR,
             *selection_items(self.session, self.spot),

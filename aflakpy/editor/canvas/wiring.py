@@ -31,7 +31,8 @@ class End(NamedTuple):
 
 def port_at(graph: Graph, end: End, registry: Registry) -> Port:
     interface = interface_of(graph, end.node, registry)
-    return (interface.inputs if end.is_input else interface.outputs)[end.port]
+    ports = interface.inputs if end.is_input else interface.outputs
+    return ports.get(end.port) or Port(end.port, end.port)  # a reload may have taken it away
 
 
 class Fitter:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from aflakpy.editor.canvas.leftovers import refuse_leftovers
 from aflakpy.editor.canvas.wiring import add_node
 from aflakpy.editor.commands.macro_collections import collection_items
 from aflakpy.editor.commands.macro_sharing import sharing_items
@@ -45,6 +46,7 @@ def new_macro(session: Session, at: Point) -> None:
 
 def group(session: Session) -> None:
     document = session.document
+    refuse_leftovers(document.graph, document.selection, session.registry)
     graph, id = grouping.group(
         document.graph, document.selection, _new_about(session), session.registry
     )

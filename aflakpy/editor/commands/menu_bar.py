@@ -7,6 +7,7 @@ from functools import partial
 from aflakpy import __version__
 from aflakpy.editor.commands.macro_commands import macro_items
 from aflakpy.editor.commands.macro_sharing import ask_author
+from aflakpy.editor.commands.plugin_commands import plugin_items
 from aflakpy.editor.commands.selection import arrange, selection_items
 from aflakpy.editor.controls.dialogs import Dialog, Sheet
 from aflakpy.editor.controls.rows import SEPARATOR, Item, Listing, Note, Row, submenu
@@ -37,6 +38,7 @@ GESTURES = {
 def menu_bar(workspace: Workspace) -> list[Item]:
     on_canvas = not (workspace.at_start or workspace.turnkey)
     macros = macro_items(workspace.session, workspace.canvas.spot)
+    plugins = plugin_items(workspace.session, workspace.canvas.spot, on_canvas=on_canvas)
     pause = Item("Pause evaluation", workspace.toggle_pause, "Ctrl+P")
     keys = Sheet("Keyboard shortcuts", lambda: _table(_shortcuts(workspace)), width=400)
     gestures = Sheet("Mouse gestures", partial(_table, GESTURES), width=500)
@@ -49,6 +51,7 @@ def menu_bar(workspace: Workspace) -> list[Item]:
         submenu("File", _file_items(workspace)),
         submenu("Edit", _edit_items(workspace, on_canvas)),
         submenu("Macro", _only_if(on_canvas, macros)),
+        submenu("Plug-ins", plugins),
         submenu("Run", [replace(pause, checked=workspace.session.live.paused)]),
         submenu("View", _view_items(workspace, on_canvas)),
         submenu("Help", help),

@@ -18,6 +18,7 @@ _MOST_SHOWN = 300
 
 class FilePicker(Dialog):
     width = 600
+    may_replace = True
 
     def __init__(
         self,
@@ -109,6 +110,8 @@ class FilePicker(Dialog):
         if not path.exists():
             self._then(path)
             return
+        if not self.may_replace:
+            raise AflakError(f"{path} exists. Choose another name.")
         back = Item("Choose another name", partial(self._session.show, self))
         replace = Item("Replace", partial(self._then, path))
         self._session.show(Question("Replace the file?", f"{path} exists.", back, replace))

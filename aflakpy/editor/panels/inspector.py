@@ -22,6 +22,7 @@ from aflakpy.editor.controls.rows import (
     submenu,
 )
 from aflakpy.editor.panels.fields import port_field, port_help
+from aflakpy.editor.panels.mending import code_rows
 from aflakpy.editor.panels.suggestions import offer_suggestions
 from aflakpy.editor.session.session import Session
 from aflakpy.editor.viewers.handles.bindings import roles_for, toggled
@@ -55,6 +56,8 @@ def inspector_rows(session: Session, statuses: dict[str, Status]) -> list[Row]:
         rows += [Note(message, tone) for message in status.messages]
     if isinstance(node, Value | Output):
         return [*rows, *_named_rows(session, id, node)]
+    if isinstance(node, Transform):
+        rows += code_rows(session, id, node)
     return [*rows, *_call_rows(session, id, node)]
 
 

@@ -17,6 +17,7 @@ _RECENT_FILES = 10
 
 class Preferences(msgspec.Struct):
     recent: list[str] = []
+    plugins: list[str] = []  # that the user has loaded, to be offered and never loaded unasked
     scale: float = 1.0
     link_zoom: bool = True
     panels: dict[str, Tree] = {}  # as the user docked them, by the panels that there were
@@ -39,6 +40,11 @@ class Preferences(msgspec.Struct):
     def add_recent(self, path: Path) -> None:
         on_disk = Preferences.load().recent  # another window may have added some
         self.recent = list(dict.fromkeys([str(path), *on_disk, *self.recent]))[:_RECENT_FILES]
+        self.save()
+
+    def add_plugin(self, path: Path) -> None:
+        known = [str(path), *Preferences.load().plugins, *self.plugins]
+        self.plugins = list(dict.fromkeys(known))[:_RECENT_FILES]
         self.save()
 
 

@@ -6,17 +6,22 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from aflakpy.editor.controls.dialogs import Dialog, Menu
 from aflakpy.editor.controls.rows import Action, Tone
 from aflakpy.editor.session.document import Document
 from aflakpy.editor.session.preferences import Preferences
+from aflakpy.editor.session.reloading import Reloader, Then
 from aflakpy.engine.live import LiveEngine
 from aflakpy.engine.outcome import Failure
 from aflakpy.graph.inference import Inference, LinkFault
+from aflakpy.graph.migrations import upgraded
 from aflakpy.graph.model import Graph
-from aflakpy.packs.registry import Registry
+from aflakpy.packs.plugins import plugin_path
+from aflakpy.packs.registry import Load, Registry
 from aflakpy.run.displays import stand_ins
 from aflakpy.run.engines import new_engine
 from aflakpy.runtime.errors import AflakError, describe
@@ -63,22 +68,25 @@ class Session:
         self.changed = threading.Event()  # set, from any thread, when there is news to draw
         self.on_results: tuple[Callable[[], None], ...] = ()  # called on the engine's threads
         self.live = LiveEngine(new_engine(registry, budget), self._announce)
+        self.reloader = Reloader(registry, self.changed.set)
         self._jobs: dict[Future[Any], Callable[[Any], object]] = {}
-        self._link_faults: tuple[object, list[LinkFault]] = None, []
+        self._link_faults: tuple[object, int, list[LinkFault]] = None, 0, []
         self._interruptions: list[Action] = []
         self._pool = ThreadPoolExecutor(2, thread_name_prefix="aflakpy-job")
+        for mistake in filter(None, map(registry.mistake_in, registry.loads)):
+            self.notify(str(mistake), "error")
 
     @property
     def busy(self) -> bool:
-        return bool(self._jobs) or not self.live.idle
+        return bool(self._jobs) or self.reloader.busy or not self.live.idle
 
     @property
     def link_faults(self) -> list[LinkFault]:
         """The links that cannot fit. A file may have some, and so may a changed setting."""
-        root = self.document.root
-        if self._link_faults[0] is not root.nodes:
-            self._link_faults = root.nodes, Inference(root, self.registry).faults()
-        return self._link_faults[1]
+        root, revision = self.document.root, self.registry.revision
+        if self._link_faults[0] is not root.nodes or self._link_faults[1] != revision:
+            self._link_faults = root.nodes, revision, Inference(root, self.registry).faults()
+        return self._link_faults[2]
 
     def found(self) -> dict[str, object]:
         """Return what the nodes have found in the place of each value that was left empty."""
@@ -125,6 +133,12 @@ class Session:
         self._jobs[future] = then
         future.add_done_callback(lambda _: self.changed.set())
 
+    def load_plugin(self, path: Path, then: Then | None = None) -> None:
+        """Run a file that the user has named, and again whenever it is saved."""
+        path = plugin_path(path)
+        self.preferences.add_plugin(path)
+        self.reloader.load(path, then)
+
     def interrupt(self, action: Action) -> None:
         """Run `action`, which may open a dialog, once no other is open and no drag is in hand."""
         self._interruptions.append(action)
@@ -132,6 +146,8 @@ class Session:
     def update(self, *, is_dragging: bool = False) -> None:
         for future in [future for future in self._jobs if future.done()]:
             self._conclude(future)
+        if not is_dragging and (finished := self.reloader.finished()):
+            self.attempt(partial(self._adopt, *finished))
         if self._interruptions and self.dialog is None and not is_dragging:
             self.attempt(self._interruptions.pop(0))
         if any(notice.until < time.monotonic() for notice in self.notices):
@@ -141,6 +157,30 @@ class Session:
     def close(self) -> None:
         self.live.close()
         self._pool.shutdown()  # an export under way is finished, not lost
+
+    def _adopt(self, load: Load, then: Then | None) -> None:
+        registry, is_new = self.registry, load.path not in self.registry.plugins
+        done = f"{'Loaded' if is_new else 'Reloaded'} {load.path.name}"
+        outdated = str(registry.mistake_in(load.path)), done
+        self.notices = tuple(notice for notice in self.notices if notice.text not in outdated)
+        try:
+            ids = registry.adopt(load)
+        except AflakError:
+            registry.suspend(load.path)
+            self.notify(str(registry.mistake_in(load.path)), "error")
+            return
+        self.reloader.retry_others(load.path)
+        if then:
+            then(ids)
+        else:
+            self.notify(done)
+        self._upgrade_nodes()
+
+    def _upgrade_nodes(self) -> None:
+        root, notes = upgraded(self.document.root, self.registry)
+        if notes and root != self.document.root:
+            self.document.edit_root("Upgrade nodes", lambda _: root)
+            self.notify(" ".join(notes), "warning")
 
     def _conclude(self, future: Future[Any]) -> None:
         then = self._jobs.pop(future)

@@ -2,7 +2,6 @@
 
 import contextlib
 import threading
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -14,8 +13,9 @@ from aflakpy.editor.viewers.plot import squared
 from aflakpy.editor.viewers.rasters import size_of
 from aflakpy.engine.outcome import Failure
 from aflakpy.engine.plan import Address, Place
+from aflakpy.packs.mistakes import mistake_of
 from aflakpy.runtime.context import Context
-from aflakpy.runtime.errors import Cancelled, describe
+from aflakpy.runtime.errors import Cancelled
 from aflakpy.scenes.arrays import header_scene
 from aflakpy.scenes.compose import compose
 from aflakpy.scenes.scene import Layer, Raster, View
@@ -111,7 +111,8 @@ class Painter:
             result = values[0] if isinstance(values[0], Failure) else self._picture(request, values)
         except Exception as error:  # a lazy read, or a pack's own scene
             path = request.source.path if isinstance(request.source, Address) else ("viewer",)
-            result = Failure(describe(error), (Place(path, ("Drawing",)),), traceback.format_exc())
+            mistake = mistake_of(error)
+            result = Failure(str(mistake), (Place(path, ("Drawing",)),), mistake.traceback)
         self.painting = Painting(request, values[0], result)
         self._session.changed.set()
         if request.tells_noise and isinstance(value := values[0], Array) and value.has_variance:

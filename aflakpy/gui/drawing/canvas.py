@@ -48,9 +48,8 @@ def graph_sprites(canvas: Canvas, statuses: dict[str, Status]) -> dict[Hashable,
         sprites[index] = (lens, frame, chosen), partial(_frame, lens, frame, chosen)
     for end, wire in board.wires.items():
         if wire.bounds.touches(seen):
-            mark = (
-                c.WHITE if end == canvas.overlay.splice else c.ERROR if end[:2] in broken else None
-            )
+            is_broken = wire.is_leftover or end[:2] in broken
+            mark = c.WHITE if end == canvas.overlay.splice else c.ERROR if is_broken else None
             sprites[end] = (lens, wire, mark), partial(_wire, lens, wire, mark)
     selection, passed_in = set(document.selection), canvas.passed_in()
     misfits = defaultdict(set)

@@ -56,14 +56,14 @@ class NodeDrawing:
             for socket in sockets.values():
                 x, y = self.camera.to_screen(socket.at)
                 self._dot(pen, x, y, 4.2, self._socket_colour(socket, is_input))
+                colour = _label_colour(socket, is_input)
                 if is_labelled and is_input:
-                    colour = c.WARNING if socket.wanting else c.DIM
                     taken = pen.text((x + 10 * zoom, y), socket.port.name, colour, size, room=room)
                     if socket.setting:
                         at = rect.right - 8 * zoom, y
                         pen.text(at, socket.setting, c.TEXT, size, align=1, room=room - taken - 4)
                 elif is_labelled:
-                    pen.text((x - 10 * zoom, y), socket.port.name, c.TEXT, size, align=1, room=room)
+                    pen.text((x - 10 * zoom, y), socket.port.name, colour, size, align=1, room=room)
 
     def _dot(self, pen: Pen, x: float, y: float, radius: float, colour: c.Colour) -> None:
         if self.camera.zoom > _ROUND_ZOOM:
@@ -94,6 +94,14 @@ class NodeDrawing:
         self._dot(pen, rect.left + 12 * zoom, y, 2.5, colour)
         shade = c.DIM if colour in (c.GOOD, c.FAINT) else colour
         pen.text((rect.left + 20 * zoom, y), text, shade, 12 * zoom, room=rect.width - 26 * zoom)
+
+
+def _label_colour(socket: Socket, is_input: bool) -> c.Colour:
+    if socket.is_leftover:
+        return c.ERROR
+    if socket.wanting:
+        return c.WARNING
+    return c.DIM if is_input else c.TEXT
 
 
 def _summary(status: Status | None) -> tuple[str, c.Colour]:
