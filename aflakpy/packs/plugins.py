@@ -150,10 +150,9 @@ class _Run:
         """Have modules that Python's own import has kept imported afresh, if any is out of date."""
         old = last.identities if last else {}
         edited = {file for file in files & old.keys() if old[file] != self.identities[file]}
-        is_stale = forget_old_code(files - {self.path}, imported, edited)
-        if is_stale and last:
+        if last and not all(map(last.siblings.guards, edited - {self.path})):
             _doubtful.update(last._digests)
-        return is_stale
+        return forget_old_code(files - {self.path}, imported, edited)
 
     def _execute(self) -> None:
         content = self.contents[self.path]

@@ -60,6 +60,11 @@ class Siblings:
     def holds(self, module_name: str) -> bool:
         return module_name.partition(".")[0] == self._package.__name__
 
+    def guards(self, file: Path) -> bool:
+        """Return whether a file is imported from here, and so never after it has changed."""
+        is_here = file.is_relative_to(self.folder)
+        return is_here and self._is_own(file.relative_to(self.folder).parts[0].partition(".")[0])
+
     def places_of(self, names: Iterable[str]) -> Iterator[Path]:
         """Yield the files, there or not, that importing these dotted names would run."""
         for name in names:

@@ -143,7 +143,7 @@ class NewNode(Dialog):
 def starter(name: str, title: str, kind: str) -> str:
     """Return a plug-in with one node, which takes and gives a value of this kind."""
     is_implied = title.lower() in ("", name.replace("_", " ")) and title[1:] == title[1:].lower()
-    is_public = kind in aflakpy.__all__ and kind != "InputFile"  # which no node may give
+    is_public = kind in dir(aflakpy) and kind != "InputFile"  # which no node may give
     return _HEAD + (_FOR_ARRAYS if kind == "Array" else _FOR_OTHERS).format(
         id=f"{_PACK}.{name}",
         name=name,

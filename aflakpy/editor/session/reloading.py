@@ -95,8 +95,8 @@ class Reloader:
                 self.load(path)
 
     def _start(self, path: Path) -> None:
-        overtaken = self._jobs.get(path)
-        job = self._jobs[path] = _Job(self._due.pop(path) or (overtaken and overtaken.then))
+        overtaken = self._jobs[path].then if path in self._jobs else None
+        job = self._jobs[path] = _Job(self._due.pop(path) or overtaken)
 
         def work() -> None:
             job.load = read_plugin(path, self._registry)

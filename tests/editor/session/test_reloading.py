@@ -1,5 +1,8 @@
 """Plug-ins are written, saved, broken and mended while the editor runs."""
 
+import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -16,10 +19,11 @@ from aflakpy.formats.document import dumps, loads, write_graph
 from aflakpy.graph.model import Graph, Link
 from aflakpy.graph.rules import check_structure
 from aflakpy.packs.registry import Registry, installed
+from aflakpy.run import disk_cache
 from tests.support.agreement import assert_agree
 from tests.support.editing import result
 from tests.support.monkey import Monkey
-from tests.support.toys import TOYS, Builder, until
+from tests.support.toys import TOYS, Builder, gate, until
 
 PLUGIN = '''\
 from typing import NamedTuple
@@ -145,6 +149,43 @@ def test_an_import_that_hangs_gives_way_to_the_next_save(hands, monkeypatch):
     Path("helper.py").write_text(hang + "t.gate.wait()\nOFFSET = 1")
     until(lambda: hands.update() or Path("hung").exists())
     assert save(hands, "helper.py", "OFFSET = 200") == 452
+
+
+@pytest.mark.parametrize("is_on_path", [False, True])
+def test_a_node_that_runs_across_a_reload_leaves_no_mixed_result(
+    edit, registry, monkeypatch, is_on_path
+):
+    monkeypatch.setattr(disk_cache, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(disk_cache, "_BYTES_PER_SECOND", 1e15)
+    monkeypatch.setattr(sys, "path", [*sys.path, *([str(Path.cwd())] if is_on_path else [])])
+    text = """
+from aflakpy import node
+from tests.support.toys import gate
+
+@node("mine.slow", version=1)
+def slow() -> int:
+    gate.wait()
+    import imported_late
+    return imported_late.N
+"""
+    Path("mine.py").write_text(text), Path("imported_late.py").write_text("N = 1")
+    load_plugin("mine.py", registry)
+    hands = edit(Builder(registry=registry).node("n", "mine.slow").output("y", "n").graph, registry)
+    [first] = until(lambda: list(hands.session.live.running.values()))
+    Path("imported_late.py").write_text("N = 22")
+    until(lambda: hands.update() or first.context.cancelled)
+    gate.set()
+    assert result(hands) == 22
+    idle(hands, 0.3)
+    assert save(hands, "imported_late.py", "N = 1") == 1
+    script = (
+        "import aflakpy; aflakpy.load_plugin('mine.py'); print(aflakpy.load('g.aflak').run()['y'])"
+    )
+    write_graph(hands.graph, Path("g.aflak"))
+    script = f"import tests.support.toys as t; t.gate.set(); {script}"
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"1\n"
+    sys.modules.pop("imported_late", None)
 
 
 def test_what_a_renamed_port_had_is_moved_to_the_new_one(hands):
