@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 
 from aflakpy.runtime.imports import CORE, file_of, is_library, site_folders, source_digest
 from aflakpy.types.inputs import Identity, InputFile, identity_of, settled_status
@@ -28,6 +29,10 @@ def watch(files: Iterable[Path]) -> None:
 def watch_from(identities: Mapping[Path, Identity]) -> None:
     """Watch files that were read a while ago, when they had these identities."""
     _watched.update(identities)
+
+
+def is_watched(file: Path) -> bool:
+    return file in _watched
 
 
 def identity_now(file: Path) -> Identity:
@@ -50,8 +55,15 @@ def noting_imports() -> Iterator[None]:
         yield
     finally:
         if len(sys.modules) > count:
-            files = map(file_of, list(sys.modules.values())[count:])
+            new = (m for m in list(sys.modules.values())[count:] if not _is_checked(m))
+            files = map(file_of, new)
             _imported_by_nodes.update(file for file in files if file and not is_library(file))
+
+
+def _is_checked(module: object) -> bool:
+    """The loader of a plug-in's sibling has compared it with what the digest covers."""
+    loader = vars(module).get("__loader__") if isinstance(module, ModuleType) else None
+    return getattr(loader, "is_checked", False) is True
 
 
 def imported_late() -> set[Path]:

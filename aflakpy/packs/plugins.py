@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any
 
 from aflakpy.packs.declare import NodeType, declaration_of
-from aflakpy.packs.identity import identity_now, imported_late, watch_from
+from aflakpy.packs.identity import identity_now, imported_late, is_watched, watch_from
 from aflakpy.packs.mistakes import PREFIX, mistake_of, plugin_files
 from aflakpy.packs.registry import ENTRY_POINT_GROUP, Load, Registry, installed
 from aflakpy.packs.siblings import Siblings
@@ -113,7 +113,7 @@ class _Run:
         self._gather([*files, *with_imports([path])])
         if self._forget(self.contents.keys() - foreseen, before, last):
             self._execute()
-        watch_from({file: self.identities[file] for file in self.contents if file != path})
+        watch_from({file: self.identities[file] for file in self._unguarded()})
         if last:
             last._retire(self)
         _latest[path] = self
@@ -153,6 +153,18 @@ class _Run:
         if last and not all(map(last.siblings.guards, edited - {self.path})):
             _doubtful.update(last._digests)
         return forget_old_code(files - {self.path}, imported, edited)
+
+    def _unguarded(self) -> set[Path]:
+        """Return the files that Python's own import may load, with no look at their content."""
+        shared = {
+            file_of(m) for name, m in list(sys.modules.items()) if not name.startswith(PREFIX)
+        }
+        shared |= imported_late()
+        return {
+            file
+            for file in self.contents.keys() - {self.path}
+            if file in shared or is_watched(file) or not self.siblings.guards(file)
+        }
 
     def _execute(self) -> None:
         content = self.contents[self.path]

@@ -9,6 +9,7 @@ import contextlib
 import importlib
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from importlib.machinery import ExtensionFileLoader, ModuleSpec, PathFinder, SourceFileLoader
@@ -21,6 +22,8 @@ from aflakpy.packs.mistakes import PREFIX
 from aflakpy.runtime.errors import AflakError, FileChangedError
 from aflakpy.runtime.imports import is_library
 
+# Names that stay with their folder, even once a plug-in has put that on the path.
+_kept_apart: dict[Path, set[str]] = defaultdict(set)
 _first_linked: dict[str, bytes] = {}  # the content of each compiled sibling
 
 
@@ -31,7 +34,8 @@ class Siblings:
         self.folder = plugin.resolve().parent if plugin.is_symlink() else plugin.parent
         self._package = ModuleType(PREFIX)
         self._contents: Mapping[Path, bytes] = {}
-        self._decided: dict[str, bool] = {}
+        self._own: set[str] = set()  # the top-level names that mean a sibling
+        self._absent: set[str] = set()
         self._importlib = ModuleType("importlib")
         vars(self._importlib).update(
             __getattr__=partial(getattr, importlib), import_module=self._import_module
@@ -62,8 +66,12 @@ class Siblings:
 
     def guards(self, file: Path) -> bool:
         """Return whether a file is imported from here, and so never after it has changed."""
-        is_here = file.is_relative_to(self.folder)
-        return is_here and self._is_own(file.relative_to(self.folder).parts[0].partition(".")[0])
+        if not (
+            file.suffix == ".py" and file in self._contents and file.is_relative_to(self.folder)
+        ):
+            return False
+        top, *inner = file.relative_to(self.folder).parts
+        return top in self._own if inner else self._is_own(file.stem)
 
     def places_of(self, names: Iterable[str]) -> Iterator[Path]:
         """Yield the files, there or not, that importing these dotted names would run."""
@@ -85,17 +93,20 @@ class Siblings:
 
     def _is_own(self, top: str) -> bool:
         """An installed library goes first, and a sibling that Python finds anyway is shared."""
-        if top not in self._decided:
-            beside = top.isidentifier() and PathFinder.find_spec(top, [str(self.folder)])
-            if not beside or top in sys.stdlib_module_names or top == "__main__":
-                return self._decided.setdefault(top, False)
-            if usual := _usual(top):
-                ours, theirs = _places(beside), _places(usual)
-                is_mere_folder = not beside.origin and usual.origin
-                if is_mere_folder or ours & theirs or any(map(is_library, theirs)):
-                    return False  # for now, since the path may change
-            self._decided[top] = True
-        return self._decided[top]
+        if top in self._own or top in self._absent:
+            return top in self._own
+        beside = top.isidentifier() and PathFinder.find_spec(top, [str(self.folder)])
+        if not beside or top in sys.stdlib_module_names or top == "__main__":
+            self._absent.add(top)
+            return False
+        if top not in _kept_apart[self.folder] and (usual := _usual(top)):
+            ours, theirs = _places(beside), _places(usual)
+            is_mere_folder = not beside.origin and usual.origin
+            if is_mere_folder or ours & theirs or any(map(is_library, theirs)):
+                return False  # for now, since the path may change
+        self._own.add(top)
+        _kept_apart[self.folder].add(top)
+        return True
 
     def _import(
         self,
@@ -125,7 +136,7 @@ class _Loader(SourceFileLoader):
 
     def __init__(self, name: str, path: str, siblings: Siblings) -> None:
         super().__init__(name, path)
-        self._siblings = siblings
+        self._siblings, self.is_checked = siblings, siblings.guards(Path(path))
 
     def get_code(self, fullname: str) -> CodeType:
         return compile(self._siblings.checked(Path(self.path)), self.path, "exec")

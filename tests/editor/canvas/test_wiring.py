@@ -42,6 +42,7 @@ def test_a_wire_dropped_on_nothing_offers_only_what_fits_and_links_it(edit):
     assert [entry.title for entry in hands.session.dialog.matches if entry.group != "macro"] == [
         "Output",
         "Shout",
+        "New node…",
     ]
     hands.key("Enter")
     assert hands.graph.outputs["shout"].links == {"value": Link("words", "result")}

@@ -18,12 +18,13 @@ from aflakpy.editor.session.opening import document_for
 from aflakpy.formats.document import dumps, loads, write_graph
 from aflakpy.graph.model import Graph, Link
 from aflakpy.graph.rules import check_structure
+from aflakpy.packs.identity import digests_are_true
 from aflakpy.packs.registry import Registry, installed
 from aflakpy.run import disk_cache
 from tests.support.agreement import assert_agree
 from tests.support.editing import result
 from tests.support.monkey import Monkey
-from tests.support.toys import TOYS, Builder, gate, until
+from tests.support.toys import TOYS, Builder, until
 
 PLUGIN = '''\
 from typing import NamedTuple
@@ -40,6 +41,12 @@ def shift(x: float, by: float = 0.0) -> Both:
     """Add."""
     return Both(x + by + OFFSET, 0.0)
 '''
+WAIT = """
+import os, time
+def wait(go=os.path.abspath("go")):
+    while not os.path.exists(go):
+        time.sleep(0.01)
+"""
 
 
 @pytest.fixture
@@ -119,7 +126,7 @@ def test_a_mistake_shows_on_the_node_and_loses_nothing(hands, monkeypatch, name,
     hands.select("shift")
     assert Note(fault(hands), "error") in hands.inspector()
     assert save(hands, name, good) == 252
-    assert (fault(hands), hands.document.dirty) == (None, False)
+    assert (fault(hands), hands.document.dirty, digests_are_true()) == (None, False, True)
     assert [notice for notice in hands.session.notices if notice.tone == "error"] == []
 
 
@@ -145,10 +152,11 @@ def test_a_file_that_is_briefly_gone_is_no_mistake(hands, monkeypatch, gap):
 
 def test_an_import_that_hangs_gives_way_to_the_next_save(hands, monkeypatch):
     monkeypatch.setattr(reloading, "LOAD_PATIENCE", 0.1)
-    hang = "from pathlib import Path; Path('hung').touch()\nimport tests.support.toys as t\n"
-    Path("helper.py").write_text(hang + "t.gate.wait()\nOFFSET = 1")
+    Path("helper.py").write_text(f"{WAIT}\nopen('hung', 'w').close()\nwait()\nOFFSET = 1")
     until(lambda: hands.update() or Path("hung").exists())
     assert save(hands, "helper.py", "OFFSET = 200") == 452
+    Path("go").touch(), idle(hands, 0.3)
+    assert result(hands) == 452
 
 
 @pytest.mark.parametrize("is_on_path", [False, True])
@@ -158,13 +166,12 @@ def test_a_node_that_runs_across_a_reload_leaves_no_mixed_result(
     monkeypatch.setattr(disk_cache, "SLOW_SECONDS", 0)
     monkeypatch.setattr(disk_cache, "_BYTES_PER_SECOND", 1e15)
     monkeypatch.setattr(sys, "path", [*sys.path, *([str(Path.cwd())] if is_on_path else [])])
-    text = """
+    text = f"""{WAIT}
 from aflakpy import node
-from tests.support.toys import gate
 
 @node("mine.slow", version=1)
 def slow() -> int:
-    gate.wait()
+    wait()
     import imported_late
     return imported_late.N
 """
@@ -174,7 +181,7 @@ def slow() -> int:
     [first] = until(lambda: list(hands.session.live.running.values()))
     Path("imported_late.py").write_text("N = 22")
     until(lambda: hands.update() or first.context.cancelled)
-    gate.set()
+    Path("go").touch()
     assert result(hands) == 22
     idle(hands, 0.3)
     assert save(hands, "imported_late.py", "N = 1") == 1
@@ -182,7 +189,6 @@ def slow() -> int:
         "import aflakpy; aflakpy.load_plugin('mine.py'); print(aflakpy.load('g.aflak').run()['y'])"
     )
     write_graph(hands.graph, Path("g.aflak"))
-    script = f"import tests.support.toys as t; t.gate.set(); {script}"
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"1\n"
     sys.modules.pop("imported_late", None)
