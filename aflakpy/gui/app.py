@@ -8,6 +8,7 @@ import dearpygui.dearpygui as dpg
 from aflakpy.editor.controls.rows import Action
 from aflakpy.editor.session.document import Document
 from aflakpy.editor.workspace import Workspace
+from aflakpy.gui.clipboard import SystemClipboard
 from aflakpy.gui.colours import GROUND
 from aflakpy.gui.controls import Controls
 from aflakpy.gui.theme import Theme
@@ -22,14 +23,6 @@ _ALERT_FOR = 1.0  # seconds after the last input
 _IDLE_SHARE = 0.07  # of one core
 _LONGEST_NAP = 0.5
 _PROGRESS_INTERVAL = 0.1
-
-
-class SystemClipboard:
-    def read(self) -> str:
-        return str(dpg.get_clipboard_text() or "")
-
-    def write(self, text: str) -> None:
-        dpg.set_clipboard_text(text)
 
 
 class App:

@@ -28,6 +28,12 @@ def abandon(graph):
     recovery.Recovery().close(document)
 
 
+def test_pasting_before_anything_was_copied_is_only_refused(user):
+    user.open(Document(Builder().node("a", "add").graph, REGISTRY))
+    user.key("ctrl+v")
+    assert user.workspace.session.notices[-1].text.startswith("The clipboard holds no nodes")
+
+
 def test_notes_and_then_the_offer_of_recovery_lie_in_front_of_new_panels(user):
     user.open(Document(Graph(), REGISTRY))
     abandon(lost := Builder().node("a", "add").graph)
