@@ -4,8 +4,8 @@ import inspect
 import re
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from aflakpy.runtime.errors import AflakError, describe
 
@@ -14,8 +14,7 @@ PREFIX = "aflakpy_plugin_"  # of the names under which plug-ins and their siblin
 plugin_files: set[str] = set()  # of every plug-in so far, with the modules that they import
 
 
-@dataclass(frozen=True)
-class Mistake:
+class Mistake(NamedTuple):
     cause: str
     file: Path | None = None
     line: int = 0

@@ -4,12 +4,12 @@ import contextlib
 import inspect
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from aflakpy.packs.declare import Migration, NodeType, Reader, Sample, WarmUp, declaration_of
@@ -25,8 +25,7 @@ T = TypeVar("T")
 ENTRY_POINT_GROUP = "aflakpy.nodes"
 
 
-@dataclass(frozen=True, eq=False)
-class Load:
+class Load(NamedTuple):
     """What came of running a plug-in."""
 
     path: Path
@@ -34,7 +33,7 @@ class Load:
     members: Sequence[object] = ()
     author: str = ""
     digest: str = ""
-    codes: Mapping[str, str] = field(default_factory=dict)  # by id, a hash of what each node runs
+    codes: Mapping[str, str] = {}  # by id, a hash of what each node runs
     mentions: frozenset[str] = frozenset()  # the ids in its text
     mistake: Mistake | None = None
     error: BaseException | None = None  # what running it raised
@@ -113,7 +112,7 @@ class Registry:
                     load.path, load.members, load.author, load.digest, load.codes
                 )
             except AflakError as error:
-                load = self.loads[load.path] = replace(load, mistake=mistake_of(error))
+                load = self.loads[load.path] = load._replace(mistake=mistake_of(error))
         self.revision += 1
         raise AflakError(f"The plug-in {load.path} failed to load: {load.mistake}") from load.error
 
@@ -149,7 +148,7 @@ class Registry:
             return None
         if load.mistake.file:
             return load.mistake
-        return replace(load.mistake, cause=f"{load.path.name} failed to load: {load.mistake}")
+        return load.mistake._replace(cause=f"{load.path.name} failed to load: {load.mistake}")
 
     def code_of(self, declared: NodeType) -> str:
         """Return a hash of all the code that a node can run."""

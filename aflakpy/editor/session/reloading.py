@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from aflakpy.packs.identity import identity_now, imported_late
-from aflakpy.packs.plugins import read_plugin
+from aflakpy.packs.loading import read_plugin
 from aflakpy.packs.registry import Load, Registry
 from aflakpy.types.inputs import Identity
 
