@@ -93,7 +93,8 @@ def interpolate_continuum(
     of_blue, of_red = 1 - share, share * scale
 
     def values(index: blocks.Slices) -> ArrayLike:
-        return of_blue * blue.read(index).astype(float) + of_red * red.read(index).astype(float)
+        first, last = (side.read(index).astype(np.float64) for side in (blue, red))
+        return of_blue * first + of_red * last
 
     def variance(index: blocks.Slices) -> Floats:
         return of_blue**2 * blue.read_variance(index) + of_red**2 * red.read_variance(index)
