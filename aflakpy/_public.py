@@ -67,6 +67,7 @@ if TYPE_CHECKING:
     from aflakpy.formats.regions.reader import open_regions
     from aflakpy.formats.tables.files import open_table
     from aflakpy.pipelines import Pipeline, pipeline
+    from aflakpy.run.export.saving import save
 
 # A run loads only the readers that it uses, and no recorder.
 _ON_FIRST_USE = {
@@ -77,6 +78,7 @@ _ON_FIRST_USE = {
     "Pipeline": "aflakpy.pipelines",
     "pipeline": "aflakpy.pipelines",
     "read_text": "aflakpy.formats.delimited",
+    "save": "aflakpy.run.export.saving",
 }
 
 
@@ -184,6 +186,7 @@ __all__ = [
     "require",
     "resized",
     "sample",
+    "save",
     "scene",
     "scene_with",
     "suggest",

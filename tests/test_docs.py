@@ -1,11 +1,13 @@
 """The manual's examples run."""
 
+import json
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import astropy.units as u
 import numpy as np
 import pytest
 from astropy.io import fits
@@ -93,6 +95,33 @@ def test_the_gallery_has_every_sample_and_the_methods_name_real_nodes():
 def test_the_python_example(capsys):
     exec(examples("running.md", "python")[0], {})
     assert capsys.readouterr().out == "(96, 96) Angstrom\n"
+
+
+def test_the_examples_of_pipelines(workplace):
+    exec("\n".join(examples("pipelines.md", "python")), {})
+    assert commands.aflakpy("reproduce", "flux.fits").status == 0
+    assert aflakpy.load("line_map.aflak").outputs == ["flux"]
+    assert Path("maps/flux.fits").exists()
+
+
+def test_the_notebook_runs_on_a_jupyter_kernel(tmp_path, monkeypatch):
+    monkeypatch.setenv("JUPYTER_PLATFORM_DIRS", "1")
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    notebook = ROOT / "docs/hdu_to_map.ipynb"
+    command = [sys.executable, "-m", "jupyter", "execute", "--inplace", notebook.name]
+    shutil.copy(notebook, tmp_path)
+    subprocess.run(command, cwd=tmp_path, check=True)
+    cells = json.loads((tmp_path / notebook.name).read_text("utf-8"))["cells"]
+    outputs = [output for cell in cells for output in cell.get("outputs", ())]
+    assert any("image/png" in output.get("data", ()) for output in outputs)
+    assert not [output for output in outputs if output.get("name") == "stderr"]
+    flux, header = fits.getdata(tmp_path / "flux.fits", header=True)
+    # The notebook's line peaks at 1 K in the middle, with a sigma of 20 km/s.
+    peak = flux[24, 24] * u.Unit(header["BUNIT"]).to("K km/s")
+    assert peak == pytest.approx(20 * np.sqrt(2 * np.pi), rel=0.05)
+    assert (header["CTYPE1"], header["OBJECT"]) == ("RA---SIN", "Model disc")
+    saved = aflakpy.load(tmp_path / "line_maps.aflak")
+    np.testing.assert_array_equal(saved.run(cube=tmp_path / "disc.fits")["flux"].data, flux)
 
 
 def test_the_example_graph(tmp_path):

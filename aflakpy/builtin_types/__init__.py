@@ -2,6 +2,7 @@
 
 from aflakpy.builtin_types import drawing, pictures  # noqa: F401 (importing a type registers it)
 from aflakpy.builtin_types.arrays import ArrayType
+from aflakpy.builtin_types.inputs import InputFileType
 from aflakpy.builtin_types.quantities import QuantityType, UnitType
 from aflakpy.builtin_types.regions import RegionType
 from aflakpy.builtin_types.tables import TableType
@@ -9,6 +10,13 @@ from aflakpy.data.array import Array
 from aflakpy.data.astro import band  # noqa: F401
 from aflakpy.types.registry import register_type, show_in_notebooks
 
-for _declared in (ArrayType(), TableType(), RegionType(), QuantityType(), UnitType()):
+for _declared in (
+    ArrayType(),
+    TableType(),
+    RegionType(),
+    QuantityType(),
+    UnitType(),
+    InputFileType(),
+):
     register_type(_declared)
 show_in_notebooks(Array)

@@ -28,6 +28,11 @@ class ArrayType(ValueType[Array]):
     name, cls = "Array", Array
     file_format = FileFormat(".fits", write_fits, open_fits)
 
+    def adopt(self, value: object) -> Array | None:
+        from aflakpy.builtin_types.in_memory import as_array
+
+        return as_array(value)
+
     def parts(self, value: Array) -> Iterable[object]:
         """Its pixels and axes are read-only from the start, and a header is slow to go through."""
         return ()
@@ -40,6 +45,9 @@ class ArrayType(ValueType[Array]):
         source = value.source
         source.fingerprint = source.fingerprint or _hash_of_pixels(value)
         return _described(value, [source.fingerprint, source.has_variance])
+
+    def state(self, value: Array) -> object:
+        return "read-only"
 
     def size(self, value: Array) -> int:
         return value.nbytes

@@ -1,6 +1,9 @@
 """The value type of tables."""
 
+import zlib
 from pathlib import Path
+
+import numpy as np
 
 from aflakpy.data.table import Table
 from aflakpy.data.units import unit_label
@@ -20,6 +23,19 @@ class TableType(DataclassType[Table]):
 
     def __init__(self) -> None:
         super().__init__("Table", Table)
+
+    def adopt(self, value: object) -> Table | None:
+        from aflakpy.builtin_types.in_memory import as_table
+
+        return as_table(value)
+
+    def state(self, value: Table) -> object:
+        sums = {
+            name: zlib.crc32(np.ascontiguousarray(column).view(np.uint8))
+            for name, column in value.columns.items()
+            if isinstance(column, np.ndarray) and not column.dtype.hasobject
+        }
+        return (sums, dict(value.units)) if len(sums) == len(value.columns) else None
 
     def scene(self, value: Table, view: View) -> Scene:
         labels = {name: unit_label(unit) for name, unit in value.units.items()}

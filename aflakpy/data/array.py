@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self, cast
 
 import astropy.units as u
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from aflakpy.data.astro.beam import Beam
 from aflakpy.data.astro.lost_axis import Card as Card
@@ -18,6 +18,7 @@ from aflakpy.data.astro.lost_axis import of_values, recalled, remembering
 from aflakpy.data.astro.sky import Sky, SkyAxis
 from aflakpy.data.astro.spectral import SpectralAxis, as_slice
 from aflakpy.data.axes import Axis, LinearAxis
+from aflakpy.data.given import has_coordinates, plain_parts
 from aflakpy.data.noise.carried import WHITE, Noise
 from aflakpy.data.readings import Reading, shared_reads
 from aflakpy.data.sources import (
@@ -37,6 +38,7 @@ from aflakpy.runtime.context import ensure_room
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.raw_arrays import Box
 from aflakpy.types.aliases import Floats, Indices
+from aflakpy.types.registry import convert
 
 if TYPE_CHECKING:
     from astropy.nddata import NDData
@@ -67,18 +69,32 @@ class Array:
     @classmethod
     def of(
         cls,
-        data: ArrayLike,
+        data: object,
         *,
         axes: tuple[Axis, ...] | None = None,
         unit: u.UnitBase | str = "",
         variance: Variance = None,
     ) -> Self:
-        """Wrap pixels without copying them; the caller must not change them afterwards."""
-        source = HeldSource(data, variance)
+        """Make an array of pixels, a Quantity, an NDData, an HDU or a SpectralCube.
+
+        It keeps all that they say, and is converted to any `unit` given. The data are copied,
+        except inside a node, which must not change them afterwards.
+        """
+        if has_coordinates(data):
+            whole: Self = convert(data, Array)
+            unit = parse_unit(unit) if unit and isinstance(unit, str) else unit or whole.unit
+            whole = replace(whole, unit=unit) if whole.unit == u.one else whole.to(unit)
+            whole = replace(whole, axes=axes or whole.axes)
+            if variance is None:
+                return whole
+            own = cls.of(whole.data, unit=unit, variance=variance)
+            return replace(whole, source=own.source, noise=own.noise)
+        pixels, variance, unit = plain_parts(data, variance, unit)
+        source = HeldSource(pixels, variance)
         if axes is None:
             axes = (LinearAxis(),) * len(source.shape)
         noise = WHITE.named(object(), source.shape) if source.has_variance else WHITE
-        return cls(source, axes, parse_unit(unit) if isinstance(unit, str) else unit, noise=noise)
+        return cls(source, axes, unit, noise=noise)
 
     def derive(
         self,
@@ -296,6 +312,9 @@ class Array:
 
     def transposed(self, order: tuple[int, ...]) -> Self:
         return self._view(tuple(map(range, self.shape)), order)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Floats:
+        return np.array(self.data, dtype, copy=copy)
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         """The pixels are read-only, so a copy shares them."""

@@ -9,6 +9,7 @@ from zipfile import BadZipFile
 
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.library_warnings import quietly
+from aflakpy.types.inputs import held_at
 
 
 @contextmanager
@@ -25,4 +26,6 @@ def reading(path: Path, what: str) -> Iterator[None]:
         reason = str(getattr(error, "strerror", None) or error).rstrip(".")
         if isinstance(error, BadZipFile | BadGzipFile | zlib.error | EOFError):
             reason = f"it is truncated or damaged ({reason})"
+        if isinstance(error, FileNotFoundError) and held_at(path) is not None:
+            reason = "this node reads only files"
         raise AflakError(f"Cannot read {path} as {what}: {reason}.") from error

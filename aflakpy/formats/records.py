@@ -14,6 +14,7 @@ from aflakpy.formats.fits.writer import RECORD_EXTENSION
 from aflakpy.provenance.document import Json
 from aflakpy.provenance.lineage import Lineage
 from aflakpy.runtime.errors import AflakError
+from aflakpy.types.inputs import held_at
 
 MAX_BYTES = 64 << 20
 
@@ -52,10 +53,11 @@ def lineage_if_any(path: Path) -> Lineage | None:
 
 
 def _record_text(path: Path) -> str | bytes | None:
-    if sidecar := sidecar_of(path):
+    is_held = held_at(path) is not None
+    if not is_held and (sidecar := sidecar_of(path)):
         return _start_of(sidecar) if sidecar.is_file() else None
     suffix = path.suffix.lower()
-    if path.name.lower().endswith(FITS_SUFFIXES):
+    if is_held or path.name.lower().endswith(FITS_SUFFIXES):
         storage = open_storage(path)
         for hdu in list_hdus(storage):
             if hdu.name == RECORD_EXTENSION and hdu.text("CREATOR") == "aflakpy":

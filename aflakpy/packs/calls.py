@@ -12,9 +12,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from aflakpy.packs.notes import noted_call
 from aflakpy.packs.ports import Port
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.inputs import InputFile
+from aflakpy.types.origins import inside_node
 from aflakpy.types.registry import convert, has_text_form, is_scalar, kind_of, type_of
 
 
@@ -36,11 +38,22 @@ def heard_by(recorder: Listener | None) -> Iterator[None]:
         listener.reset(token)
 
 
+@contextmanager
+def running_node() -> Iterator[None]:
+    """The nodes that this one calls just run, and are no steps of their own."""
+    token = inside_node.set(True)
+    try:
+        with heard_by(None):
+            yield
+    finally:
+        inside_node.reset(token)
+
+
 def callable_node(
     function: Callable[..., Any], title: str, inputs: Mapping[str, Port]
 ) -> Callable[..., Any]:
     """Return `function`, able to take text and data in memory, and to be recorded."""
-    signature = inspect.signature(function)
+    signature, running = inspect.signature(function), running_node()(function)
 
     @functools.wraps(function)
     def call(*args: object, **kwargs: object) -> object:
@@ -54,7 +67,8 @@ def callable_node(
             ready = {name: _argument(inputs[name], value) for name, value in arguments.items()}
         except AflakError as error:
             raise AflakError(f"{title}: {error}") from error
-        return function(**ready)
+        run = functools.partial(running, **ready)
+        return run() if inside_node.get() else noted_call(call, run, arguments, ready)
 
     return call
 
@@ -77,7 +91,8 @@ def _argument(port: Port, value: object) -> object:
             from aflakpy.packs.registry import installed
 
             if reader := reader_for_name(port.kind, value, installed()):
-                value = reader.call({reader.file_port: value})[reader.first_output.id]
+                read = reader.function(**{reader.file_port: value})
+                value = read[0] if reader.returns_tuple else read
         return port.coerce(value)
     if type(value) is int and "float" in kinds and "int" not in kinds:
         return convert(value, float)

@@ -81,6 +81,12 @@ class Lineage:
         return {self.name(id): self.get(id, "aflakpy:sha256") for id in files}
 
     @property
+    def inputs_in_memory(self) -> list[tuple[str, str]]:
+        """What this run was given in memory, each with the parameter that held it, if any did."""
+        given = (id for id in self._this_run if self.get(id, "aflakpy:inMemory"))
+        return [(self.name(id), self.get(id, "aflakpy:parameter")) for id in given]
+
+    @property
     def nodes(self) -> dict[str, tuple[str, str]]:
         """The version of each node that this run used, and the hash of its pack, by id."""
         used = (
@@ -165,7 +171,7 @@ class Lineage:
         if not nodes:
             facts = [
                 self.get(entity, f"aflakpy:{key}")
-                for key in ("telescope", "instrument", "object", "sha256")
+                for key in ("telescope", "instrument", "object", "sha256", "fingerprint")
             ]
             when = self.get(maker, "prov:endTime")[:19] if maker else ""
             details = ", ".join(filter(None, (*facts, when, self.get(entity, "voprov:value"))))

@@ -15,6 +15,7 @@ from aflakpy.packs.ports import Port
 from aflakpy.packs.registry import Registry
 from aflakpy.provenance.document import Json, ProvDocument, name_for, qualified
 from aflakpy.provenance.exports import add_export, add_node, add_result, associate, timestamp
+from aflakpy.provenance.in_memory import Noted
 from aflakpy.provenance.lineage import Lineage
 from aflakpy.provenance.privacy import without_paths
 from aflakpy.types.inputs import InputFile
@@ -183,6 +184,8 @@ class _Recorder:
             assert step.type is not None
             id, kind = name_for("value", trace.id, feed.port), step.type.outputs[feed.port].kind
             return self._typed(id, feed.port, kind, trace.scalars.get(feed.port))
+        if isinstance(feed.value, Noted):
+            return self._in_memory(feed.value, feed.parameter, origin)
         if isinstance(feed.value, InputFile):
             return self._file(feed.value, origin)
         text = to_text(feed.value) if _is_setting(feed.value) else None
@@ -228,11 +231,35 @@ class _Recorder:
             **facts,
         )
         self.document.credit(id, origin.get("organisation", ""), "provider", "Organization")
-        if found.record:
-            self.document.merge(found.record)
-            for result in Lineage(found.record).results:
-                self.document.relate("wasDerivedFrom", id, result)
+        self._derive(id, found.record)
         return id
+
+    def _in_memory(self, given: Noted, parameter: str, origin: Mapping[str, str]) -> str:
+        origin = {**origin, **given.facts}
+        id = name_for("memory", given.location, given.fingerprint or os.urandom(8), parameter)
+        if id in self.document.json.get("entity", {}):
+            return id
+        self._typed(
+            id,
+            f"{given.what} in memory",
+            given.what,
+            None,
+            aflakpy_input=True,
+            aflakpy_inMemory=True,
+            aflakpy_parameter=parameter,
+            aflakpy_fingerprint=given.fingerprint,
+            **{f"aflakpy_{key}": value for key, value in origin.items()},
+        )
+        self.document.credit(id, origin.get("organisation", ""), "provider", "Organization")
+        self._derive(id, given.earlier() if given.earlier else None)
+        return id
+
+    def _derive(self, entity: str, record: Json | None) -> None:
+        """Take in the lineage of an input that is itself a result."""
+        if record:
+            self.document.merge(record)
+            for result in Lineage(record).results:
+                self.document.relate("wasDerivedFrom", entity, result)
 
 
 def _is_setting(value: object) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self, cast
 
-from aflakpy.data.array import Array
 from aflakpy.engine.engine import Engine, Watcher, output_address
 from aflakpy.engine.outcome import Failure
 from aflakpy.graph.migrations import upgraded
@@ -16,8 +15,9 @@ from aflakpy.packs.registry import Registry, installed
 from aflakpy.provenance.record import Run
 from aflakpy.run.engines import new_engine
 from aflakpy.run.opening import locate_graph, open_graph
+from aflakpy.run.origins import note_results, without_data
 from aflakpy.run.parameters import output_ids, with_parameters
-from aflakpy.runtime.context import CORES, Context
+from aflakpy.runtime.context import CORES, Context, hearing_warnings
 from aflakpy.runtime.errors import AflakError, AflakWarning
 from aflakpy.types.contents import detached
 
@@ -116,19 +116,20 @@ class Analysis:
     ) -> Results:
         """Run the graph as `run` does, but return the warnings and raise none."""
         ids = output_ids(self.graph, outputs)
-        graph = self.configured(parameters)
+        with hearing_warnings() as assumed, Context(self.engine.budget).active():
+            graph = self.configured(parameters)  # which reads any data in memory
         targets = {name: output_address(id) for name, id in ids.items()}
         evaluation = self.engine.evaluate(
             graph, list(targets.values()), stop_at_failure=True, watcher=watcher
         )
         if evaluation.failures:
             raise RunError(evaluation.failures[0])
-        return Results(
-            {name: detached(evaluation.results[target]) for name, target in targets.items()},
-            (*self.notes, *evaluation.warnings),
-            Run(graph, self.registry, evaluation.snapshot, evaluation.traces),
-            self.engine.new_context(),
-        )
+        own = {name: evaluation.results[target] for name, target in targets.items()}
+        given = {name: detached(value) for name, value in own.items()}
+        run = Run(graph, self.registry, evaluation.snapshot, evaluation.traces)
+        note_results(run := without_data(run, parameters), given, own)
+        messages = dict.fromkeys([*self.notes, *assumed, *evaluation.warnings])
+        return Results(given, tuple(messages), run, self.engine.new_context())
 
     def to_networkx(self) -> "nx.MultiDiGraph[str]":
         """Return the nodes by id, each with its `role` and `title`, and an edge for each link."""
@@ -141,9 +142,7 @@ class Analysis:
         if self._revision != self.registry.revision:
             self._upgrade()
         if not all(type(value) in (str, int, float, bool) for value in parameters.values()):
-            # The caller may change a table afterwards. An Array's pixels are read-only.
-            own = {n: v if isinstance(v, Array) else detached(v) for n, v in parameters.items()}
-            return with_parameters(self.graph, own, self.registry)
+            return with_parameters(self.graph, parameters, self.registry)
         # repr tells 1 from True and 0.0 from -0.0. A relative path depends on where we are.
         key = repr(parameters), os.getcwd()  # noqa: PTH109
         if key != self._last[0]:

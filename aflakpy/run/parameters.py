@@ -9,6 +9,7 @@ from aflakpy.packs.calls import reader_for_name
 from aflakpy.packs.declare import NodeType
 from aflakpy.packs.registry import Registry
 from aflakpy.runtime.errors import AflakError, UsageError, suggest
+from aflakpy.types.contents import detached, is_in_memory
 from aflakpy.types.inputs import InputFile
 from aflakpy.types.registry import has_text_form
 
@@ -30,6 +31,8 @@ def with_parameters(graph: Graph, values: Mapping[str, object], registry: Regist
                 graph = edits.set_input(graph, id, reader.file_port, value, registry)
             else:
                 graph = edits.set_value(graph, id, value)
+                if graph.parameters[id].value is value and is_in_memory(value):
+                    graph = edits.set_value(graph, id, detached(value))  # the caller may change it
         except AflakError as error:
             raise UsageError(f"Bad value for {error}") from None
     return graph

@@ -99,6 +99,14 @@ def _check_run(
     watcher: Watcher | None,
     verdict: Verdict,
 ) -> None:
+    for what, parameter in lineage.inputs_in_memory:
+        if parameter not in settings:
+            advice = f"Give a file of the same data with --set {parameter}=PATH."
+            raise AflakError(
+                f"An input was not a file, but {what}. "
+                + (advice if parameter else "A macro held it, so it cannot be given again.")
+            )
+        verdict.notes.append(f'"{parameter}" was {what}, so its file has no hash to match.')
     graph, guessed = restored_graph(result, lineage)
     moved = {
         guessed[name]: InputFile.parse(settings[name]) for name in guessed.keys() & settings.keys()

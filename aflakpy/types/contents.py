@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from aflakpy.types.inputs import InputFile
+from aflakpy.types.origins import note_origin, origin_of
 from aflakpy.types.registry import Unparsed, is_scalar, type_of
 from aflakpy.types.value_types import ValueType
 
@@ -42,9 +43,12 @@ def saved_size_of(value: object) -> float:
 def detached(value: T) -> T:
     """Return a copy that shares nothing with `value` that could be changed."""
     try:
-        return copy.deepcopy(value)
+        own = copy.deepcopy(value)
     except TypeError:  # it holds something that cannot be copied, such as a lock
         return value
+    if own is not value and (origin := origin_of(value)):
+        note_origin(own, origin)
+    return own
 
 
 def _walk(value: object) -> Iterator[tuple[object, ValueType[Any]]]:

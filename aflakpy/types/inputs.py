@@ -3,12 +3,15 @@
 import os
 import stat
 import time
-from dataclasses import dataclass
+import weakref
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from aflakpy.runtime.errors import AflakError, FileChangedError
-from aflakpy.types.registry import value_type
+from aflakpy.types.registry import convert, value_type
+
+T = TypeVar("T")
 
 SAMPLE_PREFIX = "sample:"
 
@@ -46,6 +49,15 @@ class InputFile:
     def path(self) -> Path:
         return Path(self.location)
 
+    @property
+    def in_memory(self) -> bool:
+        """Whether data in memory stand in for it. `path` then serves only aflakpy's readers."""
+        return isinstance(self, HeldInput)
+
+    def value(self, kind: type[T]) -> T:
+        """Return the data in memory that stand in for it, as an `Array` or a `Table`."""
+        raise AflakError(f"{self} is a file, and not data in memory.")
+
     def identity(self) -> Identity:
         """Return something that differs whenever the content may differ. Missing is a state too."""
         if self.sample is not None:
@@ -58,6 +70,42 @@ class InputFile:
             return tuple((str(m), identity_of(settled_status(m))) for m in members if m.is_file())
         except OSError as error:
             return (error.errno,)
+
+
+_held: weakref.WeakValueDictionary[str, object] = weakref.WeakValueDictionary()
+
+
+@dataclass(frozen=True)
+class HeldInput(InputFile):
+    """A private copy of data in memory, in the place of a file. Its location is only a name."""
+
+    what: str  # the class that the user gave
+    fingerprint: str
+    data: object = field(compare=False, repr=False)
+
+    @classmethod
+    def of(cls, what: str, fingerprint: str, data: object) -> "HeldInput":
+        name = cls.name_for(what, fingerprint)
+        return HeldInput(name, what, fingerprint, _held.setdefault(name, data))
+
+    @staticmethod
+    def name_for(what: str, fingerprint: str) -> str:
+        return f"{what} in memory {fingerprint[:16]}".rstrip()
+
+    def value(self, kind: type[T]) -> T:
+        value: T = convert(self.data, kind)
+        return value
+
+    def identity(self) -> Identity:
+        return (self.fingerprint,)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+def held_at(path: str | Path) -> object:
+    """Return the data that a `HeldInput`'s path stands for, or None for any other path."""
+    return _held.get(os.fspath(path))
 
 
 def identity_of(status: os.stat_result) -> Identity:

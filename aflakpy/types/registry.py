@@ -123,7 +123,7 @@ def renewed(value: object) -> object:
 
 
 def convert(value: object, cls: type) -> Any:
-    """Return `value` as a `cls`: itself, a number widened without loss, or parsed text."""
+    """Return `value` as a `cls`: itself, a widened number, parsed text, or adopted data."""
     wanted = type_for(cls)
     if isinstance(value, Unparsed | os.PathLike):
         value = str(value)
@@ -138,6 +138,8 @@ def convert(value: object, cls: type) -> Any:
             return wanted.parse(value)
         except (KeyError, ValueError):
             raise AflakError(f'"{value}" is not {wanted.expected}') from None
+    elif (adopted := wanted.adopt(value)) is not None:
+        return adopted
     raise AflakError(f"expected {wanted.expected}, not {kind_of(value)}")
 
 

@@ -45,6 +45,10 @@ class ValueType(Protocol[T]):
         """Invert `text`. Raises ValueError or AflakError."""
         raise AflakError(f"a {self.name} cannot be typed in")
 
+    def adopt(self, value: object) -> T | None:
+        """Return a copy of another class's value as this type, or None if it is not of the sort."""
+        return None
+
     def text(self, value: T) -> str:
         return str(value)
 
@@ -63,6 +67,10 @@ class ValueType(Protocol[T]):
     def fingerprint(self, value: T) -> object:
         """Return something that can be saved, and that only equal values share."""
         return self.pack(value)
+
+    def state(self, value: T) -> object:
+        """Return something cheap that differs once the value is changed, or None if nothing is."""
+        return self.text(value) if self.is_scalar(value) else None
 
     def size(self, value: T) -> int:
         """Return the bytes of memory that it holds, apart from its parts."""

@@ -21,7 +21,7 @@ from aflakpy.runtime.raw_arrays import Box, RawArray
 from aflakpy.runtime.scratch import SCRATCH_DISCOUNT
 from aflakpy.types.aliases import Floats, Indices
 
-_STORED = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
+STORED = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 _BARE = Quality()
 _last_flags = threading.local()
 
@@ -30,11 +30,11 @@ class StoredImage:
     """The pixels of one HDU, or of the part of it whose first indices are `at`."""
 
     def __init__(self, storage: Storage, hdu: Hdu, at: tuple[int, ...] = ()) -> None:
-        if hdu.get("BITPIX") not in _STORED:
+        if hdu.get("BITPIX") not in STORED:
             raise AflakError(f"HDU {hdu} has the invalid BITPIX {hdu.get('BITPIX')}.")
         self.hdu, self.ndim = hdu, len(hdu.shape) - len(at)
         self._at = tuple(range(index, index + 1) for index in at)
-        self.stored = np.dtype(_STORED[hdu.get("BITPIX")])
+        self.stored = np.dtype(STORED[hdu.get("BITPIX")])
         self.dtype = float_type(self.stored)
         self.scale, self.zero = hdu.number("BSCALE", 1.0), hdu.number("BZERO", 0.0)
         self._blank = hdu.get("BLANK") if self.stored.kind != "f" else None

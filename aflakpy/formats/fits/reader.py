@@ -25,6 +25,7 @@ from aflakpy.formats.fits.tables import column_names
 from aflakpy.formats.ordering import in_standard_order
 from aflakpy.runtime.context import warn
 from aflakpy.runtime.errors import AflakError, FileChangedError, TooLargeError
+from aflakpy.types.inputs import held_at
 
 _NEARLY_ALL = 0.8
 _STRUCTURE = re.compile(
@@ -50,6 +51,12 @@ def open_fits(
     Every option overrides what would otherwise be found from the headers. `spectrum` picks one of
     several, from 0. With `keep_channel`, a spectral axis of length one is not dropped.
     """
+    if isinstance(held := held_at(path), Array):
+        if spectral_unit:
+            warn(f'"spectral_unit" is not used: {path} has no header.')
+        held = held if use_uncertainty else held.without_variance()
+        held = replace(held, unit=parse_unit(unit)) if unit else held
+        return held if spectrum is None else _one_spectrum(held, spectrum)
     storage, contents = _opened(Path(path))
     hdus, wishes = contents.hdus, Wishes(use_mask, use_uncertainty, uncertainty)
     try:

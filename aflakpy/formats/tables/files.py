@@ -12,6 +12,7 @@ from aflakpy.formats.tables.choosing import chosen_text
 from aflakpy.formats.tables.described import described_format, parse_described, parse_with_readme
 from aflakpy.formats.unpacking import read_bytes
 from aflakpy.runtime.errors import AflakError
+from aflakpy.types.inputs import held_at
 
 _FITS = b"SIMPLE  ="
 _XML = (b"<?xml", b"<!--", b"<!DOCTYPE", b"<VOTABLE", b"<html")
@@ -45,7 +46,9 @@ def _opened(
     encoding: str | None = None,
     **dialect: Any,
 ) -> Table:
-    if path.name.lower().endswith(FITS_SUFFIXES):
+    if isinstance(held := held_at(path), Table):
+        return held
+    if held is not None or path.name.lower().endswith(FITS_SUFFIXES):
         return read_fits_table(path, hdu)
     with path.open("rb") as stream:
         is_fits = stream.read(len(_FITS)) == _FITS  # for which there is no limit of size

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
@@ -74,7 +75,7 @@ def read_image(
             array, notes = _as_array(decode(stream, series), grey=grey, alpha=alpha)
         return array, (*notes, *_notes_on_sidecars(path))
 
-    return _stacked(file.path, PICTURES, read)
+    return _given(file, grey) if file.in_memory else _stacked(file.path, PICTURES, read)
 
 
 @reader(*RAWS)
@@ -121,6 +122,21 @@ def read_raw(
         )
 
     return _stacked(file.path, RAWS, read)
+
+
+def _given(file: InputFile, grey: bool) -> Array:
+    """Take a picture in memory as it is. A first axis of three bare planes is its colour."""
+    array = file.value(Array)
+    if array.ndim == 3 and array.shape[0] > 4 and array.shape[-1] in (3, 4):
+        raise AflakError(
+            f"{file} has its colours last. A picture is [colour, y, x], with row 0 at the bottom: "
+            "np.moveaxis(picture[::-1, :, :3], -1, 0)."
+        )
+    if array.ndim == 3 and array.shape[0] == 3 and array.axes[0] in (LinearAxis(), COLOUR_AXIS):
+        if grey:
+            return array.derive(np.einsum("cyx,c->yx", array.data, _LUMA), axes=array.axes[1:])
+        return replace(array, axes=(COLOUR_AXIS, *array.axes[1:]))
+    return array
 
 
 def _stacked(path: Path, suffixes: tuple[str, ...], read: Callable[[Path], Noted]) -> Array:

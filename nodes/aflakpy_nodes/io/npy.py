@@ -1,6 +1,7 @@
 """NumPy's own files."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Annotated, Any
 
@@ -16,6 +17,7 @@ from aflakpy import (
     ensure_room,
     node,
     open_npz,
+    parse_unit,
     read_npy_header,
     reader,
     reading,
@@ -48,6 +50,9 @@ def read_numpy(
     result
         The array, with NaN in place of infinities.
     """
+    if file.in_memory:
+        array = file.value(Array)
+        return replace(array, unit=parse_unit(unit)) if unit else array
     notes: set[str] = set()
     with reading(file.path, "a NumPy file"):
         array = _read(file.path, name, unit, notes)

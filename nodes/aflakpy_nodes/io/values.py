@@ -1,6 +1,6 @@
 """Results that were saved as msgpack."""
 
-from aflakpy import InputFile, load_value, node, reader
+from aflakpy import AflakError, InputFile, load_value, node, reader
 
 
 @reader(".msgpack")
@@ -18,4 +18,6 @@ def read_value(file: InputFile) -> object:
     result
         The value, of whatever type it had.
     """
+    if file.in_memory:
+        raise AflakError(f"{file} is no saved result: this node reads only files.")
     return load_value(file.path)

@@ -1,0 +1,63 @@
+"""Turns the arrays that users hold into pixels: NumPy's, masked ones and astropy's quantities."""
+
+from typing import Any
+
+import astropy.units as u
+import numpy as np
+
+from aflakpy.data.sources import Variance, float_type
+from aflakpy.data.units import parse_unit
+from aflakpy.runtime.blocks import SLAB_PIXELS, assemble, slabs
+from aflakpy.runtime.errors import AflakError
+from aflakpy.types.origins import inside_node
+
+
+def has_coordinates(data: object) -> bool:
+    """Return whether it says more than values and a unit, as an HDU or an NDData does."""
+    return any(hasattr(type(data), name) for name in ("header", "wcs", "fileinfo", "sky"))
+
+
+def plain_parts(
+    data: Any, variance: Any, unit: u.UnitBase | str
+) -> tuple[Any, Variance, u.UnitBase]:
+    """Return pixels and variance in one unit: `unit` if it is given, and else the data's own."""
+    own = getattr(data, "unit", None)
+    if isinstance(unit, str):
+        unit = own if own is not None and not unit else parse_unit(unit)
+    pixels = in_unit(data, unit)
+    if variance is not None and not callable(variance):
+        variance = in_unit(variance, unit**2 if hasattr(variance, "unit") else unit)
+    # A node's result is frozen. A user may well write to a buffer again.
+    return (pixels, variance, unit) if inside_node.get() else (_own(pixels), _own(variance), unit)
+
+
+def in_unit(data: Any, unit: u.UnitBase) -> Any:
+    """Return bare numbers in `unit`, with NaN for the masked."""
+    if (own := getattr(data, "unit", None)) is None and not hasattr(data, "mask"):
+        return data
+    values = np.asarray(getattr(data, "unmasked", data))
+    if np.any(mask := getattr(data, "mask", False)):
+        values = np.where(mask, np.nan, values.astype(float_type(values.dtype), copy=False))
+    try:
+        return values if own is None or own in (unit, u.one) else own.to(unit, values)
+    except ValueError:
+        raise AflakError(f'"{own}" cannot be converted to "{unit}".') from None
+
+
+def _own(values: Any) -> Any:
+    if not isinstance(values, np.ndarray) or not _may_change(values):
+        return values
+    dtype, shape = float_type(values.dtype), values.shape
+    if 0 in values.strides:  # it is broadcast, and so may be far larger than its buffer
+        core = values[tuple(slice(None if stride else 1) for stride in values.strides)]
+        return np.broadcast_to(np.array(core, dtype), shape)
+    if values.ndim < 3 or values.size <= SLAB_PIXELS:
+        return np.array(values, dtype)
+    return assemble(lambda block: values[block.index], slabs(shape), shape, dtype)
+
+
+def _may_change(values: Any) -> bool:
+    """Even a read-only view changes with its base, and a mapped array with its file."""
+    while isinstance(values, np.ndarray) and values.base is not None:
+        values = values.base
+    return not isinstance(values, bytes)
