@@ -31,7 +31,7 @@ class TableType(DataclassType[Table]):
 
     def state(self, value: Table) -> object:
         sums = {
-            name: zlib.crc32(np.ascontiguousarray(column).view(np.uint8))
+            name: zlib.crc32(np.ascontiguousarray(column).view(np.uint8).data)
             for name, column in value.columns.items()
             if isinstance(column, np.ndarray) and not column.dtype.hasobject
         }

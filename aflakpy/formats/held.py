@@ -85,7 +85,7 @@ def _of_spectral_cube(cube: Any) -> list[Any]:
     """A cube, or a map or a spectrum that was made from one."""
     cube = cube.with_fill_value(np.nan)
     hdus = list(cube.hdulist) if hasattr(type(cube), "hdulist") else [cube.hdu]
-    if isinstance(cube, np.ndarray) and cube.mask is not None:
+    if cube.ndim < 3 and cube.mask is not None:
         hdus[0].data = np.asarray(cube.filled_data[...])
     is_unparsed = getattr(cube, "_unit", cube.unit) is None  # it then passes for dimensionless
     hdus[0].header["BUNIT"] = (

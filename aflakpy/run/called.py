@@ -27,7 +27,8 @@ def run_behind(returned: Returned) -> tuple[Run, Address]:
     for call in calls:
         declared = _declared(call)
         feeds: dict[str, Feed] = {}
-        settings, links = {}, {}
+        settings: dict[str, object] = {}
+        links: dict[str, Link] = {}
         for name, port in declared.inputs.items():
             feed = call.feeds.get(name, port.default)
             if isinstance(feed, Returned):

@@ -4,7 +4,6 @@ import contextlib
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 
 from aflakpy.data.array import Array
 from aflakpy.engine.engine import output_address
@@ -60,7 +59,7 @@ def note_results(run: Run, given: Mapping[str, object], own: Mapping[str, object
 def without_data(run: Run, parameters: Mapping[str, object]) -> Run:
     """Return the run with notes in the place of its inputs in memory.
 
-    A program that keeps a small map from each of many cubes then does not keep the cubes.
+    A program that keeps a number or a table from each of many cubes then does not keep the cubes.
     """
     if not has_data_in_memory(run.graph):
         return run
@@ -83,7 +82,8 @@ def noted(value: object, what: str) -> Noted:
     earlier: Callable[[], Json | None] | None = None
     depth = 0
     if isinstance(data, HeldFits):
-        earlier = partial(_same, (lineage := lineage_if_any(data.path)) and lineage.record)
+        if lineage := lineage_if_any(data.path):
+            earlier = lineage.record.copy
     elif not is_changed(data) and (made := made_of(data)) and made.depth < _DEEPEST:
         earlier, depth = made.record, made.depth + 1
     fingerprint = fingerprint or _fingerprint(data)
@@ -104,10 +104,6 @@ def is_changed(value: object) -> bool:
     """Return whether a result has been changed since it was made."""
     origin = origin_of(value)
     return isinstance(origin, Made | Returned) and not origin.holds_for(value)
-
-
-def _same(record: Json | None) -> Json | None:
-    return record
 
 
 def _fingerprint(value: object) -> str:

@@ -272,18 +272,22 @@ def test_a_pipeline_s_own_data_are_taken_as_they_are_at_each_run_and_cannot_be_s
     assert list(tmp_path.iterdir()) == []
 
 
-def test_results_keep_neither_their_inputs_nor_a_descriptor_for_each():
+def test_a_record_keeps_no_input_alive_and_the_cache_no_descriptor_for_each():
     import psutil
 
-    mean = pipeline(lambda file: array.arithmetic(io.read_fits(file), 1.0))
-    first = mean.run(file=fits.PrimaryHDU(PIXELS[0] / 7))
-    (name,) = first.run.snapshot.identities
+    @node("mine.mean", version=1)
+    def mean_of(data: Array) -> float:
+        return float(data.data.mean())
+
+    mean = pipeline(lambda file: mean_of(io.read_fits(file)))
+    first = mean.run(file=fits.PrimaryHDU(PIXELS[0] / 7)).run
+    (name,) = first.snapshot.identities
     data, descriptors = weakref.ref(held_at(os.fspath(name.path))), psutil.Process().num_fds()
     kept = [mean(fits.PrimaryHDU(PIXELS[0] + n)) for n in range(1, 40)]
     assert psutil.Process().num_fds() < descriptors + 10
     del mean.engine
     gc.collect()
-    assert (data(), len(kept), len(first)) == (None, 39, 1)
+    assert (data(), len(kept), len(first.traces)) == (None, 39, 1)
 
 
 @pytest.mark.parametrize(

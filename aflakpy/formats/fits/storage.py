@@ -114,7 +114,7 @@ class HeldFits:
         with _stream(file, "wb") as stream:
             write(stream)
         with _stream(file, "rb") as stream:
-            self.sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+            self.sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
             self.size = stream.tell()
             stream.seek(0)
             # A cache of a thousand small ones must not hold a descriptor for each.

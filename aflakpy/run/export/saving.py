@@ -7,7 +7,7 @@ from aflakpy.data.array import Array
 from aflakpy.data.table import Table
 from aflakpy.engine.engine import output_address
 from aflakpy.formats.atomic import Writer, write_files
-from aflakpy.graph.model import OUTPUT_PORT, Graph, Link, Output, Value
+from aflakpy.graph.model import OUTPUT_PORT, Graph, Link, Node, Output, Value
 from aflakpy.packs.ports import RESULT
 from aflakpy.provenance.record import Product
 from aflakpy.run.analysis import Analysis, Results
@@ -92,7 +92,7 @@ def _taken_as_given(value: object, as_table: bool) -> tuple[object, Made]:
             type_for(cls).adopt(value) for cls in ((Table, Array) if as_table else (Array, Table))
         )
         value = next((each for each in adopted if each is not None), value)
-    nodes = {
+    nodes: dict[str, Node] = {
         "data": Value("any", name="data"),
         RESULT: Output(RESULT, {OUTPUT_PORT: Link("data", RESULT)}),
     }

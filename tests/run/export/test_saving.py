@@ -77,7 +77,7 @@ def test_nodes_that_were_called_as_functions_are_recorded_and_reproduced(cube):
     with fits.open(cube) as hdus:
         save(astro.moments(hdus, "1:4").moment0, "flux.fits")
     assert "HDUList in memory" in shown("flux.fits")
-    assert commands.aflakpy("reproduce", "flux.fits", "--set", "cube=cube.fits").status == 0
+    assert commands.aflakpy("reproduce", "flux.fits", "--set", "data=cube.fits").status == 0
 
 
 @pytest.mark.parametrize("make", [io.read_table, pipeline(lambda file: io.read_table(file))])
