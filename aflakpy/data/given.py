@@ -9,12 +9,14 @@ from aflakpy.data.sources import Variance, float_type
 from aflakpy.data.units import parse_unit
 from aflakpy.runtime.blocks import SLAB_PIXELS, assemble, slabs
 from aflakpy.runtime.errors import AflakError
+from aflakpy.runtime.scratch import ScratchArray
 from aflakpy.types.origins import inside_node
 
 
 def has_coordinates(data: object) -> bool:
     """Return whether it says more than values and a unit, as an HDU or an NDData does."""
-    return any(hasattr(type(data), name) for name in ("header", "wcs", "fileinfo", "sky"))
+    signs = "header", "wcs", "fileinfo", "sky", "to_original_position"  # the last of a Cutout2D
+    return any(hasattr(type(data), name) for name in signs)
 
 
 def plain_parts(
@@ -45,7 +47,9 @@ def in_unit(data: Any, unit: u.UnitBase) -> Any:
 
 
 def _own(values: Any) -> Any:
-    if not isinstance(values, np.ndarray) or not _may_change(values):
+    if values is None or callable(values) or isinstance(values, ScratchArray):
+        return values
+    if not _may_change(values := np.asarray(values)):
         return values
     dtype, shape = float_type(values.dtype), values.shape
     if 0 in values.strides:  # it is broadcast, and so may be far larger than its buffer

@@ -52,6 +52,10 @@ def _hdus_of(value: Any) -> list[Any]:
         return hdus if hdus and isinstance(hdus[0], fits.PrimaryHDU) else [fits.PrimaryHDU(), *hdus]
     if hasattr(type(value), "uncertainty"):
         return _of_nddata(value)
+    if hasattr(type(value), "to_original_position"):
+        from astropy.nddata import NDData
+
+        return _of_nddata(NDData(value.data, wcs=value.wcs))
     if hasattr(type(value), "with_fill_value"):
         return _of_spectral_cube(value)
     raise AflakError(f"expected an array, not {type(value).__name__}")

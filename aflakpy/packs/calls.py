@@ -29,8 +29,8 @@ listener: ContextVar[Listener | None] = ContextVar("aflakpy_listener", default=N
 
 
 @contextmanager
-def heard_by(recorder: Listener | None) -> Iterator[None]:
-    """Hand this thread's calls of nodes to `recorder`. With None, they run."""
+def heard_by(recorder: Listener) -> Iterator[None]:
+    """Hand this thread's calls of nodes to `recorder`."""
     token = listener.set(recorder)
     try:
         yield
@@ -38,22 +38,28 @@ def heard_by(recorder: Listener | None) -> Iterator[None]:
         listener.reset(token)
 
 
-@contextmanager
-def running_node() -> Iterator[None]:
-    """The nodes that this one calls just run, and are no steps of their own."""
-    token = inside_node.set(True)
-    try:
-        with heard_by(None):
-            yield
-    finally:
-        inside_node.reset(token)
+def as_node_code(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return `function` such that the nodes that it calls just run, and are no steps themselves."""
+
+    def run(**arguments: object) -> object:
+        inside, unheard = inside_node.set(True), listener.set(None)
+        try:
+            return function(**arguments)
+        finally:
+            listener.reset(unheard)
+            inside_node.reset(inside)
+
+    return run
 
 
 def callable_node(
     function: Callable[..., Any], title: str, inputs: Mapping[str, Port]
 ) -> Callable[..., Any]:
-    """Return `function`, able to take text and data in memory, and to be recorded."""
-    signature, running = inspect.signature(function), running_node()(function)
+    """Return `function`, able to take text and data in memory, and to be recorded.
+
+    Its `__running__` is for the engine, whose arguments are checked already.
+    """
+    signature, running = inspect.signature(function), as_node_code(function)
 
     @functools.wraps(function)
     def call(*args: object, **kwargs: object) -> object:
@@ -70,6 +76,7 @@ def callable_node(
         run = functools.partial(running, **ready)
         return run() if inside_node.get() else noted_call(call, run, arguments, ready)
 
+    call.__running__ = running  # type: ignore[attr-defined]
     return call
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from aflakpy.packs.calls import callable_node, running_node
+from aflakpy.packs.calls import as_node_code, callable_node
 from aflakpy.packs.ports import MISSING, RESULT, Port
 from aflakpy.types.ports import PortType
 
@@ -73,8 +73,7 @@ class NodeType:
     def call(self, arguments: Mapping[str, object]) -> dict[str, object]:
         """Check the arguments, run the function, and return its outputs by port."""
         checked = {name: self.inputs[name].coerce(value) for name, value in arguments.items()}
-        with running_node():
-            returned = self.function(**checked)
+        returned = self.function.__running__(**checked)  # type: ignore[attr-defined]
         return dict(zip(self.outputs, returned if self.returns_tuple else [returned], strict=True))
 
 
@@ -185,7 +184,7 @@ def sample(name: str) -> Callable[[F], F]:
     """Declare a function without arguments as the generator of `sample:NAME`."""
 
     def declare(function: F) -> F:
-        function.__aflakpy__ = Sample(name, running_node()(function))  # type: ignore[attr-defined]
+        function.__aflakpy__ = Sample(name, as_node_code(function))  # type: ignore[attr-defined]
         return function
 
     return declare

@@ -17,7 +17,7 @@ from aflakpy.run.engines import new_engine
 from aflakpy.run.opening import locate_graph, open_graph
 from aflakpy.run.origins import note_results, without_data
 from aflakpy.run.parameters import output_ids, with_parameters
-from aflakpy.runtime.context import CORES, Context, hearing_warnings
+from aflakpy.runtime.context import CORES, Context
 from aflakpy.runtime.errors import AflakError, AflakWarning
 from aflakpy.types.contents import detached
 
@@ -116,8 +116,9 @@ class Analysis:
     ) -> Results:
         """Run the graph as `run` does, but return the warnings and raise none."""
         ids = output_ids(self.graph, outputs)
-        with hearing_warnings() as assumed, Context(self.engine.budget).active():
-            graph = self.configured(parameters)  # which reads any data in memory
+        context = self.engine.new_context()
+        with context.active():  # for the budget and the warnings of reading data in memory
+            graph = self.configured(parameters)
         targets = {name: output_address(id) for name, id in ids.items()}
         evaluation = self.engine.evaluate(
             graph, list(targets.values()), stop_at_failure=True, watcher=watcher
@@ -127,9 +128,9 @@ class Analysis:
         own = {name: evaluation.results[target] for name, target in targets.items()}
         given = {name: detached(value) for name, value in own.items()}
         run = Run(graph, self.registry, evaluation.snapshot, evaluation.traces)
-        note_results(run := without_data(run, parameters), given, own)
-        messages = dict.fromkeys([*self.notes, *assumed, *evaluation.warnings])
-        return Results(given, tuple(messages), run, self.engine.new_context())
+        note_results(run := without_data(run, parameters), targets.values(), given, own)
+        messages = dict.fromkeys([*self.notes, *context.warnings, *evaluation.warnings])
+        return Results(given, tuple(messages), run, context)
 
     def to_networkx(self) -> "nx.MultiDiGraph[str]":
         """Return the nodes by id, each with its `role` and `title`, and an edge for each link."""

@@ -2,11 +2,10 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from aflakpy.data.array import Array
-from aflakpy.engine.engine import output_address
 from aflakpy.engine.plan import Address
 from aflakpy.formats.fits.storage import HeldFits
 from aflakpy.formats.records import lineage_if_any
@@ -45,15 +44,15 @@ class Made:
         return record
 
 
-def note_results(run: Run, given: Mapping[str, object], own: Mapping[str, object]) -> None:
+def note_results(
+    run: Run, addresses: Iterable[Address], given: Mapping[str, object], own: Mapping[str, object]
+) -> None:
     """`given` are the copies that the user gets of the engine's `own` results, by name."""
-    ids = {output.name: id for id, output in run.graph.outputs.items()}
     notes = (file for file in run.snapshot.identities if isinstance(file, Noted))
     depth = max((note.depth for note in notes), default=0)
-    for name, value in given.items():
+    for address, (name, value) in zip(addresses, given.items(), strict=True):
         is_fixed = isinstance(value, Array) or value is own[name]
-        pristine = None if is_fixed else own[name]
-        note_origin(value, Made(run, output_address(ids[name]), name, pristine, depth))
+        note_origin(value, Made(run, address, name, None if is_fixed else own[name], depth))
 
 
 def without_data(run: Run, parameters: Mapping[str, object]) -> Run:

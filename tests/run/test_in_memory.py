@@ -12,6 +12,7 @@ from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from astropy.nddata import (
     CCDData,
+    Cutout2D,
     InverseVariance,
     NDData,
     NDDataRef,
@@ -158,6 +159,8 @@ def test_a_slice_of_an_nddata_keeps_its_place_on_the_sky(tmp_path):
     whole = NDDataRef(PIXELS, wcs=WCS(fits.getheader(path)), unit="Jy")
     for index in np.s_[:, 1:, 2:], np.s_[1, 1:, :]:
         assert_same_coordinates(Array.of(whole[index]), aflakpy.open_fits(path)[index])
+    cutout = Cutout2D(PIXELS[0] * u.Jy, (2, 1), (1, 3), wcs=whole.wcs.celestial)
+    assert_same_coordinates(Array.of(cutout), aflakpy.open_fits(path)[0, 1:2, 1:])
 
 
 def test_uneven_channels_come_back_from_astropy():
@@ -243,7 +246,9 @@ def test_a_change_to_the_buffer_is_seen_and_reaches_no_earlier_result(wrap, run)
 def test_an_array_and_a_table_do_not_follow_their_buffers():
     buffer, table = PIXELS.copy(), QTable({"x": [1.0]})
     held, taken = Array.of(buffer, variance=buffer), io.read_table(table)
+    viewed = Array.of(memoryview(buffer))
     buffer[:], table["x"][0] = 0, 0
+    assert viewed.data.max() == 24
     assert (held.data.max(), held.variance.max(), taken.column("x")[0]) == (24, 24, 1)
 
 
