@@ -12,7 +12,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from aflakpy.packs.notes import noted_call
 from aflakpy.packs.ports import Port
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.inputs import InputFile
@@ -59,12 +58,13 @@ def callable_node(
 
     Its `__running__` is for the engine, whose arguments are checked already.
     """
-    signature, running = inspect.signature(function), as_node_code(function)
+    signature = functools.cache(lambda: inspect.signature(function))
+    running = as_node_code(function)
 
     @functools.wraps(function)
     def call(*args: object, **kwargs: object) -> object:
         try:
-            arguments = signature.bind(*args, **kwargs).arguments
+            arguments = signature().bind(*args, **kwargs).arguments
         except TypeError as error:
             raise TypeError(f"{function.__name__}() {error}") from None
         if recorder := listener.get():
@@ -73,8 +73,11 @@ def callable_node(
             ready = {name: _argument(inputs[name], value) for name, value in arguments.items()}
         except AflakError as error:
             raise AflakError(f"{title}: {error}") from error
-        run = functools.partial(running, **ready)
-        return run() if inside_node.get() else noted_call(call, run, arguments, ready)
+        if inside_node.get():
+            return running(**ready)
+        from aflakpy.packs.notes import noted_call  # which no graph's run needs
+
+        return noted_call(call, functools.partial(running, **ready), arguments, ready)
 
     call.__running__ = running  # type: ignore[attr-defined]
     return call

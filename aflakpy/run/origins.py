@@ -4,12 +4,12 @@ import contextlib
 import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from aflakpy.data.array import Array
 from aflakpy.engine.plan import Address
 from aflakpy.formats.fits.storage import HeldFits
 from aflakpy.formats.records import lineage_if_any
-from aflakpy.packs.notes import Returned
 from aflakpy.provenance.document import Json
 from aflakpy.provenance.in_memory import Noted, emptied, has_data_in_memory, with_notes
 from aflakpy.provenance.record import Product, Run
@@ -92,17 +92,18 @@ def noted(value: object, what: str) -> Noted:
 
 def made_of(value: object) -> Made | None:
     """Return the run that gave a value. Nodes that were called as functions count as one."""
-    if isinstance(origin := origin_of(value), Returned):
-        from aflakpy.run.called import run_behind
+    origin: Any = origin_of(value)
+    if origin is None or isinstance(origin, Made):
+        return origin
+    from aflakpy.run.called import run_behind
 
-        return Made(*run_behind(origin), origin.port)
-    return origin if isinstance(origin, Made) else None
+    return Made(*run_behind(origin), origin.port)
 
 
 def is_changed(value: object) -> bool:
     """Return whether a result has been changed since it was made."""
-    origin = origin_of(value)
-    return isinstance(origin, Made | Returned) and not origin.holds_for(value)
+    origin: Any = origin_of(value)
+    return origin is not None and not origin.holds_for(value)
 
 
 def _fingerprint(value: object) -> str:
