@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from aflakpy.engine.evaluation import Evaluation, Snapshot
 from aflakpy.engine.lookahead import Lookahead
 from aflakpy.engine.lookahead import Watcher as Watcher
+from aflakpy.engine.looping import LoopRunner
 from aflakpy.engine.plan import Address, Plan
-from aflakpy.engine.stamps import Stamps, files_of
+from aflakpy.engine.stamps import Stamps
 from aflakpy.engine.store import Disk, Store
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Node
 from aflakpy.packs.registry import Registry
@@ -46,15 +47,11 @@ class Engine:
             self._revision, self._seen = self._registry.revision, None
             self.stamps = Stamps(self._registry)
             self.store.forget_failures()  # their lines may have moved
-        if self._seen and self._seen[0] is graph.nodes:
-            if not self._seen[1].files_changed():
-                return self._seen[1]
-            plan = self._seen[1].plan
-        else:
-            plan = Plan(graph, self._registry)
-        files = {file for step in plan.steps.values() for file in files_of(step)}
-        identities = {file: file.identity() for file in files}
-        snapshot = Snapshot(plan, self.stamps.refresh(plan, identities), identities)
+        last = self._seen[1] if self._seen and self._seen[0] is graph.nodes else None
+        if last and not last.files_changed():
+            return last
+        plan = last.plan if last and not last.plan.listings else Plan(graph, self._registry)
+        snapshot = Snapshot.of(plan, self.stamps)
         self._seen = graph.nodes, snapshot
         return snapshot
 
@@ -62,7 +59,9 @@ class Engine:
         """Find what it takes to know `targets`, which by default are the graph's outputs."""
         if targets is None:
             targets = [output_address(id) for id in graph.outputs]
-        return Evaluation(self.snapshot(graph), targets, self.store)
+        return Evaluation(
+            self.snapshot(graph), targets, self.store, LoopRunner(self._registry, self.store)
+        )
 
     def new_context(self) -> Context:
         return Context(self.budget, self._threads, self.store.memoise)

@@ -4,15 +4,15 @@ It runs nothing and knows no threads. A driver takes tasks from it and hands bac
 """
 
 from collections import ChainMap, Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from aflakpy.engine.outcome import Failure, Outcome, Trace
 from aflakpy.engine.plan import Address, Constant, NodePath, Plan
-from aflakpy.engine.stamps import files_of
+from aflakpy.engine.stamps import Stamps, files_of
 from aflakpy.engine.store import Store
-from aflakpy.engine.task import Task
+from aflakpy.engine.task import Made, Task
 from aflakpy.types.inputs import Identity, InputFile
 
 
@@ -23,6 +23,12 @@ class Snapshot:
     plan: Plan
     fingerprints: Mapping[NodePath, str]
     identities: Mapping[InputFile, Identity]
+
+    @classmethod
+    def of(cls, plan: Plan, stamps: Stamps) -> "Snapshot":
+        files = {file for step in plan.steps.values() for file in files_of(step)}
+        identities = {file: file.identity() for file in files}
+        return cls(plan, stamps.refresh(plan, identities), identities)
 
     @cached_property
     def linked_ports(self) -> dict[str, frozenset[str]]:
@@ -35,12 +41,19 @@ class Snapshot:
         return dict(ports)
 
     def files_changed(self) -> bool:
-        return any(file.identity() != identity for file, identity in self.identities.items())
+        is_changed = any(file.identity() != known for file, known in self.identities.items())
+        return is_changed or not self.plan.is_listed_as_before()
 
 
 class Evaluation:
-    def __init__(self, snapshot: Snapshot, targets: Iterable[Address], store: Store) -> None:
-        self.snapshot = snapshot
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        targets: Iterable[Address],
+        store: Store,
+        run_loop: Callable[[Task], Made] | None = None,
+    ) -> None:
+        self.snapshot, self._run_loop = snapshot, run_loop
         self.results: dict[Address, object] = {}  # a value or a Failure, once it is known
         self.traces: dict[Address, Trace] = {}  # of the results that were computed
         self.warnings: dict[str, None] = {}  # in order, without repeats
@@ -167,9 +180,18 @@ class Evaluation:
             arguments[name] = source.outputs[feed.port]
             inherited |= dict.fromkeys(source.inherited + source.warnings)
         files = {file: self.snapshot.identities[file] for file in files_of(step)}
-        traces = (known[source].trace for source in step.upstream())
+        sources = [known[source] for source in step.upstream()]
+        traces = tuple(source.trace for source in sources if source.trace)
+        repeatable = all(source.repeatable for source in sources)
         return Task(
-            step, fingerprint, arguments, files, tuple(inherited), tuple(filter(None, traces))
+            step,
+            fingerprint,
+            arguments,
+            files,
+            tuple(inherited),
+            traces,
+            self._run_loop,
+            repeatable,
         )
 
     def _settle(self, path: NodePath, outcome: Outcome) -> None:

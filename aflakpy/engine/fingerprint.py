@@ -23,6 +23,8 @@ def fingerprint(
     for name, feed in step.feeds.items():
         if isinstance(feed, Address):
             parts.append((name, "link", upstream[feed.path], feed.port))
+        elif feed.origin:
+            parts.append((name, "link", *feed.origin))
         else:
             versions = [
                 registry.sample_digest(file.sample) if file.sample else identities[file]

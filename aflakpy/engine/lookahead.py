@@ -125,7 +125,8 @@ class Lookahead:
     def _can_share(self, task: Task) -> bool:
         """Return whether other nodes may run beside this one."""
         declared = task.step.type
-        if task.fingerprint in self._in_turn_only or (declared and declared.id in self._loners):
+        is_loner = task.step.loop or (declared and declared.id in self._loners)
+        if is_loner or task.fingerprint in self._in_turn_only:
             return False
         size = saved_size_of(task.arguments)  # infinite for what is only ever read in blocks
         return _COPIES * (size if math.isfinite(size) else size_of(task.arguments)) <= self._share

@@ -1,9 +1,24 @@
 """What comes of running a step: outputs, or a failure that is a value like any other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 from aflakpy.engine.plan import Place
+
+
+class ItemTrace(TypedDict):
+    """That a loop ran on an item. It is plain data, so that the disk can keep it."""
+
+    label: str
+    started: float
+    seconds: float
+    error: str
+    warnings: list[str]
+    files: list[str]  # their locations
+    settings: dict[str, str]  # those of the looped inputs that have a form as text
+    scalars: dict[str, str]
+    origin: dict[str, str]
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -18,6 +33,7 @@ class Trace:
     scalars: Mapping[str, str]  # the outputs that have a form as text
     origin: Mapping[str, str]  # what the outputs of a reader say of where they come from
     sources: tuple["Trace", ...]
+    items: Sequence[ItemTrace] = ()  # of a loop
 
     def lineage(self) -> dict[str, "Trace"]:
         """Return this and all the runs that it came from, by fingerprint."""

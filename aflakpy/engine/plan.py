@@ -1,20 +1,35 @@
 """Expands a graph into a flat list of function calls.
 
 Value nodes and macro boundaries vanish here, so the same calls are made, and share their cached
-results, whether or not they sit in a macro.
+results, whether or not they sit in a macro. A loop is one call, whose items are planned as it runs.
+The nodes inside it are also planned for one item, to be looked at.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from aflakpy.graph.interface import is_left_out, title_of
+from aflakpy.engine.loop_types import (
+    INDEX,
+    OWN_FILES,
+    PICK,
+    UNUSED,
+    Loop,
+    item_for,
+    loop_type,
+    pick_type,
+)
+from aflakpy.graph.interface import interface_of, is_left_out, title_of
+from aflakpy.graph.macros import values_in
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Output, Transform, Value
 from aflakpy.graph.rules import in_order
 from aflakpy.packs.declare import NodeType
-from aflakpy.packs.ports import MISSING, RESULT
+from aflakpy.packs.ports import MISSING, RESULT, Port
 from aflakpy.packs.registry import Registry
 from aflakpy.runtime.errors import AflakError
+from aflakpy.types.contents import files_in
+from aflakpy.types.lists import Files, Items
 
 NodePath = tuple[str, ...]  # the ids of the instances entered, then the node's own
 
@@ -29,6 +44,7 @@ class Address(NamedTuple):
 class Constant(NamedTuple):
     value: object
     parameter: str = ""  # the name of the graph's parameter that holds it, if one does
+    origin: tuple[str, str] | None = None  # the fingerprint and port of the step that made it
 
 
 Feed = Address | Constant
@@ -52,17 +68,29 @@ class Step:
     type: NodeType | None = None
     feeds: Mapping[str, Feed] = field(default_factory=dict)
     fault: str = ""
+    loop: Loop | None = None
 
     def upstream(self) -> list[NodePath]:
         return [feed.path for feed in self.feeds.values() if isinstance(feed, Address)]
 
 
 class Plan:
-    def __init__(self, graph: Graph, registry: Registry) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        registry: Registry,
+        bound: Mapping[str, Feed] = {},
+        listings: Mapping[Files, Files] = {},
+    ) -> None:
+        """For an item of a loop, `bound` has its parameters by id, and `listings` are known."""
         self.steps: dict[NodePath, Step] = {}  # sources first
+        self.listings = dict(listings)  # the files that each pattern matched
         self._aliases: dict[Address, Feed] = {}
         self._registry = registry
-        self._expand(graph, Place((), ()), {})
+        self._expand(graph, Place((), ()), bound)
+
+    def is_listed_as_before(self) -> bool:
+        return all(files.matched() == matched for files, matched in self.listings.items())
 
     def behind(self, paths: Iterable[NodePath]) -> Iterator[NodePath]:
         """Yield these steps and all that they need, each once."""
@@ -82,11 +110,12 @@ class Plan:
             node = graph.nodes[id]
             place = Place((*outer.path, id), (*outer.titles, title_of(node, self._registry)))
             feeds: dict[str, Feed] = {}
-            if isinstance(node, Transform | Instance):
-                feeds = {port: Constant(value) for port, value in node.settings.items()}
             for port, link in node.links.items():
                 feeds[port] = self._source((*outer.path, link.node), link.port)
             try:
+                if isinstance(node, Transform | Instance):
+                    settings = (item for item in node.settings.items() if item[0] not in feeds)
+                    feeds |= {port: Constant(self._listed(value)) for port, value in settings}
                 match node:
                     case Transform():
                         self.steps[place.path] = self._call(place, node, feeds)
@@ -95,6 +124,8 @@ class Plan:
                         self._aliases[Address(place.path, RESULT)] = held
                     case Output():
                         self._aliases[Address(place.path, OUTPUT_PORT)] = _linked(feeds)
+                    case Instance(each=each) if each:
+                        self._loop(graph, place, node, feeds)
                     case Instance(macro=macro):
                         self._expand(macro, place, feeds)
                         for port in macro.outputs:
@@ -106,7 +137,57 @@ class Plan:
     def _held(self, graph: Graph, id: str, node: Value, outer: Place) -> Constant:
         if node.value is None and not is_left_out(graph, id, self._registry):
             raise AflakError(f'"{node.name or id}" has no value.')
-        return Constant(node.value, "" if outer.path else node.name)
+        return Constant(self._listed(node.value), "" if outer.path else node.name)
+
+    def _listed(self, value: object) -> object:
+        """Put the files that a pattern matches in its place, so that each is watched."""
+        if isinstance(value, Files) and not self._matched(value).patterns:
+            raise AflakError(f"No file matches {value}.")
+        return self._matched(value) if isinstance(value, Files) else value
+
+    def _matched(self, files: Files) -> Files:
+        if files not in self.listings:
+            self.listings[files] = files.matched()
+        return self.listings[files]
+
+    def _loop(self, graph: Graph, place: Place, node: Instance, given: dict[str, Feed]) -> None:
+        interface, first = interface_of(graph, place.path[-1], self._registry), len(self.steps)
+        bound = {port: feed for port, feed in given.items() if port not in node.each}
+        try:
+            looped = [interface.inputs[port] for port in node.each]
+            feeds = given | {port.id: _feed(port, given.get(port.id)) for port in looped}
+            bound |= self._one_item(place, looped, feeds, node.shown)
+        finally:
+            self._expand(node.macro, place, bound)
+        inner = itertools.islice(self.steps.values(), first + 1, None)
+        types = dict.fromkeys(step.type for step in inner if step.type)
+        loop = Loop(node.macro, node.each, tuple(types), self.listings)
+        held = [self._matched(v) if isinstance(v, Files) else v for v in values_in(node.macro)]
+        feeds[OWN_FILES] = Constant(list(dict.fromkeys(files_in(held))))
+        # An output that nothing uses is a call of its own, so that it costs nothing until it is.
+        links = (graph.nodes[id].links[p] for id, p in graph.consumers.get(place.path[-1], ()))
+        used = {link.port for link in links} or interface.outputs.keys()
+        for path in place.path, (*place.path, UNUSED):
+            is_main = path == place.path
+            outputs = {id: p for id, p in interface.outputs.items() if (id in used) == is_main}
+            if outputs or is_main:
+                declared = loop_type(loop, interface.inputs, outputs, self._registry)
+                self.steps[path] = Step(Place(path, place.titles), declared, feeds, loop=loop)
+                self._aliases |= {Address(place.path, id): Address(path, id) for id in outputs}
+
+    def _one_item(
+        self, loop: Place, looped: list[Port], feeds: Mapping[str, Feed], index: int
+    ) -> dict[str, Feed]:
+        """Return what the nodes in a loop are fed, to show an item."""
+        place = Place((*loop.path, PICK), loop.titles)
+        own = {port.id: feeds[port.id] for port in looped}
+        self.steps[place.path] = Step(place, pick_type(looped), {**own, INDEX: Constant(index)})
+        bound: dict[str, Feed] = {id: Address(place.path, id) for id in own}
+        for port in looped:
+            # As a constant, an item shares its cached results with the loop's.
+            if isinstance(feed := own[port.id], Constant) and (items := Items.of(feed.value)):
+                bound[port.id] = Constant(item_for(port, items[min(index, len(items) - 1)]))
+        return bound
 
     def _source(self, path: NodePath, port: str) -> Feed:
         address = Address(path, port)
@@ -118,17 +199,18 @@ class Plan:
             raise AflakError(self._registry.why_missing(node.type))
         if unknown := given.keys() - declared.inputs.keys():
             raise AflakError(f'This node has no input "{min(unknown)}".')
-        feeds: dict[str, Feed] = {}
-        for name, port in declared.inputs.items():
-            feed = given.get(name) or Constant(port.default)
-            if isinstance(feed, Address):
-                feeds[name] = feed
-            elif feed.value is MISSING:
-                advice = "Link it or set it" if port.type.settable else "Link it"
-                raise AflakError(f'"{name}" has no value. {advice}.')
-            else:
-                feeds[name] = Constant(port.coerce(feed.value), feed.parameter)
+        feeds = {name: _feed(port, given.get(name)) for name, port in declared.inputs.items()}
         return Step(place, declared, feeds)
+
+
+def _feed(port: Port, given: Feed | None) -> Feed:
+    feed = given or Constant(port.default)
+    if isinstance(feed, Address):
+        return feed
+    if feed.value is MISSING:
+        advice = "Link it or set it" if port.type.settable else "Link it"
+        raise AflakError(f'"{port.name}" has no value. {advice}.')
+    return Constant(port.coerce(feed.value), feed.parameter, feed.origin)
 
 
 def _linked(feeds: Mapping[str, Feed]) -> Feed:

@@ -1,6 +1,7 @@
 """The one store of computed values, keyed by fingerprint and kept within a byte budget."""
 
 import heapq
+import threading
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -35,6 +36,8 @@ class Store:
 
     An entry's priority is that cost plus the priority of the last victim at the time of its last
     use (GreedyDual-Size), so that even a costly value leaves once it has long gone unused.
+
+    Any thread may use it, as a running loop does.
     """
 
     def __init__(self, budget: int, disk: Disk | None = None) -> None:
@@ -44,9 +47,10 @@ class Store:
         self._entries: dict[str, _Entry] = {}
         self._queue: list[tuple[float, str]] = []
         self._floor = 0.0
+        self._lock = threading.Lock()
 
     def peek(self, fingerprint: str) -> Outcome | None:
-        """Look without counting it as a use. Unlike the rest, this is safe from any thread."""
+        """Look without counting it as a use."""
         entry = self._entries.get(fingerprint)
         return entry.outcome if entry else None
 
@@ -54,7 +58,7 @@ class Store:
         """Return an outcome, unless it came from the disk without one of `ports`."""
         if entry := self._entries.get(fingerprint):
             entry.priority = self._floor + entry.outcome.seconds / entry.size
-        outcome = entry.outcome if entry else self._disk and self._disk.load(fingerprint)
+        outcome = entry.outcome if entry else self.saved(fingerprint)
         if not outcome or not outcome.left_out.isdisjoint(ports):
             return None
         if not entry:
@@ -63,6 +67,10 @@ class Store:
 
     def put(self, fingerprint: str, outcome: Outcome) -> None:
         size = _ENTRY_BYTES + size_of(outcome.outputs) + len(outcome.traceback)
+        with self._lock:
+            self._insert(fingerprint, outcome, size)
+
+    def _insert(self, fingerprint: str, outcome: Outcome, size: int) -> None:
         old = self._entries.get(fingerprint)
         if size > self.budget or (old and not old.outcome.left_out):
             return
@@ -77,19 +85,24 @@ class Store:
         self.used += size
 
     def forget_failures(self) -> None:
-        for fingerprint in [key for key, entry in self._entries.items() if entry.outcome.error]:
-            self.used -= self._entries.pop(fingerprint).size
+        with self._lock:
+            for key in [key for key, entry in self._entries.items() if entry.outcome.error]:
+                self.used -= self._entries.pop(key).size
+
+    def saved(self, fingerprint: str) -> Outcome | None:
+        """Return what is on the disk, without keeping it in memory."""
+        return self._disk.load(fingerprint) if self._disk else None
 
     def persist(self, fingerprint: str, outcome: Outcome, context: Context) -> None:
-        """Offer an outcome to the disk. This may be slow, and is safe from any thread."""
-        if self._disk:
+        """Offer an outcome to the disk. This may be slow."""
+        if self._disk and outcome.repeatable:
             with context.active():
                 self._disk.save(fingerprint, outcome)
 
     def memoise(self, inputs: object, compute: Callable[[], object]) -> object:
-        """Keep a part of a node's work on the disk. This too is safe from any thread."""
+        """Keep a part of a node's work on the disk."""
         key = fingerprint_of(inputs)
-        if self._disk and (known := self._disk.load(key)):
+        if known := self.saved(key):
             return known.outputs[RESULT]
         started, value = time.time(), compute()
         if self._disk:

@@ -2,11 +2,12 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from aflakpy.engine.outcome import Outcome, Trace
+from aflakpy.engine.outcome import ItemTrace, Outcome, Trace
 from aflakpy.engine.plan import Step
 from aflakpy.packs.identity import noting_imports
 from aflakpy.packs.mistakes import mistake_of
@@ -18,6 +19,12 @@ from aflakpy.types.inputs import Identity, InputFile, changed_error
 from aflakpy.types.registry import is_scalar, to_text, type_of
 
 
+class Made(NamedTuple):
+    outputs: dict[str, object]
+    items: Sequence[ItemTrace] = ()
+    repeatable: bool = True
+
+
 @dataclass(slots=True)
 class Task:
     step: Step
@@ -26,6 +33,8 @@ class Task:
     files: Mapping[InputFile, Identity]  # as they were when the fingerprint was taken
     inherited: tuple[str, ...]
     sources: tuple[Trace, ...]
+    run_loop: Callable[["Task"], Made] | None = None
+    repeatable: bool = True  # false if a source has an item that the machine failed
 
     def execute(self, context: Context) -> Outcome:
         if self.step.type is None:
@@ -34,7 +43,10 @@ class Task:
         when, started = time.time(), time.perf_counter()
         try:
             with context.active(), noting_imports():
-                outputs = checked_call(self.step.type, self.arguments)
+                if self.step.loop and self.run_loop:
+                    outputs, items, repeatable = self.run_loop(self)
+                else:
+                    outputs, items, repeatable = Made(checked_call(self.step.type, self.arguments))
             freeze(outputs, self.fingerprint)
             self._check_files_given(outputs)
             for file, identity in self.files.items():
@@ -48,8 +60,13 @@ class Task:
         for value in outputs.values() if self.files else ():
             origin |= type_of(value).origin(value)
         run = os.urandom(8).hex()
-        trace = Trace(self.fingerprint, run, when, seconds, warnings, scalars, origin, self.sources)
-        return Outcome(outputs, seconds, warnings, self.inherited, trace=trace)
+        trace = Trace(
+            self.fingerprint, run, when, seconds, warnings, scalars, origin, self.sources, items
+        )
+        repeatable &= self.repeatable
+        return Outcome(
+            outputs, seconds, warnings, self.inherited, repeatable=repeatable, trace=trace
+        )
 
     def _check_files_given(self, outputs: Mapping[str, object]) -> None:
         """Only a file that the graph names is watched, with all that is in it if it is a folder."""

@@ -29,6 +29,7 @@ from aflakpy.graph.model import (
 from aflakpy.graph.rules import check_structure
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.inputs import InputFile
+from aflakpy.types.lists import Files
 from aflakpy.types.registry import Unparsed, convert, kind_of, to_text, type_named, type_of
 
 GRAPH_SUFFIX = ".aflak"
@@ -86,10 +87,11 @@ def dumps(graph: Graph, folder: Path | None, sha256: Mapping[str, str] = {}) -> 
     """Return `graph` with all its macros, with paths relative to `folder` if one is given."""
     if folder is not None:
         graph = map_files(graph, lambda file: _relative(file, folder))
-    has_requirements = any(each.requires for each in (graph, *graph.macros.values()))
+    graphs = graph, *graph.macros.values()
+    is_plain = not any(g.requires or any(i.each for i in g.instances.values()) for g in graphs)
     document = schema.GraphFile(
         format=schema.FORMAT,
-        format_version=schema.VERSION if has_requirements else schema.PLAIN_VERSION,
+        format_version=schema.PLAIN_VERSION if is_plain else schema.VERSION,
         graph=_record(graph),
         macros=[_record(macro, revision) for (_, revision), macro in graph.macros.items()],
         sha256=dict(sha256),
@@ -167,7 +169,7 @@ def _node(record: schema.NodeRecord, macros: Macros) -> Node:
         return Transform(record.type, record.version, settings, links)
     if (record.uuid, record.revision) not in macros:
         raise AflakError(f"the file does not carry its macro, {record.uuid}.")
-    return Instance(macros[record.uuid, record.revision], settings, links)
+    return Instance(macros[record.uuid, record.revision], settings, links, record.each)
 
 
 def _value(setting: schema.Setting, kind: str | None = None) -> object:
@@ -180,6 +182,8 @@ def _value(setting: schema.Setting, kind: str | None = None) -> object:
         return plain
     if kind == "InputFile" and isinstance(plain, str) and plain and "\0" not in plain:
         return InputFile(plain)  # still relative to the document
+    if kind == "Files" and isinstance(plain, str) and plain and "\0" not in plain:
+        return Files(tuple(map(InputFile, plain.split(" | "))))
     if (declared := type_named(kind)) and declared.has_text_form:
         return convert(plain, declared.cls)
     return Unparsed(kind, to_text(plain))
@@ -215,7 +219,9 @@ def _node_record(node: Node) -> schema.NodeRecord:
             type=node.type, version=node.version, settings=settings, links=links
         )
     uuid, revision = node.macro.key
-    return schema.InstanceRecord(uuid=uuid, revision=revision, settings=settings, links=links)
+    return schema.InstanceRecord(
+        uuid=uuid, revision=revision, each=node.each, settings=settings, links=links
+    )
 
 
 def _setting(value: object) -> schema.Setting:

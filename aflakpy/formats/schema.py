@@ -8,7 +8,7 @@ from aflakpy.graph.layout import Layout
 
 FORMAT = "aflakpy-graph"
 VERSION = 2
-PLAIN_VERSION = 1  # that of a file with no `requires`, which every release opens
+PLAIN_VERSION = 1  # that of a file with no `requires` and no `each`, which every release opens
 
 # JSON's own scalars stand for themselves. Any other value is {"Kind": "its text"}.
 Setting = bool | int | float | str | Annotated[dict[str, str], Meta(min_length=1, max_length=1)]
@@ -29,6 +29,7 @@ class TransformRecord(Record, tag_field="node", tag="transform"):
 class InstanceRecord(Record, tag_field="node", tag="macro"):
     uuid: str
     revision: str
+    each: tuple[str, ...] = ()
     settings: dict[str, Setting] = {}
     links: Links = {}
 

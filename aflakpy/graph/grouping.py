@@ -51,6 +51,8 @@ def group(
 def ungroup(graph: Graph, id: str) -> tuple[Graph, list[str]]:
     """Replace an instance by the nodes of its macro, whose ids are also returned."""
     instance = graph.instances[id]
+    if instance.each:
+        raise EditError("A loop cannot be ungrouped. Turn off its For each first.")
     body = macro = instance.macro
     for port, parameter in macro.parameters.items():
         value = instance.settings.get(port, parameter.value)

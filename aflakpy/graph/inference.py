@@ -107,9 +107,11 @@ class Inference:
         if isinstance(node, Instance):
             # Only these decide axes, and a dragged band or number then costs no new inference.
             constants = {n: v for n, v in self._settings(node).items() if isinstance(v, str | int)}
-            inner = _macro(node.macro, inputs, constants, self._registry)
+            items = {port: inputs[port].element or _ANYTHING for port in node.each}
+            inner = _macro(node.macro, inputs | items, constants, self._registry)
             within = (fault._replace(path=(id, *fault.path)) for fault in inner.faults)
-            return _Inferred(inner.outputs, (*faults, *within))
+            outputs = {n: t.listed() if node.each else t for n, t in inner.outputs.items()}
+            return _Inferred(outputs, (*faults, *within))
         declared = self._registry.find(node.type)
         outputs = {name: port.type for name, port in declared.outputs.items()} if declared else {}
         for name, given in outputs.items():
@@ -160,7 +162,9 @@ class Inference:
         title = title_of(self._graph.nodes[id], self._registry)
         is_same_kind = PortType(port.type.kinds).accepts(PortType(given.kinds))
         wanted, got = (port.type, given) if is_same_kind else (port.kind, given.kind)
-        return f'"{port.name}" of "{title}" takes {wanted}, but {giver} gives {got}.'
+        is_list = given.kinds == ("list",) and not is_same_kind
+        advice = " Gather it first, or loop over this input with For each." if is_list else ""
+        return f'"{port.name}" of "{title}" takes {wanted}, but {giver} gives {got}.{advice}'
 
 
 def _macro(

@@ -23,8 +23,9 @@ def title_of(node: Node, registry: Registry) -> str:
             return node.name or node.kind
         case Output():
             return node.name
-        case Instance():
-            return node.macro.about.name
+        case Instance(macro=macro, each=each):
+            names = ", ".join(macro.parameters[id].name for id in each)
+            return f"For each {names}: {macro.about.name}" if each else macro.about.name
     declared = registry.find(node.type)
     return declared.title if declared else node.type
 
@@ -54,9 +55,9 @@ def known_interface(node: Node, registry: Registry) -> Interface | None:
             return Interface(title, node.help, {OUTPUT_PORT: Port(OUTPUT_PORT, OUTPUT_PORT)}, {})
         case Instance(macro=macro):
             outputs = {id: output_port(macro, id, registry) for id in macro.outputs}
-            return Interface(
-                title, macro.about.description, parameter_ports(macro, registry), outputs
-            )
+            if node.each:
+                outputs = {id: replace(p, type=p.type.listed()) for id, p in outputs.items()}
+            return Interface(title, macro.about.description, inputs_of(node, registry), outputs)
     declared = registry.find(node.type)
     return Interface(title, declared.help, declared.inputs, declared.outputs) if declared else None
 
@@ -64,7 +65,10 @@ def known_interface(node: Node, registry: Registry) -> Interface | None:
 def inputs_of(node: Node, registry: Registry) -> Mapping[str, Port]:
     """Return the node's inputs; none if no installed pack declares it."""
     if isinstance(node, Instance):
-        return parameter_ports(node.macro, registry)
+        ports = parameter_ports(node.macro, registry)
+        for id in node.each:
+            ports[id] = replace(ports[id], type=ports[id].type.looped(), default=MISSING)
+        return ports
     interface = known_interface(node, registry)
     return interface.inputs if interface else {}
 
@@ -107,17 +111,15 @@ def value_port(id: str, node: Value) -> Port:
 def output_port(graph: Graph, id: str, registry: Registry) -> Port:
     """Return an output of `graph`, with the kind of whatever is linked to it."""
     output = graph.outputs[id]
-    port = Port(id, output.name, help=output.help)
-    link = output.links.get(OUTPUT_PORT)
+    found, loops, link = PortType(), 0, output.links.get(OUTPUT_PORT)
     # A loop, not a call of known_interface: that would visit every output at every depth.
-    while link is not None:
-        node = graph.nodes[link.node]
-        if isinstance(node, Instance):
-            graph = node.macro
-            link = graph.nodes[link.port].links.get(OUTPUT_PORT)
-            continue
-        interface = known_interface(node, registry)
-        source = interface and interface.outputs.get(link.port)
+    while link is not None and isinstance(node := graph.nodes[link.node], Instance):
+        graph, loops = node.macro, loops + bool(node.each)
+        link = graph.nodes[link.port].links.get(OUTPUT_PORT)
+    interface = link and known_interface(graph.nodes[link.node], registry)
+    if link and interface and (source := interface.outputs.get(link.port)):
         # A derivation speaks of the inner node's inputs, which mean nothing out here.
-        return replace(port, type=replace(source.type, derivation=None)) if source else port
-    return port
+        found = replace(source.type, derivation=None)
+    for _ in range(loops):
+        found = found.listed()
+    return Port(id, output.name, found, help=output.help)

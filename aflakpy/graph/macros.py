@@ -1,6 +1,7 @@
 """Edits that reach into macros: changing one changes every instance of that revision."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from aflakpy.graph import edits
@@ -11,6 +12,7 @@ from aflakpy.graph.rules import EditError, WrongTypeError, check_macros
 from aflakpy.packs.ports import MISSING, RESULT
 from aflakpy.packs.registry import Registry
 from aflakpy.types.inputs import InputFile
+from aflakpy.types.lists import Files
 from aflakpy.types.registry import kind_of
 
 
@@ -77,7 +79,17 @@ def map_files(root: Graph, change: Callable[[InputFile], InputFile]) -> Graph:
     """Return `root` with `change` applied to every file that it or its macros name."""
 
     def setting(value: object) -> object:
+        if isinstance(value, Files):
+            return value.changed(change)
+        if type(value) is list:
+            return list(map(setting, value))
         return change(value) if isinstance(value, InputFile) and value.sample is None else value
+
+    return map_values(root, setting)
+
+
+def map_values(root: Graph, setting: Callable[[object], object]) -> Graph:
+    """Return `root` with a function applied to every value and setting, in its macros too."""
 
     def mapped(node: Node) -> Node:
         if isinstance(node, Value):
@@ -89,6 +101,16 @@ def map_files(root: Graph, change: Callable[[InputFile], InputFile]) -> Graph:
     return map_graphs(
         root, lambda g: replace(g, nodes={id: mapped(n) for id, n in g.nodes.items()})
     )
+
+
+def values_in(root: Graph) -> Iterator[object]:
+    """Yield every value and setting, in its macros too."""
+    for graph in (*root.macros.values(), root):
+        for node in graph.nodes.values():
+            if isinstance(node, Value) and node.value is not None:
+                yield node.value
+            elif isinstance(node, Transform | Instance):
+                yield from node.settings.values()
 
 
 def map_graphs(root: Graph, change: Callable[[Graph], Graph]) -> Graph:
@@ -109,11 +131,12 @@ def map_graphs(root: Graph, change: Callable[[Graph], Graph]) -> Graph:
 def without_folders(root: Graph) -> tuple[Graph, dict[InputFile, str]]:
     """Keep only the name of each file, which is also returned. Namesakes get a number."""
     names: dict[InputFile, str] = {}
+    counts = Counter[str]()
 
     def named(file: InputFile) -> InputFile:
         if file not in names:
-            namesakes = sum(other.path.name == file.path.name for other in names)
-            names[file] = f"{namesakes + 1}/{file.path.name}" if namesakes else file.path.name
+            counts[name := file.path.name] += 1
+            names[file] = f"{counts[name]}/{name}" if counts[name] > 1 else name
         return InputFile(
             names[file] if InputFile(names[file]).sample is None else f"./{names[file]}"
         )
@@ -133,9 +156,8 @@ def _with_macros(graph: Graph, replaced: dict[tuple[str, str], Graph], registry:
             assert isinstance(node, Instance)
             ports = macros[id].parameters
             settings = {port: value for port, value in node.settings.items() if port in ports}
-            node = Instance(
-                macros[id], settings, {p: s for p, s in node.links.items() if p in ports}
-            )
+            links = {port: link for port, link in node.links.items() if port in ports}
+            node = Instance(macros[id], settings, links, tuple(p for p in node.each if p in ports))
         kept = {
             port: link
             for port, link in node.links.items()

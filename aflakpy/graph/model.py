@@ -33,11 +33,16 @@ class Transform:
 
 @dataclass(frozen=True)
 class Instance:
-    """A use of a macro. Settings and links are keyed by the ids of the macro's port nodes."""
+    """A use of a macro. Settings and links are keyed by the ids of the macro's port nodes.
+
+    With `each` it is a loop: those inputs take lists, in step, and every output is a list.
+    """
 
     macro: Graph
     settings: Mapping[str, object] = field(default_factory=dict)
     links: Mapping[str, Link] = field(default_factory=dict)
+    each: tuple[str, ...] = ()
+    shown: int = field(default=0, compare=False)  # the item whose values the nodes inside show
 
 
 @dataclass(frozen=True)
@@ -167,7 +172,8 @@ def _content(node: Node) -> tuple[object, ...]:
         case Output():
             return "output", node.name, node.help, links
     target = (node.type, node.version) if isinstance(node, Transform) else node.macro.key
-    return *target, sorted((port, _typed(value)) for port, value in node.settings.items()), links
+    settings = sorted((port, _typed(value)) for port, value in node.settings.items())
+    return *target, settings, links, *(node.each if isinstance(node, Instance) else ())
 
 
 def _typed(value: object) -> tuple[str, str]:

@@ -42,6 +42,8 @@ def described_network(graph: Graph, registry: Registry) -> "nx.MultiDiGraph[str]
                 facts = {"role": "node", "type": node.type}
             case Instance():
                 facts = {"role": "macro", "type": node.macro.about.uuid}
+                looped = ", ".join(node.macro.parameters[port].name for port in node.each)
+                facts |= {"each": looped} if looped else {}
             case Value():
                 facts = {"role": "parameter" if node.name else "value", "type": node.kind}
                 facts |= {} if node.value is None else {"value": to_text(node.value)}

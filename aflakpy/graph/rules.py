@@ -86,10 +86,12 @@ def check_structure(graph: Graph) -> None:
     check_macros(graph)
     check_names(graph)
     for id, node in graph.nodes.items():
-        taken = [*node.links, *(node.settings if isinstance(node, Instance) else ())]
+        taken = [*node.links, *((*node.settings, *node.each) if isinstance(node, Instance) else ())]
         for port in taken:
             if not _has_input(node, port):
                 raise EditError(f'The node "{id}" has no input "{port}".')
+        if isinstance(node, Instance) and len(set(node.each)) < len(node.each):
+            raise EditError(f'The node "{id}" loops over one input twice.')
         for link in node.links.values():
             if link.node not in graph.nodes:
                 raise EditError(f'The node "{id}" is linked to "{link.node}", which is missing.')

@@ -5,17 +5,18 @@ Only installed packs are imported, as for any graph. What a file records is text
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
-from aflakpy.graph.macros import map_graphs
+from aflakpy.graph.macros import map_graphs, values_in
 from aflakpy.graph.model import Graph, Requirement, Transform, Value
 from aflakpy.packs.registry import ENTRY_POINT_GROUP, Registry
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.imports import file_of
-from aflakpy.types.inputs import SAMPLE_PREFIX, InputFile
+from aflakpy.types.contents import files_in
+from aflakpy.types.inputs import SAMPLE_PREFIX
+from aflakpy.types.ports import PortType
 from aflakpy.types.registry import is_built_in, kind_of, type_named
 from aflakpy.types.value_types import DuckType
 
@@ -129,23 +130,17 @@ def _graphs(macro: Graph) -> tuple[Graph, ...]:
 def _origins(macro: Graph, registry: Registry) -> dict[str, Requirement | None]:
     """Return where each thing that a macro names comes from here, or None if it is lacking."""
     nodes = [node for graph in _graphs(macro) for node in graph.nodes.values()]
-    values = list(_values(macro))
+    values = list(values_in(macro))
     ids = {node.type for node in nodes if isinstance(node, Transform)}
-    kinds = {node.kind for node in nodes if isinstance(node, Value)} | set(map(kind_of, values))
-    samples = {value.sample for value in values if isinstance(value, InputFile) and value.sample}
+    stated = (node.kind for node in nodes if isinstance(node, Value))
+    kinds = {kind for each in stated for kind in PortType.named(each).kinds}
+    kinds |= set(map(kind_of, values))
+    samples = {file.sample for file in files_in(values) if file.sample}
     return (
         {id: _node_origin(id, registry) for id in ids}
         | {kind: _type_origin(kind, registry) for kind in kinds}
         | {SAMPLE_PREFIX + name: _sample_origin(name, registry) for name in samples}
     )
-
-
-def _values(macro: Graph) -> Iterator[object]:
-    for graph in _graphs(macro):
-        for node in graph.nodes.values():
-            if isinstance(node, Value) and node.value is not None:
-                yield node.value
-            yield from getattr(node, "settings", {}).values()
 
 
 def _node_origin(id: str, registry: Registry) -> Requirement | None:

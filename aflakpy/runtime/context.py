@@ -22,6 +22,7 @@ class Context:
     memoise: Callable[[object, Callable[[], object]], object] | None = None
     reserve: Callable[[float], None] | None = None  # told of the bytes that the node asks for
     node: str = ""  # its id, version and source
+    outer: "Context | None" = None  # that of the loop which it runs in, and is cancelled with
     fraction: float | None = None
     cancelled: bool = False
     warnings: list[str] = field(default_factory=list)
@@ -51,8 +52,10 @@ def cores() -> int:
 
 def progress(done: float, total: float) -> None:
     """Report how far a node has come, and stop it here if it has been cancelled."""
-    context = current()
-    if context.cancelled:
+    context = around = current()
+    while around.outer and not around.cancelled:
+        around = around.outer
+    if around.cancelled:
         raise Cancelled
     context.fraction = done / total if total else 1.0
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Protocol, Self, Union, runtime_checkable
 
 from aflakpy.runtime.errors import AflakError
+from aflakpy.types.lists import Items
 from aflakpy.types.registry import (
     Unparsed,
     convert,
@@ -138,6 +139,19 @@ class PortType:
         """Whether a value can be typed in, as well as linked."""
         return any(map(has_text_form, self.kinds))
 
+    def listed(self) -> "PortType":
+        """Return the type of a list of these."""
+        return PortType(("list",), element=self)
+
+    def looped(self) -> "PortType":
+        """Return the type of all that For each can go through, to get values of this type."""
+        wholes = [kind for kind in self.kinds if (known := type_named(kind)) and known.has_items]
+        if "InputFile" in self.kinds:
+            wholes.insert(0, "Files")
+        elif any(has_text_form(kind) and kind not in wholes for kind in self.kinds):
+            wholes.insert(0, "Sweep")
+        return PortType((*dict.fromkeys(wholes), "list"), unit=self.unit, element=self)
+
     def __str__(self) -> str:
         kind = self.kind + (f" of {self.element}" if self.element and self.element.kinds else "")
         details = [*map(str, self.constraints), *map(str, filter(None, [self.derivation]))]
@@ -184,7 +198,8 @@ class PortType:
         except AflakError as error:
             raise AflakError(f'"{name}": {error}') from None
         if self.element and isinstance(value, list):
-            value = [item if item is None else self.element.coerce(item, name) for item in value]
+            items = [item if item is None else self.element.coerce(item, name) for item in value]
+            value = value.holding(items) if isinstance(value, Items) else items
         if self.choices and value not in self.choices:
             choices = ", ".join(map(to_text, self.choices))
             raise AflakError(f'"{name}" must be one of {choices}, not "{value}".')

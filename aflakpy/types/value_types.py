@@ -29,6 +29,7 @@ class ValueType(Protocol[T]):
     cls: type[T]
     covers_subclasses: bool = False
     has_text_form: bool = False  # if so, it can be typed in, and saved in a graph
+    has_items: bool = False  # if so, For each can go through one
     file_format: FileFormat | None = None
 
     @property
@@ -59,6 +60,14 @@ class ValueType(Protocol[T]):
     def parts(self, value: T) -> Iterable[object]:
         """Return the values inside it, which are frozen, sized and searched for files too."""
         return ()
+
+    def items(self, value: T) -> list[Any] | None:
+        """Return what For each goes through in it, such as a table's rows, if `has_items`."""
+        return None
+
+    def settled(self, value: T) -> T:
+        """Return it in a form that keeps nothing else in memory, to be one item of many."""
+        return value
 
     def freeze(self, value: T, fingerprint: str) -> None:
         """Make a node's result read-only, apart from its parts. `fingerprint` is the result's."""
@@ -115,6 +124,9 @@ class DuckType(ValueType[T]):
     def __init__(self, name: str, cls: type[T]) -> None:
         self.name, self.cls = name, cls
 
+    def items(self, value: Any) -> list[Any] | None:
+        return list(value.for_each()) if self.has_items else None
+
     def parts(self, value: Any) -> Iterable[object]:
         return _fields_of(value).values() if dataclasses.is_dataclass(self.cls) else ()
 
@@ -141,7 +153,7 @@ class DataclassType(DuckType[T]):
 
     def __init__(self, name: str, cls: type[T]) -> None:
         super().__init__(name, cls)
-        self.has_text_form = hasattr(cls, "parse")
+        self.has_text_form, self.has_items = hasattr(cls, "parse"), hasattr(cls, "for_each")
 
     def parse(self, text: str) -> T:
         value: T = getattr(self.cls, "parse", super().parse)(text)
