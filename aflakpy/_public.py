@@ -27,6 +27,7 @@ from aflakpy.data.constraints import (
     Spectra,
     Spectrum,
 )
+from aflakpy.data.gathering import gathered
 from aflakpy.data.noise.carried import Noise, Step
 from aflakpy.data.noise.sums import variance_after
 from aflakpy.data.pixelwise import aligned, pixelwise, valid_pairs
@@ -41,6 +42,7 @@ from aflakpy.formats.faults import reading
 from aflakpy.formats.fits import FITS_SUFFIXES, list_fits, open_fits, read_fits_table
 from aflakpy.formats.npz import class_labels, open_npz, read_npy_header
 from aflakpy.formats.tables import TABLE_SUFFIXES
+from aflakpy.packs.calls import each
 from aflakpy.packs.declare import Explorer, backdrop, migration, node, reader, sample, warm_up
 from aflakpy.packs.plugins import load_plugin, node_function
 from aflakpy.packs.registry import load_sample
@@ -57,6 +59,7 @@ from aflakpy.scenes import scene
 from aflakpy.scenes.values import scene_with
 from aflakpy.types.aliases import Floats, Indices, Numbers
 from aflakpy.types.inputs import InputFile
+from aflakpy.types.lists import Files, Items, Sweep
 from aflakpy.types.ports import Range, Seed, Suggestions, Unit
 from aflakpy.types.registry import register_type, value_type
 from aflakpy.types.value_types import FileFormat, ValueType
@@ -110,11 +113,13 @@ __all__ = [
     "Drawing",
     "Explorer",
     "FileFormat",
+    "Files",
     "Floats",
     "Image",
     "Images",
     "Indices",
     "InputFile",
+    "Items",
     "LinearAxis",
     "Map",
     "Noise",
@@ -135,6 +140,7 @@ __all__ = [
     "Spectrum",
     "Step",
     "Suggestions",
+    "Sweep",
     "Table",
     "Unit",
     "ValueType",
@@ -149,7 +155,9 @@ __all__ = [
     "cores",
     "covariance_of_sums",
     "doppler_factor",
+    "each",
     "ensure_room",
+    "gathered",
     "in_frame",
     "list_fits",
     "load",

@@ -18,7 +18,7 @@ from aflakpy.formats.document import GRAPH_SUFFIX, MACRO_SUFFIX, dumps, read_gra
 from aflakpy.graph.macros import map_graphs
 from aflakpy.graph.model import About, Graph, Transform
 from aflakpy.graph.recording import Recorded, Recorder
-from aflakpy.packs.calls import listener
+from aflakpy.packs.calls import has_loop, listener
 from aflakpy.packs.registry import Registry, installed
 from aflakpy.run.analysis import Analysis, Results
 from aflakpy.run.engines import new_engine
@@ -71,8 +71,8 @@ class Pipeline:
         arguments = inspect.signature(self.function).bind_partial(*args, **kwargs).arguments
         if isinstance(recorder := listener.get(), Recorder):
             return recorder.instance(recorder.nested(self.function, self.about), arguments)
-        recorded = self._recorded()
-        return recorded.shaped(self._analysis(recorded.graph).compute((), arguments).warned())
+        recorded, parameters = self._recorded_for(arguments)
+        return recorded.shaped(self._analysis(recorded.graph).compute((), parameters).warned())
 
     def run(self, /, *outputs: str, **parameters: object) -> Results:
         """Compute the named outputs, or all of them. The parameters hold for this run only."""
@@ -85,7 +85,8 @@ class Pipeline:
         watcher: Watcher | None = None,
     ) -> Results:
         """Run the graph as `run` does, but return the warnings and raise none."""
-        return self._analysis(self.graph).compute(outputs, parameters, watcher)
+        recorded, parameters = self._recorded_for(parameters)
+        return self._analysis(recorded.graph).compute(outputs, parameters, watcher)
 
     def to_networkx(self) -> "nx.MultiDiGraph[str]":
         """Return the nodes by id, each with its `role` and `title`, and an edge for each link."""
@@ -121,6 +122,15 @@ class Pipeline:
 
     def _recorded(self) -> Recorded:
         return Recorder(self.registry, self._nodes.declaration).record(self.function, self.about)
+
+    def _recorded_for(
+        self, arguments: Mapping[str, object]
+    ) -> tuple[Recorded, Mapping[str, object]]:
+        """Return the graph to run, and its parameters. A loop goes in a graph around this one."""
+        if not has_loop(arguments):
+            return self._recorded(), arguments
+        recorder = Recorder(self.registry, self._nodes.declaration)
+        return recorder.record(lambda: self(**arguments), About(self.about.name)), {}
 
     def _analysis(self, graph: Graph) -> Analysis:
         return Analysis(graph, self.registry, engine=self.engine)

@@ -3,9 +3,13 @@
 import hashlib
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from aflakpy.data.array import Array
+from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.noise.carried import Noise, Origin
 from aflakpy.data.noise.correlation import Correlation
 from aflakpy.data.sources import HeldSource
@@ -14,6 +18,7 @@ from aflakpy.runtime.blocks import Block, each_block, slabs
 from aflakpy.scenes.arrays import array_scene
 from aflakpy.scenes.scene import Scene, View
 from aflakpy.types.codec import encode
+from aflakpy.types.lists import Items
 from aflakpy.types.value_types import FileFormat, ValueType
 
 _ORIGIN_CARDS = {
@@ -26,6 +31,7 @@ _ORIGIN_CARDS = {
 
 class ArrayType(ValueType[Array]):
     name, cls = "Array", Array
+    has_items = True
     file_format = FileFormat(".fits", write_fits, open_fits)
 
     def adopt(self, value: object) -> Array | None:
@@ -36,6 +42,27 @@ class ArrayType(ValueType[Array]):
     def parts(self, value: Array) -> Iterable[object]:
         """Its pixels and axes are read-only from the start, and a header is slow to go through."""
         return ()
+
+    def items(self, value: Array) -> Items | None:
+        """Give its planes, each known by its name, its place in the spectrum or its number."""
+        if not value.ndim:
+            return None
+        axis, numbers = value.axes[0], range(value.shape[0])
+        names = list(getattr(axis, "labels", ()))
+        if isinstance(axis, SpectralAxis):
+            sources: dict[str, Any] = {axis.name.lower(): list(axis.centres * axis.unit)}
+        else:
+            sources = {"plane": names or list(numbers)}
+        return Items((value[n] for n in numbers), names or [f"plane {n}" for n in numbers], sources)
+
+    def settled(self, value: Array) -> Array:
+        """A cube stays lazy. The errors of anything less are worked out, so its inputs can go."""
+        if value.ndim > 2:
+            return value
+        values, variance = value.read_both()
+        correlation = value.noise.correlation if value.has_variance else Correlation()
+        source = HeldSource(np.array(values), None if variance is None else np.array(variance))
+        return replace(value, source=source, noise=Noise(lambda: correlation, value.noise.origins))
 
     def freeze(self, value: Array, fingerprint: str) -> None:
         value.source.fingerprint = value.source.fingerprint or fingerprint

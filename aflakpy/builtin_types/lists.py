@@ -1,15 +1,16 @@
-"""The value type of lists, and of those that For each gives."""
+"""The value types of lists: those that For each gives, and those that are typed in."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from aflakpy.scenes.scene import Cells, Scene, Text, View
 from aflakpy.types.inputs import InputFile
-from aflakpy.types.lists import Items
+from aflakpy.types.lists import Files, Items, Sweep
 from aflakpy.types.plain import CollectionType
-from aflakpy.types.registry import type_of
+from aflakpy.types.registry import convert, is_scalar, to_text, type_of
+from aflakpy.types.value_types import DataclassType
 
 _MOST_SHOWN = 2000
 
@@ -44,6 +45,35 @@ class ListType(CollectionType):
 
     def is_wide(self, value: Any) -> bool:
         return True
+
+
+class FilesType(DataclassType[Files]):
+    def __init__(self) -> None:
+        super().__init__("Files", Files)
+
+    def adopt(self, value: object) -> Files | None:
+        """Take a list of names, or of data in memory, or one such."""
+        is_many = type(value) in (list, tuple) or isinstance(value, Iterator)
+        items: Any = value if is_many else [value]
+        return Files(tuple(convert(item, InputFile) for item in items))
+
+    def is_scalar(self, value: Files) -> bool:
+        return not any(file.in_memory for file in value.patterns)
+
+
+class SweepType(DataclassType[Sweep]):
+    def __init__(self) -> None:
+        super().__init__("Sweep", Sweep)
+
+    def adopt(self, value: object) -> Sweep | None:
+        """Take a list or an array of plain values, if its text reads back as they do."""
+        is_many = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
+        items: Any = value if is_many else [value]
+        plain = [item.item() if isinstance(item, np.generic) else item for item in items]
+        if not (plain and all(map(is_scalar, plain))):
+            return None
+        sweep = Sweep(", ".join(texts := list(map(to_text, plain))))
+        return sweep if sweep.for_each() == texts else None
 
 
 def _summary(item: object) -> str:

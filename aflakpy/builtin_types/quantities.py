@@ -53,6 +53,19 @@ class UnitType(ValueType[u.UnitBase]):
         return _unit_from(*payload)
 
 
+class LogUnitType(ValueType[u.FunctionUnitBase]):
+    """Such as dex(solMass) and mag(AB)."""
+
+    name, cls, covers_subclasses = "LogUnit", u.FunctionUnitBase, True
+
+    def pack(self, value: u.FunctionUnitBase) -> object:
+        return [value.function_unit, value.physical_unit]
+
+    def unpack(self, payload: Any) -> u.FunctionUnitBase:
+        function, physical = payload
+        return function(physical)
+
+
 def _unit_payload(unit: u.UnitBase) -> list[object]:
     """The scale stands apart, since `str` rounds it. So do bases that text would not bring back."""
     payload: list[Any] = [float(unit.scale), str(u.CompositeUnit(1, unit.bases, unit.powers))]

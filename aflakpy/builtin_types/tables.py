@@ -8,7 +8,9 @@ import numpy as np
 from aflakpy.data.table import Table
 from aflakpy.data.units import unit_label
 from aflakpy.formats.ecsv import parse_ecsv, write_ecsv
+from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.scene import Cells, Scene, SceneAxis, View
+from aflakpy.types.lists import MAX_ITEMS, Items
 from aflakpy.types.value_types import DataclassType, FileFormat
 
 
@@ -23,6 +25,14 @@ class TableType(DataclassType[Table]):
 
     def __init__(self) -> None:
         super().__init__("Table", Table)
+        self.has_items = True
+
+    def items(self, value: Table) -> Items:
+        """Give each row as a table."""
+        if len(value) > MAX_ITEMS:
+            raise AflakError(f"For each goes through {MAX_ITEMS:,} rows at most.")
+        rows = (value.take(np.array([number])) for number in range(len(value)))
+        return Items(rows, [f"row {number + 1}" for number in range(len(value))], {"": value})
 
     def adopt(self, value: object) -> Table | None:
         from aflakpy.builtin_types.in_memory import as_table

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -147,7 +147,7 @@ class Table:
             for name, column in table.columns.items():
                 new = renamed.get(name, name)
                 if name in shared and len(extra):
-                    columns[new] = _stacked(column[rows], other.columns[name][extra])
+                    columns[new] = one_after_another([column[rows], other.columns[name][extra]])
                 else:
                     columns[new] = _picked(column, picks, missing)
                 if name in table.units:
@@ -174,6 +174,15 @@ class Table:
             for suffix in suffixes
         )
         return next(choice for choice in choices if taken.isdisjoint(choice.values()))
+
+    def names_beside(self, taken: Collection[str]) -> dict[str, str]:
+        """Return a name for each column that is none of these."""
+        renamed = self._numbered(set(taken), itertools.count(2), {*taken, *self.columns})
+        return {name: renamed.get(name, name) for name in self.columns}
+
+    def rows_or_blanks(self, rows: NDArray[np.intp]) -> "Table":
+        """Like `take`, with a blank row for each -1."""
+        return Table({n: _picked(c, rows, rows < 0) for n, c in self.columns.items()}, self.units)
 
     def take(self, rows: NDArray[Any]) -> "Table":
         return Table({name: column[rows] for name, column in self.columns.items()}, self.units)
@@ -218,12 +227,13 @@ def _picked(column: NDArray[Any], rows: NDArray[np.intp], missing: NDArray[np.bo
     return with_blanks(values.T, np.broadcast_to(missing, values.T.shape)).T
 
 
-def _stacked(upper: NDArray[Any], lower: NDArray[Any]) -> NDArray[Any]:
-    """Return one column after another, as text if no type of number holds both exactly."""
-    parts = upper, lower
+def one_after_another(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Join columns end to end, as text if no type of number holds them all exactly."""
+    if len({part.shape[1:] for part in parts}) > 1:
+        raise AflakError("Columns whose cells hold different numbers of values cannot be joined.")
     if all(part.dtype.kind in "biuf" for part in parts):
         is_long = any(p.dtype.kind in "iu" and (np.abs(p) > 2**53).any() for p in parts)
-        if not is_long or np.result_type(*parts).kind != "f":
+        if not is_long or np.result_type(*{part.dtype for part in parts}).kind != "f":
             return np.concatenate(parts)
     return np.concatenate([_as_text(part) for part in parts])
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from aflakpy.editor.canvas.leftovers import code_faults
 from aflakpy.editor.canvas.surface import Canvas
+from aflakpy.editor.commands.loop_commands import entered_loops, labels_address
 from aflakpy.editor.controls.dialogs import Sheet
 from aflakpy.editor.controls.mouse import Mouse
 from aflakpy.editor.controls.rows import Buttons, Item, Note, Row, submenu
@@ -20,6 +21,7 @@ from aflakpy.engine.plan import Address, NodePath
 from aflakpy.engine.status import Status, statuses
 from aflakpy.graph.edits import with_node
 from aflakpy.graph.interface import interface_of
+from aflakpy.graph.loops import showing
 from aflakpy.graph.model import Graph
 from aflakpy.packs.registry import Registry, installed
 
@@ -143,12 +145,16 @@ class Workspace:
         session.update(is_dragging=self.mouse.dragging)
         self.gallery.follow_document()
         root, targets, helper = self.document.root, self.gallery.targets(), self.gallery.helper
-        wanted = targets, helper, session.registry.revision
+        entered = entered_loops(session)
+        items = {loop: self.document.items.get(loop, 0) for loop in entered}
+        targets += map(labels_address, entered)
+        wanted = targets, helper, items, session.registry.revision
         if root.nodes is not self._requested[0] or wanted != self._requested[1]:
             self._requested = root.nodes, wanted
             if not session.live.paused:
                 self.files.recovery.mark_computing(self.document)
-            session.live.request(with_node(root, HELPER_ID, helper) if helper else root, targets)
+            graph = showing(root, items)
+            session.live.request(with_node(graph, HELPER_ID, helper) if helper else graph, targets)
         self._follow_panels()
         self.gallery.update(dragging=self.mouse.dragging)
         self.files.recovery.follow_engine(

@@ -31,7 +31,7 @@ def loop_type(
     """Its `source` covers the macro and its nodes' code. `LoopRunner` is its function."""
     codes = [(each.id, each.version, registry.code_of(each)) for each in loop.types]
     source = hashlib.sha256(ascii((loop.macro.revision, loop.each, [*outputs], codes)).encode())
-    inputs = {**inputs, OWN_FILES: Port(OWN_FILES, OWN_FILES, PortType(("list",)))}
+    inputs = {**inputs, OWN_FILES: Port(OWN_FILES, OWN_FILES, PortType(("Files",)))}
     help = "Run a macro on every item of a list."
     return NodeType(
         "for each", 1, "For each", "", help, inputs, outputs, dict, True, source.hexdigest()

@@ -3,9 +3,9 @@
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from aflakpy.engine.evaluation import Evaluation, Snapshot
 from aflakpy.engine.fingerprint import fingerprint
@@ -29,7 +29,8 @@ _MOST_NAMED = 3  # items, in one message
 _MOST_MESSAGES = 8
 
 
-class LoopRunner(NamedTuple):
+@dataclass(frozen=True)
+class LoopRunner:
     registry: Registry
     store: Store
 
@@ -132,7 +133,7 @@ class _Run:
         return f"{self._common} {own}", feeds
 
     def _evaluated(self, key: str, feeds: dict[str, Constant]) -> Outcome:
-        (registry, store), started = self._runner, time.time()
+        registry, store, started = self._runner.registry, self._runner.store, time.time()
         plan = Plan(self._loop.macro, registry, self._fixed | feeds, self._loop.listings)
         targets = {id: Address((id,), OUTPUT_PORT) for id in self._type.outputs}
         evaluation = Evaluation(

@@ -163,7 +163,7 @@ class Plan:
         types = dict.fromkeys(step.type for step in inner if step.type)
         loop = Loop(node.macro, node.each, tuple(types), self.listings)
         held = [self._matched(v) if isinstance(v, Files) else v for v in values_in(node.macro)]
-        feeds[OWN_FILES] = Constant(list(dict.fromkeys(files_in(held))))
+        feeds[OWN_FILES] = Constant(Files(tuple(dict.fromkeys(files_in(held)))))
         # An output that nothing uses is a call of its own, so that it costs nothing until it is.
         links = (graph.nodes[id].links[p] for id, p in graph.consumers.get(place.path[-1], ()))
         used = {link.port for link in links} or interface.outputs.keys()

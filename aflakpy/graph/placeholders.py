@@ -10,6 +10,7 @@ from aflakpy.runtime.errors import AflakError
 
 _DECIDE = "Decide outside the pipeline, or inside a node."
 _USE_A_NODE = "Pass it to a node that does that, or write one with @aflakpy.node."
+_MARK = "To run a node or a pipeline on every item, pass it aflakpy.each(items)."
 
 
 class PlaceholderError(AflakError, TypeError):
@@ -52,7 +53,7 @@ class Placeholder:
 
     __bool__ = __hash__ = __contains__ = _refusing("branch on", _DECIDE)
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refusing("branch on or compare", _DECIDE)
-    __iter__ = __len__ = _refusing("loop over or unpack")
+    __iter__ = __len__ = _refusing("loop over or unpack", _MARK)
     __getitem__ = _refusing("index")
     __str__ = __format__ = __fspath__ = _refusing("make text of")
     __int__ = __float__ = __index__ = __round__ = _refusing("make a number of")

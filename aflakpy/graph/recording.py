@@ -1,10 +1,11 @@
 """Builds a graph from the calls of nodes that a function makes."""
 
+import contextlib
 import inspect
 import typing
 import uuid
 from collections import namedtuple
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ from aflakpy.graph.model import (
 )
 from aflakpy.graph.placeholders import Placeholder, link_of, refuse_tests_for_none
 from aflakpy.graph.rules import MacroRecursionError, WrongTypeError, check_structure
-from aflakpy.packs.calls import heard_by, reader_for_name
+from aflakpy.packs.calls import Each, has_loop, heard_by, reader_for_name
 from aflakpy.packs.declare import NodeType, parse_docstring
 from aflakpy.packs.ports import MISSING, RESULT, Port
 from aflakpy.packs.registry import Registry
@@ -97,13 +98,16 @@ class Recorder:
 
     def node(self, function: Callable[..., Any], arguments: Mapping[str, object]) -> object:
         declared = self._declaration(function)
+        if has_loop(arguments):
+            given = {name: value for name, value in arguments.items() if value is not None}
+            return self.instance(_as_macro(declared, given), given)
         id = self._call(Transform(declared.id, declared.version), arguments)
         if not declared.returns_tuple:
             return Placeholder(self, Link(id, RESULT), f'the result of "{declared.title}"')
-        return namedtuple("Outputs", declared.outputs)._make(  # type: ignore[attr-defined]
-            Placeholder(self, Link(id, port), f'"{port}" of "{declared.title}"')
+        return _named({
+            port: Placeholder(self, Link(id, port), f'"{port}" of "{declared.title}"')
             for port in declared.outputs
-        )
+        })
 
     def nested(self, function: Callable[..., Any], about: About) -> Recorded:
         """Record a pipeline that this one calls, once however often it is called."""
@@ -121,7 +125,10 @@ class Recorder:
             raise AflakError(
                 f'"{title}" has no parameter "{unknown[0]}". {suggest(unknown[0], ports)}'
             )
-        id = self._call(Instance(macro), {ports[name]: v for name, v in arguments.items()})
+        given = {ports[name]: value for name, value in arguments.items()}
+        each = tuple(id for id in macro.parameters if isinstance(given.get(id), Each))
+        looped = inputs_of(node := Instance(macro, each=each), self._registry)
+        id = self._call(node, given | {id: _written(given[id], looped[id]) for id in each})
         return recorded.shaped(
             {
                 output.name: Placeholder(self, Link(id, port), f'"{output.name}" of "{title}"')
@@ -211,6 +218,35 @@ class Recorder:
     def _add(self, node: Node) -> str:
         self._nodes[id := edits.fresh_id(node, self._nodes)] = node
         return id
+
+
+def _named(outputs: Mapping[str, object]) -> object:
+    return namedtuple("Outputs", outputs)(**outputs)
+
+
+def _as_macro(declared: NodeType, given: Iterable[str]) -> Recorded:
+    """Return a macro of one node, with a parameter for each of these inputs."""
+    nodes: dict[str, Node] = {name: Value(declared.inputs[name].kind, name=name) for name in given}
+    call = Transform(declared.id, declared.version, links={id: Link(id, RESULT) for id in nodes})
+    nodes[id := edits.fresh_id(call, nodes)] = call
+    names = {port: port if declared.returns_tuple else id for port in declared.outputs}
+    for port, name in names.items():
+        nodes[edits.unused(name, nodes)] = Output(name, {OUTPUT_PORT: Link(id, port)})
+    return Recorded(
+        Graph(nodes, About(declared.title, version="1.0")),
+        lambda values: _named(values) if declared.returns_tuple else values[id],
+    )
+
+
+def _written(marked: Any, looped: Port) -> object:
+    """Return Python's own list of names or numbers in the form that a graph's file can hold."""
+    items = list(marked.items) if isinstance(marked.items, Iterator) else marked.items
+    if type(items) not in (list, tuple, range):
+        return items
+    with contextlib.suppress(AflakError):
+        if items and looped.type.kinds[0] in ("Files", "Sweep") and not _has_placeholder(items):
+            return PortType(looped.type.kinds[:1]).coerce(items, looped.name)
+    return list(items)
 
 
 def _own(value: object, port: Port) -> object:

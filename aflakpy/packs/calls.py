@@ -7,7 +7,8 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any, Protocol
 
 import numpy as np
@@ -22,6 +23,24 @@ from aflakpy.types.registry import convert, has_text_form, is_scalar, kind_of, t
 class Listener(Protocol):
     def node(self, function: Callable[..., Any], arguments: Mapping[str, object]) -> object:
         """Return what stands for the call's result."""
+
+
+@dataclass(frozen=True)
+class Each:
+    items: object
+
+
+def each(items: object) -> Any:
+    """Mark an argument of a pipeline or a node, which then runs on every item and gives lists.
+
+    The items are a list, a pattern of files, numbers such as "1..5", a region's shapes, a table's
+    rows or an array's planes. Several marked arguments go in step.
+    """
+    return Each(items)
+
+
+def has_loop(arguments: Mapping[str, object]) -> bool:
+    return any(isinstance(value, Each) for value in arguments.values())
 
 
 listener: ContextVar[Listener | None] = ContextVar("aflakpy_listener", default=None)
@@ -69,6 +88,10 @@ def callable_node(
             raise TypeError(f"{function.__name__}() {error}") from None
         if recorder := listener.get():
             return recorder.node(call, arguments)
+        if has_loop(arguments):  # a loop needs an engine
+            return import_module("aflakpy.pipelines").pipeline(name=title)(
+                lambda: call(**arguments)
+            )()
         try:
             ready = {name: _argument(inputs[name], value) for name, value in arguments.items()}
         except AflakError as error:

@@ -4,8 +4,10 @@ import enum
 from dataclasses import dataclass, field, replace
 from typing import Final
 
+import numpy as np
+
 from aflakpy.types.ports import PortType
-from aflakpy.types.registry import is_scalar, type_of
+from aflakpy.types.registry import is_scalar, kind_of
 
 
 class _Missing(enum.Enum):
@@ -33,7 +35,7 @@ class Port:
         if value is None and self.default is None:
             return None
         wanted = self.type
-        if len(wanted.kinds) > 1 and (own := type_of(value)).has_text_form and not is_scalar(value):
+        if len(wanted.kinds) > 1 and isinstance(value, np.ndarray) and not is_scalar(value):
             # Where an array or a quantity is taken, a quantity with many values is the array.
-            wanted = replace(wanted, kinds=tuple(k for k in wanted.kinds if k != own.name))
+            wanted = replace(wanted, kinds=tuple(k for k in wanted.kinds if k != kind_of(value)))
         return wanted.coerce(value, self.name)

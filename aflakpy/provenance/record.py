@@ -1,16 +1,19 @@
 """Describes how some results of a run came about."""
 
+import contextlib
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from aflakpy.engine.evaluation import Snapshot
+from aflakpy.engine.loop_types import Loop
 from aflakpy.engine.outcome import Trace
 from aflakpy.engine.plan import Address, Constant, Feed, NodePath, Step
 from aflakpy.engine.stamps import files_of
 from aflakpy.graph.macros import graph_at, without_folders
 from aflakpy.graph.model import Graph
+from aflakpy.packs.declare import NodeType
 from aflakpy.packs.ports import Port
 from aflakpy.packs.registry import Registry
 from aflakpy.provenance.document import Json, ProvDocument, name_for, qualified
@@ -19,7 +22,10 @@ from aflakpy.provenance.in_memory import Noted
 from aflakpy.provenance.lineage import Lineage
 from aflakpy.provenance.privacy import without_paths
 from aflakpy.types.inputs import InputFile
+from aflakpy.types.lists import Files
 from aflakpy.types.registry import kind_of, to_text, type_of
+
+_MOST_ITEMS = 5000  # of a loop. Past this only its files and failures fit in a record.
 
 
 class Run(NamedTuple):
@@ -114,8 +120,14 @@ class _Recorder:
             document.relate(
                 "wasInfluencedBy", activity, macro, prov_type=qualified("aflakpy:PartOf")
             )
+        if step.loop:
+            self._loop(activity, step.loop, trace, description, declared)
         for name, feed in step.feeds.items():
             port = declared.inputs[name]
+            if isinstance(feed, Constant) and isinstance(feed.value, Files):
+                for file in self._readable(feed.value.patterns):
+                    document.relate("used", activity, self._file(file, {}), prov_role=name)
+                continue
             if isinstance(feed, Constant) and _is_setting(feed.value):
                 self._parameter(activity, description, port, feed.value)
                 continue
@@ -130,6 +142,43 @@ class _Recorder:
             document.relate(
                 "wasGeneratedBy", entity, activity, prov_role=name, voprov_description=generation
             )
+
+    def _loop(
+        self, activity: str, loop: Loop, trace: Trace, description: str, declared: NodeType
+    ) -> None:
+        """Record the macro and its nodes once, and each item as a part of the loop."""
+        document, part_of = self.document, qualified("aflakpy:PartOf")
+        for macro in (*loop.macro.macros.values(), loop.macro):
+            document.relate("wasInfluencedBy", activity, self._macro(macro))
+        for inner in loop.types:
+            document.relate("wasInfluencedBy", activity, add_node(document, inner))
+        files = {file.location: file for file in self._run.snapshot.identities}
+        for number, item in enumerate(trace.items):
+            if len(trace.items) > _MOST_ITEMS and not item["error"]:
+                continue
+            messages = "\n".join(filter(None, [item["error"], *item["warnings"]]))
+            own = document.add(
+                "activity",
+                f"{activity}-{number}",
+                "voprov:Activity",
+                voprov_name=item["label"],
+                prov_startTime=timestamp(item["started"]),
+                prov_endTime=timestamp(item["started"] + item["seconds"]),
+                voprov_comment=without_paths(messages, item["files"]),
+                aflakpy_failed=bool(item["error"]) or "",
+            )
+            document.relate("wasInfluencedBy", activity, own, prov_type=part_of)
+            for file in self._readable(files[each] for each in item["files"] if each in files):
+                document.relate("used", own, self._file(file, item["origin"]))
+            for port, text in item["settings"].items():
+                self._parameter(own, description, declared.inputs[port], text)
+
+    def _readable(self, files: Iterable[InputFile]) -> Iterator[InputFile]:
+        """Leave out what cannot be hashed. The item that it failed says why."""
+        for file in files:
+            with contextlib.suppress(OSError):
+                if not file.in_memory and (file.sample or self._describe(file)):
+                    yield file
 
     def _macro(self, macro: Graph) -> str:
         about, revision = macro.about, without_folders(macro)[0].revision

@@ -41,7 +41,7 @@ def with_parameters(graph: Graph, values: Mapping[str, object], registry: Regist
 def with_input(graph: Graph, file: str) -> Graph:
     """Replace the graph's first file parameter, or if it has none, every file that it names."""
     for id, node in graph.parameters.items():
-        if node.kind == "InputFile":
+        if node.kind in ("InputFile", "Files"):
             return edits.set_value(graph, id, file)
     if not without_folders(graph)[1]:
         raise UsageError("This graph reads no file that could be replaced.")

@@ -33,7 +33,9 @@ from aflakpy.run.export.writers import (
 from aflakpy.run.parameters import with_parameters
 from aflakpy.runtime.context import Context
 from aflakpy.runtime.errors import AflakError
+from aflakpy.types.contents import files_in
 from aflakpy.types.inputs import InputFile
+from aflakpy.types.lists import Files
 from aflakpy.user.file_hashes import last_seen, sha256_of
 
 
@@ -118,6 +120,11 @@ def _check_run(
         now = configured.parameters.get(id, node).value
         if isinstance(node.value, InputFile) and isinstance(now, InputFile) and now != node.value:
             moved[node.value] = now
+        elif isinstance(node.value, Files) and isinstance(now, Files) and now != node.value:
+            old, new = node.value.patterns, now.matched().patterns
+            if len(old) != len(new):
+                raise AflakError(f'"{node.name}" had {len(old):,} files, and not {len(new):,}.')
+            moved |= zip(old, new, strict=True)
     for name, guess in guessed.items():
         file = moved.get(guess, guess)
         if not file.path.exists():
@@ -159,7 +166,8 @@ def _located(name: str, sha256: str, folder: Path) -> InputFile:
 
 
 def _handle(graph: Graph, file: InputFile, name: str) -> str:
-    return next((node.name for node in graph.parameters.values() if node.value == file), name)
+    holders = (node for node in graph.parameters.values() if file in files_in(node.value))
+    return next((node.name for node in holders), name)
 
 
 def _compared(result: Path, values: Mapping[str, object]) -> list[str]:

@@ -238,6 +238,8 @@ class _Function:
                 continue
             else:
                 text = self._script.literal(port.coerce(value), port)
+            if isinstance(node, Instance) and port.id in node.each:
+                text = f"aflakpy.each({text})"
             arguments.append(f"{inner.parameters[port.id] if inner else port.id}={text}")
         start = f"{variables[id]} = {inner.name if inner else self._callees[id]}("
         return _wrapped(start, arguments, ")", len(_INDENT))

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.inputs import InputFile
-from aflakpy.types.registry import is_scalar, kind_of, to_text, type_of, value_type
+from aflakpy.types.registry import is_scalar, kind_of, to_text, type_of
 
 MAX_ITEMS = 100_000
 
@@ -63,7 +63,6 @@ class Items(list[Any]):
         return Items(values, self.labels, self.sources, self.name, self.errors, self.warnings)
 
 
-@value_type("Files")
 @dataclass(frozen=True)
 class Files:
     """`cubes/*.fits`, `**/*.fits` at any depth, or a folder. Several are parted by `|`."""
@@ -78,7 +77,9 @@ class Files:
         return " | ".join(map(str, self.patterns))
 
     def changed(self, change: Callable[[InputFile], InputFile]) -> Self:
-        return type(self)(tuple(each if each.sample else change(each) for each in self.patterns))
+        return type(self)(
+            tuple(each if each.sample or each.in_memory else change(each) for each in self.patterns)
+        )
 
     def matched(self) -> Self:
         """Return the files that there are now, those of each pattern in order of name."""
@@ -89,7 +90,6 @@ class Files:
         return list(self.patterns)
 
 
-@value_type("Sweep")
 @dataclass(frozen=True)
 class Sweep:
     """`1, 2, 5`, `0..10`, `0..1 by 0.25 arcsec` or `H-alpha, H-beta`. A range includes its end."""

@@ -50,6 +50,12 @@ _MOST_WARNINGS = 10
 @set_option
 @folder_option
 @only_option
+@click.option(
+    "--gather",
+    multiple=True,
+    metavar="OUTPUT",
+    help="Also put this table of every run into one, summary-OUTPUT.ecsv.",
+)
 @png_option
 @click.option(
     "-j",
@@ -69,6 +75,7 @@ def command(
     parameters: dict[str, str],
     folder: Path,
     only: tuple[str, ...],
+    gather: tuple[str, ...],
     png: bool,
     workers: int | None,
     scheduler: str | None,
@@ -114,6 +121,7 @@ def command(
             settings,
             folder,
             outputs=only,
+            gather=gather,
             png=png,
             overwrite=overwrite,
             workers=workers,

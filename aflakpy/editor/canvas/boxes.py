@@ -14,6 +14,7 @@ from aflakpy.graph.model import Graph, Instance, Node, Output, Transform, Value
 from aflakpy.packs.ports import MISSING, Port
 from aflakpy.packs.registry import Registry
 from aflakpy.types.inputs import InputFile
+from aflakpy.types.lists import Files
 from aflakpy.types.registry import to_text
 
 TITLE, ROW, FOOTER = 24.0, 18.0, 20.0
@@ -103,6 +104,9 @@ def short_text(value: object) -> str:
     """Return a value as it is shown on a node."""
     if isinstance(value, InputFile) and value.sample is None:
         return value.path.name
+    if isinstance(value, Files):
+        first, *others = map(short_text, value.patterns or [None])
+        return f"{first} and {len(others)} more" if others else first
     if isinstance(value, float):
         return f"{value:.6g}"
     return "" if value is None else " ".join(to_text(value)[:80].split()).replace("Angstrom", "Å")

@@ -7,6 +7,7 @@ from aflakpy.editor.canvas.palette import Palette
 from aflakpy.editor.canvas.state import CanvasState
 from aflakpy.editor.canvas.wiring import End
 from aflakpy.editor.commands import macro_commands
+from aflakpy.editor.commands.loop_commands import stepper
 from aflakpy.editor.commands.plugin_commands import offer_new_node
 from aflakpy.editor.commands.selection import selection_items
 from aflakpy.editor.controls.dialogs import Menu
@@ -70,7 +71,7 @@ class Canvas(CanvasState):
         document = self.session.document
         depths = range(len(document.trail) + 1)
         names = [graph_at(document.root, document.trail[:depth]).about.name for depth in depths]
-        return [
+        trail = [
             Item(
                 name,
                 partial(macro_commands.leave, self.session, depth),
@@ -78,6 +79,7 @@ class Canvas(CanvasState):
             )
             for depth, name in enumerate([document.title, *names[1:]])
         ]
+        return [*trail, *stepper(self.session)]
 
     def _open_menu(self, point: Point) -> None:
         document, items = self.session.document, []

@@ -4,6 +4,7 @@ from functools import partial
 
 from aflakpy.editor.canvas.leftovers import refuse_leftovers
 from aflakpy.editor.canvas.wiring import add_node
+from aflakpy.editor.commands.loop_commands import entered_loops, for_each_menu, step
 from aflakpy.editor.commands.macro_collections import collection_items
 from aflakpy.editor.commands.macro_sharing import sharing_items
 from aflakpy.editor.controls.rows import SEPARATOR, Item
@@ -17,16 +18,19 @@ from aflakpy.user.settings import Settings
 def macro_items(session: Session, at: Point) -> list[Item]:
     document = session.document
     id = selected_instance(session)
-    one = id is not None
+    one, is_in_loop = id is not None, bool(entered_loops(session))
     macro = document.graph.instances[id].macro if id else document.graph
     return [
         Item("New macro", partial(new_macro, session, at)),
         Item("Group", partial(group, session), "Ctrl+G", enabled=bool(document.selection)),
         Item("Ungroup", partial(ungroup, session), "Ctrl+Shift+G", enabled=one),
         Item("Make unique", partial(make_unique, session), enabled=one),
+        for_each_menu(session),
         SEPARATOR,
         Item("Open macro", partial(enter, session), "Ctrl+Down", enabled=one),
         Item("Leave macro", partial(leave, session), "Ctrl+Up", enabled=bool(document.trail)),
+        Item("Next item", partial(step, session, 1), "Ctrl+Right", enabled=is_in_loop),
+        Item("Previous item", partial(step, session, -1), "Ctrl+Left", enabled=is_in_loop),
         SEPARATOR,
         *sharing_items(session, at, macro),
         *collection_items(session, at, macro),

@@ -14,6 +14,7 @@ from aflakpy.types.ports import Range
 from aflakpy.types.registry import convert, to_text
 
 _HINTS = {"str": "", "float": "a number", "int": "a whole number", "InputFile": "a file"}
+_HINTS |= {"Files": "such as cubes/*.fits", "Sweep": "such as 1, 2, 5 or 0..10"}
 _LONGEST_TEXT = 20_000  # a lasso can make a region of a million characters
 
 
@@ -32,7 +33,11 @@ def port_field(
     text = "" if value is None or value is MISSING else to_text(value)
     if port.kind in ("Band", "Quantity"):
         text = text.replace("Angstrom", "Å")
-    hint = _HINTS.get(port.kind, port.kind) if len(text) <= _LONGEST_TEXT else "too long to show"
+    hint = (
+        _HINTS.get(port.kind.removesuffix(" or list"), port.kind)
+        if len(text) <= _LONGEST_TEXT
+        else "too long to show"
+    )
     if port.default is None and not text:
         hint = "optional"
 
@@ -42,7 +47,7 @@ def port_field(
     style: Style = (
         "choice" if port.type.choices else "flag" if port.type.kinds == ("bool",) else "text"
     )
-    if "InputFile" in port.type.kinds:
+    if {"InputFile", "Files"} & set(port.type.kinds):
         style = "path"
         more = (Item("…", partial(_browse, session, port, value, set_to)), *more)
     is_number = port.type.kinds in (("int",), ("float",)) or type(value) is float

@@ -7,6 +7,7 @@ from functools import partial
 from aflakpy.data.array import Array
 from aflakpy.editor.canvas.wiring import End, expose_input
 from aflakpy.editor.commands import macro_commands
+from aflakpy.editor.commands.loop_commands import for_each_menu, item_rows
 from aflakpy.editor.commands.macro_sharing import update_items
 from aflakpy.editor.commands.selection import with_frame
 from aflakpy.editor.controls.rows import (
@@ -44,10 +45,13 @@ def inspector_rows(session: Session, statuses: dict[str, Status]) -> list[Row]:
     if document.frame is not None:
         return _frame_rows(session, document.frame)
     if not document.selection:
-        return [*parameter_rows(session), *_about_rows(session)]
+        return [*item_rows(session), *parameter_rows(session), *_about_rows(session)]
     if len(document.selection) > 1:
         group = Item("Group into a macro", partial(macro_commands.group, session))
-        return [Heading(f"{len(document.selection)} nodes"), Buttons((group,))]
+        return [
+            Heading(f"{len(document.selection)} nodes"),
+            Buttons((group, for_each_menu(session))),
+        ]
     [id] = document.selection
     node, status = document.graph.nodes[id], statuses.get(id)
     rows: list[Row] = [Heading(title_of(node, session.registry))]
@@ -192,10 +196,11 @@ def _call_rows(session: Session, id: str, node: Transform | Instance) -> list[Ro
     rows = [_input_row(session, id, node, port) for port in interface.inputs.values()]
     if isinstance(node, Instance):
         enter = Item("Open the macro", partial(macro_commands.enter, session))
-        rows.append(Buttons((enter, *update_items(session, node.macro))))
+        rows.append(Buttons((enter, for_each_menu(session), *update_items(session, node.macro))))
         about = node.macro.about
         credit = f"Macro {about.version}", about.author
     else:
+        rows.append(Buttons((for_each_menu(session),)))
         declared = session.registry.find(node.type)
         credit = f"{node.type}, version {node.version}", declared.author if declared else ""
     outputs = (Note(port_help(port), "dim") for port in interface.outputs.values() if port.help)

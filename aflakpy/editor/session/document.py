@@ -37,6 +37,7 @@ class Document:
         self.notes: list[str] = []  # on how it was opened
         self.was_fatal = False  # whether an editor died while it was computing this
         self.trail: tuple[str, ...] = ()  # the instances entered
+        self.items: dict[tuple[str, ...], int] = {}  # the one shown in each loop, by its path
         self.selection: tuple[str, ...] = ()
         self.frame: int | None = None  # the selected comment frame
         # Zooming is saved, but it is no edit: it is not undone and asks for no save.

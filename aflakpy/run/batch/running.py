@@ -11,16 +11,17 @@ from filelock import FileLock, Timeout
 from aflakpy.engine.plan import Plan
 from aflakpy.formats.atomic import clear_abandoned
 from aflakpy.formats.document import dumps
+from aflakpy.graph.interface import output_port
 from aflakpy.run.analysis import Analysis
 from aflakpy.run.batch.cluster import run_on_cluster
 from aflakpy.run.batch.folders import running
 from aflakpy.run.batch.jobs import Assignments, Job
 from aflakpy.run.batch.local import default_workers, run_locally
 from aflakpy.run.batch.ownership import owner_of, refuse_foreign_runs
-from aflakpy.run.batch.summary import SUMMARY, is_summary, write_summary
+from aflakpy.run.batch.summary import SUMMARY, gathered_path, is_gathered, is_summary, write_summary
 from aflakpy.run.batch.worker import Recipe, Report, packed
 from aflakpy.run.parameters import output_ids
-from aflakpy.runtime.errors import AflakError
+from aflakpy.runtime.errors import AflakError, UsageError
 from aflakpy.runtime.termination import unwinding_on_termination
 
 _LOCK_SECONDS = 2  # for the workers of a batch that was just killed to notice
@@ -34,6 +35,7 @@ def run_batch(
     folder: Path,
     *,
     outputs: tuple[str, ...] = (),
+    gather: tuple[str, ...] = (),
     png: bool = False,
     overwrite: bool = False,
     workers: int | None = None,
@@ -45,6 +47,10 @@ def run_batch(
     graph, folder = analysis.graph, folder.absolute()
     if not output_ids(graph, outputs):
         raise AflakError("The graph has no output node, so there is nothing to compute.")
+    for name, id in output_ids(graph, gather).items() if gather else ():
+        is_table = output_port(graph, id, analysis.registry).kind == "Table"
+        if not is_table or name not in (outputs or gather):
+            raise UsageError(f'"{name}" cannot be gathered: it is not a table that the runs write.')
     Plan(graph, analysis.registry)  # which imports the packs, once for all local workers
     owner, plugins = owner_of(graph, source, folder), list(map(str, analysis.registry.plugins))
     content, id = dumps(graph, None), secrets.token_hex(8)
@@ -69,16 +75,22 @@ def run_batch(
         if not overwrite:
             if summary.exists() and not is_summary(summary):
                 raise AflakError(f"{summary} is not a batch's summary. Choose another -o.")
+            for path in (gathered_path(summary, name) for name in gather):
+                if path.exists() and not is_gathered(path):
+                    raise AflakError(f"{path} is not a batch's table. Choose another -o.")
             varied = {*settings, *(name for job in jobs for name in job.varied)}
             refuse_foreign_runs(folder, list(alike), owner, analysis, varied)
+        earlier = (gathered_path(summary, name) for name in analysis.outputs)
+        summaries = [summary, *(path for path in earlier if path.exists() and is_gathered(path))]
         for number, content in endings:
             report = msgspec.msgpack.decode(content, type=Report)
-            if not report.was_done:  # the old summary is no longer true
-                summary.unlink(missing_ok=True)
+            while summaries and not report.was_done:  # they are no longer true
+                summaries.pop().unlink(missing_ok=True)
             for job in groups[number]:
                 reports[job.folder] = report
                 on_report(job, report)
-        write_summary(summary, analysis, settings, jobs, [reports[job.folder] for job in jobs])
+        in_order = [reports[job.folder] for job in jobs]
+        write_summary(summary, analysis, settings, jobs, in_order, gather)
 
 
 @contextlib.contextmanager

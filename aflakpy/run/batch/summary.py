@@ -11,12 +11,15 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
+from aflakpy.data.gathering import Cell, cell_columns, gathered
 from aflakpy.data.table import Table
 from aflakpy.data.units import parse_standard_unit
 from aflakpy.engine.plan import Plan
 from aflakpy.formats.atomic import write_files
+from aflakpy.formats.delimited import read_text
 from aflakpy.formats.document import dumps
-from aflakpy.formats.ecsv import write_ecsv
+from aflakpy.formats.ecsv import parse_ecsv, write_ecsv
+from aflakpy.formats.records import lineage_if_any
 from aflakpy.graph.interface import value_port
 from aflakpy.graph.macros import without_folders
 from aflakpy.graph.model import Graph
@@ -44,20 +47,45 @@ def write_summary(
     settings: Assignments,
     jobs: Sequence[Job],
     reports: list[Report],
+    tables: Sequence[str] = (),
 ) -> None:
+    """Write the summary, and beside it each of the outputs `tables`, with the rows of all runs."""
     graph = analysis.configured(settings)
     plan = Plan(analysis.configured(settings | jobs[0].varied), analysis.registry)
-    record = summary_record(
-        path.name,
-        dumps(without_folders(graph)[0], None).decode(),
-        graph.about,
+    record_of = partial(
+        summary_record,
+        graph_text=dumps(without_folders(graph)[0], None).decode(),
+        about=graph.about,
         author=Settings.load().author,
         runs=len(jobs),
         nodes=dict.fromkeys(step.type for step in plan.steps.values() if step.type),
         inputs=dict.fromkeys(input for report in reports for input in report.inputs),
     )
-    table = summarise(analysis.graph, settings, jobs, reports)
-    write_files({path: partial(write_ecsv, table, record=compact(record))})
+
+    def write(place: Path, table: Table) -> None:
+        write_files({place: partial(write_ecsv, table, record=compact(record_of(place.name)))})
+
+    write(path, summary := summarise(analysis.graph, settings, jobs, reports))
+    varied = {"folder", *(name for job in jobs for name in (*job.varied, *job.remarks))}
+    runs = Table({name: column for name, column in summary.columns.items() if name in varied})
+    for name in tables:
+        with analysis.engine.new_context().active():
+            files = (path.parent / job.folder / f"{name}.ecsv" for job in jobs)
+            own = [
+                None if report.error else parse_ecsv(read_text(file))
+                for file, report in zip(files, reports, strict=True)
+            ]
+            errors = summary.column("error").tolist()
+            write(gathered_path(path, name), gathered([("", runs), (name, own), ("error", errors)]))
+
+
+def gathered_path(summary: Path, output: str) -> Path:
+    return summary.with_stem(f"{summary.stem}-{output}")
+
+
+def is_gathered(path: Path) -> bool:
+    lineage = lineage_if_any(path)
+    return bool(lineage and lineage.is_summary)
 
 
 def is_summary(path: Path) -> bool:
@@ -103,8 +131,9 @@ def summarise(
         columns[heading(name, "table")] = np.array([job.remarks.get(name, "") for job in jobs])
     results = dict.fromkeys(name for report in reports for name in report.scalars)
     for name in results:
-        cells = [report.scalars.get(name, Scalar(None)) for report in reports]
-        for suffix, (column, unit) in _result_columns(cells).items():
+        scalars = (report.scalars.get(name, Scalar(None)) for report in reports)
+        cells = [Cell(each.value, parse_standard_unit(each.unit), each.error) for each in scalars]
+        for suffix, (column, unit) in cell_columns(cells).items():
             is_taken = bool(suffix) and name + suffix in results
             title = f"{name}{suffix} (of {name})" if is_taken else heading(name + suffix, "result")
             columns[title] = column
@@ -134,33 +163,3 @@ def _without_common_folder(texts: list[str]) -> list[str]:
         depth = next(distinct, depth)
     short = {text: os.path.join(*own[-depth:]) for text, own in parts.items()}  # noqa: PTH118
     return [short.get(text, text).encode(errors="replace").decode() for text in texts]
-
-
-def _result_columns(cells: list[Scalar]) -> dict[str, tuple[NDArray[Any], u.UnitBase]]:
-    """Return a result's columns by suffix. Numbers take the first one's unit, if they all can."""
-    known, bare = [cell for cell in cells if cell.value is not None], u.dimensionless_unscaled
-    if any(isinstance(cell.value, str) for cell in known):
-        texts = ["" if c.value is None else f"{c.value} {c.unit}".rstrip() for c in cells]
-        return {"": (np.array(texts), bare)}
-    stated = {cell.unit: parse_standard_unit(cell.unit) for cell in known}
-    unit = next(iter(stated.values()), bare)
-    is_mixed = not all(other.is_equivalent(unit) for other in stated.values())
-    factors = {text: own.to(unit) for text, own in stated.items() if not is_mixed and own != unit}
-
-    def column(numbers: list[Any]) -> tuple[NDArray[Any], u.UnitBase]:
-        if not factors and all(isinstance(n, int) for n in numbers if n is not None) and known:
-            # As floats, long identifiers would lose their last digits.
-            whole = [False if n is None else n for n in numbers]
-            return np.ma.array(whole, mask=[n is None for n in numbers]), bare if is_mixed else unit
-        values = [
-            np.nan if n is None else n * factors[cell.unit] if cell.unit in factors else n
-            for n, cell in zip(numbers, cells, strict=True)
-        ]
-        return np.array(values), bare if is_mixed else unit
-
-    columns = {"": column([cell.value for cell in cells])}
-    if any(cell.error is not None for cell in cells):
-        columns["_error"] = column([cell.error for cell in cells])
-    if is_mixed:
-        columns["_unit"] = np.array([cell.unit for cell in cells]), bare
-    return columns

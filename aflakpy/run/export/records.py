@@ -4,16 +4,22 @@ from collections.abc import Mapping
 from functools import cache
 
 from aflakpy.formats.document import dumps
-from aflakpy.graph.macros import without_folders
+from aflakpy.graph.macros import map_values, without_folders
 from aflakpy.provenance.document import compact
 from aflakpy.provenance.record import Product, Run, build_record
+from aflakpy.types.lists import Files
 from aflakpy.user.file_hashes import describe_input
 from aflakpy.user.settings import Settings
 
 
 class Records:
     def __init__(self, run: Run) -> None:
-        portable, names = without_folders(run.graph)
+        def listed(value: object) -> object:
+            """A pattern would match other files on another day."""
+            found = run.snapshot.plan.listings.get(value) if isinstance(value, Files) else None
+            return found if found and found.patterns else value
+
+        portable, names = without_folders(map_values(run.graph, listed))
         identities = run.snapshot.identities
         self._run, self._graph_text = run, dumps(portable, None).decode()
         self._author = Settings.load().author

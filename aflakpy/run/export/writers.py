@@ -24,6 +24,7 @@ from aflakpy.scenes.compose import compose
 from aflakpy.scenes.scene import View, Window
 from aflakpy.types.codec import content_of, encode
 from aflakpy.types.inputs import InputFile
+from aflakpy.types.lists import Files
 from aflakpy.types.registry import is_scalar, to_text, type_of
 from aflakpy.types.value_types import FileFormat
 
@@ -141,4 +142,6 @@ def as_json(value: object) -> object:
         return value if math.isfinite(value) else None
     if isinstance(value, InputFile) and value.sample is None:
         return value.path.name
+    if isinstance(value, Files):
+        return " | ".join(str(as_json(file)) for file in value.patterns)
     return value if value is None or isinstance(value, int) else to_text(value)

@@ -5,6 +5,8 @@ from aflakpy_nodes.array.backgrounds import background
 from aflakpy_nodes.array.binning import bin_pixels
 from aflakpy_nodes.array.collapsing import collapse_axis
 from aflakpy_nodes.array.cutting import crop, plane, section, shift, slice_array, stack
+from aflakpy_nodes.array.lists.gathering import gather_plot, gather_stack, gather_table
+from aflakpy_nodes.array.lists.making import cell, column_values, files_in_table, number_list
 from aflakpy_nodes.array.masking import fill, mask, mask_region, set_error, threshold, uncertainty
 from aflakpy_nodes.array.numbers import calculate, index, take_range, whole_number
 from aflakpy_nodes.array.pairs import scatter
@@ -20,19 +22,26 @@ __all__ = [
     "background",
     "bin_pixels",
     "calculate",
+    "cell",
     "collapse_axis",
     "column",
+    "column_values",
     "compute_column",
     "convert_unit",
     "crop",
     "expression",
+    "files_in_table",
     "fill",
     "filter_rows",
+    "gather_plot",
+    "gather_stack",
+    "gather_table",
     "histogram",
     "index",
     "join_tables",
     "mask",
     "mask_region",
+    "number_list",
     "plane",
     "plot_table",
     "scatter",

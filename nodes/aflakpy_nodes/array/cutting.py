@@ -195,24 +195,27 @@ def stack(
     is_pile = a.ndim == b.ndim + 1
     layers = [a[n] for n in range(a.shape[0])] if is_pile else [a]
     layers += [other for other in (b, c, d) if other is not None]
-    first = layers[0]
-    if any(layer.shape != first.shape for layer in layers):
-        raise AflakError(
-            f"The shapes differ: {', '.join(str(layer.shape) for layer in layers[-4:])}."
-        )
-    readers = [aligned(matched(layer, first), first) for layer in layers]
+    pile = piled(layers, _named_planes(layers), layers[0])
+    return noting_shared_noise(pile, filter(None, (a, b, c, d)))
 
-    def piled(index: blocks.Slices, variance: bool = False) -> NDArray[Any]:
+
+def piled(layers: list[Array], axis: LinearAxis, like: Array) -> Array:
+    """Return layers along a new first axis, with the grid, the beam and the unit of `like`."""
+    if shapes := dict.fromkeys(layer.shape for layer in layers if layer.shape != like.shape):
+        raise AflakError(f"The shapes differ: {', '.join(map(str, [like.shape, *shapes][:4]))}.")
+    readers = [aligned(matched(layer, like), like) for layer in layers]
+
+    def values(index: blocks.Slices, variance: bool = False) -> NDArray[Any]:
         return np.stack([read(index[1:], variance=variance) for read in readers[index[0]]])
 
-    pile = first.computed(
-        piled,
-        (lambda index: piled(index, True)) if all(x.has_variance for x in layers) else None,
-        inputs=[first, *layers[-3:]],
-        shape=(len(layers), *first.shape),
-        axes=(_named_planes(layers), *first.axes),
+    pile = like.computed(
+        values,
+        (lambda index: values(index, True)) if all(x.has_variance for x in layers) else None,
+        inputs=[like, *layers[-3:]],
+        shape=(len(layers), *like.shape),
+        axes=(axis, *like.axes),
     )
-    return noting_shared_noise(pile.labelled(first.quantity), filter(None, (a, b, c, d)))
+    return pile.labelled(like.quantity)
 
 
 def _named_planes(layers: list[Array]) -> LinearAxis:

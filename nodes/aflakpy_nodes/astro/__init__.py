@@ -1,6 +1,6 @@
 """Nodes for spectra and spectral cubes."""
 
-from aflakpy_nodes.astro.catalogues.nodes import cross_match
+from aflakpy_nodes.astro.catalogues.nodes import circles, cross_match
 from aflakpy_nodes.astro.fitting.nodes import fit_gaussians, fit_lines
 from aflakpy_nodes.astro.fitting.solving import compile_fitting as compile_fitting
 from aflakpy_nodes.astro.lines.bands import band_mean, equivalent_width, interpolate_continuum
@@ -15,9 +15,10 @@ from aflakpy_nodes.astro.lines.line_maps import (
     window,
 )
 from aflakpy_nodes.astro.lines.masks import signal_mask
+from aflakpy_nodes.astro.lines.totals import total_flux
 from aflakpy_nodes.astro.polarimetry import polarisation, stokes
 from aflakpy_nodes.astro.redshift.nodes import find_redshift, place_band
-from aflakpy_nodes.astro.samples import galaxy, radio_disc, wide_galaxy
+from aflakpy_nodes.astro.samples import galaxy, radio_disc, small_galaxy, wide_galaxy
 from aflakpy_nodes.astro.spatial.apertures import aperture_flux, mean_spectrum, region_spectrum
 from aflakpy_nodes.astro.spatial.beams import convert_brightness, set_beam, smooth_to_beam
 from aflakpy_nodes.astro.spatial.binning import adaptive_bins, apply_bins
@@ -40,11 +41,12 @@ from aflakpy_nodes.astro.spectra.spectral_axes import (
 __author__ = "The aflakpy developers"
 __all__ = [
     "adaptive_bins", "air_vacuum", "aperture_flux", "apply_bins", "balmer_extinction", "band_mean",
-    "bpt", "convert_axis", "convert_brightness", "convert_frame", "crop_band", "crop_sky",
-    "cross_match", "deredden", "equivalent_width", "find_redshift", "fit_continuum",
+    "bpt", "circles", "convert_axis", "convert_brightness", "convert_frame", "crop_band",
+    "crop_sky", "cross_match", "deredden", "equivalent_width", "find_redshift", "fit_continuum",
     "fit_gaussians", "fit_lines", "galaxy", "integrated_width", "interpolate_continuum",
     "isolate_line", "line", "line_flux", "line_ratio", "mean_spectrum", "measure_noise", "moments",
     "noise", "peak", "place_band", "polarisation", "position_velocity", "radial_profile",
     "radio_disc", "region_spectrum", "reproject", "resample", "rest_frame", "set_axis", "set_beam",
-    "signal_mask", "smooth_to_beam", "stokes", "velocity", "wide_galaxy", "window",
+    "signal_mask", "small_galaxy", "smooth_to_beam", "stokes", "total_flux", "velocity",
+    "wide_galaxy", "window",
 ]  # fmt: skip

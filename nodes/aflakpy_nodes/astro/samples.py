@@ -25,6 +25,12 @@ def wide_galaxy() -> Array:
     return _optical(56, np.arange(4900.0, 7000.0))
 
 
+@sample("small_galaxy")
+def small_galaxy() -> Array:
+    """Around H-alpha, with few spaxels."""
+    return _optical(32, np.arange(6640.0, 7000.0))
+
+
 @sample("radio_disc")
 def radio_disc() -> Array:
     """In CO, with an interferometer: no continuum, no stated errors, and a beam."""

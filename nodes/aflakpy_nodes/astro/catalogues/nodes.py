@@ -1,11 +1,12 @@
-"""Matches two catalogues by position."""
+"""Matches two catalogues by position, and puts apertures on one."""
 
 from typing import Annotated, Literal
 
 import astropy.units as u
+import numpy as np
 from astropy.units import Quantity
 
-from aflakpy import AflakError, Table, Unit, node, warn
+from aflakpy import AflakError, Region, Shape, Table, Unit, node, warn
 
 Frame = Literal["auto", "icrs", "fk4", "galactic", "ecliptic"]
 
@@ -69,3 +70,57 @@ def cross_match(
         warn(f"No position of the first catalogue is within {angle:g} of one of the second.")
     about = Table({"separation": u.rad.to(u.arcsec, radians)}, {"separation": u.arcsec})
     return first.joined(second, (rows, others), keep, about=about)
+
+
+@node("astro.circles", version=1, title="Circles on a catalogue")
+def circles(
+    table: Table,
+    radius: float | u.Quantity = 3.0,
+    *,
+    position: str = "",
+    frame: Literal["auto", "pixel", "icrs", "fk4", "galactic", "ecliptic"] = "auto",
+) -> Region:
+    """Put a circle on each row's position. For each can then go through them, or the rows.
+
+    Parameters
+    ----------
+    table
+        The catalogue, or one row of it.
+    radius
+        An angle, or a bare number of pixels.
+    position
+        Two columns, parted by a comma. By default those of the sky are found as by Cross-match,
+        or else x and y are taken.
+    frame
+        Pixels count from 0. By default, the columns' names tell.
+
+    Returns
+    -------
+    result
+        The circles, in the order of the rows.
+    """
+    from aflakpy_nodes.astro.catalogues.positions import positions_of
+
+    size = Quantity(radius)
+    if not (size.unit.is_equivalent((u.deg, u.one, u.pix)) and size.value > 0):
+        raise AflakError(f'"radius" must be an angle or a number of pixels, not {radius}.')
+    names = [name.strip() for name in position.split(",")] if position.strip() else ["x", "y"]
+    has_pixels = [name.casefold() for name in names] == ["x", "y"] and frame == "auto"
+    try:
+        is_in_pixels = frame == "pixel" or (has_pixels and bool(position.strip()))
+        sky = None if is_in_pixels else positions_of(table, position, frame, "table")
+    except AflakError:
+        if not (has_pixels and {"x", "y"} <= {name.casefold() for name in table.columns}):
+            raise
+        sky = None
+    if sky is None and len(names) != 2:
+        raise AflakError(f'"position" names two columns, such as x, y, not "{position}".')
+    centres = table.matrix(names) if sky is None else np.column_stack(sky[:2])
+    if not len(centres) or np.isnan(centres).any():
+        raise AflakError("Every row needs a position, and there must be a row. Filter them first.")
+    is_angle, system = size.unit.is_equivalent(u.deg), "pixel" if sky is None else sky.frame
+    length = float(size.to_value(u.arcsec) if is_angle else size.value)
+    sized_in = "" if is_angle == bool(sky) else "arcsec" if is_angle else "pixel"
+    return Region(
+        tuple(Shape("circle", (x, y, length), system, "", sized_in) for x, y in centres.tolist())
+    )

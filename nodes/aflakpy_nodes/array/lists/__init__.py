@@ -1,0 +1,1 @@
+"""Nodes that make lists for For each, and gather what it gives."""
