@@ -17,7 +17,7 @@ from aflakpy.engine.engine import Engine, Watcher
 from aflakpy.formats.document import GRAPH_SUFFIX, MACRO_SUFFIX, dumps, read_graph, write_graph
 from aflakpy.graph.macros import map_graphs
 from aflakpy.graph.model import About, Graph, Transform
-from aflakpy.graph.recording import Recorded, Recorder
+from aflakpy.graph.recording.recorder import Recorded, Recorder
 from aflakpy.packs.calls import has_loop, listener
 from aflakpy.packs.registry import Registry, installed
 from aflakpy.run.analysis import Analysis, Results

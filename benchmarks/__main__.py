@@ -15,6 +15,7 @@ SUITES = (
     "sweep",
     "scale",
     "batch",
+    "loops",
     "editor",
     "clouds",
     "patterns",

@@ -81,7 +81,11 @@ def gathered(results: Sequence[tuple[str, Any]]) -> Table:
     if ((lengths >= 0) & (lengths != most)).any():
         raise AflakError("The tables of one item differ in length, so cannot stand side by side.")
     counts = np.maximum(most, 1)  # a run that found nothing is still shown
-    runs, columns, units = np.repeat(np.arange(len(counts)), counts), dict[str, Any](), dict[str, Any]()
+    runs, columns, units = (
+        np.repeat(np.arange(len(counts)), counts),
+        dict[str, Any](),
+        dict[str, Any](),
+    )
     for name, items in results:
         if _has_tables(items):
             part = _piled(items, counts)
@@ -94,7 +98,11 @@ def gathered(results: Sequence[tuple[str, Any]]) -> Table:
 
 
 def _has_tables(items: Any) -> bool:
-    are_tables = {isinstance(item, Table) for item in items if item is not None} if isinstance(items, list) else set()
+    are_tables = (
+        {isinstance(item, Table) for item in items if item is not None}
+        if isinstance(items, list)
+        else set()
+    )
     return are_tables == {True}
 
 

@@ -88,7 +88,9 @@ def aligned(array: Array, like: Array) -> Callable[..., Numbers]:
 
 def valid_pairs(x: Array, y: Array) -> tuple[Floats, Floats, NDArray[np.int32]]:
     """Return two maps' values where both are valid, and the (x, y) of each such pixel."""
-    across, up = np.atleast_2d(x.data, aligned(y, x)((slice(None),) * x.ndim))
+    like = max(x, y, key=lambda array: array.ndim)
+    both = (aligned(each, like)((slice(None),) * like.ndim) for each in (x, y))
+    across, up = np.broadcast_arrays(*np.atleast_2d(*both))
     valid = np.isfinite(across) & np.isfinite(up)
     pixels = np.empty((2, np.count_nonzero(valid)), np.int32)
     for row, numbers in zip(pixels[::-1], np.indices(valid.shape, np.int32, True), strict=True):

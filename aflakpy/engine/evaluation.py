@@ -10,7 +10,7 @@ from functools import cached_property
 
 from aflakpy.engine.outcome import Failure, Outcome, Trace
 from aflakpy.engine.plan import Address, Constant, NodePath, Plan
-from aflakpy.engine.stamps import Stamps, files_of
+from aflakpy.engine.stamps import Stamps
 from aflakpy.engine.store import Store
 from aflakpy.engine.task import Made, Task
 from aflakpy.types.inputs import Identity, InputFile
@@ -26,7 +26,7 @@ class Snapshot:
 
     @classmethod
     def of(cls, plan: Plan, stamps: Stamps) -> "Snapshot":
-        files = {file for step in plan.steps.values() for file in files_of(step)}
+        files = {file for step in plan.steps.values() for file in step.files}
         identities = {file: file.identity() for file in files}
         return cls(plan, stamps.refresh(plan, identities), identities)
 
@@ -179,7 +179,7 @@ class Evaluation:
                 return Outcome(error=self._no_such_port(feed))
             arguments[name] = source.outputs[feed.port]
             inherited |= dict.fromkeys(source.inherited + source.warnings)
-        files = {file: self.snapshot.identities[file] for file in files_of(step)}
+        files = {file: self.snapshot.identities[file] for file in step.files}
         sources = [known[source] for source in step.upstream()]
         traces = tuple(source.trace for source in sources if source.trace)
         repeatable = all(source.repeatable for source in sources)

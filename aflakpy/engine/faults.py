@@ -1,7 +1,6 @@
 """What can be known to be wrong with a graph without computing anything."""
 
 from aflakpy.engine.plan import Address, NodePath, Place, Plan, Step
-from aflakpy.engine.stamps import files_of
 from aflakpy.graph.inference import Inference
 from aflakpy.graph.interface import title_of
 from aflakpy.graph.macros import graph_at
@@ -38,7 +37,7 @@ def _missing_outputs(step: Step, plan: Plan) -> list[str]:
 
 def _file_faults(step: Step, registry: Registry) -> list[str]:
     faults = []
-    for file in files_of(step):
+    for file in step.files:
         if file.sample is None:
             if not file.path.exists():
                 faults.append(f"{file} does not exist.")

@@ -39,17 +39,19 @@ def loop_type(
 
 
 def pick_type(looped: Sequence[Port]) -> NodeType:
-    """It gives one item of each list, and the labels of all."""
+    """It gives one item of each list or, with no index, the labels of all."""
 
     def pick(**arguments: object) -> tuple[object, ...]:
         lists = in_step({port.name: arguments[port.id] for port in looped})
         labels = labels_of(lists)
         if not labels:
             raise AflakError("The list is empty.")
-        index = min(int(str(arguments[INDEX])), len(labels) - 1)
+        if not isinstance(wanted := arguments[INDEX], int):
+            return *(None for _ in looped), labels
+        index = min(wanted, len(labels) - 1)
         if error := earlier_error(lists, index):
             raise AflakError(error)
-        return *(item_for(port, lists[port.name][index]) for port in looped), labels
+        return *(item_for(port, lists[port.name][index]) for port in looped), None
 
     inputs = {port.id: replace(port, type=replace(port.type, element=None)) for port in looped}
     outputs = {port.id: Port(port.id, port.name) for port in looped}

@@ -5,6 +5,7 @@ results, whether or not they sit in a macro. A loop is one call, whose items are
 The nodes inside it are also planned for one item, to be looked at.
 """
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from typing import NamedTuple
 
 from aflakpy.engine.loop_types import (
     INDEX,
+    LABELS,
     OWN_FILES,
     PICK,
     UNUSED,
@@ -29,6 +31,7 @@ from aflakpy.packs.ports import MISSING, RESULT, Port
 from aflakpy.packs.registry import Registry
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.contents import files_in
+from aflakpy.types.inputs import InputFile
 from aflakpy.types.lists import Files, Items
 
 NodePath = tuple[str, ...]  # the ids of the instances entered, then the node's own
@@ -69,6 +72,11 @@ class Step:
     feeds: Mapping[str, Feed] = field(default_factory=dict)
     fault: str = ""
     loop: Loop | None = None
+    files: list[InputFile] = field(init=False)  # that its constants hold
+
+    def __post_init__(self) -> None:
+        constants = (feed.value for feed in self.feeds.values() if isinstance(feed, Constant))
+        self.files = [file for value in constants for file in files_in(value)]
 
     def upstream(self) -> list[NodePath]:
         return [feed.path for feed in self.feeds.values() if isinstance(feed, Address)]
@@ -159,8 +167,8 @@ class Plan:
             bound |= self._one_item(place, looped, feeds, node.shown)
         finally:
             self._expand(node.macro, place, bound)
-        inner = itertools.islice(self.steps.values(), first + 1, None)
-        types = dict.fromkeys(step.type for step in inner if step.type)
+        inner = itertools.islice(self.steps.values(), first, None)
+        types = dict.fromkeys(s.type for s in inner if s.type and self._registry.find(s.type.id))
         loop = Loop(node.macro, node.each, tuple(types), self.listings)
         held = [self._matched(v) if isinstance(v, Files) else v for v in values_in(node.macro)]
         feeds[OWN_FILES] = Constant(Files(tuple(dict.fromkeys(files_in(held)))))
@@ -179,14 +187,18 @@ class Plan:
         self, loop: Place, looped: list[Port], feeds: Mapping[str, Feed], index: int
     ) -> dict[str, Feed]:
         """Return what the nodes in a loop are fed, to show an item."""
-        place = Place((*loop.path, PICK), loop.titles)
-        own = {port.id: feeds[port.id] for port in looped}
-        self.steps[place.path] = Step(place, pick_type(looped), {**own, INDEX: Constant(index)})
-        bound: dict[str, Feed] = {id: Address(place.path, id) for id in own}
+        own, declared = {port.id: feeds[port.id] for port in looped}, pick_type(looped)
+        for name, which in (LABELS, None), (PICK, index):
+            place = Place((*loop.path, name), loop.titles)
+            self.steps[place.path] = Step(place, declared, {**own, INDEX: Constant(which)})
+        bound: dict[str, Feed] = {id: Address((*loop.path, PICK), id) for id in own}
         for port in looped:
-            # As a constant, an item shares its cached results with the loop's.
-            if isinstance(feed := own[port.id], Constant) and (items := Items.of(feed.value)):
-                bound[port.id] = Constant(item_for(port, items[min(index, len(items) - 1)]))
+            # As a constant, an item shares its results with the loop. A fault shows when picked.
+            with contextlib.suppress(AflakError):
+                feed = own[port.id]
+                items = Items.of(feed.value)[: index + 1] if isinstance(feed, Constant) else []
+                if items and items[-1] is not None:
+                    bound[port.id] = Constant(item_for(port, items[-1]))
         return bound
 
     def _source(self, path: NodePath, port: str) -> Feed:

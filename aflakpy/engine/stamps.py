@@ -10,9 +10,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from aflakpy.engine.fingerprint import fingerprint
-from aflakpy.engine.plan import Address, Constant, NodePath, Plan, Step
+from aflakpy.engine.plan import Address, NodePath, Plan, Step
 from aflakpy.packs.registry import Registry
-from aflakpy.types.contents import files_in
 from aflakpy.types.inputs import Identity, InputFile
 
 
@@ -39,7 +38,7 @@ class Stamps:
         prints: dict[NodePath, str] = {}
         for path, step in plan.steps.items():
             old = self.marks.get(path)
-            files = [identities[file] for file in files_of(step)]
+            files = [identities[file] for file in step.files]
             unchanged = old is not None and old.files == files and _same(old.step, step)
             stamp = old.stamp if old and unchanged else next(self._clock)
             updated_on = max([stamp, *(marks[source].updated_on for source in step.upstream())])
@@ -50,11 +49,6 @@ class Stamps:
             marks[path] = Mark(step, files, stamp, updated_on, prints[path])
         self.marks = marks
         return prints
-
-
-def files_of(step: Step) -> list[InputFile]:
-    constants = (feed.value for feed in step.feeds.values() if isinstance(feed, Constant))
-    return [file for value in constants for file in files_in(value)]
 
 
 def _same(old: Step, new: Step) -> bool:

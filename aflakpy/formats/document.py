@@ -169,7 +169,9 @@ def _node(record: schema.NodeRecord, macros: Macros) -> Node:
         return Transform(record.type, record.version, settings, links)
     if (record.uuid, record.revision) not in macros:
         raise AflakError(f"the file does not carry its macro, {record.uuid}.")
-    return Instance(macros[record.uuid, record.revision], settings, links, record.each)
+    return Instance(
+        macros[record.uuid, record.revision], settings, links, record.each, record.shown
+    )
 
 
 def _value(setting: schema.Setting, kind: str | None = None) -> object:
@@ -220,7 +222,12 @@ def _node_record(node: Node) -> schema.NodeRecord:
         )
     uuid, revision = node.macro.key
     return schema.InstanceRecord(
-        uuid=uuid, revision=revision, each=node.each, settings=settings, links=links
+        uuid=uuid,
+        revision=revision,
+        each=node.each,
+        shown=node.shown,
+        settings=settings,
+        links=links,
     )
 
 

@@ -30,6 +30,7 @@ class InstanceRecord(Record, tag_field="node", tag="macro"):
     uuid: str
     revision: str
     each: tuple[str, ...] = ()
+    shown: Annotated[int, Meta(ge=0)] = 0  # in the record of a result from inside a loop
     settings: dict[str, Setting] = {}
     links: Links = {}
 

@@ -15,7 +15,17 @@ _BUTTONS: dict[Button, int] = {
     "right": dpg.mvMouseButton_Right,
     "middle": dpg.mvMouseButton_Middle,
 }
-_SAME_NAME = (*string.ascii_uppercase, "Escape", "Delete", "Home", "Up", "Down", "Left", "Right", "F1")
+_SAME_NAME = (
+    *string.ascii_uppercase,
+    "Escape",
+    "Delete",
+    "Home",
+    "Up",
+    "Down",
+    "Left",
+    "Right",
+    "F1",
+)
 _KEYS = {getattr(dpg, f"mvKey_{name}"): name for name in _SAME_NAME} | {
     dpg.mvKey_Return: "Enter",
     dpg.mvKey_NumPadEnter: "Enter",

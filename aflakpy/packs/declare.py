@@ -73,7 +73,7 @@ class NodeType:
     def call(self, arguments: Mapping[str, object]) -> dict[str, object]:
         """Check the arguments, run the function, and return its outputs by port."""
         checked = {name: self.inputs[name].coerce(value) for name, value in arguments.items()}
-        returned = self.function.__running__(**checked)  # type: ignore[attr-defined]
+        returned = getattr(self.function, "__running__", self.function)(**checked)
         return dict(zip(self.outputs, returned if self.returns_tuple else [returned], strict=True))
 
 

@@ -10,7 +10,6 @@ from aflakpy.engine.evaluation import Snapshot
 from aflakpy.engine.loop_types import Loop
 from aflakpy.engine.outcome import Trace
 from aflakpy.engine.plan import Address, Constant, Feed, NodePath, Step
-from aflakpy.engine.stamps import files_of
 from aflakpy.graph.macros import graph_at, without_folders
 from aflakpy.graph.model import Graph
 from aflakpy.packs.declare import NodeType
@@ -100,7 +99,7 @@ class _Recorder:
         document, declared, path = self.document, step.type, step.place.path
         assert declared is not None
         trace = self._traces[self._fingerprints[path]]
-        activity, paths = f"aflakpy:run-{trace.id}", [file.location for file in files_of(step)]
+        activity, paths = f"aflakpy:run-{trace.id}", [file.location for file in step.files]
         warnings = without_paths("\n".join(trace.warnings), paths)
         document.add(
             "activity",

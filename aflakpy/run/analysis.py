@@ -96,7 +96,7 @@ class Analysis:
 
     def __call__(self, /, **parameters: object) -> Mapping[str, object]:
         """Give all the outputs by name. In a pipeline, this graph becomes a macro."""
-        from aflakpy.graph.recording import Recorded, Recorder
+        from aflakpy.graph.recording.recorder import Recorded, Recorder
 
         if isinstance(recorder := listener.get(), Recorder):
             return cast(

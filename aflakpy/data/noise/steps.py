@@ -34,6 +34,7 @@ _AVERAGED_BINS = "Bins took their mean correlation: errors may be far off, as th
 _MOVED_BINS = "Bins were moved whole: this suits sums, but a pixel's error may be off by a half."
 _MOST_PRODUCTS = 2e8
 _MOST_REACH = 128
+_OFF_THE_SKY = 1e8  # pixels, beyond which a tap stands for a place that a projection lacks
 
 
 def convolved(
@@ -137,13 +138,20 @@ def regridded(
     kernel = Kernel(axes, bins.before if bins else before.kernel(axes))
     reach = min(_MOST_REACH, int((max(kernel.values.shape) // 2 + 2) / scale) + 1)
     up, across = np.mgrid[-reach : reach + 1, -reach : reach + 1]
-    covariance = np.zeros(up.shape)
+    furthest, found = 8 * (reach + 1) * max(1.0, scale), []
     for probe in probes:
         y, x, weights = taps(probe[0] + up, probe[1] + across)
-        y, x = y - y.min(), x - x.min()
+        is_on_sky = np.abs(y[reach, reach, 0]) < _OFF_THE_SKY
+        y, x = y - y[reach, reach, 0], x - x[reach, reach, 0]
+        # A tap may lie across a seam, or off the sky.
+        is_near = np.maximum(np.abs(y), np.abs(x)) <= furthest
+        if not (is_on_sky and is_near[reach, reach].all()):
+            continue
+        y, x = (each * is_near - (each * is_near).min() for each in (y, x))
         own = np.zeros((y.max() + 1, x.max() + 1))
         np.add.at(own, (y[reach, reach], x[reach, reach]), weights[reach, reach])
-        covariance += (kernel.times(own)[y, x] * weights).sum(axis=-1) / len(probes)
+        found.append((kernel.times(own)[y, x] * weights * is_near).sum(axis=-1))
+    covariance = np.mean(found, axis=0) if found else ((up == 0) & (across == 0)) / max(1, scale**2)
     covariance = (covariance + np.flip(covariance)) / 2
     if bins:
         return _bins_moved(before, bins, _labels_on(grid, taps, bins.values), covariance)

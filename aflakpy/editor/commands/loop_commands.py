@@ -5,7 +5,7 @@ from functools import partial
 from aflakpy.editor.canvas.leftovers import refuse_leftovers
 from aflakpy.editor.controls.rows import Buttons, Field, Heading, Item, Note, Row, submenu
 from aflakpy.editor.session.session import Session
-from aflakpy.engine.loop_types import LABELS, PICK
+from aflakpy.engine.loop_types import LABELS
 from aflakpy.engine.plan import Address, NodePath
 from aflakpy.graph import edits, grouping, loops
 from aflakpy.graph.interface import inputs_of, title_of
@@ -44,7 +44,7 @@ def entered_loops(session: Session) -> list[NodePath]:
 
 
 def labels_address(loop: NodePath) -> Address:
-    return Address((*loop, PICK), LABELS)
+    return Address((*loop, LABELS), LABELS)
 
 
 def step(session: Session, by: int) -> None:
@@ -76,7 +76,7 @@ def item_rows(session: Session) -> list[Row]:
         def commit(text: str, loop: NodePath = loop) -> None:
             _show(session, loop, int(float(text)))
 
-        slider = Field(repr((loop, PICK)), "item", str(index), commit, "slider", count=len(labels))
+        slider = Field(repr(loop), "item", str(index), commit, "slider", count=len(labels))
         rows += [Heading("For each"), Note(f"{index + 1} of {len(labels):,}: {labels[index]}")]
         rows += [slider] if len(labels) > 1 else []
         failed = [

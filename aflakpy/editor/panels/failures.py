@@ -9,7 +9,6 @@ from aflakpy.editor.controls.rows import Buttons, Item, Listing, Note, Row
 from aflakpy.editor.session.session import Session
 from aflakpy.engine.outcome import Failure
 from aflakpy.engine.plan import NodePath
-from aflakpy.engine.stamps import files_of
 from aflakpy.graph.macros import map_files
 from aflakpy.types.inputs import InputFile
 
@@ -52,7 +51,7 @@ def locate(session: Session, missing: InputFile, found: Path) -> None:
 def _missing_files(session: Session, failure: Failure) -> list[InputFile]:
     evaluation = session.live.evaluation
     step = evaluation and evaluation.snapshot.plan.steps.get(failure.origin.path)
-    return [f for f in files_of(step) if f.sample is None and not f.path.exists()] if step else []
+    return [f for f in step.files if f.sample is None and not f.path.exists()] if step else []
 
 
 def _choose(session: Session, file: InputFile) -> None:

@@ -37,7 +37,7 @@ class Calls:
             **pictures.arguments(self.cube),
             **readers.arguments(folder),
             **series.arguments(),
-            **tables.arguments(),
+            **tables.arguments(folder, self.cube),
         }
         self._arguments, self._results = {}, {}
 

@@ -117,6 +117,7 @@ def arguments(cube):
             )
         ),
         "astro.isolate_line": {"data": cube},
+        "astro.total_flux": {"cube": cube, "redshift": 0.0},
         "astro.line": {"data": cube},
         "astro.line_flux": {"data": cube, "band": LINE, "continuum": base},
         "astro.line_ratio": {"top": image, "bottom": base},

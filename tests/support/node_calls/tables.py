@@ -3,10 +3,10 @@
 import astropy.units as u
 import numpy as np
 
-from aflakpy import Table
+from aflakpy import InputFile, Table
 
 
-def arguments():
+def arguments(folder, cube):
     columns = {
         "name": np.array(["b", "a", "c", "a"]),
         "ra": np.array([10.0, 20, 30, 40]),
@@ -23,4 +23,16 @@ def arguments():
         "array.plot_table": {"table": table, "x": "ra", "y": "flux", "by": "name", "lines": True},
         "array.sort_rows": {"table": table, "by": "name, -flux"},
         "astro.cross_match": both,
+        "array.cell": {"table": table, "column": "flux", "row": 1},
+        "array.column_values": {"table": table, "column": "flux"},
+        "array.files_in_table": {
+            "table": table,
+            "column": "name",
+            "folder": InputFile(str(folder)),
+        },
+        "array.gather_plot": {"items": [cube[:, 3, 3], cube[:, 4, 4]]},
+        "array.gather_stack": {"items": [cube[3].without_variance(), None, cube[4]]},
+        "array.gather_table": {"a": [cube[3, 3, 3], None], "b": [table, table]},
+        "array.number_list": {"first": 1.0, "last": 8 * u.m, "count": 4, "spacing": "logarithmic"},
+        "astro.circles": {"table": table, "radius": 2 * u.arcsec},
     }

@@ -20,6 +20,7 @@ from aflakpy import (
     scene_with,
     unit_label,
     value_type,
+    warn,
 )
 from aflakpy_nodes.array.cutting import piled
 from aflakpy_nodes.array.shared_noise import noting_shared_noise
@@ -133,7 +134,7 @@ def gather_plot(items: list[Any]) -> Plot | Curves:
     listed = _items(items)
     first = _present(listed)[0]
     if not (isinstance(first, Array) and first.ndim):
-        table = gather_table(listed)
+        table = gather_table(_of_one_kind(listed))
         x, y = next(iter(table.columns)), listed.name or "a"
         return plot_table(table, f"`{x}`", f"`{y if y != x else f'{y}_2'}`")
     if any(not isinstance(item, Array) or item.ndim != 1 for item in _present(listed)):
@@ -155,6 +156,17 @@ def _present(items: Items) -> list[Any]:
     if not (present := [item for item in items if item is not None]):
         raise AflakError("The list is empty.")
     return present
+
+
+def _of_one_kind(items: Items) -> Items:
+    """Blank the values that cannot share an axis with those of the commonest kind of unit."""
+    units = [getattr(item, "unit", u.one) for item in _present(items)]
+    usual = max(dict.fromkeys(units), key=lambda unit: sum(map(unit.is_equivalent, units)))
+    if odd := len(units) - sum(map(usual.is_equivalent, units)):
+        warn(f'{odd:,} of the values cannot be converted to "{usual}", and are not drawn.')
+    return items.holding(
+        x if usual.is_equivalent(getattr(x, "unit", u.one)) else None for x in items
+    )
 
 
 def _positions(curve: Array, like: Array) -> Floats:

@@ -30,7 +30,7 @@ from aflakpy_nodes.astro.spatial.regridding import Piece, Regridding
 
 _PROBES = 32  # new pixels over which the sharing of noise is averaged
 _PHYSICAL = ("LTV", "LTM")  # the cards that lead from a detector to a grid
-_LEAST_COVER = 0.5  # of a new pixel
+_LEAST_COVER = 0.5 - 1e-6  # of a new pixel; aligned grids often cover just half of one
 _FINER = 0.75  # in area: below this, the old pixels would show as steps in an average by area
 
 
@@ -145,21 +145,30 @@ Averages = Callable[[bool, Any], ArrayLike]
 
 
 def _image_averages(image: Array, regridding: Regridding) -> Averages:
-    """The weights outweigh an image, so each piece serves its values and variance, and goes."""
-    dtypes = [image.dtype] * 2 + [np.dtype(np.float64), image.dtype] * image.has_variance
-    size = math.prod(regridding.shape) * sum(dtype.itemsize for dtype in dtypes)
-    ensure_room(size, "The new grid")
-    sums = [np.zeros(regridding.shape, dtype) for dtype in dtypes]
+    """The weights outweigh an image, so they are not kept. A variance at hand shares their pass."""
 
-    def moved(piece: Piece) -> tuple[blocks.Slices, list[Floats]]:
-        known = (each for each in image.read_both(piece.old) if each is not None)
-        return piece.new, [layer for each in known for layer in piece.moved(_with_cover(each))]
+    def means(with_variance: bool) -> list[Floats]:
+        def moved(piece: Piece) -> tuple[blocks.Slices, list[Floats]]:
+            read = image.read_both(piece.old) if with_variance else [image.read(piece.old)]
+            known = (_with_cover(each) for each in read if each is not None)
+            return piece.new, [layer for each in known for layer in piece.moved(each)]
 
-    for box, parts in regridding.each_piece(moved):
-        for whole, part in zip(sums, parts, strict=True):
-            whole[box] += part
-    means = [_averaged(total, cover) for total, cover in zip(sums[::2], sums[1::2], strict=True)]
-    return lambda of_variance, factor: np.multiply(means[of_variance], factor, means[of_variance])
+        dtypes = [image.dtype] * 2 + [np.dtype(np.float64), image.dtype] * with_variance
+        size = math.prod(regridding.shape) * sum(dtype.itemsize for dtype in dtypes)
+        ensure_room(size, "The new grid")
+        sums = [np.zeros(regridding.shape, dtype) for dtype in dtypes]
+        for box, parts in regridding.each_piece(moved):
+            for whole, part in zip(sums, parts, strict=True):
+                whole[box] += part
+        return [_averaged(*pair) for pair in zip(sums[::2], sums[1::2], strict=True)]
+
+    first = means(image.has_ready_variance)
+
+    def averages(of_variance: bool, factor: Any) -> ArrayLike:
+        found = (first if len(first) > of_variance else means(True))[of_variance]
+        return np.asarray(np.multiply(found, factor, out=found))
+
+    return averages
 
 
 def _cube_averages(cube: Array, regridding: Regridding) -> Averages:

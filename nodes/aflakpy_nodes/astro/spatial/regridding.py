@@ -1,5 +1,6 @@
 """The weights that make the pixels of one grid of the sky from those of another, tile by tile."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -7,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import Floats, Indices, Sky, blocks
+from aflakpy import Floats, Indices, Sky, blocks, ensure_room
 
 _SLIVER = 1e-9  # of an old pixel
 _ACROSS_A_SEAM = 20  # times the usual size, past which a pixel has been torn apart
 _FAR = 1e9  # pixels, for a place that a projection does not reach
 _TILE = 160  # pixels on a side, so that the work on one stays in the processor's cache
+_BYTES_PER_OVERLAP = 300
 _MESH = 8  # cells on the side of a tile, by whose corners it is known to miss the other grid
 
 
@@ -69,15 +71,14 @@ class Regridding(NamedTuple):
         """Return those that may meet the other grid: of the old for areas, and else of the new."""
         grids = (self.old, self.old_shape), (self.new, self.shape)
         (sky, shape), (other, size) = grids if self.method == "exact" else grids[::-1]
-        side = math.ceil(_TILE / max(1, self._side)) if self.method == "exact" else _TILE
-        tiles = [block.index for block in blocks.grid(shape, (side, side), 0)]
-        ends = np.array([[(cut.start, cut.stop) for cut in tile] for tile in tiles]) - 0.5
-        y, x = np.linspace(ends[..., 0].T, ends[..., 1].T, _MESH + 1, axis=-1)
-        mesh = np.array(sky.onto(other, *np.broadcast_arrays(x[:, None], y[:, :, None])))
-        low, high = mesh.min(axis=(2, 3)), mesh.max(axis=(2, 3))
-        margin = (high - low).max(axis=0) / 2 + 1
-        misses = ((high + margin < 0) | (low - margin > np.c_[[size[1], size[0]]])).any(axis=0)
-        return [tile for tile, is_apart in zip(tiles, misses, strict=True) if not is_apart]
+        finest = math.ceil(_TILE / max(1, self._side)) if self.method == "exact" else _TILE
+        tiles, side = [tuple(slice(0, length) for length in shape)], _TILE
+        while True:
+            tiles = [part for tile in tiles for part in _cut(tile, side)]
+            tiles = _meeting(tiles, sky, other, size) if tiles else []
+            if side == finest:
+                return tiles
+            side = max(finest, side // _MESH)
 
     def _interpolation(self, tile: blocks.Slices) -> Piece | None:
         (height, width), new = self.old_shape, np.mgrid[tile].reshape(2, -1)
@@ -91,21 +92,58 @@ class Regridding(NamedTuple):
     def _overlaps(self, tile: blocks.Slices) -> Piece | None:
         """The weights are areas, in new pixels."""
         y, x = np.mgrid[tuple(slice(cut.start, cut.stop + 1) for cut in tile)] - 0.5
+        pixels = np.mgrid[tile].reshape(2, -1)
+        cells, sources, areas, torn = self._shares(y, x)
+        if len(torn):  # nearly all the parts of such a pixel lie on one side of the seam
+            steps = np.mgrid[: _MESH + 1, : _MESH + 1] / _MESH - 0.5
+            more, parts, shares, _ = self._shares(*(pixels[:, torn, None, None] + steps[:, None]))
+            cells, areas = np.hstack([cells, more]), np.r_[areas, shares]
+            sources = np.r_[sources, torn[parts // _MESH**2]]
+        return _piece(pixels.take(sources, axis=1), cells, areas)
+
+    def _shares(self, y: Floats, x: Floats) -> tuple[Indices, Indices, Floats, Indices]:
+        """Return the new pixel, the number and the area of each overlap of a mesh's cells.
+
+        The mesh is of corners on the old grid. Also returns the cells that a seam tears apart.
+        """
         mesh, side = np.array(self.old.onto(self.new, x, y)) + 0.5, self._side
-        around = mesh[:, :-1, :-1], mesh[:, :-1, 1:], mesh[:, 1:, 1:], mesh[:, 1:, :-1]
-        corners = np.reshape(around, (4, 2, -1))  # [corner, (x, y), old pixel]
+        around = mesh[..., :-1, :-1], mesh[..., :-1, 1:], mesh[..., 1:, 1:], mesh[..., 1:, :-1]
+        corners = np.reshape(around, (4, 2, -1))  # [corner, (x, y), cell]
         low, high, size = corners.min(axis=0), corners.max(axis=0), np.c_[list(self.shape[::-1])]
-        is_met = ((high > 0) & (low < size) & (high - low < _ACROSS_A_SEAM * side)).all(axis=0)
+        is_near = ((high > 0) & (low < size)).all(axis=0)
+        is_met = is_near & (high - low < _ACROSS_A_SEAM * side).all(axis=0)
         first = np.floor(np.maximum(low[:, is_met], 0)).astype(np.intp)
         across, up = np.ceil(np.minimum(high[:, is_met], size)).astype(np.intp) - first
+        ensure_room(_BYTES_PER_OVERLAP * int(across @ up), "The new pixels within the old")
         pair = np.repeat(np.arange(len(up)), across * up)
         number = np.arange(len(pair)) - (np.cumsum(across * up) - across * up)[pair]
         cells = first.take(pair, axis=1) + np.divmod(number, up[pair])
         sources = np.flatnonzero(is_met)[pair]
         areas = _areas_in_unit_square(corners.take(sources, axis=-1) - cells)
         kept = np.flatnonzero(areas > _SLIVER * min(1, side**2))
-        old = np.mgrid[tile].reshape(2, -1).take(sources[kept], axis=1)
-        return _piece(old, cells[::-1].take(kept, axis=1), areas[kept])
+        torn = np.flatnonzero(is_near & ~is_met)
+        return cells[::-1].take(kept, axis=1), sources[kept], areas[kept], torn
+
+
+def _cut(tile: blocks.Slices, side: int) -> Iterator[blocks.Slices]:
+    rows, columns = (
+        [slice(start, min(start + side, cut.stop)) for start in range(cut.start, cut.stop, side)]
+        for cut in tile
+    )
+    return itertools.product(rows, columns)
+
+
+def _meeting(
+    tiles: list[blocks.Slices], sky: Sky, other: Sky, size: tuple[int, ...]
+) -> list[blocks.Slices]:
+    """Leave out the tiles that surely miss another grid."""
+    ends = np.array([[(cut.start, cut.stop) for cut in tile] for tile in tiles]) - 0.5
+    y, x = np.linspace(ends[..., 0].T, ends[..., 1].T, _MESH + 1, axis=-1)
+    mesh = np.array(sky.onto(other, *np.broadcast_arrays(x[:, None], y[:, :, None])))
+    low, high = mesh.min(axis=(2, 3)), mesh.max(axis=(2, 3))
+    margin = (high - low).max(axis=0) / 2 + 1
+    misses = ((high + margin < 0) | (low - margin > np.c_[[size[1], size[0]]])).any(axis=0)
+    return [tile for tile, is_apart in zip(tiles, misses, strict=True) if not is_apart]
 
 
 def _piece(old: Indices, new: Indices, weights: Floats) -> Piece | None:

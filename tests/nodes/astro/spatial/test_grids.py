@@ -160,3 +160,39 @@ def test_a_crop_by_sky_is_the_box_of_the_pixels_within(tmp_path_factory, rng, ki
     y, x = np.nonzero(inside)
     found = astro.crop_sky(open_fits(path), *limits)
     assert_agree(found.data, hdus[0].data[y.min() : y.max() + 1, x.min() : x.max() + 1])
+
+
+def on_sky(path, shape, step, projection, centre, **extensions):
+    cards = {"CTYPE1": f"RA---{projection}", "CTYPE2": f"DEC--{projection}", "BUNIT": "K"}
+    cards |= {"CRVAL1": centre[0], "CRVAL2": centre[1], "CDELT1": -step, "CDELT2": step}
+    cards |= {"CRPIX1": (shape[1] + 1) / 2, "CRPIX2": (shape[0] + 1) / 2}
+    return open_fits(write_cube(path, np.ones(shape, "f4"), cards, **extensions))
+
+
+def test_a_field_across_the_new_grid_s_seam_is_whole_on_both_sides(tmp_path):
+    field = on_sky(tmp_path / "a.fits", (41, 41), 0.5, "TAN", (180.1, 0))
+    moved = astro.reproject(field, on_sky(tmp_path / "b.fits", (360, 720), 0.5, "CAR", (0, 0)))
+    assert_agree(moved.data[165:195, [-2, -1, 0, 1]], np.ones((30, 4)), rtol=1e-6)
+
+
+@pytest.mark.parametrize("projection", ["AIT", "SIN", "ZEA"])
+def test_an_all_sky_map_keeps_errors_where_some_pixels_are_off_the_sky(tmp_path, projection):
+    sky = on_sky(tmp_path / "a.fits", (90, 180), 2, "CAR", (0, 0), STAT=np.ones((90, 180)))
+    moved = astro.reproject(sky, on_sky(tmp_path / "b.fits", (86, 170), 2, projection, (70, 0)))
+    assert 0.2 < np.nanmedian(moved.variance) <= 1
+
+
+def test_a_coarse_map_goes_onto_a_fine_patch_by_the_few_pixels_under_it(tmp_path, monkeypatch):
+    coarse = on_sky(tmp_path / "a.fits", (600, 600), 0.02, "TAN", (30, 0))
+    fine = on_sky(tmp_path / "b.fits", (300, 300), 1e-4, "TAN", (30, 0))
+    mapped, onto = [], Sky.onto
+    monkeypatch.setattr(Sky, "onto", lambda *all: mapped.append(np.size(all[2])) or onto(*all))
+    assert_agree(astro.reproject(coarse, fine, method="exact").data, np.ones((300, 300)), rtol=1e-6)
+    assert sum(mapped) < 600 * 600
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_pixel_that_is_just_half_covered_is_kept(tmp_path, dtype):
+    image = on_sky(tmp_path / "a.fits", (100, 100), 1e-4, "TAN", (30, 0))
+    like = on_sky(tmp_path / "b.fits", (51, 51), 2e-4, "TAN", (30, 0))
+    assert np.isnan(astro.reproject(image.derive(image.data.astype(dtype)), like).data).sum() == 4

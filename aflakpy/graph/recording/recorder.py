@@ -23,7 +23,7 @@ from aflakpy.graph.model import (
     Transform,
     Value,
 )
-from aflakpy.graph.placeholders import Placeholder, link_of, refuse_tests_for_none
+from aflakpy.graph.recording.placeholders import Placeholder, link_of, refuse_tests_for_none
 from aflakpy.graph.rules import MacroRecursionError, WrongTypeError, check_structure
 from aflakpy.packs.calls import Each, has_loop, heard_by, reader_for_name
 from aflakpy.packs.declare import NodeType, parse_docstring
@@ -104,10 +104,12 @@ class Recorder:
         id = self._call(Transform(declared.id, declared.version), arguments)
         if not declared.returns_tuple:
             return Placeholder(self, Link(id, RESULT), f'the result of "{declared.title}"')
-        return _named({
-            port: Placeholder(self, Link(id, port), f'"{port}" of "{declared.title}"')
-            for port in declared.outputs
-        })
+        return _named(
+            {
+                port: Placeholder(self, Link(id, port), f'"{port}" of "{declared.title}"')
+                for port in declared.outputs
+            }
+        )
 
     def nested(self, function: Callable[..., Any], about: About) -> Recorded:
         """Record a pipeline that this one calls, once however often it is called."""

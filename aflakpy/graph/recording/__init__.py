@@ -1,0 +1,1 @@
+"""Makes a graph of the calls in a Python function."""
