@@ -12,7 +12,7 @@ from aflakpy.engine.outcome import Failure, Outcome, Trace
 from aflakpy.engine.plan import Address, Constant, NodePath, Plan
 from aflakpy.engine.stamps import Stamps
 from aflakpy.engine.store import Store
-from aflakpy.engine.task import Made, Task
+from aflakpy.engine.task import Produced, Task
 from aflakpy.types.inputs import Identity, InputFile
 
 
@@ -51,7 +51,7 @@ class Evaluation:
         snapshot: Snapshot,
         targets: Iterable[Address],
         store: Store,
-        run_loop: Callable[[Task], Made] | None = None,
+        run_loop: Callable[[Task], Produced] | None = None,
     ) -> None:
         self.snapshot, self._run_loop = snapshot, run_loop
         self.results: dict[Address, object] = {}  # a value or a Failure, once it is known

@@ -14,7 +14,7 @@ from aflakpy.engine.outcome import ItemTrace, Outcome, Trace
 from aflakpy.engine.plan import Address, Constant, Feed, Plan
 from aflakpy.engine.stamps import Stamps
 from aflakpy.engine.store import Store
-from aflakpy.engine.task import Made, Task
+from aflakpy.engine.task import Produced, Task
 from aflakpy.graph.model import OUTPUT_PORT
 from aflakpy.packs.mistakes import mistake_of
 from aflakpy.packs.ports import Port
@@ -34,11 +34,11 @@ class LoopRunner:
     registry: Registry
     store: Store
 
-    def __call__(self, task: Task) -> Made:
-        return _Run(self, task).made()
+    def __call__(self, task: Task) -> Produced:
+        return _Pass(self, task).produced()
 
 
-class _Run:
+class _Pass:
     """One pass through the items. An item's outcome has its `values` by port, and its `trace`."""
 
     def __init__(self, runner: LoopRunner, task: Task) -> None:
@@ -53,7 +53,7 @@ class _Run:
         self._stamps = Stamps(runner.registry)
         self._computed = 0
 
-    def made(self) -> Made:
+    def produced(self) -> Produced:
         outcomes: dict[str, Outcome] = {}
         keys, size, revision = [], 0, self._runner.registry.revision
         try:
@@ -74,7 +74,7 @@ class _Run:
         ]
         _report(traces)
         outputs = {id: self._items(id, rows, traces) for id in self._type.outputs}
-        return Made(dict(outputs), traces, all(each.repeatable for each in outcomes.values()))
+        return Produced(dict(outputs), traces, all(each.repeatable for each in outcomes.values()))
 
     def _the_same_for_all(self) -> tuple[str, dict[str, Feed]]:
         """Return a fingerprint of the macro with its other inputs, and those as constants."""

@@ -6,7 +6,6 @@ The nodes inside it are also planned for one item, to be looked at.
 """
 
 import contextlib
-import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -159,7 +158,7 @@ class Plan:
         return self.listings[files]
 
     def _loop(self, graph: Graph, place: Place, node: Instance, given: dict[str, Feed]) -> None:
-        interface, first = interface_of(graph, place.path[-1], self._registry), len(self.steps)
+        interface = interface_of(graph, place.path[-1], self._registry)
         bound = {port: feed for port, feed in given.items() if port not in node.each}
         try:
             looped = [interface.inputs[port] for port in node.each]
@@ -167,8 +166,11 @@ class Plan:
             bound |= self._one_item(place, looped, feeds, node.shown)
         finally:
             self._expand(node.macro, place, bound)
-        inner = itertools.islice(self.steps.values(), first, None)
-        types = dict.fromkeys(s.type for s in inner if s.type and self._registry.find(s.type.id))
+        nodes = (
+            n for macro in (*node.macro.macros.values(), node.macro) for n in macro.nodes.values()
+        )
+        ids = dict.fromkeys(inner.type for inner in nodes if isinstance(inner, Transform))
+        types = filter(None, map(self._registry.find, ids))
         loop = Loop(node.macro, node.each, tuple(types), self.listings)
         held = [self._matched(v) if isinstance(v, Files) else v for v in values_in(node.macro)]
         feeds[OWN_FILES] = Constant(Files(tuple(dict.fromkeys(files_in(held)))))

@@ -19,7 +19,7 @@ from aflakpy.types.inputs import Identity, InputFile, changed_error
 from aflakpy.types.registry import is_scalar, to_text, type_of
 
 
-class Made(NamedTuple):
+class Produced(NamedTuple):
     outputs: dict[str, object]
     items: Sequence[ItemTrace] = ()
     repeatable: bool = True
@@ -33,7 +33,7 @@ class Task:
     files: Mapping[InputFile, Identity]  # as they were when the fingerprint was taken
     inherited: tuple[str, ...]
     sources: tuple[Trace, ...]
-    run_loop: Callable[["Task"], Made] | None = None
+    run_loop: Callable[["Task"], Produced] | None = None
     repeatable: bool = True  # false if a source has an item that the machine failed
 
     def execute(self, context: Context) -> Outcome:
@@ -46,7 +46,9 @@ class Task:
                 if self.step.loop and self.run_loop:
                     outputs, items, repeatable = self.run_loop(self)
                 else:
-                    outputs, items, repeatable = Made(checked_call(self.step.type, self.arguments))
+                    outputs, items, repeatable = Produced(
+                        checked_call(self.step.type, self.arguments)
+                    )
             freeze(outputs, self.fingerprint)
             self._check_files_given(outputs)
             for file, identity in self.files.items():
