@@ -121,7 +121,11 @@ class Pipeline:
         return f'<Pipeline "{self.about.name}">'
 
     def _recorded(self) -> Recorded:
-        return Recorder(self.registry, self._nodes.declaration).record(self.function, self.about)
+        return self._recorder().record(self.function, self.about)
+
+    def _recorder(self) -> Recorder:
+        self._nodes.forget()
+        return Recorder(self.registry, self._nodes.declaration)
 
     def _recorded_for(
         self, arguments: Mapping[str, object]
@@ -129,8 +133,7 @@ class Pipeline:
         """Return the graph to run, and its parameters. A loop goes in a graph around this one."""
         if not has_loop(arguments):
             return self._recorded(), arguments
-        recorder = Recorder(self.registry, self._nodes.declaration)
-        return recorder.record(lambda: self(**arguments), About(self.about.name)), {}
+        return self._recorder().record(lambda: self(**arguments), About(self.about.name)), {}
 
     def _analysis(self, graph: Graph) -> Analysis:
         return Analysis(graph, self.registry, engine=self.engine)

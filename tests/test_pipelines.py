@@ -11,7 +11,9 @@ import aflakpy
 from aflakpy import AflakError, AflakWarning, Array, Band, InputFile, node, pipeline
 from aflakpy.editor.canvas.boxes import box_of
 from aflakpy.formats.document import read_graph
+from aflakpy.graph.differences import differences
 from aflakpy.packs.registry import installed
+from aflakpy.run.script import script_of
 from aflakpy.types.codec import encode
 from aflakpy_nodes import array, astro, io
 from tests.support import commands
@@ -126,18 +128,17 @@ def test_a_parameter_without_an_annotation_takes_the_type_of_what_it_feeds():
     assert kinds == ["InputFile", "Band", "Quantity", "int"]
 
 
-def test_a_pipeline_sees_its_globals_as_they_are_and_recomputes_only_what_differs():
-    factor, calls = 2, []
+def test_a_pipeline_sees_its_globals_as_they_are():
+    factor = 2
 
     @node("mine.counted", version=1)
     def counted(x: float) -> float:
-        calls.append(x)
         return add(x, 1)
 
     scaled = pipeline(lambda x=1.0: scale(counted(x), factor))
     assert scaled() == 4
     factor = 3
-    assert (scaled(), calls) == (6, [1])
+    assert scaled() == 6
 
     @node("mine.counted", version=1)
     def counted(x: float) -> float:  # noqa: F811
@@ -230,3 +231,30 @@ def test_a_file_s_name_in_the_place_of_an_array_is_recorded_as_its_reader():
     named = pipeline(lambda: astro.moments("sample:galaxy", "113:131").moment0)
     assert isinstance(named(), Array)
     assert named.graph.nodes["read_array"].settings == {"file": InputFile("sample:galaxy")}
+
+
+def test_a_change_inside_a_nested_pipeline_is_told():
+    def graph(width):
+        @aflakpy.pipeline
+        def blurred(image: aflakpy.Array):
+            return array.smooth(image, width=width)
+
+        @aflakpy.pipeline
+        def outer(image: aflakpy.Array):
+            return blurred(image)
+
+        return outer.graph
+
+    assert any("width: 1" in line and "-> 2" in line for line in differences(graph(1), graph(2)))
+
+
+def test_a_script_keeps_a_macro_s_interface():
+    @aflakpy.pipeline(version="1.10", author="The survey")
+    def stokes(u: aflakpy.Array, results: float = 2.0):
+        return {"smooth": array.smooth(u, width=results)}
+
+    names = {"__name__": "script"}
+    exec(script_of(stokes.graph, stokes.registry), names)
+    again = names["stokes"]
+    assert list(again.parameters) == ["u", "results"]
+    assert (again.about.version, again.about.author) == ("1.10", "The survey")

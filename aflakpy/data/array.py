@@ -32,7 +32,7 @@ from aflakpy.data.sources import (
     reading_at,
     reading_of,
 )
-from aflakpy.data.units import parse_unit
+from aflakpy.data.units import is_logarithmic, parse_unit, with_slopes
 from aflakpy.runtime.blocks import TILE_PIXELS, Slices
 from aflakpy.runtime.context import ensure_room
 from aflakpy.runtime.errors import AflakError
@@ -169,7 +169,9 @@ class Array:
 
     @property
     def data(self) -> Floats:
-        return self.read()
+        """The pixels. They are read-only, since a write to a fresh read would be lost."""
+        (values := self.read().view()).flags.writeable = False
+        return values
 
     @property
     def variance(self) -> NDArray[np.float64] | None:
@@ -222,9 +224,21 @@ class Array:
 
     def to(self, unit: u.UnitBase) -> Self:
         try:
-            return self.scaled(self.unit.to(unit), unit)
+            factor = self.unit.to(unit)
         except u.UnitsError:
             raise AflakError(f'"{self.unit}" cannot be converted to "{unit}".') from None
+        if not is_logarithmic(self.unit, unit) or self.unit == unit:
+            return self.scaled(1 if self.unit == unit else factor, unit)
+
+        def variance(index: Slices) -> NDArray[np.float64]:
+            slopes = with_slopes(self.read(index), self.unit, unit)[1]
+            return np.asarray(self.read_variance(index) * slopes**2)
+
+        return self.computed(
+            lambda index: with_slopes(self.read(index), self.unit, unit)[0],
+            variance if self.has_variance else None,
+            unit=unit,
+        )
 
     def to_quantity(self) -> u.Quantity:
         return u.Quantity(self.data, self.unit)

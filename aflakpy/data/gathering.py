@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from aflakpy.data.array import Array
 from aflakpy.data.table import Table, one_after_another, with_blanks
-from aflakpy.data.units import unit_to_text
+from aflakpy.data.units import is_logarithmic, unit_to_text, with_slopes
 from aflakpy.runtime.context import ensure_room
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.inputs import InputFile
@@ -36,6 +36,12 @@ class Cell(NamedTuple):
             return cls(value.path.name)
         return cls(to_text(value)) if is_scalar(value) else None
 
+    def to(self, unit: u.UnitBase) -> "Cell":
+        if self.value is None or self.unit == unit:
+            return self
+        value, slope = map(float, with_slopes(self.value, self.unit, unit))
+        return Cell(value, unit, None if self.error is None else self.error * slope)
+
 
 def cell_columns(cells: Sequence[Cell]) -> dict[str, tuple[NDArray[Any], u.UnitBase]]:
     """Return a result's columns by suffix. Numbers take the first one's unit, if they all can."""
@@ -46,18 +52,14 @@ def cell_columns(cells: Sequence[Cell]) -> dict[str, tuple[NDArray[Any], u.UnitB
     stated = dict.fromkeys(cell.unit for cell in known)
     unit = next(iter(stated), bare)
     is_mixed = not all(other.is_equivalent(unit) for other in stated)
-    factors = {own: own.to(unit) for own in stated if not is_mixed and own != unit}
+    cells = cells if is_mixed or len(stated) < 2 else [cell.to(unit) for cell in cells]
 
     def column(numbers: list[Any]) -> tuple[NDArray[Any], u.UnitBase]:
-        if not factors and all(isinstance(n, int) for n in numbers if n is not None) and known:
+        if all(isinstance(n, int) for n in numbers if n is not None) and known:
             # As floats, long identifiers would lose their last digits.
             whole = [False if n is None else n for n in numbers]
             return np.ma.array(whole, mask=[n is None for n in numbers]), bare if is_mixed else unit
-        values = [
-            np.nan if n is None else n * factors.get(cell.unit, 1)
-            for n, cell in zip(numbers, cells, strict=True)
-        ]
-        return np.array(values), bare if is_mixed else unit
+        return np.array([np.nan if n is None else n for n in numbers]), bare if is_mixed else unit
 
     columns = {"": column([cell.value for cell in cells])}
     if any(cell.error is not None for cell in cells):
@@ -123,28 +125,45 @@ def _of_cells(name: str, items: Sequence[object]) -> Table:
 
 
 def _piled(tables: Sequence[Table | None], counts: NDArray[np.intp]) -> Table:
-    """Join columns by name, in the unit of the first table that has each. The rest are blank."""
+    """Join columns by name, in the unit of the first table that has each. The rest are blank.
+
+    A column whose units cannot be converted keeps its numbers, beside a column of their units.
+    """
     present = [table for table in tables if table is not None]
     ensure_room(2 * sum(len(t) * t.row_size for t in present), f"{int(counts.sum()):,} rows")
     names = dict.fromkeys(name for table in present for name in table.columns)
-    columns, units = {}, dict[str, u.UnitBase]()
+    columns, units = dict[str, NDArray[Any]](), dict[str, u.UnitBase]()
     for name in names:
         has = [table is not None and name in table.columns and len(table) > 0 for table in tables]
         owners = [t for t, is_in in zip(tables, has, strict=True) if t is not None and is_in]
         owners = owners or [next(table for table in present if name in table.columns)]
-        unit = owners[0].units.get(name)
-        values = one_after_another([_in_unit(table, name, unit) for table in owners])
+        unit, stated = owners[0].units.get(name), [table.units.get(name) for table in owners]
+        if all(_converts(own, unit) for own in dict.fromkeys(stated)):
+            parts = {name: [_in_unit(table, name, unit) for table in owners]}
+            units |= {} if unit is None else {name: unit}
+        else:
+            texts = ("" if own is None else unit_to_text(own) for own in stated)
+            beside = Table({f"{name}_unit": np.zeros(0)}).names_beside(names)[f"{name}_unit"]
+            parts = {
+                name: [table.columns[name] for table in owners],
+                beside: [np.full(len(t), text) for t, text in zip(owners, texts, strict=True)],
+            }
         filled = np.repeat(has, counts)
-        places = Table({name: values}).rows_or_blanks(np.where(filled, np.cumsum(filled) - 1, -1))
-        columns[name] = places.columns[name]
-        units |= {} if unit is None else {name: unit}
+        piled = Table({key: one_after_another(pieces) for key, pieces in parts.items()})
+        columns |= piled.rows_or_blanks(np.where(filled, np.cumsum(filled) - 1, -1)).columns
     return Table(columns, units)
 
 
+def _converts(own: u.UnitBase | None, unit: u.UnitBase | None) -> bool:
+    return own is unit if own is None or unit is None else bool(own.is_equivalent(unit))
+
+
 def _in_unit(table: Table, name: str, unit: u.UnitBase | None) -> NDArray[Any]:
-    if (own := table.units.get(name)) == unit:
+    if (own := table.units.get(name)) == unit or own is None:
         return table.columns[name]
-    if own is None or unit is None or not own.is_equivalent(unit):
-        one, other = (f'"{each}"' if each is not None else "no unit" for each in (unit, own))
-        raise AflakError(f'The column "{name}" has {one} in one table, and {other} in another.')
-    return np.asarray(own.to(unit, table.numbers(name)))
+    if is_logarithmic(own, unit):  # errors then convert by the slope at their values
+        for other in table.columns:
+            if table.error_name(other) == name and table.units.get(other) == own:
+                slopes = with_slopes(table.numbers(other), own, unit)[1]
+                return np.asarray(table.numbers(name) * slopes)
+    return np.asarray(with_slopes(table.numbers(name), own, unit)[0])

@@ -23,18 +23,21 @@ def plain_parts(
     data: Any, variance: Any, unit: u.UnitBase | str
 ) -> tuple[Any, Variance, u.UnitBase]:
     """Return pixels and variance in one unit: `unit` if it is given, and else the data's own."""
-    own = getattr(data, "unit", None)
+    own = _unit_of(data)
     if isinstance(unit, str):
         unit = own if own is not None and not unit else parse_unit(unit)
-    pixels = in_unit(data, unit)
+    if np.iscomplexobj(pixels := in_unit(data, unit)):
+        raise AflakError("An array holds real numbers, not complex ones.")
     if variance is not None and not callable(variance):
-        variance = in_unit(variance, unit**2 if hasattr(variance, "unit") else unit)
+        variance = in_unit(variance, unit if _unit_of(variance) is None else unit**2)
     # A node's result is frozen. A user may well write to a buffer again.
     return (pixels, variance, unit) if inside_node.get() else (_own(pixels), _own(variance), unit)
 
 
 def in_unit(data: Any, unit: u.UnitBase) -> Any:
     """Return bare numbers in `unit`, with NaN for the masked."""
+    if isinstance(data, list | tuple):  # NumPy would drop the units and masks of its items
+        return [in_unit(item, unit) for item in data]
     if (own := getattr(data, "unit", None)) is None and not hasattr(data, "mask"):
         return data
     values = np.asarray(getattr(data, "unmasked", data))
@@ -44,6 +47,11 @@ def in_unit(data: Any, unit: u.UnitBase) -> Any:
         return values if own is None or own in (unit, u.one) else own.to(unit, values)
     except ValueError:
         raise AflakError(f'"{own}" cannot be converted to "{unit}".') from None
+
+
+def _unit_of(data: Any) -> u.UnitBase | None:
+    is_list = isinstance(data, list | tuple) and data
+    return _unit_of(data[0]) if is_list else getattr(data, "unit", None)
 
 
 def _own(values: Any) -> Any:

@@ -3,8 +3,11 @@
 import re
 import threading
 from functools import cache, lru_cache
+from typing import Any
 
 import astropy.units as u
+import numpy as np
+from numpy.typing import ArrayLike
 
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.library_warnings import quietly
@@ -133,3 +136,19 @@ def parse_quantity(text: str) -> u.Quantity:
     if match is None:
         raise AflakError(f'"{text}" is not a number with a unit, such as 6562.8 Angstrom')
     return u.Quantity(float(match[1]), parse_unit(match[2]))
+
+
+def is_logarithmic(*units: u.UnitBase | None) -> bool:
+    """Return whether any is such as an AB magnitude, which no factor converts."""
+    return any(isinstance(unit, u.FunctionUnitBase) for unit in units)
+
+
+def with_slopes(values: ArrayLike, own: u.UnitBase, unit: u.UnitBase) -> tuple[Any, Any]:
+    """Return values in another unit, and the factors by which their errors go into it."""
+    values = np.asarray(values, float)
+    if not is_logarithmic(own, unit):
+        return values * own.to(unit), own.to(unit)
+    step = 1e-5 * (1 if is_logarithmic(own) else values)
+    with np.errstate(all="ignore"):
+        low, middle, high = (own.to(unit, values + n * step) for n in (-1, 0, 1))
+        return np.where(np.isinf(middle), np.nan, middle), np.abs((high - low) / (2 * step))

@@ -87,10 +87,13 @@ def _lossless(hdu: Any) -> Any:
 
 def _of_spectral_cube(cube: Any) -> list[Any]:
     """A cube, or a map or a spectrum that was made from one."""
-    cube = cube.with_fill_value(np.nan)
+    if cube.ndim == 3:
+        cube = cube.with_fill_value(np.nan)
     hdus = list(cube.hdulist) if hasattr(type(cube), "hdulist") else [cube.hdu]
-    if cube.ndim < 3 and cube.mask is not None:
-        hdus[0].data = np.asarray(cube.filled_data[...])
+    is_masked = cube.ndim < 3 and cube.mask is not None
+    hdus[0].data = np.asarray(  # dask's pixels are not yet computed
+        cube._get_filled_data(fill=np.nan) if is_masked else hdus[0].data
+    )
     is_unparsed = getattr(cube, "_unit", cube.unit) is None  # it then passes for dimensionless
     hdus[0].header["BUNIT"] = (
         cube.meta.get("BUNIT", "") if is_unparsed else unambiguous_text(cube.unit)

@@ -15,14 +15,23 @@ def differences(old: Graph, new: Graph) -> list[str]:
     """
     old, new = without_folders(old)[0], without_folders(new)[0]
     lines = list(_between(old, new))
-    earlier = {uuid: macro for (uuid, _), macro in old.macros.items()}
-    for key, macro in new.macros.items():
-        if key not in old.macros and key[0] in earlier:
-            changes = [f"  {line}" for line in _between(earlier[key[0]], macro)]
-            lines += [f'In the macro "{macro.about.name}":', *changes] if changes else []
+    for before, after in _changed_macros(old, new):
+        changes = [f"  {line}" for line in _between(before, after)]
+        lines += [f'In the macro "{after.about.name}":', *changes] if changes else []
     if not lines and old.revision != new.revision:
         return ["The nodes are in another order."]
     return lines
+
+
+def _changed_macros(old: Graph, new: Graph) -> Iterator[tuple[Graph, Graph]]:
+    """Pair them by UUID, or else by name, since a nested pipeline's UUID follows its content."""
+    gone = [macro for key, macro in old.macros.items() if key not in new.macros]
+    by_name = {macro.about.name: macro for macro in gone}
+    by_uuid = {uuid: macro for (uuid, _), macro in old.macros.items()}
+    for key, macro in new.macros.items():
+        earlier = by_uuid.get(key[0], by_name.get(macro.about.name))
+        if key not in old.macros and earlier is not None:
+            yield earlier, macro
 
 
 def _between(old: Graph, new: Graph) -> Iterator[str]:

@@ -59,6 +59,7 @@ def heard_by(recorder: Listener) -> Iterator[None]:
 def as_node_code(function: Callable[..., Any]) -> Callable[..., Any]:
     """Return `function` such that the nodes that it calls just run, and are no steps themselves."""
 
+    @functools.wraps(function)
     def run(**arguments: object) -> object:
         inside, unheard = inside_node.set(True), listener.set(None)
         try:
@@ -130,6 +131,8 @@ def _argument(port: Port, value: object) -> object:
     if type(value) is int and "float" in kinds and "int" not in kinds:
         return convert(value, float)
     is_plain = type(value).__module__ == "builtins" or isinstance(value, numbers.Real | np.generic)
+    if isinstance(value, list) and (port.type.element or kinds in (("Array",), ("Table",))):
+        is_plain, kinds = False, ()
     is_vector = type_of(value).has_text_form and not is_scalar(value)
     if is_plain or (kind_of(value) in kinds and not is_vector):
         return value

@@ -1,5 +1,6 @@
 """Loads nodes from a Python file or a C library. Only the user's own word leads here."""
 
+import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -27,7 +28,11 @@ def plugin_path(path: str | os.PathLike[str]) -> Path:
 
 
 def node_function(id: str) -> Callable[..., Any]:
-    """Return a node's function. A script cannot import that of a plug-in."""
-    if not (declared := installed().find(id)):
-        raise AflakError(installed().why_missing(id))
-    return declared.function
+    """Return a node's function, which follows reloads. A script cannot import a plug-in's."""
+
+    def present() -> Callable[..., Any]:
+        if not (declared := installed().find(id)):
+            raise AflakError(installed().why_missing(id))
+        return declared.function
+
+    return functools.wraps(present())(lambda *args, **kwargs: present()(*args, **kwargs))

@@ -31,6 +31,9 @@ class OwnNodes:
     def find(self, id: str) -> NodeType | None:
         return self._base.find(id) or self._own.get(id)
 
+    def forget(self) -> None:
+        self._own.clear()
+
     def declaration(self, function: Callable[..., Any]) -> NodeType:
         """Return the type of a node that has been called, which `find` then knows."""
         declared = cast(NodeType, declaration_of(function))
@@ -38,9 +41,11 @@ class OwnNodes:
             if known.function is not function and _file_of(known) != _file_of(declared):
                 raise AflakError(f'There is already a node "{declared.id}". Give yours another id.')
             return known
-        if (known := self._own.get(declared.id)) is None or known.function is not function:
-            # No hash covers this code, so no other function may share its cached results.
+        if (known := self._own.get(declared.id)) is None:
+            # No hash covers this code or its globals, so its results hold for one recording.
             known = self._own[declared.id] = replace(declared, source=f"?{secrets.token_hex(16)}")
+        elif known.function is not function:
+            raise AflakError(f'Two functions are the node "{declared.id}". Give each its own id.')
         return known
 
     def __getattr__(self, name: str) -> object:

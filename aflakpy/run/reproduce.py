@@ -159,7 +159,10 @@ def _check_run(
 
 def _located(name: str, sha256: str, folder: Path) -> InputFile:
     """Prefer a file with the right content, and then one with the right name."""
-    places = [Path.cwd() / Path(name).name, folder / Path(name).name, *last_seen(sha256)]
+    seen, depth = list(last_seen(sha256)), len(Path(name).parts)
+    # Of several files with the same bytes only one is remembered, but the others lie beside it.
+    beside = (Path(*Path(place).parts[:-depth], name) for place in seen)
+    places = [Path.cwd() / Path(name).name, folder / Path(name).name, *beside, *seen]
     present = [InputFile(str(place)) for place in places if place.is_file() or place.is_dir()]
     fallback = next(iter(present), InputFile(str(folder / name)))
     return next((file for file in present if sha256_of(file) == sha256), fallback)

@@ -163,7 +163,7 @@ class _Function:
             for id, node in self._calls.items()
             if isinstance(node, Transform) and (declared := registry.find(node.type))
         }
-        names = _Names(_OURS)
+        names = _Names(("aflakpy", "float"))  # all that a body needs of ours
         self.parameters = {id: names.fresh(node.name) for id, node in graph.parameters.items()}
         self.required = [
             name
@@ -190,8 +190,12 @@ class _Function:
         ]
         body += _wrapped("return {", results, "}", len(_INDENT))
         is_named = title and title != self.name.replace("_", " ").capitalize()
+        about = self._graph.about
+        version = "" if about.version == "1.0" else about.version
+        said = {"name": title if is_named else "", "version": version, "author": about.author}
+        options = [f"{key}={_quoted(text)}" for key, text in said.items() if text]
         return [
-            f"@aflakpy.pipeline(name={_quoted(title)})" if is_named else "@aflakpy.pipeline",
+            *(_wrapped("@aflakpy.pipeline(", options, ")") if options else ["@aflakpy.pipeline"]),
             *_wrapped(f"def {self.name}(", signature, "):"),
             *(line and _INDENT + line for line in body),
         ]

@@ -166,7 +166,7 @@ def _beside(array: Array, other: Array, name: str) -> Curve | None:
         except AflakError:
             return None
     if other.unit.is_equivalent(array.unit):
-        return Curve(x, y * other.unit.to(array.unit), label=name)
+        return Curve(x, other.unit.to(array.unit, y), label=name)
     return Curve(x, y, label=SceneAxis(name, unit_label(other.unit) or "no unit").label)
 
 

@@ -15,8 +15,10 @@ from aflakpy.types.registry import is_scalar, kind_of, to_text, type_of
 
 MAX_ITEMS = 100_000
 
-_NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
-_RUN = re.compile(rf"({_NUMBER})(?:\s*\.\.\s*({_NUMBER})(?:\s+by\s+({_NUMBER}))?)?(\s+[^\W\d].*)?")
+_NUMBER = r"[-+]?(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
+_VALUE = rf"{_NUMBER}(?::{_NUMBER}(?!\s*\.\.))?"  # a number, or a band
+_UNIT = rf"""(?:\s+{_NUMBER}\s)?\s*(?:[^\W\d]|["'°%]).*"""
+_RUN = re.compile(rf"({_VALUE})(?:\s*\.\.\s*({_NUMBER})(?:\s+by\s+({_NUMBER}))?)?({_UNIT})?")
 _PART = re.compile(r"(?:\([^()]*\)|[^,])+")  # a region has commas of its own
 _WILDCARD = re.compile(r"[*?\[]")
 

@@ -155,7 +155,10 @@ def _inherited_type(cls: type) -> ValueType[Any]:
         import_module(_BUILT_IN)
     bases = (_BY_CLASS[base] for base in cls.__mro__ if base in _BY_CLASS)
     covering = (base for base in bases if base.cls is cls or base.covers_subclasses)
-    return next(covering, DuckType(cls.__name__, cls))
+    name = cls.__name__
+    if name in _BY_NAME and not _BY_NAME[name].has_text_form:  # astropy has a Table too
+        name = f"{cls.__module__.partition('.')[0]} {name}"
+    return next(covering, DuckType(name, cls))
 
 
 for _plain in PLAIN_TYPES:

@@ -21,6 +21,7 @@ from astropy.nddata import (
     VarianceUncertainty,
 )
 from astropy.table import MaskedColumn, QTable
+from astropy.table import Table as AstropyTable
 from astropy.time import Time
 from astropy.utils.masked import Masked
 from astropy.wcs import WCS
@@ -253,16 +254,9 @@ def test_an_array_and_a_table_do_not_follow_their_buffers():
 
 
 def test_the_same_data_again_are_not_computed_again():
-    calls = []
-
-    @node("mine.counted", version=1)
-    def counted(data: Array) -> float:
-        calls.append(1)
-        return float(data.data.sum())
-
-    total = pipeline(lambda file: counted(io.read_fits(file)))
-    assert [total(fits.PrimaryHDU(PIXELS * n)) for n in (1, 2, 1)] == [300, 600, 300]
-    assert len(calls) == 2
+    first, other, again = (read(fits.PrimaryHDU(PIXELS * n)) for n in (1, 2, 1))
+    assert (first.data.sum(), other.data.sum()) == (300, 600)
+    assert again.source is first.source
 
 
 def test_a_pipeline_s_own_data_are_taken_as_they_are_at_each_run_and_cannot_be_saved(tmp_path):
@@ -320,3 +314,85 @@ def test_a_closed_file_and_a_reader_of_files_alone_are_named(tmp_path):
         read(hdu)
     with pytest.raises(RunError, match="reads only files"):
         pipeline(lambda: io.read_regions(PIXELS)).run()
+
+
+def test_a_plain_astropy_table_is_converted_though_its_class_has_our_name():
+    given = AstropyTable({"a": [2, 1, 3]})
+
+    @pipeline
+    def in_order(table: Table):
+        return array.sort_rows(table, "a")
+
+    for table in array.sort_rows(given, "a"), in_order(given):
+        assert list(table.column("a")) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("frame", [{"frame": "fk4"}, {"frame": "fk5", "equinox": "J1975"}])
+def test_positions_keep_their_place_on_the_sky(frame):
+    old = QTable({"c": SkyCoord([10.0], [1.0], unit="deg", **frame)})
+    new = QTable({"c": SkyCoord(old["c"].icrs.frame)})
+    with pytest.warns(aflakpy.AflakWarning, match="to ICRS"):
+        matched = astro.cross_match(old, new, 1 * u.deg)
+    assert matched.column("separation")[0] < 1e-6
+    assert old["c"].frame.name == frame["frame"]
+
+
+def test_a_list_keeps_the_units_and_masks_of_its_items():
+    row = np.array([1.0, 2.0])
+    fluxes = Array.of([row * u.Jy, row * u.mJy])
+    assert fluxes.unit == u.Jy
+    np.testing.assert_allclose(fluxes.data, [row, row / 1000])
+    masked = Array.of([np.ma.array(row, mask=[True, False])] * 2)
+    np.testing.assert_array_equal(masked.data, [[np.nan, 2]] * 2)
+    stacked = array.gather_stack([row * u.Jy, row * u.mJy])
+    np.testing.assert_allclose(stacked.data, fluxes.data)
+    with pytest.raises(AflakError, match="complex"):
+        Array.of(row * 1j)
+    with pytest.raises(AflakError, match="not list"):
+        array.threshold([row, row], low=0)
+
+
+@pytest.mark.parametrize("use_dask", [False, True])
+def test_a_spectral_cube_with_no_beam_and_its_maps(tmp_path, use_dask):
+    spectral_cube = pytest.importorskip("spectral_cube")
+    header = {"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CTYPE3": "VRAD", "CUNIT3": "m/s"}
+    fits.writeto(tmp_path / "cube.fits", PIXELS, fits.Header(header | {"BUNIT": "K"}))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        cube = spectral_cube.SpectralCube.read(tmp_path / "cube.fits", use_dask=use_dask)
+        cube, kept = cube.with_mask(PIXELS > 2), np.where(PIXELS > 2, PIXELS, np.nan)
+        for index in np.s_[:, :, :], np.s_[0], np.s_[:, 0, 0]:
+            np.testing.assert_array_equal(Array.of(cube[index]).data, kept[index])
+        np.testing.assert_allclose(Array.of(cube.moment0()).data, np.nansum(kept, axis=0))
+
+
+def test_a_write_to_the_pixels_of_a_file_is_an_error_and_not_lost(tmp_path):
+    fits.writeto(tmp_path / "image.fits", PIXELS[0])
+    with pytest.raises(ValueError, match="read-only"):
+        io.read_fits(tmp_path / "image.fits").data[0] = 9
+
+
+def test_all_the_outputs_of_a_node_are_saved_in_a_folder(tmp_path):
+    maps = astro.moments(io.read_fits("sample:radio_disc"), band="1500:1800 km/s")
+    aflakpy.save(maps, tmp_path / "maps")
+    np.testing.assert_array_equal(fits.getdata(tmp_path / "maps/moment1.fits"), maps.moment1.data)
+
+
+def test_a_program_s_own_node_sees_what_has_changed_since_the_last_run():
+    factors = [2.0]
+
+    def scaling(factors):
+        @node("mine.scaled", version=1)
+        def scaled(data: Array) -> Array:
+            """Scale."""
+            return data.derive(data.data * factors[0])
+
+        return scaled
+
+    scaled = scaling(factors)
+    run = pipeline(lambda: scaled(PIXELS))
+    assert run().data.max() == 48
+    factors[0] = 3.0
+    assert run().data.max() == 72
+    with pytest.raises(AflakError, match="Two functions"):
+        pipeline(lambda: scaled(scaling([5.0])(PIXELS)))()

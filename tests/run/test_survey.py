@@ -2,6 +2,7 @@
 
 import shutil
 import tracemalloc
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from astropy.table import Table
 
 import aflakpy
 from aflakpy import AflakWarning, InputFile, each
-from aflakpy.run.reproduce import lineage_in
+from aflakpy.run.reproduce import lineage_in, reproduce
 from aflakpy_nodes import array, astro, io
 from tests.support import commands
 from tests.support.agreement import assert_agree
@@ -19,19 +20,11 @@ from tests.support.files import real
 from tests.support.outside import shared
 
 COUNT, SHAPE = 200, (6, 100, 100)
-reads = []
-
-
-@aflakpy.node("mine.counted", version=1)
-def counted(cube: aflakpy.Array) -> aflakpy.Array:
-    """Pass a cube on."""
-    reads.append(cube.shape)
-    return cube
 
 
 @aflakpy.pipeline
 def one_flux(file: InputFile):
-    cube = counted(io.read_fits(file))
+    cube = io.read_fits(file)
     return {"flux": astro.aperture_flux(array.collapse_axis(cube, statistic="sum"))}
 
 
@@ -56,25 +49,26 @@ def cubes(tmp_path_factory):
     return folder
 
 
-def test_one_more_file_is_one_more_item_and_a_broken_one_is_one_failed_row(cubes):
+def test_one_more_file_is_one_more_item_and_a_broken_one_is_one_failed_row(cubes, monkeypatch):
     pipeline, pattern = fluxes(), f"{cubes}/*.fits"
     table = pipeline.run(cubes=pattern)["table"]
     assert_agree(table.column("flux"), np.arange(1, COUNT + 1) * np.prod(SHAPE))
     assert_agree(table.column("flux_error"), np.full(COUNT, np.prod(SHAPE) ** 0.5))
-    reads.clear()
+    monkeypatch.setattr("aflakpy_nodes.io.fits.open_fits", opening := Mock(wraps=aflakpy.open_fits))
     added, broken = write(cubes, COUNT), cubes / "050b.fits"
     broken.write_bytes(added.read_bytes()[:5000])
     with pytest.warns(AflakWarning, match="Failed on 050b.fits"):
         table = pipeline.run(cubes=pattern)["table"]
     added.unlink(), broken.unlink()
-    assert reads == [SHAPE]
+    assert [call.args[0].name for call in opening.call_args_list] == [broken.name, added.name]
     assert table.column("file")[table.column("error") != ""].tolist() == ["050b.fits"]
     assert np.flatnonzero(np.isnan(table.column("flux"))).tolist() == [51]
     assert str(cubes) not in table.column("error")[51]
 
 
-def test_memory_does_not_grow_with_what_each_item_worked_on(cubes):
+def test_memory_does_not_grow_with_what_each_item_worked_on(cubes, tmp_path_factory, monkeypatch):
     def peak(pattern):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         tracemalloc.start()
         fluxes(budget="1 MiB").run(cubes=f"{cubes}/{pattern}")
         found = tracemalloc.get_traced_memory()[1]
@@ -83,7 +77,7 @@ def test_memory_does_not_grow_with_what_each_item_worked_on(cubes):
 
     peak("000.fits")
     one_map = SHAPE[1] * SHAPE[2] * (4 + 8)
-    assert peak("0[0-5]*.fits") - peak("00*.fits") < 50 * one_map / 4
+    assert peak("*.fits") - peak("0[0-4]*.fits") < 150 * one_map / 4
 
 
 @pytest.fixture(scope="module")
@@ -169,3 +163,15 @@ def test_a_batch_gathers_its_runs_tables(cubes, tmp_path):
     assert (list(table["mean"]), table["mean"].unit) == ([1] * 6 + [2] * 6, "Jy")
     assert commands.aflakpy(*batch, f"--each=cube={cubes}/00[012].fits").status == 0
     assert not path.exists()
+
+
+def test_files_with_the_same_bytes_are_reproduced_as_two(tmp_path):
+    (folder := tmp_path / "twins").mkdir()
+    shutil.copy(write(folder, 0), folder / "copy.fits")
+
+    @aflakpy.pipeline
+    def twins(cubes: aflakpy.Files):
+        return array.gather_stack(io.read_fits(each(cubes)))
+
+    aflakpy.save(twins(folder), tmp_path / "stack.fits")
+    assert not reproduce(tmp_path / "stack.fits", {}, twins.registry).differences

@@ -16,6 +16,11 @@ from aflakpy.types.registry import convert
         ("3..1", ["3", "2", "1"]),
         ("0 .. 0.3 by 0.1, 7", ["0.0", "0.1", "0.2", "0.3", "7"]),
         ("1, 2 arcmin, 3..4 arcsec", ["1 arcsec", "2 arcmin", "3 arcsec", "4 arcsec"]),
+        ("1., 2, 3arcsec", ["1.arcsec", "2arcsec", "3arcsec"]),
+        ('0..1 by 0.5"', ['0.0"', '0.5"', '1.0"']),
+        ("1, 2 1e-17 erg/s", ["1 1e-17 erg/s", "2 1e-17 erg/s"]),
+        ("15:16, 16:17 km/s", ["15:16 km/s", "16:17 km/s"]),
+        ("12CO, 13CO, 3C 273", ["12CO", "13CO", "3C 273"]),
         ("H-alpha, [N II], 10:20", ["H-alpha", "[N II]", "10:20"]),
         ("circle(1, 2, 3), all", ["circle(1, 2, 3)", "all"]),
     ],
@@ -30,7 +35,7 @@ def test_an_empty_or_endless_sweep_is_refused(text):
         Sweep.parse(text)
 
 
-@given(st.text("0123456789.,-+e by()", max_size=14))
+@given(st.text("0123456789.,-+e by():", max_size=14))
 def test_any_sweep_is_refused_or_reads_back(text):
     try:
         sweep = Sweep.parse(text)

@@ -34,13 +34,26 @@ _SPELLINGS = {".fit": ".fits", ".fts": ".fits"}
 def save(result: object, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Write a result with its provenance, in the format that the suffix names.
 
-    Given all the results of a run, it writes them into the folder `path`, as `aflakpy run` does.
-    What exists is replaced only with `overwrite`, and an input never is.
+    Given all the results of a run or of a node, it writes them into the folder `path`. What exists
+    is replaced only with `overwrite`, and an input that the provenance names never is.
     """
     path = Path(path).expanduser()
     if isinstance(result, Results):
         _save_all(result, path, overwrite)
         return
+    if hasattr(result, "_asdict") and (not path.suffix or path.is_dir()):
+        outputs = {name: value for name, value in result._asdict().items() if value is not None}
+        parts = {path / f"{name}{suffix_of(value)}": value for name, value in outputs.items()}
+        path.mkdir(parents=True, exist_ok=True)
+    else:
+        parts = {path: result}
+    files = {f: w for where, value in parts.items() for f, w in _recorded(value, where).items()}
+    if not overwrite and (existing := [each for each in files if each.exists()]):
+        raise AflakError(f"{existing[0]} exists. Pass overwrite=True to replace it.")
+    write_files(files)
+
+
+def _recorded(result: object, path: Path) -> dict[Path, Writer]:
     made = made_of(result)
     if made is None or is_changed(result):
         why = "has been changed since it was made" if made else "is not known to come from a node"
@@ -48,9 +61,7 @@ def save(result: object, path: str | os.PathLike[str], *, overwrite: bool = Fals
         warn(f"This {kind_of(result)} {why}, so {path.name} records it as data in memory.")
     files = _files(result, made, path)
     protect_inputs(files, made.run.snapshot.identities)
-    if not overwrite and (existing := [each for each in files if each.exists()]):
-        raise AflakError(f"{existing[0]} exists. Pass overwrite=True to replace it.")
-    write_files(files)
+    return files
 
 
 def _save_all(results: Results, folder: Path, overwrite: bool) -> None:

@@ -24,6 +24,7 @@ from aflakpy import (
     brightness,
     matched,
     node,
+    warn,
 )
 from aflakpy_nodes.array.masking import mask_region
 from aflakpy_nodes.array.shared_noise import noting_shared_noise
@@ -204,6 +205,8 @@ def piled(layers: list[Array], axis: LinearAxis, like: Array) -> Array:
     if shapes := dict.fromkeys(layer.shape for layer in layers if layer.shape != like.shape):
         raise AflakError(f"The shapes differ: {', '.join(map(str, [like.shape, *shapes][:4]))}.")
     readers = [aligned(matched(layer, like), like) for layer in layers]
+    if 0 < (bare := sum(not layer.has_variance for layer in layers)) < len(layers):
+        warn(f"The pile has no errors, since {bare:,} of its {len(layers):,} layers have none.")
 
     def values(index: blocks.Slices, variance: bool = False) -> NDArray[Any]:
         return np.stack([read(index[1:], variance=variance) for read in readers[index[0]]])

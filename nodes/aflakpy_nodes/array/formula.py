@@ -211,6 +211,8 @@ def alike(x: Term, y: Term) -> tuple[Term, Term]:
         elif all(unit.is_equivalent((u.m, u.Hz, u.m / u.s)) for unit in (x.unit, y.unit)):
             problem += ' If they are of a line, use "Position to velocity" or "Convert unit" first.'
         raise AflakError(problem)
+    if x.unit != y.unit and any(isinstance(t.unit, u.FunctionUnitBase) for t in (x, y)):
+        raise AflakError(f'No factor takes "{y.unit}" to "{x.unit}". Use "Convert unit" first.')
     return x, scaled(y, float(y.unit.to(x.unit)), x.unit)
 
 

@@ -47,7 +47,9 @@ def test_inside_a_loop_the_nodes_show_one_item_after_another(edit):
     [loop] = hands.document.selection
     hands.document.select(()), hands.fill("x", "4, 0, 2"), hands.settle()
     saved = hands.document.root
-    hands.select(loop), hands.key("Ctrl+Down"), hands.select("invert"), hands.settle()
+    hands.select(loop), hands.key("Ctrl+Down"), hands.settle()
+    assert hands.workspace.statuses["invert"].phase == "cached"
+    hands.select("invert"), hands.settle()
     preview = hands.workspace.gallery.preview
     assert preview.value == 0.25
     hands.key("Ctrl+Right", "Ctrl+Right", "Ctrl+Right"), hands.settle()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from aflakpy import AflakError, load_plugin
+from aflakpy import AflakError, load_plugin, node_function
 from aflakpy.editor.canvas.wiring import End
 from aflakpy.editor.commands.new_node import starter
 from aflakpy.editor.controls.rows import Note
@@ -357,3 +357,10 @@ def test_a_starter_for_any_kind_of_wire_loads(registry, kind):
     Path("mine.py").write_text(starter("mine", "", kind))
     assert load_plugin("mine.py", registry) == ["mine.mine"]
     assert registry.find("mine.mine").inputs["data"].kind in (kind, "any", "object")
+
+
+def test_a_node_s_function_follows_its_plug_in(hands, registry, monkeypatch):
+    monkeypatch.setattr("aflakpy.packs.plugins.installed", lambda: registry)
+    shift = node_function("mine.shift")
+    save(hands, "helper.py", "OFFSET = 7")
+    assert shift(1.0).total == 8

@@ -87,8 +87,6 @@ def test_tables_are_joined_by_their_columns_names():
     assert table.column("b").tolist() == [10, 10, 20, 30, 40]
     assert_agree(table.column("x"), [1, 2, np.nan, np.nan, 3])
     assert table.column("item_2")[-1] == 9
-    with pytest.raises(AflakError, match='"x" has "m" in one table, and "s" in another'):
-        array.gather_table([one, Table({"x": np.ones(1)}, {"x": u.s})])
 
 
 def test_spectra_are_drawn_on_the_first_one_s_axis(cube):
@@ -128,3 +126,55 @@ def test_a_table_names_files_only_within_their_folder(tmp_path):
 def test_circles_take_pixels_from_a_table_with_no_sky():
     table = Table({"X": np.array([1.0, 5]), "Y": np.array([2.0, 6])})
     assert astro.circles(table, 2.5) == Region.parse("circle(1, 2, 2.5); circle(5, 6, 2.5)")
+
+
+def test_magnitudes_convert_by_their_formula_and_their_errors_by_its_slope():
+    flux = 10 ** (-0.4 * (20 - 8.9))
+    error = 0.4 * np.log(10) * flux * 0.1
+    bright, faint = Array.of(1 * u.Jy, variance=0.0), Array.of(20 * u.ABmag, variance=0.01)
+    rows = [
+        Table({"f": np.array([v]), "f_err": np.array([e])}, {"f": unit, "f_err": unit})
+        for v, e, unit in ((1.0, 0.0, u.Jy), (20.0, 0.1, u.ABmag))
+    ]
+    cells, tables = array.gather_table([bright, faint]), array.gather_table(rows)
+    stack = array.gather_stack([bright, faint])
+    for values, errors in (
+        (cells.column("a"), cells.errors("a")),
+        (tables.column("f"), tables.errors("f")),
+        (stack.data, np.sqrt(stack.variance)),
+    ):
+        np.testing.assert_allclose([values, errors], [[1, flux], [0, error]], rtol=1e-6)
+    back = array.convert_unit(array.convert_unit(faint, "Jy"), "mag(AB)")
+    np.testing.assert_allclose([back.data, back.variance], [20, 0.01], rtol=1e-6)
+
+
+def test_two_loops_each_keep_their_own_labels(cube):
+    a, b = (
+        astro.aperture_flux(cube[3], each(f"circle(9, 9, {r}); circle(20, 9, {r})")) for r in "23"
+    )
+    assert "region_2" not in array.gather_table(a, a).columns
+    table = array.gather_table(a, b)
+    assert [table.column(name)[0][-2] for name in ("region", "region_2")] == ["2", "3"]
+
+
+def test_a_plot_draws_the_measurement_and_not_a_column_of_its_name():
+    catalogue = Table({"id": np.array([1, 2]), "flux": np.array([1.0, 3.0])})
+    measured = aflakpy.Items([10.0, 30.0], sources={"": catalogue}, name="flux")
+    assert list(array.gather_plot(measured).scene(View()).layers[0].y) == [10, 30]
+
+
+def test_plain_numbers_are_stacked():
+    assert list(array.gather_stack([1 * u.Jy, 500 * u.mJy]).data) == [1, 0.5]
+    assert list(array.gather_stack([1, 2.5]).data) == [1, 2.5]
+
+
+def test_a_pile_says_why_it_has_no_errors():
+    with pytest.warns(AflakWarning, match="1 of its 2 layers have none"):
+        array.gather_stack([Array.of([1.0], variance=0.1), Array.of([2.0])])
+
+
+def test_one_table_in_a_unit_of_another_kind_loses_no_row():
+    tables = [Table({"flux": np.array([2.0])}, {"flux": unit}) for unit in (u.Jy, u.K)]
+    table = array.gather_table(tables)
+    assert (list(table.column("flux")), list(table.column("flux_unit"))) == ([2, 2], ["Jy", "K"])
+    assert "flux" not in table.units

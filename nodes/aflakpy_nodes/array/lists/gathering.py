@@ -80,7 +80,6 @@ def gather_table(
     if len({len(items) for items in lists.values()}) > 1:
         counts = " and ".join(f'"{port}" has {len(items):,}' for port, items in lists.items())
         raise AflakError(f"The lists must be of one length, but {counts}.")
-    sources = {name: each for items in lists.values() for name, each in items.sources.items()}
     results = [(items.name or port, items) for port, items in lists.items()]
     said = [
         (
@@ -92,11 +91,11 @@ def gather_table(
             ("error", [items.errors for items in lists.values()]),
         )
     ]
-    return gathered([*(sources.items() or [("item", range(1, len(a) + 1))]), *results, *said])
+    return gathered([*_sources(*lists.values()), *results, *said])
 
 
 @node("array.gather_stack", version=1)
-def gather_stack(items: list[Array]) -> Annotated[Array, Axes(1, most=8)]:
+def gather_stack(items: list[Array | float | u.Quantity]) -> Annotated[Array, Axes(1, most=8)]:
     """Pile what For each gave along a new first axis, which names the items.
 
     Parameters
@@ -110,6 +109,7 @@ def gather_stack(items: list[Array]) -> Annotated[Array, Axes(1, most=8)]:
         The pile, in the unit of the first, which Collapse can average.
     """
     listed = _items(items)
+    listed = listed.holding(x if x is None or isinstance(x, Array) else Array.of(x) for x in listed)
     present = _present(listed)
     first = present[0]
     blank = first.computed(lambda _: np.nan, (lambda _: np.nan) if first.has_variance else None)
@@ -133,10 +133,14 @@ def gather_plot(items: list[Any]) -> Plot | Curves:
     """
     listed = _items(items)
     first = _present(listed)[0]
+    if isinstance(first, Table):
+        raise AflakError("These are tables. Gather a table of them, and plot its columns.")
     if not (isinstance(first, Array) and first.ndim):
-        table = gather_table(_of_one_kind(listed))
-        x, y = next(iter(table.columns)), listed.name or "a"
-        return plot_table(table, f"`{x}`", f"`{y if y != x else f'{y}_2'}`")
+        sources = gathered(_sources(listed))
+        x, y = next(iter(sources.columns)), listed.name or "a"
+        across = Table({x: sources.columns[x]}, {n: v for n, v in sources.units.items() if n == x})
+        table = gathered([(x, across), (y, _of_one_kind(listed))])
+        return plot_table(table, f"`{x}`", f"`{list(table.columns)[1]}`")
     if any(not isinstance(item, Array) or item.ndim != 1 for item in _present(listed)):
         raise AflakError("Only single values and curves can be plotted. Gather a stack of images.")
     shown, curves = scene_with(first, scene.View()), {}
@@ -150,6 +154,16 @@ def gather_plot(items: list[Any]) -> Plot | Curves:
 
 def _items(values: list[Any]) -> Items:
     return values if isinstance(values, Items) else Items(values)
+
+
+def _sources(*lists: Items) -> list[tuple[str, Any]]:
+    """Say what the items were: once for lists that come of the same, and else for each."""
+    distinct = {}
+    for name, each in (source for items in lists for source in items.sources.items()):
+        table = gathered([(name, each)])
+        content = ((n, table.units.get(n), c.tobytes()) for n, c in table.columns.items())
+        distinct[tuple(content)] = name, each
+    return list(distinct.values()) or [("item", range(1, len(lists[0]) + 1))]
 
 
 def _present(items: Items) -> list[Any]:

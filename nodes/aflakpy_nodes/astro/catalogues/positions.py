@@ -83,8 +83,9 @@ def _found(table: Table, which: str) -> Sequence[str]:
     pairs = sorted(_candidates(table), key=lambda pair: pair[0])
     if table.columns.keys() >= set(_SPLIT) and not (pairs and pairs[0][0] == (0, False)):
         return _SPLIT
-    if not pairs and table.columns.keys() >= {"l", "b"}:
-        return "l", "b"
+    for name in () if pairs else table.columns:
+        if re.fullmatch(r"(.*\.)?l", name) and f"{name[:-1]}b" in table.columns:
+            return name, f"{name[:-1]}b"
     if not pairs:
         raise AflakError(
             f'No columns are named like ra and dec. Set "{which}_position" to two of: '

@@ -2,6 +2,7 @@
 
 from typing import Annotated, NamedTuple
 
+import astropy.units as u
 import numpy as np
 from astropy.units import Quantity
 from numpy.typing import ArrayLike
@@ -153,8 +154,9 @@ def _conversion(image: Array, other: Array, name: str, other_name: str) -> float
     if image.shape != other.shape:
         raise AflakError(f'"{name}" has shape {image.shape}, but "{other_name}" has {other.shape}.')
     matched(image, other, keep_unit=True)
-    if image.unit is other.unit:
+    if image.unit == other.unit:
         return 1.0
-    if not image.unit.is_equivalent(other.unit):
+    is_logarithmic = any(isinstance(x.unit, u.FunctionUnitBase) for x in (image, other))
+    if is_logarithmic or not image.unit.is_equivalent(other.unit):
         raise AflakError(f'"{name}" is in "{image.unit}", but "{other_name}" is in "{other.unit}".')
     return float(image.unit.to(other.unit))
