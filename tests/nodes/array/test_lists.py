@@ -178,3 +178,9 @@ def test_one_table_in_a_unit_of_another_kind_loses_no_row():
     table = array.gather_table(tables)
     assert (list(table.column("flux")), list(table.column("flux_unit"))) == ([2, 2], ["Jy", "K"])
     assert "flux" not in table.units
+
+
+def test_a_magnitude_is_not_added_to_a_flux():
+    flux, magnitude = (Array.of(np.ones(2) * unit) for unit in (u.Jy, u.ABmag))
+    with pytest.raises(AflakError, match="Convert unit"):
+        array.expression(flux, magnitude, formula="a + b")

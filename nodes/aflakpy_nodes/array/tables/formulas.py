@@ -89,6 +89,8 @@ class _Reader:
                 return _logic(isinstance(joiner, ast.And), [self.term(part) for part in parts])
             case ast.BinOp(left, ast.BitAnd() | ast.BitOr() as joiner, right) if _is_test(tree):
                 return _logic(isinstance(joiner, ast.BitAnd), [self.term(left), self.term(right)])
+            case ast.UnaryOp(ast.Invert(), operand) if _is_test(operand):
+                return self.term(ast.copy_location(ast.UnaryOp(ast.Not(), operand), tree))
             case ast.BinOp(left, operation, right) if _needs_every_digit(operation):
                 if (values := self.exact(tree)) is not None:
                     return self._input(tree, values, u.one)
@@ -274,6 +276,8 @@ def _is_test(tree: ast.expr) -> bool:
             return _is_test(left) and _is_test(right)
         case ast.Call(ast.Name(name)):
             return name in ("isblank", "isnan", "matches")
+        case ast.UnaryOp(ast.Invert(), operand):
+            return _is_test(operand)
         case ast.UnaryOp(operation):
             return isinstance(operation, ast.Not)
     return isinstance(tree, ast.Compare | ast.BoolOp)

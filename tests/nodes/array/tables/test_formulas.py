@@ -165,6 +165,7 @@ def test_a_replaced_column_does_not_keep_its_old_errors():
         ('matches(class, "?S*")', [0]),
         ("isblank(flux) OR flux >= 3 mJy", [0, 2, 3]),
         ("!(flux < 2 mJy and G > 10)", [0, 2, 3]),
+        ("~((flux < 2 mJy) & ~(G <= 10))", [0, 2, 3]),
         ("(G < 10) | (flux > 0.01)", [2, 3]),
         ("G == 12.3", [0]),
         ("9 < G <= 12.3 mag", [0]),
