@@ -185,4 +185,5 @@ class _Variances(threading.Thread):
 
 
 def _same(one: object, other: object) -> bool:
-    return one is other or (isinstance(one, Spaxel | Failure) and one == other)
+    are_comparable = isinstance(one, Spaxel | Failure) and type(other) is type(one)
+    return one is other or (are_comparable and one == other)
