@@ -15,7 +15,6 @@ from aflakpy.formats.fits import open_fits, read_fits_table
 from aflakpy.formats.fits.storage import HeldFits
 from aflakpy.formats.held import write_as_fits
 from aflakpy.runtime.blocks import each_block, slabs
-from aflakpy.runtime.context import warn
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.library_warnings import quietly
 from aflakpy.types.codec import fingerprint_of
@@ -51,14 +50,8 @@ def as_table(value: Any) -> Table | None:
 
     from aflakpy.formats.tables.described import from_astropy, stated_unit
 
-    given = AstropyTable(value, copy=False)
-    for name, column in list(given.columns.items()):
-        # Columns named ra and dec say nothing of a frame, and are taken as ICRS.
-        if hasattr(column, "frame") and hasattr(column, "ra") and column.frame.name != "icrs":
-            warn(f'The positions in "{name}" are converted from {column.frame.name} to ICRS.')
-            given[name] = type(column)(column.icrs.frame)
     with serialize_context_as("ecsv"), quietly():  # a position becomes two columns
-        plain = AstropyTable(represent_mixins_as_columns(given))
+        plain = AstropyTable(represent_mixins_as_columns(AstropyTable(value, copy=False)))
     # Only a unit that astropy did not understand is open to a second reading.
     table = from_astropy(plain, lambda n, unit: unit if _is_parsed(unit) else stated_unit(n, unit))
     native = {n: c.astype(c.dtype.newbyteorder("=")) for n, c in table.columns.items()}

@@ -328,11 +328,14 @@ def test_a_plain_astropy_table_is_converted_though_its_class_has_our_name():
 
 
 @pytest.mark.parametrize("frame", [{"frame": "fk4"}, {"frame": "fk5", "equinox": "J1975"}])
-def test_positions_keep_their_place_on_the_sky(frame):
+@pytest.mark.parametrize("name", ["", "old.ecsv", "old.fits"])
+def test_positions_keep_their_place_on_the_sky(frame, name, tmp_path):
     old = QTable({"c": SkyCoord([10.0], [1.0], unit="deg", **frame)})
     new = QTable({"c": SkyCoord(old["c"].icrs.frame)})
+    if name:
+        old.write(tmp_path / name)
     with pytest.warns(aflakpy.AflakWarning, match="to ICRS"):
-        matched = astro.cross_match(old, new, 1 * u.deg)
+        matched = astro.cross_match(tmp_path / name if name else old, new, 1 * u.deg)
     assert matched.column("separation")[0] < 1e-6
     assert old["c"].frame.name == frame["frame"]
 

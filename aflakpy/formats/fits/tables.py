@@ -23,6 +23,7 @@ _HOUSEKEEPING = ("PROVENANCE", "ASDF", "LDAC_IMHEAD", "WCS-TAB", "WCS-TABLE")
 def read_fits_table(path: Path, wanted: str = "") -> Table:
     """Read the table with this name or number, or else the file's first."""
     from aflakpy.formats.tables.headings import column_units
+    from aflakpy.formats.tables.sky_columns import in_icrs, meta_in
 
     storage = open_storage(path)
     contents = Contents(list_hdus(storage))
@@ -46,7 +47,11 @@ def read_fits_table(path: Path, wanted: str = "") -> Table:
     columns = read_columns(storage, table)
     numbered = enumerate(column_names(table), 1)
     texts = {name: table.text(f"TUNIT{n}") for n, name in numbered if name in columns}
-    return Table(columns, column_units(texts))
+    read = Table(columns, column_units(texts))
+    if not any(name.endswith(".ra") for name in columns):
+        return read
+    with astropy_hdus(storage) as opened:
+        return in_icrs(read, meta_in(opened[table.index].header.get("COMMENT", ())))
 
 
 def column_names(table: Hdu) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from aflakpy.data.table import Table, with_blanks
 from aflakpy.formats.tables.headings import column_unit
+from aflakpy.formats.tables.sky_columns import in_icrs
 from aflakpy.runtime.context import ensure_room, warn
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.library_warnings import quietly
@@ -94,7 +95,7 @@ def from_astropy(table: Any, unit_of: Callable[[str, Any], u.UnitBase]) -> Table
         columns[name] = with_blanks(values, missing)
         if column.unit is not None and str(column.unit).strip("-"):
             units[name] = unit_of(name, column.unit)
-    return Table(columns, units)
+    return in_icrs(Table(columns, units), table.meta)
 
 
 def _brief(error: Exception) -> str:
