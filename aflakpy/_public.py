@@ -35,7 +35,7 @@ from aflakpy.data.plane_sums import covariance_of_sums, plane_sums, weighted_sum
 from aflakpy.data.reductions import collapse, median_along
 from aflakpy.data.region import Region, Shape
 from aflakpy.data.table import Table
-from aflakpy.data.units import parse_unit, unit_label
+from aflakpy.data.units import is_logarithmic, parse_unit, unit_label
 from aflakpy.formats.casa import CASA_SUFFIXES
 from aflakpy.formats.ecsv import parse_ecsv
 from aflakpy.formats.faults import reading
@@ -159,6 +159,7 @@ __all__ = [
     "ensure_room",
     "gathered",
     "in_frame",
+    "is_logarithmic",
     "list_fits",
     "load",
     "load_plugin",

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from aflakpy.engine.engine import Engine, Watcher
 from aflakpy.formats.document import GRAPH_SUFFIX, MACRO_SUFFIX, dumps, read_graph, write_graph
-from aflakpy.graph.macros import map_graphs
+from aflakpy.graph.macros import map_graphs, nodes_in
 from aflakpy.graph.model import About, Graph, Transform
 from aflakpy.graph.recording.recorder import Recorded, Recorder
 from aflakpy.packs.calls import has_loop, listener
@@ -202,6 +202,5 @@ def _refuse_data_in_memory(root: Graph) -> None:
 
 
 def _unknown_nodes(root: Graph) -> list[str]:
-    nodes = (node for graph in (root, *root.macros.values()) for node in graph.nodes.values())
-    types = {node.type for node in nodes if isinstance(node, Transform)}
+    types = {node.type for node in nodes_in(root) if isinstance(node, Transform)}
     return sorted(f'"{id}"' for id in types if not installed().find(id))

@@ -228,7 +228,7 @@ class Array:
         except u.UnitsError:
             raise AflakError(f'"{self.unit}" cannot be converted to "{unit}".') from None
         if not is_logarithmic(self.unit, unit) or self.unit == unit:
-            return self.scaled(1 if self.unit == unit else factor, unit)
+            return self.scaled(factor, unit)
 
         def variance(index: Slices) -> NDArray[np.float64]:
             slopes = with_slopes(self.read(index), self.unit, unit)[1]

@@ -147,7 +147,8 @@ def with_slopes(values: ArrayLike, own: u.UnitBase, unit: u.UnitBase) -> tuple[A
     """Return values in another unit, and the factors by which their errors go into it."""
     values = np.asarray(values, float)
     if not is_logarithmic(own, unit):
-        return values * own.to(unit), own.to(unit)
+        factor = own.to(unit)
+        return values * factor, factor
     step = 1e-5 * (1 if is_logarithmic(own) else values)
     with np.errstate(all="ignore"):
         low, middle, high = (own.to(unit, values + n * step) for n in (-1, 0, 1))

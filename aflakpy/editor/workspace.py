@@ -22,7 +22,7 @@ from aflakpy.engine.status import Status, statuses
 from aflakpy.graph.edits import with_node
 from aflakpy.graph.interface import interface_of
 from aflakpy.graph.loops import showing
-from aflakpy.graph.model import Graph
+from aflakpy.graph.model import OUTPUT_PORT, Graph
 from aflakpy.packs.registry import Registry, installed
 
 _MOST_PORT_BUTTONS = 3
@@ -147,7 +147,10 @@ class Workspace:
         root, targets, helper = self.document.root, self.gallery.targets(), self.gallery.helper
         entered = entered_loops(session)
         items = {loop: self.document.items.get(loop, 0) for loop in entered}
-        targets += map(labels_address, entered)
+        if entered:  # a loop runs apart, so its nodes have values only if they are asked for
+            trail = self.document.trail
+            inner = (Address((*trail, id), OUTPUT_PORT) for id in self.document.graph.outputs)
+            targets = list(dict.fromkeys([*targets, *inner, *map(labels_address, entered)]))
         wanted = targets, helper, items, session.registry.revision
         if root.nodes is not self._requested[0] or wanted != self._requested[1]:
             self._requested = root.nodes, wanted

@@ -22,7 +22,7 @@ from aflakpy.engine.loop_types import (
     pick_type,
 )
 from aflakpy.graph.interface import interface_of, is_left_out, title_of
-from aflakpy.graph.macros import values_in
+from aflakpy.graph.macros import nodes_in, values_in
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Output, Transform, Value
 from aflakpy.graph.rules import in_order
 from aflakpy.packs.declare import NodeType
@@ -166,9 +166,7 @@ class Plan:
             bound |= self._one_item(place, looped, feeds, node.shown)
         finally:
             self._expand(node.macro, place, bound)
-        nodes = (
-            n for macro in (*node.macro.macros.values(), node.macro) for n in macro.nodes.values()
-        )
+        nodes = nodes_in(node.macro)
         ids = dict.fromkeys(inner.type for inner in nodes if isinstance(inner, Transform))
         types = filter(None, map(self._registry.find, ids))
         loop = Loop(node.macro, node.each, tuple(types), self.listings)

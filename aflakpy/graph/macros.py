@@ -103,14 +103,18 @@ def map_values(root: Graph, setting: Callable[[object], object]) -> Graph:
     )
 
 
+def nodes_in(root: Graph) -> Iterator[Node]:
+    """Yield every node, those of its macros first."""
+    return (node for graph in (*root.macros.values(), root) for node in graph.nodes.values())
+
+
 def values_in(root: Graph) -> Iterator[object]:
     """Yield every value and setting, in its macros too."""
-    for graph in (*root.macros.values(), root):
-        for node in graph.nodes.values():
-            if isinstance(node, Value) and node.value is not None:
-                yield node.value
-            elif isinstance(node, Transform | Instance):
-                yield from node.settings.values()
+    for node in nodes_in(root):
+        if isinstance(node, Value) and node.value is not None:
+            yield node.value
+        elif isinstance(node, Transform | Instance):
+            yield from node.settings.values()
 
 
 def map_graphs(root: Graph, change: Callable[[Graph], Graph]) -> Graph:

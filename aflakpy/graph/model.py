@@ -168,13 +168,13 @@ def _content(node: Node) -> tuple[object, ...]:
     links = sorted((port, *link) for port, link in node.links.items())
     match node:
         case Value():
-            return "value", node.kind, _typed(node.value), node.name, node.help
+            return "value", node.kind, typed_text(node.value), node.name, node.help
         case Output():
             return "output", node.name, node.help, links
     target = (node.type, node.version) if isinstance(node, Transform) else node.macro.key
-    settings = sorted((port, _typed(value)) for port, value in node.settings.items())
+    settings = sorted((port, typed_text(value)) for port, value in node.settings.items())
     return *target, settings, links, *(node.each if isinstance(node, Instance) else ())
 
 
-def _typed(value: object) -> tuple[str, str]:
+def typed_text(value: object) -> tuple[str, str]:
     return kind_of(value), to_text(value)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
-from aflakpy.graph.macros import map_graphs, values_in
+from aflakpy.graph.macros import map_graphs, nodes_in, values_in
 from aflakpy.graph.model import Graph, Requirement, Transform, Value
 from aflakpy.packs.registry import ENTRY_POINT_GROUP, Registry
 from aflakpy.runtime.errors import AflakError
@@ -31,7 +31,7 @@ def requirements(macro: Graph, registry: Registry) -> tuple[Requirement, ...]:
     """
     on_record = {
         name: replace(requirement, uses=())
-        for graph in _graphs(macro)
+        for graph in (*macro.macros.values(), macro)
         for requirement in graph.requires
         if has_origin(requirement)
         for name in requirement.uses
@@ -77,11 +77,10 @@ def origin_of(requirement: Requirement) -> str:
 
 def shortfalls(macro: Graph, registry: Registry) -> list[str]:
     """Say what keeps a macro from running here, and how to mend it, a line for each pack."""
-    lacking = {name for name, origin in _origins(macro, registry).items() if origin is None}
+    lacking = _lacking(macro, registry)
     too_old = {
         node.type
-        for graph in _graphs(macro)
-        for node in graph.nodes.values()
+        for node in nodes_in(macro)
         if isinstance(node, Transform)
         and (declared := registry.find(node.type))
         and declared.version < node.version
@@ -99,7 +98,7 @@ def shortfalls(macro: Graph, registry: Registry) -> list[str]:
 
 def sharing_warnings(macro: Graph, registry: Registry) -> list[str]:
     """Say what a shared file does not carry, or cannot tell."""
-    lacking = {name for name, origin in _origins(macro, registry).items() if origin is None}
+    lacking = _lacking(macro, registry)
     lines = []
     for requirement in requirements(macro, registry):
         if requirement.plugin:
@@ -123,13 +122,13 @@ def _advice(requirement: Requirement, registry: Registry) -> str:
     return "Install the pack, or give its --plugin."
 
 
-def _graphs(macro: Graph) -> tuple[Graph, ...]:
-    return *macro.macros.values(), macro
+def _lacking(macro: Graph, registry: Registry) -> set[str]:
+    return {name for name, origin in _origins(macro, registry).items() if origin is None}
 
 
 def _origins(macro: Graph, registry: Registry) -> dict[str, Requirement | None]:
     """Return where each thing that a macro names comes from here, or None if it is lacking."""
-    nodes = [node for graph in _graphs(macro) for node in graph.nodes.values()]
+    nodes = list(nodes_in(macro))
     values = list(values_in(macro))
     ids = {node.type for node in nodes if isinstance(node, Transform)}
     stated = (node.kind for node in nodes if isinstance(node, Value))

@@ -131,9 +131,9 @@ def _argument(port: Port, value: object) -> object:
     if type(value) is int and "float" in kinds and "int" not in kinds:
         return convert(value, float)
     is_plain = type(value).__module__ == "builtins" or isinstance(value, numbers.Real | np.generic)
-    if isinstance(value, list) and (port.type.element or kinds in (("Array",), ("Table",))):
-        is_plain, kinds = False, ()
     is_vector = type_of(value).has_text_form and not is_scalar(value)
-    if is_plain or (kind_of(value) in kinds and not is_vector):
+    takes_data = port.type.element or kinds in (("Array",), ("Table",))
+    is_list_of_data = isinstance(value, list) and takes_data
+    if not is_list_of_data and (is_plain or (kind_of(value) in kinds and not is_vector)):
         return value
     return replace(port, type=replace(port.type, constraints=())).coerce(value)

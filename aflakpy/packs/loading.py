@@ -19,7 +19,7 @@ from aflakpy.packs.registry import ENTRY_POINT_GROUP, Load, Registry
 from aflakpy.packs.siblings import Siblings
 from aflakpy.packs.stale_modules import forget_old_code
 from aflakpy.packs.syntax import function_digests, imported_names, parsed, quoted_ids
-from aflakpy.runtime.imports import file_of, is_library, source_digest, with_imports
+from aflakpy.runtime.imports import content_digest, file_of, is_library, source_digest, with_imports
 from aflakpy.types.inputs import Identity
 
 
@@ -143,7 +143,9 @@ class _Run:
 
     def _execute(self) -> None:
         content = self.contents[self.path]
-        self.siblings.open(_hash(self.path, _digest_of(self.contents.values()))[:16], self.contents)
+        self.siblings.open(
+            _hash(self.path, content_digest(self.contents.values()))[:16], self.contents
+        )
         module = self._module = ModuleType(PREFIX + hashlib.sha256(content).hexdigest()[:16])
         module.__file__ = str(self.path)
         self.siblings.admit(module)
@@ -157,10 +159,10 @@ class _Run:
             del sys.modules[self._module.__name__]
 
     def _result(self) -> Load:
-        module, digest = self._module, _digest_of(self.contents.values())
+        module, digest = self._module, content_digest(self.contents.values())
         members = [member for member in vars(module).values() if self._owns(member)]
         others = {file: text for file, text in self.contents.items() if file != self.path}
-        imports = _digest_of(others.values())
+        imports = content_digest(others.values())
         # A module that imports the plug-in back may call anything in it.
         is_imported = self.path in self._sought or self.path in with_imports(others)
         own = {} if is_imported else function_digests(parsed(self.contents[self.path]))
@@ -196,9 +198,3 @@ def _pack_folders() -> set[Path]:
 
 def _hash(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
-
-
-def _digest_of(contents: Iterable[bytes]) -> str:
-    """As `source_digest`, of the very bytes that were run."""
-    parts = sorted(hashlib.sha256(content).digest() for content in contents)
-    return hashlib.sha256(b"".join(parts)).hexdigest()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from aflakpy.engine.evaluation import Snapshot
 from aflakpy.engine.plan import Constant
-from aflakpy.graph.macros import map_graphs
+from aflakpy.graph.macros import map_graphs, nodes_in
 from aflakpy.graph.model import Graph, Value
 from aflakpy.packs.registry import Registry
 from aflakpy.provenance.document import Json
@@ -65,5 +65,4 @@ def with_notes(
 
 
 def _held_values(root: Graph) -> Iterator[Value]:
-    nodes = (node for graph in (root, *root.macros.values()) for node in graph.nodes.values())
-    return (node for node in nodes if isinstance(node, Value) and is_in_memory(node.value))
+    return (node for node in nodes_in(root) if isinstance(node, Value) and is_in_memory(node.value))

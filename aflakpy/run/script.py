@@ -18,9 +18,10 @@ import aflakpy
 from aflakpy.engine.engine import output_address
 from aflakpy.engine.plan import Address, Plan
 from aflakpy.graph.interface import inputs_of, is_left_out
-from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Link, Transform, Value
+from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Link, Transform, Value, typed_text
 from aflakpy.graph.rules import in_order
 from aflakpy.packs.declare import NodeType
+from aflakpy.packs.mistakes import PREFIX
 from aflakpy.packs.ports import MISSING, Port
 from aflakpy.packs.registry import Registry
 from aflakpy.runtime.errors import AflakError, printable
@@ -113,7 +114,7 @@ class _Script:
             return repr(value)
         text = _quoted(to_text(value))
         with contextlib.suppress(AflakError):
-            if _typed(port.coerce(to_text(value))) == _typed(value):
+            if typed_text(port.coerce(to_text(value))) == typed_text(value):
                 return text
         if isinstance(value, u.Quantity):
             number, _, unit = to_text(value).partition(" ")
@@ -134,7 +135,7 @@ class _Script:
     def _home(self, member: type | object) -> str:
         """Import the outermost package that has `member`, and return its name in the script."""
         parts, name = member.__module__.split("."), getattr(member, "__name__", "")
-        if parts[0].startswith("aflakpy_plugin_"):
+        if parts[0].startswith(PREFIX):
             return ""
         for depth in range(1, len(parts) + 1):
             module = sys.modules.get(".".join(parts[:depth]))
@@ -271,15 +272,11 @@ def _faults(graph: Graph, registry: Registry) -> dict[str, str]:
 
 
 def _is_default(value: object, port: Port) -> bool:
-    return value is MISSING or _typed(port.coerce(value)) == _typed(port.default)
+    return value is MISSING or typed_text(port.coerce(value)) == typed_text(port.default)
 
 
 def _identifier(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "_", text).lstrip("_0123456789").rstrip("_") or "unnamed"
-
-
-def _typed(value: object) -> tuple[str, str]:
-    return kind_of(value), to_text(value)
 
 
 def _wrapped(start: str, parts: list[str], end: str, margin: int = 0) -> list[str]:

@@ -37,7 +37,11 @@ _MOST_FOLDERS = 200  # a plug-in may lie in a home folder
 
 def source_digest(files: Iterable[Path]) -> str:
     """Return a hash of the files' content, which is the same wherever they lie."""
-    parts = sorted(hashlib.sha256(file.read_bytes()).digest() for file in files)
+    return content_digest(file.read_bytes() for file in files)
+
+
+def content_digest(contents: Iterable[bytes]) -> str:
+    parts = sorted(hashlib.sha256(content).digest() for content in contents)
     return hashlib.sha256(b"".join(parts)).hexdigest()
 
 

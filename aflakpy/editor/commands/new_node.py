@@ -16,6 +16,7 @@ from aflakpy.editor.controls.rows import Buttons, Field, Item, Note, Row
 from aflakpy.editor.session.session import Session
 from aflakpy.graph import edits
 from aflakpy.graph.layout import Point
+from aflakpy.graph.macros import nodes_in
 from aflakpy.runtime.errors import AflakError
 
 _PACK = "mine"
@@ -103,8 +104,7 @@ class NewNode(Dialog):
     def _is_taken(self, name: str) -> bool:
         """The graph may use a node whose plug-in is not loaded, and that must not change."""
         id, root, registry = f"{_PACK}.{name}", self._session.document.root, self._session.registry
-        nodes = (node for graph in (root, *root.macros.values()) for node in graph.nodes.values())
-        is_used = any(getattr(node, "type", "") == id for node in nodes)
+        is_used = any(getattr(node, "type", "") == id for node in nodes_in(root))
         is_known = registry.find(id) or registry.plugin_of(id)
         return bool(is_used or is_known or os.path.lexists(self._path_for(name)))
 

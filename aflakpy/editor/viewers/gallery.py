@@ -19,7 +19,6 @@ from aflakpy.engine.plan import Address, NodePath
 from aflakpy.graph.inference import Inference
 from aflakpy.graph.interface import interface_of
 from aflakpy.graph.layout import Point
-from aflakpy.graph.macros import graph_at
 from aflakpy.graph.model import OUTPUT_PORT, Link, Transform, Value
 from aflakpy.run.displays import stand_ins
 from aflakpy.run.export.writers import is_plain
@@ -52,15 +51,7 @@ class Gallery:
         receivers = (receiver_of(root, value, registry) for value in values)
         shown = (viewer.address for viewer in self.viewers.values())
         wanted = (self.preview.address, *receivers, *stand_ins(root, registry).values(), *shown)
-        return list(dict.fromkeys(address for address in (*wanted, *self._of_item()) if address))
-
-    def _of_item(self) -> list[Address]:
-        """A loop runs apart, so the nodes inside it have values only if they are asked for."""
-        document = self._session.document
-        trail = document.trail
-        entered = (graph_at(document.root, trail[:n]).instances[id] for n, id in enumerate(trail))
-        outputs = document.graph.outputs if any(node.each for node in entered) else ()
-        return [Address((*trail, id), OUTPUT_PORT) for id in outputs]
+        return list(dict.fromkeys(address for address in wanted if address))
 
     def follow_document(self) -> None:
         outputs = self._session.document.root.outputs

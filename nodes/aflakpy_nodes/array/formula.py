@@ -14,7 +14,7 @@ from typing import Any
 import astropy.units as u
 import numpy as np
 
-from aflakpy import AflakError, brightness, suggest
+from aflakpy import AflakError, brightness, is_logarithmic, suggest
 
 MAX_LENGTH, MAX_TERMS = 1000, 200
 
@@ -211,7 +211,7 @@ def alike(x: Term, y: Term) -> tuple[Term, Term]:
         elif all(unit.is_equivalent((u.m, u.Hz, u.m / u.s)) for unit in (x.unit, y.unit)):
             problem += ' If they are of a line, use "Position to velocity" or "Convert unit" first.'
         raise AflakError(problem)
-    if x.unit != y.unit and any(isinstance(t.unit, u.FunctionUnitBase) for t in (x, y)):
+    if x.unit != y.unit and is_logarithmic(x.unit, y.unit):
         raise AflakError(f'No factor takes "{y.unit}" to "{x.unit}". Use "Convert unit" first.')
     return x, scaled(y, float(y.unit.to(x.unit)), x.unit)
 

@@ -10,7 +10,7 @@ import astropy.units as u
 import numpy as np
 
 from aflakpy import AflakError, Floats, Numbers, Table, blocks, parse_unit
-from aflakpy_nodes.array.formula import Term, alike, applied, scaled, term_of
+from aflakpy_nodes.array.formula import Term, alike, applied, scaled, term_of, times_slope
 from aflakpy_nodes.array.tables import exact
 from aflakpy_nodes.array.tables.keys import Cells, comparable, is_text, whole_numbers
 from aflakpy_nodes.array.tables.spelling import column_named, tree_of
@@ -131,10 +131,7 @@ class _Reader:
                 blank = ~np.isfinite(values[rows])
                 values[rows][blank] = np.nan
                 if errors is not None:
-                    shares = (
-                        np.where(slopes[key] == 0, 0, slopes[key] * self.errors[key][rows])
-                        for key in uncertain
-                    )
+                    shares = (times_slope(slopes[k], self.errors[k][rows]) for k in uncertain)
                     errors[rows] = np.sqrt(sum(map(np.square, shares)))
                     errors[rows][blank | np.isinf(errors[rows])] = np.nan
 

@@ -2,7 +2,6 @@
 
 from typing import Annotated, NamedTuple
 
-import astropy.units as u
 import numpy as np
 from astropy.units import Quantity
 from numpy.typing import ArrayLike
@@ -18,6 +17,7 @@ from aflakpy import (
     Map,
     blocks,
     collapse,
+    is_logarithmic,
     matched,
     node,
     warn,
@@ -156,7 +156,6 @@ def _conversion(image: Array, other: Array, name: str, other_name: str) -> float
     matched(image, other, keep_unit=True)
     if image.unit == other.unit:
         return 1.0
-    is_logarithmic = any(isinstance(x.unit, u.FunctionUnitBase) for x in (image, other))
-    if is_logarithmic or not image.unit.is_equivalent(other.unit):
+    if is_logarithmic(image.unit, other.unit) or not image.unit.is_equivalent(other.unit):
         raise AflakError(f'"{name}" is in "{image.unit}", but "{other_name}" is in "{other.unit}".')
     return float(image.unit.to(other.unit))
