@@ -43,7 +43,16 @@ from aflakpy.formats.fits import FITS_SUFFIXES, list_fits, open_fits, read_fits_
 from aflakpy.formats.npz import class_labels, open_npz, read_npy_header
 from aflakpy.formats.tables import TABLE_SUFFIXES
 from aflakpy.packs.calls import each
-from aflakpy.packs.declare import Explorer, backdrop, migration, node, reader, sample, warm_up
+from aflakpy.packs.declare import (
+    Explorer,
+    backdrop,
+    migration,
+    next_step,
+    node,
+    reader,
+    sample,
+    warm_up,
+)
 from aflakpy.packs.plugins import load_plugin, node_function
 from aflakpy.packs.registry import load_sample
 from aflakpy.run.analysis import Analysis, Results, RunError, load
@@ -169,6 +178,7 @@ __all__ = [
     "median_along",
     "memoised",
     "migration",
+    "next_step",
     "node",
     "node_function",
     "open_casa",

@@ -1,6 +1,6 @@
-"""Retakes the README's screenshot and the gallery. Run it as `python -m scripts.screenshots`.
+"""Retakes the README's screenshot, the gallery and the start screen's pictures.
 
-Given names of samples, it retakes only those.
+Run it as `python -m scripts.screenshots`. Given names of samples, it retakes only those.
 """
 
 import os
@@ -12,26 +12,46 @@ import aflakpy
 from aflakpy.editor.session.opening import document_for
 from aflakpy.editor.workspace import Workspace
 from aflakpy.gui.app import App
-from aflakpy.library.bundled import sample_graphs
+from aflakpy.library.bundled import sample_graphs, sample_picture
+from aflakpy.run.displays import bound_display
+from aflakpy.scenes.thumbnails import thumbnail_of
 from tests.support.desktop import User, x_server
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
+TILE = 258, 156
+# Where the first result that can be drawn is not the most telling.
+SHOWN = {"line_fit": "velocity", "moment_maps": "moment1", "position_velocity": "diagram"}
+
+
+def draw_tile(name):
+    analysis = aflakpy.load(name)
+    results = analysis.run()  # what takes a minute is then in the disk cache
+    for id, output in analysis.graph.outputs.items():
+        display = bound_display(analysis.graph, id)
+        image = thumbnail_of(results[output.name], TILE, display).image
+        if image and SHOWN.get(name, id) == id:
+            image.convert("RGB").save(sample_picture(name), quality=70)
+            return
 
 
 def photograph(user, names):
+    user.settle()
+    user.screenshot().save(DOCS / "start.webp", quality=70)
     for name in names:
-        aflakpy.load(name).run()  # what takes a minute is then in the disk cache
         user.open(document_for(name))
         user.screenshot().save(DOCS / "gallery" / f"{name}.webp", quality=70)
     user.open(document_for("equivalent_width"))
-    user.click(user.node("read"))
     user.move(user.in_viewer("spectrum", 6762))
     user.settle()
     user.screenshot().save(DOCS / "editor.png", optimize=True)
 
 
-with x_server() as display, tempfile.TemporaryDirectory() as home:
-    os.environ.update(DISPLAY=display, XDG_CONFIG_HOME=home, XDG_STATE_HOME=home)
-    app = App(Workspace())
-    photograph(User(app), sys.argv[1:] or sample_graphs())
-    app.close()
+if __name__ == "__main__":
+    names = sys.argv[1:] or sample_graphs()
+    for name in names:
+        draw_tile(name)
+    with x_server() as display, tempfile.TemporaryDirectory() as home:
+        os.environ.update(DISPLAY=display, XDG_CONFIG_HOME=home, XDG_STATE_HOME=home)
+        app = App(Workspace())
+        photograph(User(app), names)
+        app.close()

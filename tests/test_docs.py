@@ -148,7 +148,9 @@ def test_the_example_of_a_reader(workplace):
 
 def test_the_example_of_a_type_for_another_s_class(workplace):
     """In a process of its own, since a type stays registered."""
-    Path("mine.py").write_text(examples("writing-nodes.md", "python")[-2])
+    Path("mine.py").write_text(
+        next(text for text in examples("writing-nodes.md", "python") if "FractionType" in text)
+    )
     script = (
         "import aflakpy; from fractions import Fraction; from aflakpy.types import codec;"
         "aflakpy.load_plugin('mine.py'); print(repr(codec.decode(codec.encode(Fraction(1, 3)))))"

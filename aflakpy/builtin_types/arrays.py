@@ -15,7 +15,7 @@ from aflakpy.data.noise.correlation import Correlation
 from aflakpy.data.sources import HeldSource
 from aflakpy.formats.fits import open_fits, write_fits
 from aflakpy.runtime.blocks import Block, each_block, slabs
-from aflakpy.scenes.arrays import array_scene
+from aflakpy.scenes.arrays import array_scene, is_matrix
 from aflakpy.scenes.scene import Scene, View
 from aflakpy.types.codec import encode
 from aflakpy.types.lists import Items
@@ -110,7 +110,7 @@ class ArrayType(ValueType[Array]):
         return array_scene(value, view)
 
     def is_wide(self, value: Array) -> bool:
-        return value.ndim < 2
+        return value.ndim < 2 or is_matrix(value)
 
 
 def _described(array: Array, source: object) -> dict[str, object]:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.runtime.errors import AflakError
-from aflakpy.scenes.scene import Raster, Scene, View, Window
+from aflakpy.scenes.scene import Page, Raster, Scene, View
 from aflakpy.types.registry import value_type
 
-_COLUMNS, _ROWS, _SIDE = 12, 8, 64  # of the contact sheet
+_SIDE = 100  # of each one in a viewer
 
 
 @value_type("Pictures")
@@ -43,14 +43,16 @@ class Pictures:
         return stack
 
     def scene(self, view: View) -> Scene:
-        shown = self.take(np.unique(np.linspace(0, len(self) - 1, _COLUMNS * _ROWS).astype(int)))
-        tiles = np.full((-(-len(shown) // _COLUMNS) * _COLUMNS, 3, _SIDE + 2, _SIDE + 2), np.nan)
-        tiles[: len(shown), :, 1:-1, 1:-1] = shown.stacked(_SIDE, 3)
-        sheet = np.block([list(row) for row in tiles.reshape(-1, _COLUMNS, *tiles.shape[1:])[::-1]])
-        bounds = Window(-0.5, sheet.shape[2] - 0.5, -0.5, sheet.shape[1] - 0.5)
-        return Scene(
-            (Raster(sheet, bounds, sheet),), bounds=bounds, square=True, caption=repr(self)[1:-1]
-        )
+        page = Page(self.labels.tolist(), view)
+        size = round(page.bounds.height * _SIDE), round(page.bounds.width * _SIDE)
+        sheet = np.full((3, *size), np.nan, np.float32)
+        for item, corner in zip(page.items, page.corners, strict=True):
+            image = self.images[item]
+            height, width = (max(1, n * _SIDE // max(image.shape[-2:])) for n in image.shape[-2:])
+            x, y = np.round(corner * _SIDE + (_SIDE - np.array([width, height])) / 2).astype(int)
+            sheet[:, y : y + height, x : x + width] = resized(image, height, width)
+        raster = Raster(sheet, page.bounds, sheet[:, ::4, ::4], white=1.0)
+        return page.scene([raster], self.labels[page.items].tolist(), repr(self)[1:-1])
 
 
 def resized(image: NDArray[Any], height: int, width: int) -> NDArray[np.float32]:

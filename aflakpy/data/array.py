@@ -3,7 +3,8 @@
 import copy
 import math
 import operator
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, cast
@@ -46,6 +47,8 @@ if TYPE_CHECKING:
 Index = int | slice | tuple[int | slice, ...]
 
 _MOST_LAZY_STEPS = 12  # past this a cube is kept, so that a read never costs a whole long chain
+_CLASS = re.compile(r"CLASS([0-9]{1,3})")
+_ON_THE_VALUES = re.compile(rf"PLANE|RESTW|WHITE|{_CLASS.pattern}")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -264,9 +267,25 @@ class Array:
         return replace(self, header=((key, value, comment), *others))
 
     def labelled(self, quantity: str) -> Self:
-        """Name what the values now measure, which is no longer a named plane."""
-        others = tuple(card for card in self.header if card[0] not in ("PLANE", "RESTW"))
+        """Name what the values now measure, which is no longer a plane, a picture or classes."""
+        others = tuple(card for card in self.header if not _ON_THE_VALUES.fullmatch(card[0]))
         return replace(self, header=others).with_card("BTYPE", quantity)
+
+    def as_picture(self, white: float) -> Self:
+        """Say that the values are tones from 0 to `white`, to be shown as they are."""
+        return self.with_card("WHITE", float(white), "a picture, with this value for white")
+
+    def as_classes(self, names: Mapping[int, str]) -> Self:
+        """Say that the values are classes from 0 to 999, to be shown with a legend."""
+        cards = tuple((f"CLASS{number}", name, "") for number, name in names.items())
+        others = tuple(card for card in self.header if not _CLASS.fullmatch(card[0]))
+        return replace(self, header=(*cards, *others))
+
+    @property
+    def classes(self) -> dict[int, str]:
+        """The names that `as_classes` gave."""
+        matches = ((_CLASS.fullmatch(key), name) for key, name, _ in self.header)
+        return {int(match[1]): str(name) for match, name in matches if match}
 
     def without_variance(self) -> Self:
         view = ViewSource(self.source, tuple(map(range, self.shape)), tuple(range(self.ndim)))

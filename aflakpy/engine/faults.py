@@ -1,5 +1,6 @@
 """What can be known to be wrong with a graph without computing anything."""
 
+from aflakpy.engine.engine import output_address
 from aflakpy.engine.plan import Address, NodePath, Place, Plan, Step
 from aflakpy.graph.inference import Inference
 from aflakpy.graph.interface import title_of
@@ -11,9 +12,12 @@ from aflakpy.runtime.errors import AflakError
 
 def find_faults(graph: Graph, registry: Registry) -> list[str]:
     plan = Plan(graph, registry)
+    results = (plan.resolve(output_address(id)) for id in graph.outputs)
+    needed = set(plan.behind(feed.path for feed in results if isinstance(feed, Address)))
     of_steps = [
         f"{step.place}: {fault}"
-        for step in plan.steps.values()
+        for path, step in plan.steps.items()
+        if path in needed or not step.is_bypassed
         for fault in (step.fault, *_missing_outputs(step, plan), *_file_faults(step, registry))
         if fault
     ]

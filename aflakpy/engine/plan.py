@@ -21,9 +21,10 @@ from aflakpy.engine.loop_types import (
     loop_type,
     pick_type,
 )
+from aflakpy.graph.bypassing import linked_around, passed_on
 from aflakpy.graph.interface import interface_of, is_left_out, title_of
 from aflakpy.graph.macros import nodes_in, values_in
-from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Output, Transform, Value
+from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Node, Output, Transform, Value
 from aflakpy.graph.rules import in_order
 from aflakpy.packs.declare import NodeType
 from aflakpy.packs.ports import MISSING, RESULT, Port
@@ -71,6 +72,7 @@ class Step:
     feeds: Mapping[str, Feed] = field(default_factory=dict)
     fault: str = ""
     loop: Loop | None = None
+    is_bypassed: bool = False  # its fault then counts only if something needs it
     files: list[InputFile] = field(init=False)  # that its constants hold
 
     def __post_init__(self) -> None:
@@ -113,6 +115,7 @@ class Plan:
         return self._aliases.get(address, address if address.path in self.steps else None)
 
     def _expand(self, graph: Graph, outer: Place, bound: Mapping[str, Feed]) -> None:
+        graph = linked_around(graph, self._registry)
         for id in in_order(graph):
             node = graph.nodes[id]
             place = Place((*outer.path, id), (*outer.titles, title_of(node, self._registry)))
@@ -124,6 +127,8 @@ class Plan:
                     settings = (item for item in node.settings.items() if item[0] not in feeds)
                     feeds |= {port: Constant(self._listed(value)) for port, value in settings}
                 match node:
+                    case Transform(bypassed=True) | Instance(bypassed=True):
+                        self._bypass(place, node, feeds)
                     case Transform():
                         self.steps[place.path] = self._call(place, node, feeds)
                     case Value():
@@ -140,6 +145,12 @@ class Plan:
                             self._aliases[Address(place.path, port)] = inner
             except AflakError as error:
                 self.steps[place.path] = Step(place, fault=str(error))
+
+    def _bypass(self, place: Place, node: Node, feeds: Mapping[str, Feed]) -> None:
+        for output, port in passed_on(node, self._registry).items():
+            self._aliases[Address(place.path, output)] = feeds[port]
+        fault = f'"{place.titles[-1]}" is bypassed, and has no input to pass on in its place.'
+        self.steps[place.path] = Step(place, fault=fault, is_bypassed=True)
 
     def _held(self, graph: Graph, id: str, node: Value, outer: Place) -> Constant:
         if node.value is None and not is_left_out(graph, id, self._registry):

@@ -30,6 +30,8 @@ def statuses(live: LiveEngine, inside: NodePath) -> dict[str, Status]:
     for path, fingerprint in evaluation.snapshot.fingerprints.items():
         if path[: len(inside)] != inside or len(path) == len(inside):
             continue
+        if evaluation.snapshot.plan.steps[path].is_bypassed:
+            continue
         outcome = evaluation.errors.get(path) or live.engine.store.peek(fingerprint)
         if fault := evaluation.snapshot.plan.steps[path].fault or (outcome and outcome.error):
             status = Status("failed", messages=(fault,))

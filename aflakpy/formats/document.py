@@ -13,6 +13,7 @@ import msgspec
 
 from aflakpy.formats import schema
 from aflakpy.formats.atomic import write_bytes
+from aflakpy.graph.display import AUTOMATIC
 from aflakpy.graph.macros import map_files
 from aflakpy.graph.model import (
     OUTPUT_PORT,
@@ -25,6 +26,7 @@ from aflakpy.graph.model import (
     Requirement,
     Transform,
     Value,
+    is_bypassed,
 )
 from aflakpy.graph.rules import check_structure
 from aflakpy.runtime.errors import AflakError
@@ -76,29 +78,44 @@ def loads(content: bytes, folder: Path) -> Graph:
         document = msgspec.convert(plain, schema.GraphFile)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise AflakError(f"It is damaged, or it is not an aflakpy graph ({error}).") from error
-    macros: dict[tuple[str, str], Graph] = {}
-    for record in _inner_first(document.macros):
-        macros[record.uuid, record.revision] = _graph(record, macros)
-    graph = _graph(document.graph, macros)
+    graph = graph_of(document.graph, document.macros)
     return map_files(graph, lambda file: InputFile(os.path.normpath(folder / file.location)))
+
+
+def graph_of(record: schema.GraphRecord, carried: list[schema.GraphRecord]) -> Graph:
+    """Return the graph in a record, given those of its macros."""
+    macros: dict[tuple[str, str], Graph] = {}
+    for each in _inner_first(carried):
+        macros[each.uuid, each.revision] = _graph(each, macros)
+    return _graph(record, macros)
 
 
 def dumps(graph: Graph, folder: Path | None, sha256: Mapping[str, str] = {}) -> bytes:
     """Return `graph` with all its macros, with paths relative to `folder` if one is given."""
     if folder is not None:
         graph = map_files(graph, lambda file: _relative(file, folder))
-    graphs = graph, *graph.macros.values()
-    is_plain = not any(g.requires or any(i.each for i in g.instances.values()) for g in graphs)
     document = schema.GraphFile(
         format=schema.FORMAT,
-        format_version=schema.PLAIN_VERSION if is_plain else schema.VERSION,
+        format_version=max(map(_version_needed, (graph, *graph.macros.values()))),
         graph=_record(graph),
         macros=[_record(macro, revision) for (_, revision), macro in graph.macros.items()],
         sha256=dict(sha256),
     )
-    text = json.dumps(msgspec.to_builtins(document), indent=2, ensure_ascii=False, allow_nan=False)
+    plain = msgspec.to_builtins(document)
+    for record in (plain["graph"], *plain.get("macros", ())):
+        for display in record.get("layout", {}).get("displays", {}).values():
+            for name in AUTOMATIC:  # left out, so that a release without them opens the file
+                if display.get(name) == "auto":
+                    del display[name]
+    text = json.dumps(plain, indent=2, ensure_ascii=False, allow_nan=False)
     # A file name that is not valid UTF-8 becomes a JSON escape, which reads back the same.
     return (_FLAT_LIST.sub(r"[\1 \2]", text) + "\n").encode(errors="backslashreplace")
+
+
+def _version_needed(graph: Graph) -> int:
+    if any(map(is_bypassed, graph.nodes.values())):
+        return 3
+    return 2 if graph.requires or any(each.each for each in graph.instances.values()) else 1
 
 
 def _is_too_large(content: bytes) -> bool:
@@ -166,11 +183,16 @@ def _node(record: schema.NodeRecord, macros: Macros) -> Node:
     settings = {port: _value(setting) for port, setting in record.settings.items()}
     links = {port: Link(*link) for port, link in record.links.items()}
     if isinstance(record, schema.TransformRecord):
-        return Transform(record.type, record.version, settings, links)
+        return Transform(record.type, record.version, settings, links, record.bypassed)
     if (record.uuid, record.revision) not in macros:
         raise AflakError(f"the file does not carry its macro, {record.uuid}.")
     return Instance(
-        macros[record.uuid, record.revision], settings, links, record.each, record.shown
+        macros[record.uuid, record.revision],
+        settings,
+        links,
+        record.each,
+        record.shown,
+        record.bypassed,
     )
 
 
@@ -201,12 +223,12 @@ def _record(graph: Graph, revision: str = "") -> schema.GraphRecord:
         author=about.author,
         description=about.description,
         requires=[schema.RequirementRecord(**asdict(each)) for each in graph.requires],
-        nodes={id: _node_record(node) for id, node in graph.nodes.items()},
+        nodes={id: record_of(node) for id, node in graph.nodes.items()},
         layout=graph.layout.only(graph.nodes),
     )
 
 
-def _node_record(node: Node) -> schema.NodeRecord:
+def record_of(node: Node) -> schema.NodeRecord:
     links = {port: (link.node, link.port) for port, link in sorted(node.links.items())}
     if isinstance(node, Value):
         value = None if node.value is None else _setting(node.value)
@@ -218,7 +240,11 @@ def _node_record(node: Node) -> schema.NodeRecord:
     settings = {port: _setting(node.settings[port]) for port in sorted(node.settings)}
     if isinstance(node, Transform):
         return schema.TransformRecord(
-            type=node.type, version=node.version, settings=settings, links=links
+            type=node.type,
+            version=node.version,
+            bypassed=node.bypassed,
+            settings=settings,
+            links=links,
         )
     uuid, revision = node.macro.key
     return schema.InstanceRecord(
@@ -226,6 +252,7 @@ def _node_record(node: Node) -> schema.NodeRecord:
         revision=revision,
         each=node.each,
         shown=node.shown,
+        bypassed=node.bypassed,
         settings=settings,
         links=links,
     )

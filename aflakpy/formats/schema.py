@@ -7,8 +7,7 @@ from msgspec import Meta, Struct, field
 from aflakpy.graph.layout import Layout
 
 FORMAT = "aflakpy-graph"
-VERSION = 2
-PLAIN_VERSION = 1  # that of a file with no `requires` and no `each`, which every release opens
+VERSION = 3  # a file says the oldest that has all it uses: 2 for `requires` or `each`, 3 to bypass
 
 # JSON's own scalars stand for themselves. Any other value is {"Kind": "its text"}.
 Setting = bool | int | float | str | Annotated[dict[str, str], Meta(min_length=1, max_length=1)]
@@ -22,6 +21,7 @@ class Record(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=Tru
 class TransformRecord(Record, tag_field="node", tag="transform"):
     type: str
     version: int
+    bypassed: bool = False
     settings: dict[str, Setting] = {}
     links: Links = {}
 
@@ -31,6 +31,7 @@ class InstanceRecord(Record, tag_field="node", tag="macro"):
     revision: str
     each: tuple[str, ...] = ()
     shown: Annotated[int, Meta(ge=0)] = 0  # in the record of a result from inside a loop
+    bypassed: bool = False
     settings: dict[str, Setting] = {}
     links: Links = {}
 

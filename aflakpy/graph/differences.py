@@ -63,4 +63,5 @@ def _facts(node: Node) -> dict[str, str]:
     about = node.macro.about if isinstance(node, Instance) else None
     what = f'"{about.name}" ({about.uuid[:8]})' if about else f"{node.type} v{node.version}"  # type: ignore[union-attr]
     links |= {"for each": ", ".join(node.each)} if isinstance(node, Instance) and node.each else {}
+    links |= {"bypassed": "yes"} if node.bypassed else {}
     return {"node": what} | {port: to_text(value) for port, value in node.settings.items()} | links

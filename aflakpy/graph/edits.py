@@ -1,5 +1,6 @@
 """Edits of one graph. Each returns a new graph or raises, so the old graph is its own undo."""
 
+import copy
 import itertools
 import re
 from collections.abc import Callable, Collection, Container, Mapping
@@ -131,13 +132,24 @@ def rename(graph: Graph, id: str, name: str) -> Graph:
     return edited
 
 
+def bypass(graph: Graph, ids: Collection[str], bypassed: bool = True) -> Graph:
+    """Have these nodes pass their inputs on, or compute again. Values and outputs are left."""
+    for id in ids:
+        if isinstance(node := graph.nodes[id], Transform | Instance) and node.bypassed != bypassed:
+            graph = with_node(graph, id, replace(node, bypassed=bypassed))
+    return graph
+
+
 def move(graph: Graph, positions: Mapping[str, Point]) -> Graph:
     moved = {id: (float(x), float(y)) for id, (x, y) in positions.items()}
     return with_layout(graph, positions={**graph.layout.positions, **moved})
 
 
 def with_layout(graph: Graph, **changes: Any) -> Graph:
-    return replace(graph, layout=replace(graph.layout, **changes))
+    # A copy keeps all that is known of the nodes, which a drag would otherwise work out anew.
+    moved = copy.copy(graph)
+    vars(moved)["layout"] = replace(graph.layout, **changes)
+    return moved
 
 
 def with_node(graph: Graph, id: str, node: Node) -> Graph:

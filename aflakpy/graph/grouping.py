@@ -53,6 +53,8 @@ def ungroup(graph: Graph, id: str) -> tuple[Graph, list[str]]:
     instance = graph.instances[id]
     if instance.each:
         raise EditError("A loop cannot be ungrouped. Turn off its For each first.")
+    if instance.bypassed:
+        raise EditError("A bypassed macro cannot be ungrouped. Turn off its Bypass first.")
     body = macro = instance.macro
     for port, parameter in macro.parameters.items():
         value = instance.settings.get(port, parameter.value)

@@ -5,8 +5,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from aflakpy.graph.bypassing import passed_on
 from aflakpy.graph.interface import inputs_of, interface_of, title_of
-from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Link, Output, Transform, Value
+from aflakpy.graph.model import (
+    OUTPUT_PORT,
+    Graph,
+    Instance,
+    Link,
+    Output,
+    Transform,
+    Value,
+    is_bypassed,
+)
 from aflakpy.graph.queries import downstream
 from aflakpy.graph.rules import in_order
 from aflakpy.packs.ports import MISSING, RESULT, Port
@@ -78,7 +88,8 @@ class Inference:
         if port not in taker.inputs:
             return f'"{taker.title}" has no input "{port}".'
         given = giver.outputs[source.port].type
-        if given.derivation or not isinstance(self._graph.nodes[source.node], Transform):
+        node = self._graph.nodes[source.node]
+        if given.derivation or not isinstance(node, Transform) or node.bypassed:
             given = self.output(source)
         return self.refusal(given, id, port, f'"{giver.title}"')
 
@@ -101,6 +112,9 @@ class Inference:
         node = self._graph.nodes[id]
         if isinstance(node, Value):
             return _Inferred({RESULT: self._bound.get(id) or PortType.named(node.kind)})
+        if is_bypassed(node):
+            passed = passed_on(node, self._registry).items()
+            return _Inferred({name: self._reaching(id, port) for name, port in passed})
         inputs, faults = self._inputs(id)
         if isinstance(node, Output):
             return _Inferred(inputs, faults)
@@ -144,10 +158,8 @@ class Inference:
         node, types, faults = self._graph.nodes[id], {}, []
         for name, port in inputs_of(node, self._registry).items():
             link = node.links.get(name)
-            if (id, name) in self._supposed:
-                given = self._supposed[id, name]
-            elif link:
-                given = self._inferred[link.node].outputs.get(link.port, _ANYTHING)
+            if link or (id, name) in self._supposed:
+                given = self._reaching(id, name)
             elif port.default is MISSING:
                 given = _ANYTHING
             else:
@@ -157,6 +169,12 @@ class Inference:
                 giver = f'"{title_of(self._graph.nodes[link.node], self._registry)}"'
                 faults.append(LinkFault((id,), name, self._misfit(id, port, giver, given)))
         return types, tuple(faults)
+
+    def _reaching(self, id: str, port: str) -> PortType:
+        if (id, port) in self._supposed:
+            return self._supposed[id, port]
+        link = self._graph.nodes[id].links[port]
+        return self._inferred[link.node].outputs.get(link.port, _ANYTHING)
 
     def _misfit(self, id: str, port: Port, giver: str, given: PortType) -> str:
         title = title_of(self._graph.nodes[id], self._registry)

@@ -46,6 +46,18 @@ def replace_macro(root: Graph, key: tuple[str, str], new: Graph, registry: Regis
     return _with_macros(root, replaced, registry)
 
 
+def count_instances(root: Graph, key: tuple[str, str]) -> int:
+    """Return how many times a macro is used, once every macro around it is expanded."""
+    counts: dict[tuple[str, str], int] = {key: 1}
+
+    def within(graph: Graph) -> int:
+        return sum(counts[instance.macro.key] for instance in graph.instances.values())
+
+    for other, macro in root.macros.items():
+        counts.setdefault(other, within(macro))
+    return within(root)
+
+
 def expose(graph: Graph, id: str, port: str, registry: Registry) -> Graph:
     """Feed an input from a new parameter that starts with the input's present value."""
     node, wanted = graph.nodes[id], interface_of(graph, id, registry).inputs[port]
@@ -67,7 +79,7 @@ def expose(graph: Graph, id: str, port: str, registry: Registry) -> Graph:
 def expose_missing(graph: Graph, registry: Registry) -> Graph:
     """Give every input that has no link, setting or default a parameter of its own."""
     for id, node in graph.nodes.items():
-        if isinstance(node, Transform | Instance):
+        if isinstance(node, Transform | Instance) and not node.bypassed:
             for port in interface_of(graph, id, registry).inputs.values():
                 is_given = port.id in node.links or port.id in node.settings
                 if port.type.kinds and port.default is MISSING and not is_given:
@@ -161,7 +173,8 @@ def _with_macros(graph: Graph, replaced: dict[tuple[str, str], Graph], registry:
             ports = macros[id].parameters
             settings = {port: value for port, value in node.settings.items() if port in ports}
             links = {port: link for port, link in node.links.items() if port in ports}
-            node = Instance(macros[id], settings, links, tuple(p for p in node.each if p in ports))
+            each = tuple(port for port in node.each if port in ports)
+            node = Instance(macros[id], settings, links, each, bypassed=node.bypassed)
         kept = {
             port: link
             for port, link in node.links.items()

@@ -29,6 +29,7 @@ class Transform:
     version: int
     settings: Mapping[str, object] = field(default_factory=dict)
     links: Mapping[str, Link] = field(default_factory=dict)
+    bypassed: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Instance:
     links: Mapping[str, Link] = field(default_factory=dict)
     each: tuple[str, ...] = ()
     shown: int = field(default=0, compare=False)  # the item whose values the nodes inside show
+    bypassed: bool = False
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,7 @@ class Graph:
 
     @cached_property
     def memo(self) -> dict[object, Any]:
-        """Room for answers about this graph, which can never go out of date."""
+        """Room for answers about these nodes, which can never go out of date."""
         return {}
 
     @property
@@ -173,7 +175,12 @@ def _content(node: Node) -> tuple[object, ...]:
             return "output", node.name, node.help, links
     target = (node.type, node.version) if isinstance(node, Transform) else node.macro.key
     settings = sorted((port, typed_text(value)) for port, value in node.settings.items())
-    return *target, settings, links, *(node.each if isinstance(node, Instance) else ())
+    each = node.each if isinstance(node, Instance) else ()
+    return *target, settings, links, *each, *([True] if node.bypassed else [])
+
+
+def is_bypassed(node: Node) -> bool:
+    return isinstance(node, Transform | Instance) and node.bypassed
 
 
 def typed_text(value: object) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from aflakpy.graph.interface import interface_of
-from aflakpy.graph.model import Graph, Instance, Output, Transform, Value
+from aflakpy.graph.model import Graph, Instance, Output, Transform, Value, is_bypassed
 from aflakpy.packs.registry import Registry
 from aflakpy.types.registry import to_text
 
@@ -49,6 +49,7 @@ def described_network(graph: Graph, registry: Registry) -> "nx.MultiDiGraph[str]
                 facts |= {} if node.value is None else {"value": to_text(node.value)}
             case Output():
                 facts = {"role": "output"}
+        facts |= {"bypassed": "true"} if is_bypassed(node) else {}
         inputs = interfaces[id].inputs
         for port, value in getattr(node, "settings", {}).items():
             facts[f"setting:{inputs[port].name if port in inputs else port}"] = to_text(value)

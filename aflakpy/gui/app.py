@@ -35,7 +35,9 @@ class App:
         dpg.create_context()
         self._theme = Theme()
         self._theme.set_scale(session.preferences.scale)
-        self.window = MainWindow(workspace, Host(session, self._theme, self._perform))
+        self.window = MainWindow(
+            workspace, Host(session, self._theme, self._perform, dpg.add_texture_registry())
+        )
         self._controls = Controls(workspace, self._finish_typing)
         self._sizes: object = None
         self._was_typing = False
@@ -52,7 +54,8 @@ class App:
             else:
                 # Only a frame can notice input, so an idle window draws as often as is cheap.
                 cost = min(time.process_time() - used, 2 * (time.monotonic() - started))
-                nap = _PROGRESS_INTERVAL if self.workspace.busy else cost / _IDLE_SHARE
+                is_active = self.workspace.busy or self.workspace.is_blinking
+                nap = _PROGRESS_INTERVAL if is_active else cost / _IDLE_SHARE
                 self.workspace.session.changed.wait(min(_LONGEST_NAP, max(_FRAME, nap)))
 
     def step(self) -> None:

@@ -1,13 +1,16 @@
 """The panels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import dearpygui.dearpygui as dpg
 
 from aflakpy.editor.canvas.surface import Canvas
 from aflakpy.editor.controls.geometry import Rect
 from aflakpy.editor.controls.rows import Buttons, Row
+from aflakpy.editor.history.panel import HistoryPanel
 from aflakpy.editor.viewers.surface import Viewer
+from aflakpy.engine.plan import Address
 from aflakpy.engine.status import Status
 from aflakpy.gui import colours
 from aflakpy.gui.drawing.canvas import (
@@ -17,12 +20,14 @@ from aflakpy.gui.drawing.canvas import (
     minimap_sprites,
     tip_of,
 )
-from aflakpy.gui.drawing.pen import Pen, Sprites, Texture
+from aflakpy.gui.drawing.history import draw_history
+from aflakpy.gui.drawing.pen import Pen, Sprites, Texture, Textures
 from aflakpy.gui.drawing.viewer import ViewerDrawing
-from aflakpy.gui.theme import MENU_BAR, PADDING
+from aflakpy.gui.theme import MENU_BAR, PADDING, TOOL_MARGIN
 from aflakpy.gui.widgets.form import Form
 from aflakpy.gui.widgets.pad import Pad
 from aflakpy.gui.widgets.rows import Host
+from aflakpy.scenes.thumbnails import Thumbnail
 
 _SCROLL_BAR = 11
 
@@ -75,7 +80,7 @@ class DrawnPanel(Panel):
     pad: Pad
 
     def __init__(self, host: Host) -> None:
-        super().__init__(host, scrolls=False)
+        super().__init__(replace(host, button_margin=TOOL_MARGIN), scrolls=False)
         dpg.bind_item_theme(self.window, host.theme.edge_to_edge)
         self.pad = Pad(self.window, host.theme)
 
@@ -84,7 +89,12 @@ class DrawnPanel(Panel):
         theme = self._host.theme
         dpg.configure_item(self._strip, show=bool(rows))
         dpg.bind_item_theme(self._strip, theme.toolbar if is_toolbar else theme.padded)
-        self.form.show(rows, self.width - (8 if is_toolbar else 2 * PADDING))
+        self.form.show(rows, self.width - (6 if is_toolbar else 5 * PADDING))
+
+    def line_up_with(self, other: "DrawnPanel") -> None:
+        """Make its strip as high as another's, so that their pictures are of one size."""
+        height = dpg.get_item_rect_size(other._strip)[1]
+        dpg.configure_item(self._strip, auto_resize_y=False, height=max(1, round(height)))
 
     def remove(self) -> None:
         if self.pad.surface:
@@ -106,37 +116,65 @@ class CanvasPanel(DrawnPanel):
         dpg.bind_item_theme(self.window, host.theme.canvas)
         self._grid = dpg.add_draw_node(parent=self.pad.backdrop)
         self._graph, self._minimap = Sprites(self.pad.backdrop), Sprites(self.pad.backdrop)
+        self._textures = Textures(host.textures)
 
-    def show(self, canvas: Canvas, statuses: dict[str, Status]) -> None:
+    def show(
+        self, canvas: Canvas, statuses: dict[str, Status], thumbnails: dict[Address, Thumbnail]
+    ) -> None:
         document, scale = canvas.session.document, self._host.theme.scale
         self.pad.surface = canvas
-        self.show_rows([Buttons(tuple(canvas.breadcrumb()))] if document.trail else [])
 
         def draw(pen: Pen) -> None:
             draw_grid(Pen(self._grid, scale), canvas)
-            self._graph.show(graph_sprites(canvas, statuses), canvas.camera.offset, scale)
+            sprites = graph_sprites(canvas, statuses, thumbnails, self._textures)
+            self._graph.show(sprites, canvas.camera.offset, scale)
+            self._textures.release_unused()
             self._minimap.show(minimap_sprites(canvas), (0, 0), scale)
             draw_overlays(pen, canvas, statuses)
 
         marks = document.selection, document.frame, canvas.overlay, tip_of(canvas, statuses)
-        self.pad.draw((canvas.board, canvas.camera, marks, statuses, canvas.passed_in()), draw)
+        results = statuses, canvas.passed_in(), thumbnails, canvas.comparison
+        self.pad.draw((canvas.board, canvas.camera, marks, results), draw)
+
+    def remove(self) -> None:
+        super().remove()
+        self._textures.release_unused()
+
+
+class StepsPanel(DrawnPanel):
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._textures = Textures(host.textures)
+
+    def show(self, panel: HistoryPanel) -> None:
+        self.pad.surface = panel
+
+        def draw(pen: Pen) -> None:
+            draw_history(pen, panel, self._textures)
+            self._textures.release_unused()
+
+        state = panel.lines(), panel.history.revision, panel.session.document.history.compared
+        self.pad.draw((*state, panel.step_at(panel.pointer)), draw)
+
+    def remove(self) -> None:
+        super().remove()
+        self._textures.release_unused()
 
 
 class ViewerPanel(DrawnPanel):
-    def __init__(self, host: Host, textures: int) -> None:
+    def __init__(self, host: Host) -> None:
         super().__init__(host)
         # Without a graphics card, each layer of background costs as much as the picture.
         dpg.configure_item(self.window, no_background=True)
-        self._textures = Texture(textures), Texture(textures)
+        self._textures = Texture(host.textures), Texture(host.textures)
 
     def remove(self) -> None:
         super().remove()
         for texture in self._textures:
             texture.release()
 
-    def show(self, viewer: Viewer, rows: Sequence[Row]) -> None:
+    def show(self, viewer: Viewer) -> None:
         self.pad.surface = viewer
-        self.show_rows(rows)
         session, picture = viewer.session, viewer.picture
         is_pending = viewer.shown is None and viewer.address is not None
         handles = [(handle, viewer.value_node(handle.value)) for handle in viewer.handles]

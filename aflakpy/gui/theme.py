@@ -7,6 +7,7 @@ from aflakpy.gui.typeface import FONT_FILE, NORMAL
 
 PADDING, SPACING = 8, 6
 MENU_BAR = 23
+BUTTON_MARGIN, TOOL_MARGIN = 20, 13  # around a label, with the gap to the next: plain, in a toolbar
 FRAME_PADDING, CARD_PADDING = (7, 4), (12, 10)
 
 _COLOURS: dict[c.Colour, str] = {
@@ -48,9 +49,12 @@ class Theme:
         self.padded = self._theme({c.PANEL: "ChildBg"}, _SIZES)
         self.toolbar = self._theme(
             {c.CLEAR: "Button", c.PANEL: "ChildBg"},
-            {"WindowPadding": (4, 3), "FramePadding": (6, 2), "ItemSpacing": (SPACING, 2)},
+            {"WindowPadding": (4, 3), "FramePadding": (5, 2), "ItemSpacing": (3, 2)},
         )
         self.checked = self._theme({c.CHOSEN: "Button"}, {})
+        self.warning = self._theme({c.WARNING: "Text"}, {})
+        self.quiet = self._theme({c.CLEAR: "Button", c.DIM: "Text"}, {"FramePadding": (7, 1)})
+        self.unframed = self._theme({}, {"FramePadding": (0, 0)})
         self.card = self._theme(
             {
                 c.CARD: "ChildBg",

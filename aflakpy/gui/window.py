@@ -3,14 +3,13 @@
 import dearpygui.dearpygui as dpg
 
 from aflakpy.editor.commands.menu_bar import menu_bar
-from aflakpy.editor.panels.docks import MAP, WIDE
-from aflakpy.editor.panels.inspector import inspector_rows, node_list_rows
+from aflakpy.editor.panels.docks import PINNED
 from aflakpy.editor.panels.start import start_rows
 from aflakpy.editor.workspace import Workspace
 from aflakpy.gui import colours
 from aflakpy.gui.drawing.pen import Pen
 from aflakpy.gui.overlay import DialogLayer, TopLayer
-from aflakpy.gui.panels import CanvasPanel, Panel, ViewerPanel, bare_window
+from aflakpy.gui.panels import CanvasPanel, Panel, StepsPanel, ViewerPanel, bare_window
 from aflakpy.gui.theme import MENU_BAR
 from aflakpy.gui.typeface import NORMAL, printable
 from aflakpy.gui.widgets.form import Form
@@ -18,13 +17,12 @@ from aflakpy.gui.widgets.menus import MenuBar
 from aflakpy.gui.widgets.pad import Pad
 from aflakpy.gui.widgets.rows import Host, viewport_size
 
-_START_WIDTH = 820
+_START_WIDTH = 1120
 
 
 class MainWindow:
     def __init__(self, workspace: Workspace, host: Host) -> None:
         self._workspace, self._host = workspace, host
-        self._textures = dpg.add_texture_registry()
         self._title = ""
         self.menu_bar = MenuBar(host)
         self.panels: dict[str, Panel] = {}  # those in sight
@@ -83,7 +81,7 @@ class MainWindow:
         workspace, theme, (width, height) = self._workspace, self._host.theme, viewport_size()
         column = min(_START_WIDTH, width / theme.scale - 60)
         dpg.configure_item(self._start_window, show=workspace.at_start)
-        dpg.set_item_pos(self._start_column, ((width - theme.pixels(column)) // 2, height // 12))
+        dpg.set_item_pos(self._start_column, ((width - theme.pixels(column)) // 2, height // 24))
         self.start.show(
             start_rows(workspace.session, workspace.files) if workspace.at_start else [], column
         )
@@ -101,11 +99,7 @@ class MainWindow:
             )
 
     def _show_panels(self) -> None:
-        workspace, session, rects = (
-            self._workspace,
-            self._workspace.session,
-            self._workspace.docks.panels,
-        )
+        workspace, rects = self._workspace, self._workspace.docks.panels
         for name in self.panels.keys() - rects.keys():
             self.panels.pop(name).remove()
         statuses = workspace.statuses
@@ -114,22 +108,19 @@ class MainWindow:
                 continue
             panel = self.panels[name] = self.panels.get(name) or self._new_panel(name)
             panel.place(rect)
+            panel.show_rows(workspace.rows_of(name, statuses))
             if isinstance(panel, CanvasPanel):
-                panel.show(workspace.canvas, statuses)
-            elif isinstance(panel, ViewerPanel) and name == "preview":
-                panel.show(workspace.gallery.preview, workspace.preview_rows())
-            elif isinstance(panel, ViewerPanel):
-                viewer = workspace.gallery.viewers[name.partition(":")[2]]
-                panel.show(viewer, viewer.rows())
-            elif name == "inspector":
-                panel.show_rows(inspector_rows(session, statuses))
-            elif name == "nodes":
-                panel.show_rows(node_list_rows(session, workspace.reveal))
-            else:
-                panel.show_rows(workspace.turnkey_rows())
+                panel.show(workspace.canvas, statuses, workspace.thumbnails.shown)
+            elif isinstance(panel, StepsPanel):
+                panel.show(workspace.history)
+            elif isinstance(panel, ViewerPanel) and (viewer := workspace.viewer_in(name)):
+                panel.show(viewer)
+                live = self.panels.get(name.removeprefix(PINNED))
+                if live is not panel and isinstance(live, ViewerPanel):
+                    panel.line_up_with(live)
 
     def _new_panel(self, name: str) -> Panel:
         self.dialogs.keep_on_top()
-        if name == "preview" or name.startswith((MAP, WIDE)):
-            return ViewerPanel(self._host, self._textures)
-        return CanvasPanel(self._host) if name == "graph" else Panel(self._host)
+        if self._workspace.viewer_in(name):
+            return ViewerPanel(self._host)
+        return {"graph": CanvasPanel, "history": StepsPanel}.get(name, Panel)(self._host)

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -52,10 +53,21 @@ class NodeType:
     source: str = ""  # a hash of its pack's source and what it imports, as it was loaded
     reader: Reader | None = None
     backdrop: Backdrop | None = None
+    measures: bool = False
 
     @property
     def pack(self) -> str:
         return self.id.partition(".")[0]
+
+    @property
+    def subject(self) -> str:
+        """Where the palette lists it: the nearest `__subject__` of its modules, or its pack."""
+        name = self.function.__module__
+        while name:
+            if isinstance(subject := getattr(sys.modules.get(name), "__subject__", None), str):
+                return subject
+            name = name.rpartition(".")[0]
+        return self.pack
 
     @property
     def summary(self) -> str:
@@ -102,7 +114,24 @@ class WarmUp:
     run: Callable[[], object]
 
 
-def node(id: str, *, version: int, title: str = "", author: str = "") -> Callable[[F], F]:
+@dataclass(frozen=True, eq=False)
+class NextStep:
+    """Something that is often done next with a value, which the editor offers as one click."""
+
+    title: str
+    help: str
+    suits: Callable[[Any], bool]
+    build: Callable[..., Any]
+
+    @property
+    def place(self) -> tuple[str, int]:
+        """Where it is declared, which orders the buttons."""
+        return self.build.__module__, self.build.__code__.co_firstlineno
+
+
+def node(
+    id: str, *, version: int, title: str = "", author: str = "", measures: bool = False
+) -> Callable[[F], F]:
     """Declare a pure, typed function as a node. It can still be called as a function.
 
     Parameters
@@ -115,6 +144,9 @@ def node(id: str, *, version: int, title: str = "", author: str = "") -> Callabl
         By default, made from the function's name.
     author
         By default, the pack's `__author__`.
+    measures
+        Whether its result is another thing than its input, as a mask or a flux is. When it is
+        bypassed, the input then does not stand in for the result.
     """
     if not _ID.fullmatch(id):
         raise ValueError(f'A node\'s id is "pack.name" in lower case, not "{id}".')
@@ -125,7 +157,16 @@ def node(id: str, *, version: int, title: str = "", author: str = "") -> Callabl
         heading = title or function.__name__.replace("_", " ").capitalize()
         called = callable_node(function, heading, inputs)
         called.__aflakpy__ = NodeType(  # type: ignore[attr-defined]
-            id, version, heading, author, description, inputs, outputs, called, returns_tuple
+            id,
+            version,
+            heading,
+            author,
+            description,
+            inputs,
+            outputs,
+            called,
+            returns_tuple,
+            measures=measures,
         )
         return typing.cast(F, called)
 
@@ -214,7 +255,29 @@ def warm_up(function: F) -> F:
     return function
 
 
-def declaration_of(candidate: object) -> NodeType | Sample | Migration | WarmUp | None:
+def next_step(title: str, *, suits: Callable[[Any], bool]) -> Callable[[F], F]:
+    """Declare a function that is given a value, and returns a pipeline to add to the graph.
+
+    The value feeds the pipeline's first parameter. If the function has more parameters, they are
+    given the graph's of the same names, which then also feed the pipeline's.
+
+    Parameters
+    ----------
+    title
+        Of the button. The function's docstring is its help.
+    suits
+        Says, quickly, whether to offer it for a value of any type.
+    """
+
+    def declare(function: F) -> F:
+        help = parse_docstring(inspect.getdoc(function) or "")[0].partition("\n")[0]
+        function.__aflakpy__ = NextStep(title, help, suits, function)  # type: ignore[attr-defined]
+        return function
+
+    return declare
+
+
+def declaration_of(candidate: object) -> NodeType | Sample | Migration | WarmUp | NextStep | None:
     return getattr(candidate, "__aflakpy__", None) if inspect.isfunction(candidate) else None
 
 

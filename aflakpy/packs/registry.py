@@ -12,7 +12,15 @@ from types import ModuleType
 from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
-from aflakpy.packs.declare import Migration, NodeType, Reader, Sample, WarmUp, declaration_of
+from aflakpy.packs.declare import (
+    Migration,
+    NextStep,
+    NodeType,
+    Reader,
+    Sample,
+    WarmUp,
+    declaration_of,
+)
 from aflakpy.packs.identity import watch
 from aflakpy.packs.mistakes import Mistake, MistakeError, mistake_at, mistake_of
 from aflakpy.runtime.errors import AflakError, suggest
@@ -49,6 +57,7 @@ class Registry:
         self._samples: dict[str, Sample] = {}
         self._digests: dict[Sample, str] = {}
         self._warm_ups: list[WarmUp] = []
+        self._next_steps: dict[NextStep, None] = {}
         self._lock = threading.RLock()
         self.migrations: dict[tuple[str, int], Migration] = {}  # by id and old version
         self.plugins: dict[Path, list[str]] = {}  # loaded on the user's word, with their nodes' ids
@@ -66,6 +75,8 @@ class Registry:
                 self.migrations[declared.id, declared.version] = declared
             elif isinstance(declared, WarmUp):
                 self._warm_ups.append(declared)
+            elif isinstance(declared, NextStep):
+                self._next_steps[declared] = None
             elif isinstance(declared, Sample):
                 self._samples[declared.name], self._digests[declared] = declared, digest
             else:
@@ -221,6 +232,10 @@ class Registry:
         self.all()
         return list(self._warm_ups)
 
+    def next_steps(self) -> list[NextStep]:
+        self.all()
+        return sorted(self._next_steps, key=lambda step: step.place)
+
     def sample(self, name: str) -> Sample:
         for pack in list(self._unloaded):
             if name not in self._samples:
@@ -244,6 +259,8 @@ class Registry:
         for declared in map(declaration_of, self._members.get(path, ())):
             if isinstance(declared, Migration):
                 self.migrations.pop((declared.id, declared.version), None)
+            elif isinstance(declared, NextStep):
+                self._next_steps.pop(declared, None)
             elif isinstance(declared, Sample) and self._samples.get(declared.name) is declared:
                 del self._samples[declared.name], self._digests[declared]
 

@@ -8,7 +8,16 @@ from collections.abc import Iterator
 from aflakpy.runtime.library_warnings import quietly
 
 # These keep no hold of a function, so that only its name can lead to it.
-_DECLARING = {"node", "reader", "backdrop", "sample", "migration", "warm_up", "compiled"}
+_DECLARING = {
+    "node",
+    "reader",
+    "backdrop",
+    "sample",
+    "migration",
+    "warm_up",
+    "next_step",
+    "compiled",
+}
 # With these, code can reach a function without spelling its name.
 _REFLECTING = {
     *("globals", "locals", "vars", "eval", "exec", "inspect", "modules", "__dict__"),

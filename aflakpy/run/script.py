@@ -17,7 +17,9 @@ import astropy.units as u
 import aflakpy
 from aflakpy.engine.engine import output_address
 from aflakpy.engine.plan import Address, Plan
+from aflakpy.graph.bypassing import linked_around
 from aflakpy.graph.interface import inputs_of, is_left_out
+from aflakpy.graph.macros import map_graphs
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Link, Transform, Value, typed_text
 from aflakpy.graph.rules import in_order
 from aflakpy.packs.declare import NodeType
@@ -36,6 +38,7 @@ _OURS = ("aflakpy", "results", "sys", "u", "bool", "dict", "float", "int", "obje
 def script_of(graph: Graph, registry: Registry) -> str:
     if faults := _faults(graph, registry):
         raise AflakError(next(iter(faults.values())))
+    graph = map_graphs(graph, lambda each: linked_around(each, registry))
     return _Script(graph, registry).text()
 
 

@@ -1,6 +1,7 @@
 """From values to colours: the limits, the stretch and the colour map."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from aflakpy.graph.display import Display, Stretch
+from aflakpy.scenes.scene import Raster
 from aflakpy.types.aliases import Floats
 
 LEVELS = 255  # one more index stands for NaN
@@ -17,6 +19,7 @@ SERIES = ("#4c9be8", "#f28e2b", "#59c46a", "#e15759", "#b48ae0", "#d6c04a")
 # The shapes that DS9 and astropy give these stretches.
 _LOG_BASE = 1000.0
 _ASINH_KNEE = 0.1
+_KEPT = 99.5  # per cent of the values, between the automatic limits
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,13 @@ class ColourScale:
     stretch: Stretch
     colormap: str
     reverse: bool = False
+    legend: tuple[tuple[int, str], ...] = ()  # if the values are classes, each with its name
+    is_picture: bool = False  # whose tones need no explaining
+    factor: float = 1.0  # from the values to the numbers on the colour bar
+
+    @property
+    def has_bar(self) -> bool:
+        return not (self.legend or self.is_picture)
 
     def fraction(self, values: ArrayLike) -> Floats:
         """Return where `values` lie along the colour bar, from 0 to 1."""
@@ -42,12 +52,17 @@ class ColourScale:
 
     def indices(self, values: ArrayLike) -> NDArray[np.uint8]:
         """Return each value's row in `table`."""
+        if self.legend:
+            rows = np.full(np.shape(values), LEVELS, np.uint8)
+            for row, (number, _) in enumerate(self.legend):
+                rows[np.equal(values, number)] = row % LEVELS
+            return rows
         levels = np.minimum(self.fraction(values) * LEVELS, LEVELS - 1)
         return np.nan_to_num(levels, copy=False, nan=LEVELS).astype(np.uint8)
 
     @property
     def table(self) -> NDArray[np.uint8]:
-        return _table(self.colormap, self.reverse)
+        return _class_table() if self.legend else _table(self.colormap, self.reverse)
 
     def rgba(self, values: Floats) -> NDArray[np.uint8]:
         """Colour an image, or combine the three planes of a colour one."""
@@ -59,14 +74,60 @@ class ColourScale:
         return rgba
 
 
+def raster_scale(raster: Raster, display: Display) -> ColourScale:
+    """Classes get a legend, and a picture is shown as it is until the user asks for more."""
+    if raster.classes:
+        return class_scale(raster.classes)
+    is_colour = raster.values.ndim == 3
+    if not (is_colour or raster.white):
+        scale = colour_scale(raster.sample, display, diverging=raster.diverging)
+        return replace(scale, factor=raster.factor)
+    if display.interval == "manual" and _would_blank(raster.sample, display):
+        display = replace(display, interval="auto")  # the limits were meant for another picture
+    is_untouched = display.colormap in ("auto", "gray") and display.interval == "auto"
+    if display.interval == "auto" and raster.white:
+        display = replace(display, interval="manual", low=0.0, high=raster.white)
+    if display.stretch == "auto" and raster.white:
+        display = replace(display, stretch="linear")
+    if display.colormap == "auto":
+        display = replace(display, colormap="gray")
+    return replace(colour_scale(raster.sample, display), is_picture=is_colour or is_untouched)
+
+
+def class_scale(classes: Mapping[int, str]) -> ColourScale:
+    return ColourScale(min(classes), max(classes) + 1, "linear", "", legend=tuple(classes.items()))
+
+
 def colour_scale(sample: Floats, display: Display, *, diverging: bool = False) -> ColourScale:
-    low, high = _limits(sample[np.isfinite(sample)], display, diverging)
+    finite = sample[np.isfinite(sample)]
+    low, high = _limits(finite, display, diverging)
     if not high > low:
         pad = abs(low) / 10 or 0.5
         low, high = low - pad, low + pad
     automatic = "RdBu_r" if diverging else "viridis"
     colormap = automatic if display.colormap == "auto" else display.colormap
-    return ColourScale(low, high, display.stretch, colormap, display.reverse)
+    stretch = display.stretch
+    if stretch == "auto":
+        stretch = "linear" if diverging else _suited_stretch(finite)
+    return ColourScale(low, high, stretch, colormap, display.reverse)
+
+
+def _would_blank(sample: Floats, display: Display) -> bool:
+    tones = sample[sample > 0]
+    return bool(len(tones)) and bool(
+        np.mean(tones >= display.high) > 0.98 > np.mean(tones == tones.max())
+        or tones.max() < display.low + (display.high - display.low) / 50
+    )
+
+
+def _suited_stretch(finite: Floats) -> Stretch:
+    """Where a few sources outshine the rest, a linear stretch would show those alone."""
+    if not len(finite):
+        return "linear"
+    low, middle, bright, high = np.percentile(finite, [50 - _KEPT / 2, 50, 90, 50 + _KEPT / 2])
+    if middle - low > 0.12 * (high - low) or bright - low > 0.5 * (high - low) or high == low:
+        return "linear"
+    return "log" if 0 < bright - low < 0.02 * (high - low) else "asinh"
 
 
 def _limits(finite: Floats, display: Display, diverging: bool) -> tuple[float, float]:
@@ -79,13 +140,23 @@ def _limits(finite: Floats, display: Display, diverging: bool) -> tuple[float, f
 
         low, high = ZScaleInterval().get_limits(finite)
     else:
-        kept = 100.0 if display.interval == "min-max" else float(display.interval.rstrip("%"))
+        named = {"auto": _KEPT, "min-max": 100.0}
+        kept = named.get(display.interval) or float(display.interval.rstrip("%"))
         low, high = np.percentile(finite.astype(np.float64), [50 - kept / 2, 50 + kept / 2])
     if diverging:
         middle = 0.0 if low < 0 < high else float(np.median(finite))
         reach = max(high - middle, middle - low)
         low, high = middle - reach, middle + reach
     return float(low), float(high)
+
+
+@cache
+def _class_table() -> NDArray[Any]:
+    """Ten strong colours, then their pale twins."""
+    from matplotlib import colormaps
+
+    colours = colormaps["tab20"](np.r_[0:20:2, 1:20:2], bytes=True)
+    return np.vstack([np.resize(colours, (LEVELS, 4)), np.array([NAN_COLOUR], np.uint8)])
 
 
 @cache

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 import astropy.units as u
 import numpy as np
@@ -16,6 +17,7 @@ from aflakpy.data.regions.grid import Grid
 from aflakpy.data.units import parse_unit, unit_label
 from aflakpy.graph.display import Display
 from aflakpy.runtime.errors import AflakError
+from aflakpy.scenes.arrays import name_in
 from aflakpy.scenes.scene import (
     Curve,
     Layer,
@@ -64,13 +66,16 @@ def grid_of(scene: Scene) -> Grid:
 
 def shown_unit(axis: SpectralAxis, display: Display) -> u.UnitBase:
     """Return the unit that the user chose, if this axis can be put in it."""
+    if display.spectral_unit == "auto":
+        return axis.usual_unit
     unit = parse_unit(display.spectral_unit)
     return unit if display.spectral_unit and _can_show(axis, unit) else axis.unit
 
 
-def unit_choices(axis: SpectralAxis) -> list[str]:
+@lru_cache(maxsize=16)  # a menu asks in every frame
+def unit_choices(axis: SpectralAxis) -> tuple[str, ...]:
     common = ("Angstrom", "nm", "um", "mm", "GHz", "MHz", "km/s")
-    return [name for name in common if _can_show(axis, parse_unit(name))]
+    return tuple(name for name in common if _can_show(axis, parse_unit(name)))
 
 
 def beam_outline(scene: Scene, window: Window) -> Floats | None:
@@ -89,7 +94,7 @@ def natural_window(scene: Scene, span: tuple[float, float] | None = None) -> Win
         return scene.bounds
     xs: list[Floats] = [np.zeros(0)]
     ys: list[Floats] = [np.zeros(0)]
-    for layer in scene.layers:
+    for layer in scene.framed or scene.layers:
         if isinstance(layer, Curve | Points):
             xs.append(layer.x)
             ys.append(layer.y)
@@ -144,14 +149,7 @@ def _spectrum(
     layers: list[Layer] = [replace(c, x=axis.convert(c.x, axis.unit, unit)) for c in curves]
     if display.redshift is not None:
         layers.append(_line_marks(axis, unit, display.redshift))
-    name = axis.name if unit.is_equivalent(axis.unit) else _name_of(unit, axis)
-    return replace(scene, layers=tuple(layers), x=SceneAxis(name, unit_label(unit)))
-
-
-def _name_of(unit: u.UnitBase, axis: SpectralAxis) -> str:
-    if unit.is_equivalent(u.km / u.s):
-        return "Radio velocity" if axis.kind == "FREQ" else "Optical velocity"
-    return "Wavelength" if unit.is_equivalent(u.m) else "Frequency"
+    return replace(scene, layers=tuple(layers), x=SceneAxis(name_in(axis, unit), unit_label(unit)))
 
 
 def _beside(array: Array, other: Array, name: str) -> Curve | None:

@@ -6,15 +6,17 @@ from typing import Any, BinaryIO
 import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from aflakpy.graph.display import Display
 from aflakpy.scenes import splat
 from aflakpy.scenes.cells import row_text
-from aflakpy.scenes.colours import LEVELS, SERIES, ColourScale, colour_scale
+from aflakpy.scenes.colours import LEVELS, SERIES, ColourScale, raster_scale
 from aflakpy.scenes.compose import beam_outline, natural_window
 from aflakpy.scenes.scene import (
     Cells,
     Curve,
+    Labels,
     Marks,
     Points,
     Points3D,
@@ -55,14 +57,14 @@ def write_picture(
         size = (8, 3.6) if isinstance(main, Curve) else (6.4, 5.2)
         figure = Figure(figsize=size, layout=None if isinstance(main, Cells) else "compressed")
         axes = figure.add_subplot()
-        axes.set_title(f"{title}, {scene.caption}" if scene.caption else title)
+        axes.set_title(f"{title}, {scene.heading}" if scene.heading else title)
         if isinstance(main, Cells | Text):
             _draw_text(axes, main)
         elif isinstance(main, Points3D):
             image, scale = splat.splat(main, display, window or splat.WHOLE, (1000, 1000))
             axes.imshow(image)
             axes.set_axis_off()
-            _draw_colour_bar(axes, scale, "")
+            _draw_key(axes, scale, "")
         else:
             _draw_plot(axes, scene, display, window or natural_window(scene))
         metadata = {"provenance": record} if record and format == "png" else None
@@ -75,11 +77,10 @@ def _draw_plot(axes: Any, scene: Scene, display: Display, window: Window) -> Non
         colour = SERIES[number % len(SERIES)]
         match layer:
             case Raster():
-                scale = colour_scale(layer.sample, display, diverging=layer.diverging)
+                scale = raster_scale(layer, display)
                 image = scale.rgba(layer.values)
                 axes.imshow(image, extent=layer.extent, origin="lower", interpolation="nearest")
-                if layer.values.ndim == 2:
-                    _draw_colour_bar(axes, scale, layer.unit)
+                _draw_key(axes, scale, layer.unit)
             case Curve(x=x, y=y, error=error):
                 if error is not None:
                     axes.fill_between(x, y - error, y + error, color=colour, alpha=0.3, linewidth=0)
@@ -94,6 +95,10 @@ def _draw_plot(axes: Any, scene: Scene, display: Display, window: Window) -> Non
                 axes.plot(*line.T, color=colour, linewidth=0.8, label=layer.label)
             case Marks():
                 _draw_marks(axes, layer, window)
+            case Labels():
+                ink = "white" if on_image else "black"
+                for x, y, text in zip(layer.x, layer.y, layer.texts, strict=True):
+                    axes.text(x, y, text[-16:], color=ink, fontsize=6, ha="center", va="center")
     if (beam := beam_outline(scene, window)) is not None:
         axes.fill(*beam.T, facecolor="white", edgecolor="black", linewidth=0.6)
     _draw_legend(axes, scene)
@@ -106,11 +111,12 @@ def _draw_plot(axes: Any, scene: Scene, display: Display, window: Window) -> Non
         if 0 < len(along.names) <= _MOST_NAMES:  # unlike a viewer, a figure can grow to fit them
             places = along.position(np.arange(len(along.names)))
             axis.set_ticks(places, [name[-40:] for name in along.names], rotation=rotation, size=7)
+    axes.axison = scene.has_ticks
     axes.set(xlim=(window.left, window.right), ylim=(window.bottom, window.top))
 
 
 def _draw_legend(axes: Any, scene: Scene) -> None:
-    """Beside a scatter plot, it hides no point. Left alone, matplotlib drops a label like _r."""
+    """Beside a scatter plot, it hides no point."""
     labels = {getattr(layer, "label", "") for layer in scene.layers}
     if not (lines := [line for line in axes.lines if line.get_label() in labels]):
         return
@@ -118,9 +124,15 @@ def _draw_legend(axes: Any, scene: Scene) -> None:
     beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     place = beside if isinstance(main, Points) else {"loc": "upper right"}
     colour = "0.6" if isinstance(main, Raster) else "white"
-    legend = axes.legend(lines, [""] * len(lines), fontsize=8, facecolor=colour, **place)
-    for text, line in zip(legend.get_texts(), lines, strict=True):
-        text.set_text(line.get_label())
+    _legend(axes, lines, [line.get_label() for line in lines], facecolor=colour, **place)
+
+
+def _legend(axes: Any, handles: list[Any], names: list[str], **options: Any) -> Any:
+    """Left alone, matplotlib drops a name like _r."""
+    legend = axes.legend(handles, [""] * len(handles), fontsize=8, **options)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)
+    return legend
 
 
 def _draw_marks(axes: Any, marks: Marks, window: Window) -> None:
@@ -131,6 +143,16 @@ def _draw_marks(axes: Any, marks: Marks, window: Window) -> None:
             axes.text(
                 x, 0.98, label, transform=place, rotation=90, ha="right", va="top", fontsize=7
             )
+
+
+def _draw_key(axes: Any, scale: ColourScale, unit: str) -> None:
+    if scale.has_bar:
+        _draw_colour_bar(axes, scale, unit)
+    elif scale.legend:
+        patches = [Patch(color=colour / 255) for colour in scale.table[: len(scale.legend)]]
+        names = [name for _, name in scale.legend]
+        legend = _legend(axes, patches, names, loc="upper left", bbox_to_anchor=(1, 1))
+        axes.add_artist(legend).set_clip_on(False)  # so that another does not replace it
 
 
 def _draw_colour_bar(axes: Any, scale: ColourScale, unit: str) -> None:

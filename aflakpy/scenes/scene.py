@@ -1,6 +1,9 @@
 """How a value looks, with no toolkit in it. The viewers and the picture export both draw these."""
 
-from collections.abc import Callable
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -50,6 +53,9 @@ class Raster:
     unit: str = ""
     diverging: bool = False
     variances: Callable[[], Floats] | None = None  # of `values`; it may be slow
+    classes: Mapping[int, str] = field(default_factory=dict)  # if the values are these, by name
+    white: float | None = None  # of a picture, whose values are its tones
+    factor: float = 1.0  # from the values to `unit`
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +91,20 @@ class Marks:
 
 
 @dataclass(frozen=True, eq=False)
+class Labels:
+    """Texts, each centred on a point and cut to `width`."""
+
+    x: Floats
+    y: Floats
+    texts: tuple[str, ...]
+    width: float
+
+
+@dataclass(frozen=True, eq=False)
 class Points3D:
     xyz: Floats
     values: Floats | None = None  # what colours them; by default z
+    classes: Mapping[int, str] = field(default_factory=dict)  # if the values are these, by name
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +120,7 @@ class Text:
     text: str
 
 
-Layer = Raster | Curve | Points | Shapes | Marks | Points3D | Cells | Text
+Layer = Raster | Curve | Points | Shapes | Marks | Labels | Points3D | Cells | Text
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,10 +166,63 @@ class Scene:
     x: SceneAxis = field(default_factory=SceneAxis)
     y: SceneAxis = field(default_factory=SceneAxis)
     bounds: Window | None = None  # of everything; by default, found from the layers
+    framed: tuple[Layer, ...] = ()  # what those bounds are found from, if not its own layers
     square: bool = False  # whether x and y share one scale
     sky: Sky | None = None  # if x and y are pixels on the sky
     spectral: SpectralAxis | None = None  # along x for a curve, through the planes for a cube
     planes: int = 0
     channel: int = 0
+    plane: str = ""  # what the one in sight is called, such as "frame 3"
+    has_ticks: bool = True
     caption: str = ""
     beam: tuple[float, float, float] | None = None  # axes in pixels; degrees from x towards y
+
+    @property
+    def heading(self) -> str:
+        plane = self.plane or (f"plane {self.channel}" if self.planes else "")
+        return ", ".join(filter(None, (plane, self.caption)))
+
+
+class Page:
+    """One page of a set that is shown as a grid. A cell is 1 across, and has a caption below."""
+
+    SIZE = 24
+    _PITCH = 1.08, 1.3
+
+    def __init__(self, labels: Sequence[str], view: View) -> None:
+        """The classes take turns, so that the first page shows as many as it can."""
+        counters = defaultdict[str, "itertools.count[int]"](itertools.count)
+        turns = [next(counters[label]) for label in labels]
+        self.count = math.ceil(len(labels) / self.SIZE)
+        self.number = min(max(view.channel or 0, 0), self.count - 1)
+        self.items: list[int] = np.argsort(turns, kind="stable")[
+            self.number * self.SIZE : (self.number + 1) * self.SIZE
+        ].tolist()
+        cells = min(len(labels), self.SIZE)
+        self.columns = math.ceil(math.sqrt(cells * self._PITCH[1]))
+        self.rows = math.ceil(cells / self.columns)
+
+    @property
+    def corners(self) -> Floats:
+        """The lower left of each item's cell."""
+        row, column = np.divmod(np.arange(len(self.items)), self.columns)
+        across, up = self._PITCH
+        return np.column_stack([0.04 + column * across, 0.26 + (self.rows - 1 - row) * up])
+
+    @property
+    def bounds(self) -> Window:
+        return Window(0, self.columns * self._PITCH[0], 0, self.rows * self._PITCH[1])
+
+    def scene(self, layers: Sequence[Layer], captions: Sequence[str], caption: str) -> Scene:
+        """Return the page, given what is drawn in its cells and a caption for each item."""
+        x, y = (self.corners + np.array([0.5, -0.13])).T
+        return Scene(
+            (*layers, Labels(x, y, tuple(captions), 1.05)),
+            bounds=self.bounds,
+            square=True,
+            planes=self.count if self.count > 1 else 0,
+            channel=self.number,
+            plane=f"page {self.number + 1} of {self.count}" if self.count > 1 else "",
+            has_ticks=False,
+            caption=caption,
+        )

@@ -1,12 +1,13 @@
 """Projects 3-D points into an image, the nearest point winning each pixel."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.graph.display import Display
-from aflakpy.scenes.colours import ColourScale, colour_scale
+from aflakpy.scenes.colours import ColourScale, class_scale, colour_scale
 from aflakpy.scenes.scene import Points3D, Window
 from aflakpy.types.aliases import Floats
 
@@ -32,7 +33,13 @@ def splat(
     valid = np.isfinite(points.xyz).all(axis=1)
     xyz = points.xyz[valid]
     values = xyz[:, 2] if points.values is None else points.values[valid]
-    scale = colour_scale(values[:: 1 + len(values) // 20_000], display)
+    if points.classes:
+        scale = class_scale(points.classes)
+    else:
+        stretch = "linear" if display.stretch == "auto" else display.stretch
+        scale = colour_scale(
+            values[:: 1 + len(values) // 20_000], replace(display, stretch=stretch)
+        )
     nearest = np.full(height * width, _EMPTY, np.int32)
     if len(xyz):
         centred = xyz - (xyz.min(axis=0) + xyz.max(axis=0)) / 2

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from os.path import commonprefix
 from typing import NamedTuple
 
@@ -57,6 +58,7 @@ def linear_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
 
 def colour_ticks(scale: ColourScale, most: int) -> list[tuple[float, str]]:
     """Return positions along the colour bar, from 0 to 1, leaving out any that would crowd."""
+    scale = replace(scale, low=scale.low * scale.factor, high=scale.high * scale.factor)
     candidates = linear_ticks(scale.low, scale.high, most)
     if scale.stretch != "linear":
         for share in (0.1, 0.01):

@@ -147,8 +147,8 @@ def test_a_stale_number_is_marked_and_resuming_takes_what_is_being_typed(user):
     user.key("ctrl+p")
 
     def marked():
-        (left, top), (width, height) = user.panel("sum").pad.origin, user.panel("sum").pad.size
-        pixels = np.asarray(user.screenshot().crop((left, top, left + width, top + height)), int)
+        card = np.add(user.workspace.docks.panels["values"], np.tile(user.window.chrome.origin, 2))
+        pixels = np.asarray(user.screenshot().crop(tuple(card.round())), int)
         return (pixels[..., 0] > pixels[..., 2] + 60).sum() > 50  # only the mark is yellow
 
     assert not marked()

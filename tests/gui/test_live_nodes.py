@@ -29,8 +29,11 @@ def test_editing_a_plug_in_s_file_changes_the_map_on_the_screen(user, folder):
         user.settle()
 
     def red_in_footer():
-        rect = user.workspace.canvas.board.boxes["my_node"].rect
-        corners = (rect.left + 4, rect.bottom - 18), (rect.right - 4, rect.bottom - 3)
+        drawn = user.workspace.canvas.board.boxes["my_node"]
+        corners = (
+            (drawn.rect.left + 4, drawn.status.top),
+            (drawn.rect.right - 4, drawn.status.bottom),
+        )
         box = np.concatenate([user.on_canvas(corner) for corner in corners])
         pixels = np.asarray(user.screenshot().crop(tuple(box.round())), dtype=int)
         return (np.abs(pixels - ERROR[:3]).max(axis=2) < 40).sum()

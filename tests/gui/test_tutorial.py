@@ -20,8 +20,8 @@ def test_the_tutorial(user, tmp_path, monkeypatch):
     user.open(Document(Graph(), REGISTRY))
     user.key("ctrl+n")
 
-    def add(name, at, source=None):
-        spot = user.in_panel("graph", at)
+    def add(name, source=None):
+        spot = user.empty_spot()
         user.drag(user.socket(*source, False), spot) if source else user.double_click(spot)
         user.type(name)
         user.key("Return")
@@ -31,19 +31,19 @@ def test_the_tutorial(user, tmp_path, monkeypatch):
         user.fill(label, text)
         user.choose_beside(label, "Make it a parameter")
 
-    add("read fits", (200, 60))
+    add("read fits")
     set_parameter("file", "sample:galaxy")
-    add("fit lines", (420, 60), ("read_fits", "result"))
+    add("fit lines", ("read_fits", "result"))
     set_parameter("redshift", "0.03")
     boxes = user.workspace.canvas.board.boxes.values()
     assert not any(a.rect.touches(b.rect) for a, b in itertools.combinations(boxes, 2))
-    add("output", (800, 40), ("fit_lines", "velocity"))
-    add("plane", (640, 200), ("fit_lines", "fluxes"))
+    add("output", ("fit_lines", "velocity"))
+    add("plane", ("fit_lines", "fluxes"))
     user.fill("index", "1")
-    add("line ratio", (840, 160), ("plane", "result"))
+    add("line ratio", ("plane", "result"))
     user.key("ctrl+l")
     user.drag(user.socket("fit_lines", "flux", False), user.socket("line_ratio", "bottom", True))
-    add("output", (700, 280), ("line_ratio", "result"))
+    add("output", ("line_ratio", "result"))
     user.fill("name", "ratio")
 
     user.click(user.node("fit_lines"))

@@ -84,7 +84,7 @@ def test_the_graph_is_built_from_nothing_grouped_undone_redone_saved_and_reopene
     document, built = user.workspace.document, user.graph
     assert len(built.instances["macro"].macro.nodes) == 5 + 4 + 1
     assert_agree(user.viewer(map_id).value.data, expected)
-    steps = len(document.past)
+    steps = len(document.history.past)
     user.key(*["ctrl+z"] * steps)
     assert user.graph is empty
     user.key(*["ctrl+shift+z"] * steps)
@@ -147,7 +147,7 @@ def test_a_node_that_raises_and_one_that_hangs_leave_the_window_working(user):
     )
     user.open(Document(built.graph, REGISTRY))
     assert Note("Zero has no inverse.", "error") in [
-        w.row for w in user.panel("broken").form.widgets
+        w.row for w in user.window.panels["values"].form.widgets
     ]
     user.click(user.node("slow"))
     user.drag(user.node("slow"), user.node("slow") + (0, 60))

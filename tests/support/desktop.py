@@ -56,11 +56,11 @@ class User:
 
     def settle(self):
         """Draw until all is computed and painted."""
-        deadline, quiet = time.monotonic() + 60, 0
+        deadline, quiet = time.monotonic() + 180, 0
         while quiet < 4:
             assert time.monotonic() < deadline, "the editor never settled"
             self.step(1)
-            quiet = 0 if self.workspace.busy else quiet + 1
+            quiet = 0 if self.workspace.busy or self.workspace.thumbnails.busy else quiet + 1
 
     def open(self, document):
         self.workspace.session.dialog, self.workspace.session.notices = None, ()
@@ -100,7 +100,7 @@ class User:
             self.xdotool("key", chord, frames=6)
 
     def type(self, text):
-        self.xdotool("type", "--delay", 1, text, frames=4 + 3 * len(text))
+        self.xdotool("type", "--delay", 1, "--", text, frames=4 + 3 * len(text))
 
     def field(self, label, panel=None):
         forms = [panel.form] if panel else self.window.forms
@@ -145,11 +145,24 @@ class User:
     def on_canvas(self, point):
         return self.in_panel("graph", self.workspace.canvas.camera.to_screen(point))
 
+    def empty_spot(self):
+        canvas = self.workspace.canvas
+        taken = [canvas.camera.rect_to_screen(box.rect) for box in canvas.board.boxes.values()]
+        spots = (
+            (x, y) for y in range(40, 400, 20) for x in range(200, round(canvas.size[0]) - 200, 20)
+        )
+        return self.in_panel(
+            "graph", next(at for at in spots if not any(r.grown(20).contains(at) for r in taken))
+        )
+
     def node(self, id):
         rect = self.workspace.canvas.board.boxes[id].rect
         return self.on_canvas((rect.centre[0], rect.top + 12))
 
     def socket(self, id, port, is_input):
+        box = self.workspace.canvas.board.boxes[id]
+        if is_input and port not in box.inputs:
+            self.click(self.on_canvas(box.fold.centre))
         return self.on_canvas(self.workspace.canvas.board.socket(End(id, port, is_input)).at)
 
     def viewer(self, output):

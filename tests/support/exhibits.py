@@ -40,6 +40,12 @@ def binned(image: Image) -> Image:
     return replace(image[10::2, 20::2], beam=Beam(3 / 3600, 2 / 3600, 30))
 
 
+@node("show.tile", version=1)
+def tile() -> Image:
+    """A small map of noise."""
+    return Array.of(np.random.default_rng(0).normal(size=(32, 32)))
+
+
 @node("show.model", version=1)
 def model(spectrum: Spectrum) -> Spectrum:
     """A flat fit."""
@@ -53,7 +59,10 @@ def colour(cube: Cube) -> Array:
 
 
 REGISTRY = Registry()
-REGISTRY.add([*TOYS, cloud, table, binned, model, colour, *(n.function for n in installed().all())])
+REGISTRY.add(
+    [*TOYS, cloud, table, binned, tile, model, colour, *(n.function for n in installed().all())]
+)
+REGISTRY.add(step.build for step in installed().next_steps())
 
 
 def exhibition(*outputs):

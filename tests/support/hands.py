@@ -6,8 +6,7 @@ from aflakpy.editor.canvas.wiring import End
 from aflakpy.editor.commands.menu_bar import menu_bar, press_key
 from aflakpy.editor.controls.dialogs import Menu
 from aflakpy.editor.controls.mouse import Pointer
-from aflakpy.editor.controls.rows import Buttons, Field, Listing
-from aflakpy.editor.panels.inspector import inspector_rows
+from aflakpy.editor.controls.rows import Buttons, Entry, Field, Listing, Tiles
 from tests.support.toys import until
 
 VIEWER_SIZE = (520.0, 420.0)
@@ -41,7 +40,9 @@ class Hands:
 
     def settle(self):
         for _ in range(2):
-            until(lambda: self.update() or not self.workspace.busy)
+            until(
+                lambda: self.update() or not (self.workspace.busy or self.workspace.thumbnails.busy)
+            )
         return self
 
     def key(self, *chords):
@@ -79,6 +80,8 @@ class Hands:
         return self.on_canvas(*self.canvas.board.socket(End(id, port, False)).at)
 
     def inlet(self, id, port):
+        if port not in self.canvas.board.boxes[id].inputs:
+            self.canvas.toggle_fold(id)
         return self.on_canvas(*self.canvas.board.socket(End(id, port, True)).at)
 
     def at(self, output, x, y=None):
@@ -112,7 +115,10 @@ class Hands:
         self.settle()
 
     def inspector(self):
-        return inspector_rows(self.session, self.workspace.statuses)
+        return self.rows("inspector")
+
+    def rows(self, panel):
+        return self.workspace.rows_of(panel, self.workspace.statuses)
 
     def fill(self, label, text):
         rows = self.session.dialog.rows() if self.session.dialog else self.inspector()
@@ -129,4 +135,6 @@ class Hands:
 def items_of(rows):
     lists = (row.items for row in rows if isinstance(row, Buttons | Listing))
     beside = (row.buttons for row in rows if isinstance(row, Field))
-    return [item for items in (*lists, *beside) for item in items]
+    menus = (row.menu for row in rows if isinstance(row, Entry))
+    tiles = ([tile.item for tile in row.tiles] for row in rows if isinstance(row, Tiles))
+    return [item for items in (*lists, *beside, *menus, *tiles) for item in items]

@@ -14,7 +14,8 @@ from tests.support.hands import items_of
 
 KEYS = (
     "Ctrl+Z Ctrl+Z Ctrl+Z Ctrl+Shift+Z Ctrl+C Ctrl+V Ctrl+X Ctrl+D Ctrl+G Ctrl+G Ctrl+Shift+G "
-    "Ctrl+J Ctrl+L Ctrl+Up Ctrl+Up Ctrl+Down Delete Escape Home F Shift+A Ctrl+T Enter"
+    "Ctrl+J Ctrl+L Ctrl+Up Ctrl+Up Ctrl+Down Delete Escape Home F Shift+A Ctrl+T Enter "
+    "Ctrl+B Ctrl+H"
 )
 TEXTS = (
     "", "0", "7", "-3", "1e400", "nan", "2.5", "true", "a/b", "名前", "10:40", "9000:9100", ":",
@@ -33,8 +34,16 @@ class Monkey:
         if self.hands.session.dialog:
             self.in_dialog()
             return
-        gestures = [self.on_canvas, self.in_viewer, self.key, self.in_rows, self.menu, self.dock]
-        self.random.choices(gestures, (8, 5, 4, 5, 1, 1))[0]()
+        gestures = [
+            self.on_canvas,
+            self.in_viewer,
+            self.key,
+            self.in_rows,
+            self.menu,
+            self.dock,
+            self.in_history,
+        ]
+        self.random.choices(gestures, (8, 5, 4, 5, 1, 1, 1))[0]()
 
     def in_dialog(self):
         dialog = self.hands.session.dialog
@@ -68,18 +77,25 @@ class Monkey:
             docks, [self.anywhere(docks.size), *(t.rect.centre for t in self.some(docks.tabs))]
         )
 
+    def in_history(self):
+        panel = self.hands.workspace.history
+        panel.resize((272.0, 600.0))
+        self.gesture(panel, [self.anywhere(panel.size) for _ in range(2)])
+
     def key(self):
         self.hands.key(self.random.choice(KEYS.split()))
 
     def menu(self):
-        self.pick(menu_bar(self.hands.workspace)[1:3])
+        edit, macro = menu_bar(self.hands.workspace)[1:3]
+        self.pick([macro, *(item for item in edit.children if not item.label.startswith("Forget"))])
 
     def in_rows(self):
         workspace = self.hands.workspace
         viewer = self.random.choice(workspace.gallery.all)
         nodes = node_list_rows(workspace.session, workspace.reveal)
         choices = [self.hands.inspector(), viewer.rows(), workspace.preview_rows(), nodes]
-        self.use(self.random.choices(choices, (4, 5, 1, 1))[0])
+        choices += map(self.hands.rows, ("graph", "values"))
+        self.use(self.random.choices(choices, (4, 5, 1, 1, 1, 1))[0])
 
     def use(self, rows):
         fields = [row for row in rows if isinstance(row, Field)]

@@ -1,6 +1,7 @@
 """The spectral axis: where each channel lies and how wide it is."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import astropy.units as u
@@ -31,6 +32,9 @@ _FRAMES = {  # by how headers begin them
 FRAMES = frozenset(_FRAMES.values())
 _KINDS_BY_UNIT = {"WAVE": u.m, "FREQ": u.Hz, "ENER": u.J, "WAVN": u.m**-1}
 _DOPPLER = {"VRAD": u.doppler_radio, "VOPT": u.doppler_optical, "VELO": u.doppler_relativistic}
+
+
+_NEAR_REST = 0.1  # of the rest frequency, beyond which a velocity says little
 
 
 def go_one_way(steps: Floats) -> bool:
@@ -71,6 +75,22 @@ class SpectralAxis:
     @property
     def is_velocity(self) -> bool:
         return bool(self.unit.is_equivalent(u.km / u.s))
+
+    @cached_property
+    def usual_unit(self) -> u.UnitBase:
+        """The unit that people would read it in: km/s about a radio line, and never m or Hz."""
+        middle = abs(float(self.centres[len(self.centres) // 2]))
+        if self.unit.is_equivalent(u.km / u.s):
+            return u.km / u.s
+        if self.unit.is_equivalent(u.Hz):
+            hertz, rest = self.unit.to(u.Hz, self.centres[[0, -1]]), self.rest_frequency
+            if rest and np.abs(hertz / rest - 1).max() < _NEAR_REST:
+                return u.km / u.s
+        if self.unit == u.Hz and middle > 1e6:
+            return u.THz if middle > 1e13 else u.GHz if middle > 2e9 else u.MHz
+        if self.unit == u.m and middle < 1e-2:
+            return u.mm if middle > 1e-3 else u.um if middle > 1e-6 else u.Angstrom
+        return self.unit
 
     def kind_in(self, unit: u.UnitBase) -> str:
         """Return the kind that this axis has in another unit, by the usual convention."""

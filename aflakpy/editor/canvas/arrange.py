@@ -1,7 +1,10 @@
 """Lays a graph out in columns, left to right, keeping wires short and level."""
 
+import math
 import statistics
 from collections import defaultdict
+
+import numpy as np
 
 from aflakpy.editor.canvas.boxes import Box, box_of, frame_rect
 from aflakpy.editor.controls.geometry import Rect
@@ -12,7 +15,8 @@ from aflakpy.graph.queries import layers
 from aflakpy.graph.rules import in_order
 from aflakpy.packs.registry import Registry
 
-_COLUMN_GAP, _ROW_GAP = 44.0, 18.0
+_COLUMN_GAP, _ROW_GAP = 40.0, 22.0
+_CLEARANCE = 12.0
 _SWEEPS = 4
 _FRAME_MARGIN, _FRAME_HEADING = 12.0, 22.0
 
@@ -48,6 +52,45 @@ def completed(graph: Graph, registry: Registry) -> Graph:
         for row, link in enumerate(graph.nodes[id].links.values()):
             placed.setdefault(link.node, (x - 190, y + 90 * row))
     return graph if len(placed) == len(graph.layout.positions) else edits.move(graph, placed)
+
+
+def clear_of_others(before: Graph, after: Graph, registry: Registry) -> Graph:
+    """Slide the nodes that an edit added to the nearest place where they hide none."""
+    if after.nodes is before.nodes or not (
+        new := [id for id in after.nodes if id not in before.nodes]
+    ):
+        return after
+    rects = {id: box_of(after, id, registry).rect for id in after.nodes}
+    others = [rect for id, rect in rects.items() if id in before.nodes]
+    dx, dy = _way_out([rects[id] for id in new], others)
+    positions = {}
+    for id in new:  # they move as one, and then any that lies on another of them moves on
+        rect = rects[id].moved(dx, dy)
+        others.append(rect := rect.moved(*_way_out([rect], others)))
+        if rect != rects[id]:
+            positions[id] = rect[:2]
+    return edits.move(after, positions) if positions else after
+
+
+def _way_out(moving: list[Rect], fixed: list[Rect]) -> Point:
+    """Return the shortest move, up, down or sideways, after which none lies on a fixed one."""
+    if not fixed:
+        return 0.0, 0.0
+    ours, theirs = np.array(moving)[:, None], np.array(fixed)
+    # A pair overlaps while the move is between these, along both axes.
+    low, high = theirs[:, :2] - ours[..., 2:], theirs[:, 2:] - ours[..., :2]
+    if not ((low <= 0) & (high >= 0)).all(axis=-1).any():
+        return 0.0, 0.0
+    low, high, moves = low - _CLEARANCE, high + _CLEARANCE, []
+    for axis, sign in (1, 1), (0, 1), (1, -1), (0, -1):
+        in_line = (low[..., 1 - axis] < 0) & (high[..., 1 - axis] > 0)
+        spans = np.sort(sign * np.column_stack([low[in_line, axis], high[in_line, axis]]))
+        distance = 0.0
+        for start, stop in sorted(spans.tolist()):
+            if start < distance:
+                distance = max(distance, stop)
+        moves.append((0.0, sign * distance) if axis else (sign * distance, 0.0))
+    return min(moves, key=lambda move: math.hypot(*move))
 
 
 def frame_around(text: str, content: Rect) -> Frame:

@@ -14,35 +14,65 @@ from aflakpy.packs.registry import Registry
 
 
 class Board:
-    def __init__(self, graph: Graph, registry: Registry, before: "Board | None" = None) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        registry: Registry,
+        before: "Board | None" = None,
+        unfolded: tuple[str, ...] = (),
+    ) -> None:
         """Boxes and wires that have not changed are taken from `before`."""
-        self.graph, self.revision = graph, registry.revision
-        self.boxes: dict[str, Box] = {}
-        for id, node in graph.nodes.items():
-            old = before.boxes.get(id) if before else None
-            # The ports of an unknown node depend on its neighbours, and so do leftover ones.
-            is_known = not isinstance(node, Transform) or registry.find(node.type)
-            if old and (old.has_leftovers or any(leftovers_of(graph, id, registry))):
-                old = None
-            is_same = old and old.node is node and old.rect[:2] == graph.layout.positions.get(id)
-            self.boxes[id] = old if old and is_same and is_known else box_of(graph, id, registry)
+        self.graph, self.revision, self.unfolded = graph, registry.revision, unfolded
+        self.boxes: dict[str, Box] = {}  # back to front
+        has_only_moved = before is not None and before.graph.nodes is graph.nodes
+        in_front = [id for id in unfolded if id in graph.nodes]
+        for id in (*(id for id in graph.nodes if id not in in_front), *in_front):
+            box = before.boxes.get(id) if before else None
+            if not (
+                box
+                and box.rect[:2] == graph.layout.positions.get(id)
+                and box.is_unfolded == (id in in_front)
+                and (has_only_moved or _still_fits(box, graph, id, registry))
+            ):
+                box = box_of(graph, id, registry, unfolded=id in in_front)
+            self.boxes[id] = box
         # By the input at which each ends.
-        self.wires: dict[End, Wire] = dict(self._wires(before.wires if before else {}))
+        self.wires: dict[End, Wire] = dict(self._wires(before))
+        self._pictured: dict[str, str] | None = (
+            before._pictured if before and has_only_moved else None
+        )
 
-    def _wires(self, before: dict[End, Wire]) -> Iterator[tuple[End, Wire]]:
+    def _wires(self, before: "Board | None") -> Iterator[tuple[End, Wire]]:
+        boxes, wires = (before.boxes, before.wires) if before else ({}, {})
+        changed = {id for id, box in self.boxes.items() if box is not boxes.get(id)}
         for id, box in self.boxes.items():
             for port, link in box.node.links.items():
+                end = End(id, port, True)
+                if id not in changed and link.node not in changed and end in wires:
+                    yield end, wires[end]
+                    continue
                 start, stop = self.boxes[link.node].outputs.get(link.port), box.inputs.get(port)
                 if start and stop:
-                    end, is_loose = End(id, port, True), start.is_leftover or stop.is_leftover
-                    wire = Wire(start.at, stop.at, start.port.kind, is_loose)
-                    yield end, before[end] if before.get(end) == wire else wire
+                    is_loose = start.is_leftover or stop.is_leftover
+                    yield end, Wire(start.at, stop.at, start.port.kind, is_loose)
 
     @cached_property
     def bounds(self) -> Rect | None:
         frames = map(frame_rect, self.graph.layout.frames)
         rects = [*(box.rect for box in self.boxes.values()), *frames]
         return Rect.around(rects) if rects else None
+
+    @property
+    def pictured(self) -> dict[str, str]:
+        """The output that each node's thumbnail shows: the first that is used, if any is."""
+        if self._pictured is None:
+            used = {link for node in self.graph.nodes.values() for link in node.links.values()}
+            self._pictured = {
+                id: next((p for p in box.outputs if (id, p) in used), next(iter(box.outputs)))
+                for id, box in self.boxes.items()
+                if box.is_call and box.outputs
+            }
+        return self._pictured
 
     def socket(self, end: End) -> Socket:
         box = self.boxes[end.node]
@@ -84,3 +114,11 @@ class Board:
                 if point[1] < rect.top + TITLE or not rect.grown(-6).contains(point):
                     return index, False
         return None
+
+
+def _still_fits(box: Box, graph: Graph, id: str, registry: Registry) -> bool:
+    """The ports of an unknown node depend on its neighbours, and so do leftover ones."""
+    node = graph.nodes[id]
+    if box.node is not node or (isinstance(node, Transform) and not registry.find(node.type)):
+        return False
+    return not (box.has_leftovers or any(leftovers_of(graph, id, registry)))

@@ -115,9 +115,10 @@ def draw_wire(canvas: CanvasState, start: Pointer, end: End) -> Drag:
         while pointer.button:
             canvas.overlay = _dangling(canvas, end, pointer)
             pointer = yield
+        target = _target(canvas, end, pointer)
     finally:
-        canvas.overlay = Overlay()
-    if target := _target(canvas, end, pointer):
+        canvas.overlay, canvas.peeking = Overlay(), None
+    if target:
         _set(canvas, "Link", joined(document.graph, end, target, session.registry))
     elif not link and canvas.rect.contains(pointer.at):
         x, y = canvas.camera.to_graph(pointer.at)
@@ -142,6 +143,7 @@ def _target(canvas: CanvasState, end: End, pointer: Pointer) -> End | None:
     board, point = canvas.board, canvas.camera.to_graph(pointer.at)
     target = board.end_at(point, max(ROW / 2, 1.5 * SOCKET_REACH / canvas.camera.zoom))
     id = target.node if target else board.node_at(point)
+    canvas.peeking = None if end.is_input or id == end.node else id
     if id is None or id == end.node:
         return None
     if target := target or best_end(board.graph, id, end, canvas.session.registry):

@@ -1,5 +1,6 @@
 """All that is needed to draw the canvas, and the ways to aim it."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from aflakpy.editor.canvas.board import Board
@@ -7,13 +8,20 @@ from aflakpy.editor.canvas.boxes import Wire, short_text
 from aflakpy.editor.canvas.camera import Camera
 from aflakpy.editor.canvas.wiring import End, Fitter
 from aflakpy.editor.controls.geometry import Rect
+from aflakpy.editor.history.comparison import Comparison
+from aflakpy.editor.session.document import graph_within
 from aflakpy.editor.session.session import Session
 from aflakpy.engine.plan import Address, Constant, NodePath
 from aflakpy.graph.interface import is_left_out
 from aflakpy.graph.layout import Point
+from aflakpy.graph.model import Graph
 from aflakpy.packs.ports import RESULT
 
-_MARGIN = 16.0
+THUMBNAIL_ZOOM = 0.36  # below this, they would be specks
+_READABLE_ZOOM = THUMBNAIL_ZOOM + 0.01
+
+_NOTHING = Graph()
+_MARGIN = 12.0
 _MINIMAP = (132.0, 88.0)
 _LEGIBLE_ZOOM = 0.8
 
@@ -35,19 +43,60 @@ class CanvasState:
         self.size: Point = (800.0, 500.0)
         self.pointer: Point | None = None
         self.overlay = Overlay()
+        self.peeking: str | None = None  # a node that unfolds for the wire in hand
+        self.unfolded: dict[NodePath, tuple[str, ...]] = {}  # in each graph
         self._board = Board(session.document.graph, session.registry)
+        self._comparison: Comparison | None = None
+        self._known: tuple[NodePath, Container[str]] = (), ()
         self._misfits: tuple[object, frozenset[End]] = None, frozenset()
-        # A graph with no camera of its own is shown whole, whatever the size of the canvas.
+        # A graph with no camera of its own is shown as whole as it can be read.
         self.cameras: dict[NodePath, Camera] = {}
 
     @property
     def board(self) -> Board:
         graph, registry = self.session.document.graph, self.session.registry
+        trail, before = self.session.document.trail, self._board.graph
+        if graph is not before and self.unfolded.get(trail) and graph.nodes.keys() - before.nodes:
+            del self.unfolded[trail]  # they lie in front, and might hide the new node
+        unfolded = self.unfolded.get(trail, ())
+        if self.peeking and self.peeking not in unfolded:
+            unfolded += (self.peeking,)
         if registry.revision != self._board.revision:
-            self._board = Board(graph, registry)
-        elif graph is not self._board.graph:
-            self._board = Board(graph, registry, self._board)
+            self._board = Board(graph, registry, None, unfolded)
+        elif graph is not self._board.graph or unfolded != self._board.unfolded:
+            self._board = Board(graph, registry, self._board, unfolded)
         return self._board
+
+    @property
+    def comparison(self) -> Comparison | None:
+        """How the graph on the canvas differs from the state that it is compared with."""
+        document, known = self.session.document, self._comparison
+        if document.compared_root is None:
+            return None
+        other = graph_within(document.compared_root, document.trail) or _NOTHING
+        if not (known and known.other is other and known.graph is document.graph):
+            self._comparison = Comparison(other, document.graph, self.session.registry)
+        return self._comparison
+
+    @property
+    def bounds(self) -> Rect | None:
+        boards = [self.board, *([self.comparison.board] if self.comparison else [])]
+        rects = [board.bounds for board in boards if board.bounds]
+        return Rect.around(rects) if rects else None
+
+    def toggle_fold(self, id: str) -> None:
+        trail = self.session.document.trail
+        ids = self.unfolded.get(trail, ())
+        self.unfolded[trail] = tuple(n for n in ids if n != id) if id in ids else (*ids, id)
+
+    def pictured(self) -> dict[str, Address]:
+        """Return the result that each node in sight has a thumbnail of."""
+        board, trail, found = self.board, self.session.document.trail, {}
+        seen = self.camera.rect_to_graph(self.rect)
+        for id, port in board.pictured.items() if self.camera.zoom > THUMBNAIL_ZOOM else ():
+            if board.boxes[id].rect.touches(seen):
+                found[id] = Address((*trail, id), port)
+        return found
 
     def misfits(self) -> frozenset[End]:
         """Return the sockets that would refuse the wire in hand."""
@@ -68,8 +117,9 @@ class CanvasState:
     def camera(self) -> Camera:
         if camera := self.cameras.get(self.session.document.trail):
             return camera
-        bounds = self.board.bounds
-        return Camera.showing(bounds, self.rect.grown(-_MARGIN)) if bounds else Camera()
+        bounds = self.bounds
+        room = self.rect.grown(-_MARGIN)
+        return Camera.showing(bounds, room, least=_READABLE_ZOOM) if bounds else Camera()
 
     @camera.setter
     def camera(self, camera: Camera) -> None:
@@ -94,8 +144,30 @@ class CanvasState:
         """Stop following the graph's bounds, so that an edit does not move what is seen."""
         self.camera = self.camera
 
+    def show_what_is_new(self) -> None:
+        """Pan to the selected nodes if they have just been added, and found room out of sight."""
+        document, (trail, known) = self.session.document, self._known
+        self._known = document.trail, document.graph.nodes
+        new = (
+            [id for id in document.selection if id not in known] if trail == document.trail else []
+        )
+        if new and trail in self.cameras:
+            boxes = Rect.around(self.board.boxes[id].rect for id in new)
+            rect, room = self.camera.rect_to_screen(boxes), self.rect.grown(-4)
+            if not room.contains(rect.centre):
+                x, y = self.camera.offset
+                dx = max(room.left - rect.left, min(0.0, room.right - rect.right))
+                dy = max(room.top - rect.top, min(0.0, room.bottom - rect.bottom))
+                self.camera = Camera(self.camera.zoom, (x + dx, y + dy))
+
     def frame_all(self) -> None:
         self.cameras.pop(self.session.document.trail, None)
+        if self.minimap and self.bounds:
+            self.camera = Camera.showing(self.bounds, self.rect.grown(-_MARGIN))
+
+    def sees_every_node(self) -> bool:
+        seen = self.camera.rect_to_graph(self.rect)
+        return all(seen.touches(box.rect) for box in self.board.boxes.values())
 
     def frame_selection(self) -> None:
         rects = [self.board.boxes[id].rect for id in self.session.document.selection]

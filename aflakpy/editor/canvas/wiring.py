@@ -4,8 +4,6 @@ import contextlib
 from dataclasses import replace
 from typing import NamedTuple
 
-from aflakpy.editor.canvas.boxes import box_of
-from aflakpy.editor.controls.geometry import Rect
 from aflakpy.editor.session.session import Session
 from aflakpy.editor.viewers.handles.bindings import attach_by_default
 from aflakpy.graph import edits, macros
@@ -17,8 +15,6 @@ from aflakpy.graph.rules import EditError
 from aflakpy.packs.ports import MISSING, RESULT, Port
 from aflakpy.packs.registry import Registry
 from aflakpy.types.ports import PortType
-
-_GAP = 16.0
 
 
 class End(NamedTuple):
@@ -127,20 +123,10 @@ def add_node(session: Session, node: Node, at: Point, wire: End | None = None) -
 def expose_input(session: Session, end: End, at: Point | None = None) -> None:
     graph = macros.expose(session.document.graph, end.node, end.port, session.registry)
     id = graph.nodes[end.node].links[end.port].node
-    graph = edits.move(graph, {id: at or _clear_of_others(graph, id, session.registry)})
+    graph = edits.move(graph, {id: at}) if at else graph
     graph = attach_by_default(session, graph, id)
     session.document.edit("Expose input", lambda _: graph)
     session.document.select([id])
-
-
-def _clear_of_others(graph: Graph, id: str, registry: Registry) -> Point:
-    """Slide a node down until it hides none."""
-    rects = {other: box_of(graph, other, registry).rect for other in graph.nodes}
-    own = rects.pop(id)
-    for other in sorted(rects.values(), key=lambda rect: rect.top):
-        if own.touches(other):
-            own = Rect.at((own.left, other.bottom + _GAP), (own.width, own.height))
-    return own.left, own.top
 
 
 def _output_name(graph: Graph, source: End, registry: Registry) -> str:

@@ -69,6 +69,16 @@ def make_unique(session: Session) -> None:
     session.document.edit("Make unique", lambda graph: grouping.make_unique(graph, id))
 
 
+def single_out(session: Session) -> None:
+    """Give the entered instance a macro of its own, and so those around it that are shared."""
+    document, root = session.document, session.document.root
+    for depth, id in enumerate(document.trail):
+        if macros.count_instances(root, macros.graph_at(root, document.trail[: depth + 1]).key) > 1:
+            change = partial(grouping.make_unique, id=id)
+            root = macros.edit_at(root, document.trail[:depth], change, session.registry)
+    document.replace_root("Make unique", root)
+
+
 def enter(session: Session) -> None:
     session.document.go_to((*session.document.trail, session.document.selection[0]))
 

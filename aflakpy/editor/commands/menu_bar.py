@@ -11,11 +11,12 @@ from aflakpy.editor.commands.plugin_commands import plugin_items
 from aflakpy.editor.commands.selection import arrange, selection_items
 from aflakpy.editor.controls.dialogs import Dialog, Sheet
 from aflakpy.editor.controls.rows import SEPARATOR, Item, Listing, Note, Row, submenu
-from aflakpy.editor.panels.start import recent_items, sample_items
+from aflakpy.editor.history.panel import ask_to_forget
+from aflakpy.editor.panels.start import recent_items, sample_menus
 from aflakpy.editor.session.preferences import SCALES
 from aflakpy.editor.workspace import Workspace
 
-ALIASES = {"Backspace": "Delete", "Ctrl+Y": "Ctrl+Shift+Z", "Space": "Shift+A"}
+ALIASES = {"Backspace": "Delete", "Ctrl+Y": "Ctrl+Shift+Z", "Space": "Shift+A", "M": "Ctrl+B"}
 WHILE_TYPING = ("Ctrl+S", "Ctrl+Shift+S", "Ctrl+O", "Ctrl+N", "Ctrl+P", "Ctrl+Q")
 GESTURES = {
     "Zoom": "Wheel",
@@ -24,6 +25,8 @@ GESTURES = {
     "Link, or unlink": "Drag from a socket",
     "Add a node that fits": "Drop a wire on nothing",
     "Splice a node in": "Drop it on a wire",
+    "Show a node's other settings": "Click the number in its title",
+    "Compare with a state": "Shift-click it in the history",
     "Open a macro": "Double-click it",
     "Show all of a viewer's data": "Double-click it",
     "Change channel, or zoom a spectrum's y": "Shift+Wheel",
@@ -60,13 +63,13 @@ def menu_bar(workspace: Workspace) -> list[Item]:
 
 def _file_items(workspace: Workspace) -> list[Item]:
     files, is_open = workspace.files, not workspace.at_start
+    preferences = workspace.session.preferences
+    recent = recent_items(files, [*preferences.recent, *preferences.data])
     return [
         Item("New", files.new, "Ctrl+N"),
         Item("Open…", files.choose, "Ctrl+O"),
-        submenu(
-            "Recent files", [replace(i, detail="") for i in recent_items(workspace.session, files)]
-        ),
-        submenu("Samples", [replace(item, detail="") for item in sample_items(files)]),
+        submenu("Recent files", [replace(item, detail="") for item in recent]),
+        submenu("Samples", sample_menus(files)),
         SEPARATOR,
         Item("Save", files.save, "Ctrl+S", enabled=is_open),
         Item("Save as…", files.save_as, "Ctrl+Shift+S", enabled=is_open),
@@ -78,7 +81,15 @@ def _file_items(workspace: Workspace) -> list[Item]:
 
 def _edit_items(workspace: Workspace, on_canvas: bool) -> list[Item]:
     document = workspace.document
-    undo, redo = (steps[-1].label if steps else "" for steps in (document.past, document.future))
+    history = document.history
+    undo, redo = (
+        history.current.label if history.previous else "",
+        history.next.label if history.next else "",
+    )
+    remembering = [
+        Item("History", workspace.show_history, "Ctrl+H"),
+        Item("Forget the history…", partial(ask_to_forget, workspace.session)),
+    ]
     editing = [
         Item("Add node…", workspace.canvas.open_palette, "Shift+A"),
         *selection_items(workspace.session, workspace.canvas.spot),
@@ -87,6 +98,7 @@ def _edit_items(workspace: Workspace, on_canvas: bool) -> list[Item]:
     return [
         Item(f"Undo {undo.lower()}".strip(), document.undo, "Ctrl+Z", enabled=bool(undo)),
         Item(f"Redo {redo.lower()}".strip(), document.redo, "Ctrl+Shift+Z", enabled=bool(redo)),
+        *_only_if(not workspace.at_start, remembering),
         SEPARATOR,
         *_only_if(on_canvas, editing),
     ]
@@ -137,6 +149,7 @@ def _escape(workspace: Workspace, typing: bool) -> None:
         workspace.mouse.cancel()
     elif not typing:
         workspace.document.select(())
+        workspace.gallery.spaxels.dismiss()
         for viewer in workspace.gallery.all:
             viewer.tool = ""
 

@@ -12,7 +12,7 @@ from aflakpy.editor.session.session import Session
 from aflakpy.formats.document import dumps, loads
 from aflakpy.graph import edits, fragments
 from aflakpy.graph.layout import Frame, Point
-from aflakpy.graph.model import Graph, Link
+from aflakpy.graph.model import Graph, Instance, Link, Transform
 from aflakpy.runtime.errors import AflakError
 
 
@@ -30,8 +30,18 @@ def selection_items(session: Session, at: Point) -> list[Item]:
         ),
         Item("Select all", partial(document.select, document.graph.nodes), "Ctrl+A"),
         SEPARATOR,
+        _bypass_item(session),
         Item("Add a comment frame", partial(comment, session, at), "Ctrl+J"),
     ]
+
+
+def _bypass_item(session: Session) -> Item:
+    document = session.document
+    nodes = [document.graph.nodes[id] for id in document.selection]
+    calls = [node for node in nodes if isinstance(node, Transform | Instance)]
+    is_on = bool(calls) and all(node.bypassed for node in calls)
+    change = partial(edits.bypass, ids=document.selection, bypassed=not is_on)
+    return Item("Bypass", partial(document.edit, "Bypass", change), "Ctrl+B", is_on, bool(calls))
 
 
 def delete(session: Session) -> None:

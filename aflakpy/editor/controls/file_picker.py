@@ -34,8 +34,12 @@ class FilePicker(Dialog):
         self._session, self.title, self._then = session, title, then
         self._suggested, self._folders = save_as, folders
         self.name, self.index = save_as, -1
-        recent = (Path(path) for path in session.preferences.recent)
-        files = (file for file in (near, session.document.path, *recent) if file)
+        recent = (Path(path) for path in (*session.preferences.recent, *session.preferences.data))
+        files = (
+            file
+            for file in (near, session.document.path, session.document.data_file, *recent)
+            if file
+        )
         self.folder = next((file.parent for file in files if file.parent.is_dir()), Path.cwd())
         self._listed: tuple[Path, list[os.DirEntry[str]], str] | None = None
 

@@ -46,6 +46,9 @@ class Rect(NamedTuple):
     def grown(self, by: float) -> "Rect":
         return Rect(self.left - by, self.top - by, self.right + by, self.bottom + by)
 
+    def moved(self, across: float, down: float) -> "Rect":
+        return Rect(self.left + across, self.top + down, self.right + across, self.bottom + down)
+
     def contains(self, point: Point) -> bool:
         return self.left <= point[0] <= self.right and self.top <= point[1] <= self.bottom
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 Action = Callable[[], object]
@@ -20,6 +21,8 @@ class Item:
     checked: bool | None = None
     enabled: bool = True
     children: tuple["Item", ...] = ()
+    help: str = ""  # of a button
+    tone: Tone = "plain"
 
 
 SEPARATOR = Item("")
@@ -61,7 +64,7 @@ class Field:
     style: Style = "text"
     choices: tuple[str, ...] = ()
     count: int = 0  # of a slider's positions
-    hint: str = ""
+    hint: str = field(default="", compare=False)
     unit: str = ""
     help: str = ""
     buttons: tuple[Item, ...] = field(default=(), compare=False)  # beside it
@@ -69,4 +72,29 @@ class Field:
     scrub: Callable[[str, float], str] | None = field(default=None, compare=False)
 
 
-Row = Heading | Note | Buttons | Listing | Field
+@dataclass(frozen=True)
+class Entry:
+    """A result in words, with its menu."""
+
+    label: str
+    text: str
+    tone: Tone = "plain"
+    help: str = ""
+    menu: tuple[Item, ...] = field(default=(), compare=False)
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A picture that can be clicked, over its name and perhaps a button."""
+
+    item: Item
+    picture: Path
+    button: Item | None = None
+
+
+@dataclass(frozen=True)
+class Tiles:
+    tiles: tuple[Tile, ...]
+
+
+Row = Heading | Note | Buttons | Listing | Field | Entry | Tiles

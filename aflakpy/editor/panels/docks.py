@@ -6,17 +6,29 @@ from typing import NamedTuple
 from aflakpy.editor.controls.geometry import Rect
 from aflakpy.editor.controls.mouse import Drag, Pointer
 from aflakpy.editor.panels import tiling
+from aflakpy.editor.panels.placing import Need, halves_across, laid_out
 from aflakpy.editor.panels.tiling import Seam, Side, Split, Tabs, Tree
 from aflakpy.editor.session.preferences import Preferences
 from aflakpy.graph.layout import Point
 
 TAB_HEIGHT = 24.0
 MAP, WIDE = "map:", "wide:"  # how the name of a viewer's panel starts
+PINNED = "pinned:"  # and that of the half which shows its pinned result
 
 _SIDEBAR = 272.0
+_SIDE_TABS = ("parameters", "inspector", "nodes", "history")
+_PASSING = {"history", "values", "preview", "spaxel"}  # these do not make it another arrangement
 _SMALLEST = 90.0
-_MAP_SIZE = 330.0  # less room than this for each, and further maps become tabs
 _REMEMBERED = 20
+
+
+class Contents(NamedTuple):
+    """What the panels hold, as far as it decides their room."""
+
+    titles: dict[str, str]  # by name
+    needs: dict[str, Need]  # of those that are results
+    graph: Point | None = None
+    card: float = 0.0  # its height
 
 
 class Tab(NamedTuple):
@@ -33,16 +45,33 @@ class Docks:
         self.drop: Rect | None = None  # where the tab in hand would land
         self.seam: Rect | None = None  # the one under the pointer
         self._preferences = preferences
+        self.halved: set[str] = set()  # those that show a pinned result beside the live one
         self._tree: Tree = Tabs([])
-        self._is_custom = False
+        self._held: tuple[Contents, Point] = Contents({}, {}), self.size
+        self._results: tuple[object, Tree | None] = None, None
+        self._custom: Tree | None = None
+        self._in_front: list[str] = []  # the one that was last brought there is last
 
     @property
     def panels(self) -> dict[str, Rect]:
         """The panels in sight."""
-        return {
-            _current(tabs): rect._replace(top=rect.top + TAB_HEIGHT)
-            for tabs, rect in self._groups()
-        }
+        found = {}
+        for tabs, whole in self._groups():
+            name, rect = _current(tabs), whole._replace(top=whole.top + TAB_HEIGHT)
+            found[name] = rect
+            if name in self.halved:
+                x, y = map(round, rect.centre)
+                if halves_across(rect.width, rect.height, name.startswith(WIDE)):
+                    found[name], found[PINNED + name] = (
+                        rect._replace(right=x - 1),
+                        rect._replace(left=x + 1),
+                    )
+                else:
+                    found[name], found[PINNED + name] = (
+                        rect._replace(bottom=y - 1),
+                        rect._replace(top=y + 1),
+                    )
+        return found
 
     @property
     def tabs(self) -> list[Tab]:
@@ -61,29 +90,38 @@ class Docks:
                 left += width * squeeze
         return found
 
-    def hold(self, titles: dict[str, str], *, afresh: bool) -> None:
-        """Have just these panels, by name. Unless `afresh`, they stay where the user put them."""
-        known = set(map(_without_shape, titles if afresh else self.titles))
+    def hold(self, contents: Contents, *, afresh: bool) -> bool:
+        """Have just these panels, and return whether anything changed.
+
+        They stay where the user put them, unless this is `afresh`.
+        """
+        if (contents, self.size) == self._held and not afresh:
+            return False
+        titles, known = contents.titles, set(map(_without_shape, self.titles))
         added = [name for name in titles if _without_shape(name) not in known]
-        is_same, self.titles = titles.keys() == self.titles.keys(), titles
-        if is_same and not afresh:
-            return
-        in_front = [] if afresh else [tabs.current for tabs in tiling.groups(self._tree)]
-        start: Tree | None = self._tree
-        if afresh or not self._is_custom:
-            start = copy.deepcopy(self._preferences.panels.get(self._key))
-            self._is_custom = start is not None
-        self._tree = (start and tiling.only(start, set(titles))) or self._bare()
-        self.maximised = ""
-        for name in titles:
-            if not any(name in tabs.names for tabs in tiling.groups(self._tree)):
-                self._place(name)
-        for name in filter(titles.__contains__, [*in_front, *added]):
+        if afresh or titles.keys() - _PASSING != self.titles.keys() - _PASSING:
+            self.maximised = ""
+        self.titles, self._held = titles, (contents, self.size)
+        self._in_front = (
+            [] if afresh else [*(n for n in self._in_front if n not in added), *added[::-1]]
+        )
+        if afresh or self._custom is None:
+            self._custom = self._preferences.panels.get(self._key)
+        self._tree = self._customised() or self._automatic()
+        for name in filter(titles.__contains__, self._in_front):
+            self._group_of(name).current = name
+        self.maximised = self.maximised if self.maximised in titles else ""
+        return True
+
+    def show(self, name: str) -> None:
+        """Bring a panel to the front of its tabs."""
+        self._in_front = [*(other for other in self._in_front if other != name), name]
+        if name in self.titles:
             self._group_of(name).current = name
 
     def reset(self) -> None:
         self._preferences.panels.pop(self._key, None)
-        self.hold(self.titles, afresh=True)
+        self.hold(self._held[0], afresh=True)
 
     def resize(self, size: Point | None) -> None:
         self.size = size or self.size
@@ -99,7 +137,7 @@ class Docks:
         if seam := self._seam_at(pointer.at):
             return self._move_seam(seam, pointer)
         for name in (tab.name for tab in self.tabs if tab.rect.contains(pointer.at)):
-            self._group_of(name).current = name
+            self.show(name)
             if not pointer.double:
                 return self._move_tab(name, pointer)
             self.maximised = "" if self.maximised else name
@@ -107,7 +145,7 @@ class Docks:
 
     @property
     def _key(self) -> str:
-        return "\n".join(sorted(self.titles))
+        return "\n".join(sorted(self.titles.keys() - _PASSING | {"preview"}))
 
     def _tiles(self) -> list[tuple[Tabs, Rect] | Seam]:
         tree = self._group_of(self.maximised) if self.maximised else self._tree
@@ -123,42 +161,50 @@ class Docks:
         seams = (tile for tile in self._tiles() if isinstance(tile, Seam))
         return next((seam for seam in seams if seam.rect.grown(2).contains(point)), None)
 
-    def _bare(self) -> Tree:
-        if "graph" not in self.titles:
-            return Tabs([name for name in self.titles if name == "parameters"])
-        side = Split(False, [Tabs(["inspector", "nodes"]), Tabs(["preview"])], [0.56, 0.44])
-        return Split(True, [side, Tabs(["graph"])], [self._sidebar, 1 - self._sidebar])
+    def _automatic(self) -> Tree:
+        contents, (width, height) = self._held
+        sidebar = min(0.35, max(_SIDEBAR / width, 0.17))
+        room = width * (1 - sidebar), height
+        if (key := (room, contents.graph, contents.needs)) != self._results[0]:
+            self._results = key, laid_out(*key)
+        side = self._sidebar(width * sidebar, height)
+        results = copy.deepcopy(self._results[1])
+        return Split(True, [side, results], [sidebar, 1 - sidebar]) if results else side
 
-    @property
-    def _sidebar(self) -> float:
-        return min(0.35, max(_SIDEBAR / self.size[0], 0.18))
+    def _sidebar(self, width: float, height: float) -> Tree:
+        contents = self._held[0]
+        below: list[str] = [
+            n for n in ("preview", "spaxel") if n in self.titles and n not in contents.needs
+        ]
+        parts: list[Tree] = [Tabs(["values"])] if "values" in self.titles else []
+        heights = (
+            [min(contents.card + TAB_HEIGHT, height * (0.33 if below else 0.62))] if parts else []
+        )
+        if below:
+            parts.append(Tabs(below))
+            heights.append(min(width + 60, height * (0.34 if heights else 0.42)))
+        top = Tabs([name for name in _SIDE_TABS if name in self.titles])
+        return Split(False, [top, *parts], [height - sum(heights), *heights]) if parts else top
 
-    def _place(self, name: str) -> None:
-        """Maps stand in a column beside the graph if a spectrum lies under it, else in a row."""
-        tree, shape = self._tree, MAP if name.startswith(MAP) else WIDE
-        kin = [t for t in tiling.groups(tree) if any(n.startswith(shape) for n in t.names)]
-        in_column = "graph" in self.titles and any(n.startswith(WIDE) for n in self.titles)
-        room = self.size[1] if in_column else self.size[0] - _SIDEBAR
-        most = max(1, int(room // _MAP_SIZE)) if shape == MAP else 1 if in_column else 2
-        if len(kin) >= most:
-            min(kin, key=lambda tabs: len(tabs.names)).names.append(name)
-        elif not kin:
-            self._tree = tiling.docked(tree, name, *self._first_place(shape, in_column))
-        elif (parent := tiling.parent_of(tree, kin[-1])) and parent.parts == kin:
-            parent.parts.append(Tabs([name]))
-            parent.shares = [1.0] * len(parent.parts)
-        else:
-            self._tree = tiling.docked(tree, name, kin[-1], "bottom" if in_column else "right", 0.5)
-
-    def _first_place(self, shape: str, in_column: bool) -> tuple[Tree, Side, float]:
-        if isinstance(self._tree, Tabs):
-            return self._tree, "right", 1 - self._sidebar
-        rest = self._tree.parts[-1]
-        if "graph" not in self.titles:
-            return (rest, "top", 0.6) if shape == MAP else (rest, "bottom", 0.4)
-        if shape == MAP and in_column:
-            return rest, "right", 0.415
-        return self._group_of("graph"), "bottom", 0.56 if shape == MAP else 0.415
+    def _customised(self) -> Tree | None:
+        """Return the user's arrangement, with each panel that it lacks put by its like."""
+        tree = self._custom and tiling.only(copy.deepcopy(self._custom), set(self.titles))
+        if tree is None:
+            return None
+        for name in self.titles:
+            groups = tiling.groups(tree)
+            if any(name in tabs.names for tabs in groups):
+                continue
+            side = next((tabs for tabs in groups if set(tabs.names) & set(_SIDE_TABS)), groups[0])
+            kin = [t for t in groups if any(_shape_of(n) == _shape_of(name) for n in t.names)]
+            if name in _SIDE_TABS or kin:
+                (min(kin, key=lambda tabs: len(tabs.names)) if kin else side).names.append(name)
+            elif name in self._held[0].needs:
+                graph = next((tabs for tabs in groups if "graph" in tabs.names), groups[-1])
+                tree = tiling.docked(tree, name, graph, "bottom", 0.45)
+            else:
+                tree = tiling.docked(tree, name, side, "bottom", 0.38)
+        return tree
 
     def _move_seam(self, seam: Seam, start: Pointer) -> Drag:
         shares, index, axis = seam.split.shares, seam.after, int(not seam.split.across)
@@ -186,7 +232,8 @@ class Docks:
                 "",
             )
             if side is None:
-                tabs.names, tabs.current = [*tabs.names, name], name
+                tabs.names = [*tabs.names, name]
+                self.show(name)
             self._remember()
 
     def _target(self, name: str, at: Point) -> tuple[Tabs, Side | None, Rect] | None:
@@ -209,11 +256,13 @@ class Docks:
         return None
 
     def _remember(self) -> None:
-        self._is_custom = True
+        self._custom = copy.deepcopy(self._tree)
         others = [item for item in self._preferences.panels.items() if item[0] != self._key]
-        self._preferences.panels = dict(
-            [*others, (self._key, copy.deepcopy(self._tree))][-_REMEMBERED:]
-        )
+        self._preferences.panels = dict([*others, (self._key, self._custom)][-_REMEMBERED:])
+
+
+def _shape_of(name: str) -> str:
+    return name.partition(":")[0]
 
 
 def _without_shape(name: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from aflakpy.data.array import Array
+from aflakpy.editor.canvas.boxes import short_text
 from aflakpy.editor.canvas.wiring import End, expose_input
 from aflakpy.editor.commands import macro_commands
 from aflakpy.editor.commands.loop_commands import for_each_menu, item_rows
@@ -34,13 +35,18 @@ from aflakpy.engine.status import Status
 from aflakpy.graph import edits
 from aflakpy.graph.interface import interface_of, settable_port, title_of, value_port
 from aflakpy.graph.layout import Handle
+from aflakpy.graph.macros import count_instances
 from aflakpy.graph.model import Graph, Instance, Output, Transform, Value
 from aflakpy.packs.ports import Port
 
 _MOST_LISTED = 500
 
 
-def inspector_rows(session: Session, statuses: dict[str, Status]) -> list[Row]:
+def inspector_rows(
+    session: Session,
+    statuses: dict[str, Status],
+    next_steps: Callable[[str], list[Item]] = lambda _: [],
+) -> list[Row]:
     document = session.document
     if document.frame is not None:
         return _frame_rows(session, document.frame)
@@ -60,9 +66,11 @@ def inspector_rows(session: Session, statuses: dict[str, Status]) -> list[Row]:
         rows += [Note(message, tone) for message in status.messages]
     if isinstance(node, Value | Output):
         return [*rows, *_named_rows(session, id, node)]
+    if node.bypassed:
+        rows.append(Note("Bypassed: it passes its input on. Ctrl+B brings it back.", "warning"))
     if isinstance(node, Transform):
         rows += code_rows(session, id, node)
-    return [*rows, *_call_rows(session, id, node)]
+    return [*rows, *_call_rows(session, id, node, next_steps(id))]
 
 
 def parameter_rows(session: Session) -> list[Row]:
@@ -129,7 +137,9 @@ def _value_field(session: Session, id: str, node: Value, label: str = "") -> Fie
 
     port = settable_port(session.document.graph, id, session.registry)
     field = port_field(session, _key(session, id), port, node.value, set_to)
-    return replace(field, label=label or field.label)
+    found = session.found().get(id) if node.value is None and not session.document.trail else None
+    hint = field.hint if found is None else f"auto: {short_text(found)}"
+    return replace(field, label=label or field.label, hint=hint)
 
 
 def _about_rows(session: Session) -> list[Row]:
@@ -191,18 +201,26 @@ def _handle_items(session: Session, id: str, node: Value) -> list[Item]:
     ]
 
 
-def _call_rows(session: Session, id: str, node: Transform | Instance) -> list[Row]:
+def _call_rows(
+    session: Session, id: str, node: Transform | Instance, steps: list[Item]
+) -> list[Row]:
     interface = interface_of(session.document.graph, id, session.registry)
     rows = [_input_row(session, id, node, port) for port in interface.inputs.values()]
     if isinstance(node, Instance):
         enter = Item("Open the macro", partial(macro_commands.enter, session))
         rows.append(Buttons((enter, for_each_menu(session), *update_items(session, node.macro))))
         about = node.macro.about
-        credit = f"Macro {about.version}", about.author
+        count = count_instances(session.document.root, node.macro.key)
+        credit = (
+            f"Macro {about.version}, used {'once' if count == 1 else f'{count:,} times'}",
+            about.author,
+        )
     else:
         rows.append(Buttons((for_each_menu(session),)))
         declared = session.registry.find(node.type)
         credit = f"{node.type}, version {node.version}", declared.author if declared else ""
+    if steps:
+        rows += [Heading("Next"), Buttons(tuple(steps))]
     outputs = (Note(port_help(port), "dim") for port in interface.outputs.values() if port.help)
     return [
         *rows,

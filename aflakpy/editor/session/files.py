@@ -1,7 +1,7 @@
 """New, open, save and quit, with the questions that keep work from being lost."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from aflakpy.editor.session.session import Session
 from aflakpy.formats.document import GRAPH_SUFFIX, MACRO_SUFFIX
 from aflakpy.graph import edits
 from aflakpy.graph.model import Graph, Output
+from aflakpy.runtime.errors import describe
 from aflakpy.types.inputs import Identity
 
 _DISK_CHECK_INTERVAL = 1.0
@@ -39,18 +40,19 @@ class Files:
             FilePicker(self._session, "Open a graph, a macro or a FITS file", self.open)
         )
 
-    def open(self, name: str | Path) -> None:
+    def open(self, name: str | Path, data: Mapping[str, str] | None = None) -> None:
+        """`data` has files for a graph's parameters."""
         session, started = self._session, time.monotonic()
 
         def present(document: Document) -> None:
-            if isinstance(name, Path):
+            if isinstance(name, Path) and not document.data_file:
                 session.preferences.add_recent(name)
             self._after_saving(partial(self._present, document))
             if isinstance(session.dialog, Question) and time.monotonic() > started + _SURPRISE:
                 session.dialog.ignore_enter(_SURPRISE)
 
         session.notify(f"Opening {Path(name).name}…")
-        read = partial(document_for, name, session.registry, budget=session.live.engine.budget)
+        read = partial(document_for, name, session.registry, data, session.live.engine.budget)
         session.in_background(read, lambda document: session.interrupt(partial(present, document)))
 
     def save(self, then: Action = lambda: None) -> None:
@@ -111,10 +113,15 @@ class Files:
                     Item("Reload", self._reload),
                     Item("Keep this version", lambda: setattr(document, "saved", None)),
                 )
+        if (journal := document.history.journal) and (error := journal.error):
+            journal.error = None
+            self._session.notify(f"The history is not being kept. {describe(error)}", "warning")
         self.recovery.update(document)
 
     def close(self) -> None:
         document = self._session.document
+        document.end_gesture()
+        document.history.flush()
         self.recovery.close(document if document.dirty and not self.has_quit else None)
 
     def _after_saving(self, proceed: Action) -> None:
@@ -140,8 +147,8 @@ class Files:
         assert document.path is not None
         identity = document.changed_on_disk()
         graph = read_placed(document.path, document.registry)
-        document.edit_root("Reload", lambda _: graph)
-        document.saved, document.identity = graph, identity or document.identity
+        document.replace_root("Reload", graph)
+        document.saved, document.identity = document.root, identity or document.identity
 
     def _discard(self, orphan: recovery.Orphan) -> None:
         recovery.discard(orphan)

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,13 +31,16 @@ from aflakpy.types.inputs import SAMPLE_PREFIX, InputFile
 def document_for(
     name: str | os.PathLike[str],
     registry: Registry | None = None,
-    data: str | None = None,
+    data: str | Mapping[str, str] | None = None,
     budget: int | None = None,
 ) -> Document:
-    """Open a graph, a sample or a data file. `data` takes the place of the graph's input file."""
+    """Open a graph, a sample or a data file.
+
+    `data` takes the place of the graph's input file, or of those that it names.
+    """
     registry = registry or installed()
     if os.fspath(name).startswith(SAMPLE_PREFIX):
-        return Document(_explorer(InputFile(os.fspath(name)), registry, budget), registry)
+        return _exploring(InputFile(os.fspath(name)), registry, budget)
     path = locate_graph(name).absolute()
     if path.suffix.lower() in (GRAPH_SUFFIX, MACRO_SUFFIX, *ORIGINAL_SUFFIXES):
         graph, notes = open_graph(path, registry)
@@ -45,16 +49,16 @@ def document_for(
             *sample_graphs().values(),
             *built_in_macros().values(),
         )
-        return _document(graph, notes, registry, data, None if is_copy else path)
+        return _document(graph, notes, registry, data, path, is_copy=is_copy)
     if path.is_file() and read_record(path) and not lineage_in(path).is_summary:
-        return _document(restored_graph(path, lineage_in(path))[0], [], registry, data)
-    return Document(_explorer(InputFile(str(path)), registry, budget), registry)
+        return _document(restored_graph(path, lineage_in(path))[0], [], registry, data, path)
+    return _exploring(InputFile(str(path)), registry, budget)
 
 
 def document_from_ron(text: str, folder: Path, data: str | None) -> Document:
     from aflakpy.original.convert import convert_text  # few starts need the converter
 
-    return _document(*convert_text(text, folder, installed()), installed(), data)
+    return _document(*convert_text(text, folder, installed()), installed(), data, folder)
 
 
 def read_placed(path: Path, registry: Registry) -> Graph:
@@ -68,14 +72,34 @@ def editable(graph: Graph, registry: Registry) -> tuple[Graph, list[str]]:
 
 
 def _document(
-    graph: Graph, notes: list[str], registry: Registry, data: str | None, path: Path | None = None
+    graph: Graph,
+    notes: list[str],
+    registry: Registry,
+    data: str | Mapping[str, str] | None,
+    source: Path,
+    *,
+    is_copy: bool = True,
 ) -> Document:
     graph, changes = editable(graph, registry)
-    document = Document(graph, registry, path)
+    if isinstance(data, str) and data:
+        given, files = with_input(graph, data), [data]
+    else:
+        given, files = with_parameters(graph, data or {}, registry), list((data or {}).values())
+    document = Document(given, registry) if is_copy else Document(graph, registry, source)
     document.notes = [*notes, *changes]
-    if data:
-        document.edit_root("Set the input", lambda root: with_input(root, data))
-        document.saved = document.saved if path else document.root
+    paths = [file.path.resolve() for file in map(InputFile.parse, files) if file.sample is None]
+    document.data_file = next(iter(paths), None)
+    if is_copy:
+        document.source = "\n".join(map(str, [source.resolve(), *paths]))
+    else:
+        document.replace_root("Set the input", given)
+    return document
+
+
+def _exploring(file: InputFile, registry: Registry, budget: int | None) -> Document:
+    document = Document(_explorer(file, registry, budget), registry)
+    document.data_file = None if file.sample else file.path.resolve()
+    document.source, document.is_exploring = str(document.data_file or file), True
     return document
 
 

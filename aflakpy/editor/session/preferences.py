@@ -17,6 +17,7 @@ _RECENT_FILES = 10
 
 class Preferences(msgspec.Struct):
     recent: list[str] = []
+    data: list[str] = []  # recent files that are no graphs
     plugins: list[str] = []  # that the user has loaded, to be offered and never loaded unasked
     scale: float = 1.0
     link_zoom: bool = True
@@ -38,13 +39,18 @@ class Preferences(msgspec.Struct):
             write_bytes(_file(), json.dumps(msgspec.to_builtins(self), indent=2).encode())
 
     def add_recent(self, path: Path) -> None:
-        on_disk = Preferences.load().recent  # another window may have added some
-        self.recent = list(dict.fromkeys([str(path), *on_disk, *self.recent]))[:_RECENT_FILES]
-        self.save()
+        self._add("recent", path)
+
+    def add_data(self, path: Path) -> None:
+        self._add("data", path)
 
     def add_plugin(self, path: Path) -> None:
-        known = [str(path), *Preferences.load().plugins, *self.plugins]
-        self.plugins = list(dict.fromkeys(known))[:_RECENT_FILES]
+        self._add("plugins", path)
+
+    def _add(self, name: str, path: Path) -> None:
+        on_disk = getattr(Preferences.load(), name)  # another window may have added some
+        known = dict.fromkeys([str(path), *on_disk, *getattr(self, name)])
+        setattr(self, name, list(known)[:_RECENT_FILES])
         self.save()
 
 

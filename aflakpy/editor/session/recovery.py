@@ -109,6 +109,7 @@ class Recovery:
             return
         path = document.path and str(document.path)
         origin = {"title": document.title, "path": path, "identity": document.identity}
+        origin["source"] = document.source
         self._writing = self._writer.submit(self._write, document.whole, origin)
 
     def adopt(self, orphan: Orphan, registry: Registry) -> Document:
@@ -127,6 +128,7 @@ class Recovery:
         self._file, self._lock, self._kept = orphan.file, lock, graph
         path, identity = origin.get("path"), origin.get("identity")
         document = Document(graph, registry, Path(path) if isinstance(path, str) else None)
+        document.source = str(origin.get("source", document.source))
         document.saved, document.was_fatal = None, orphan.file.with_suffix(_MARK).exists()
         self._marked = _name_of(document) if document.was_fatal else ""
         document.identity = tuple(identity) if isinstance(identity, list) else ()

@@ -46,6 +46,12 @@ def move_handle(viewer: ViewerState, start: Pointer, id: str, mover: Mover) -> D
             viewer.set_value(id, mover(pointer.at))
 
 
+def swipe(viewer: ViewerState, picture: Picture) -> Drag:
+    area = picture.plot.area
+    while (pointer := (yield)).button:
+        viewer.divider = min(1.0, max(0.0, (pointer.at[0] - area.left) / area.width))
+
+
 def orbit(viewer: ViewerState, start: Pointer) -> Drag:
     display = viewer.display
     while (pointer := (yield)).button:

@@ -6,13 +6,14 @@ from collections.abc import Callable
 import numpy as np
 
 from aflakpy.data.array import Array
-from aflakpy.data.astro.sky import Sky
 from aflakpy.data.constraints import Axes
+from aflakpy.editor.panels.placing import Need, need_of
 from aflakpy.editor.session.session import Session
-from aflakpy.editor.viewers.handles.bindings import cube_behind, receiver_of
-from aflakpy.editor.viewers.painter import Spaxel
+from aflakpy.editor.viewers import card
+from aflakpy.editor.viewers.handles.bindings import receiver_of
 from aflakpy.editor.viewers.picture import Picture, is_map
-from aflakpy.editor.viewers.plot import PixelMap, pixel_map
+from aflakpy.editor.viewers.plot import PixelMap, pixels_onto
+from aflakpy.editor.viewers.spaxels import Spaxels
 from aflakpy.editor.viewers.surface import Viewer
 from aflakpy.engine.outcome import Failure
 from aflakpy.engine.plan import Address, NodePath
@@ -23,8 +24,8 @@ from aflakpy.graph.model import OUTPUT_PORT, Link, Transform, Value
 from aflakpy.run.displays import stand_ins
 from aflakpy.run.export.writers import is_plain
 from aflakpy.runtime.errors import AflakError
-from aflakpy.scenes.compose import grid_of, shown_unit
-from aflakpy.scenes.scene import Curve, Scene, Window
+from aflakpy.scenes.compose import shown_unit
+from aflakpy.scenes.scene import Curve, Window
 from aflakpy.types.registry import type_of
 
 HELPER_ID = "(preview)"  # the editor makes no such id for a user's node
@@ -37,12 +38,23 @@ class Gallery:
         self.preview = Viewer(session, None, reveal)
         self.preview_port = ""
         self.helper: Transform | None = None  # a node that only the preview needs
-        self.wide: dict[str, bool] = {}  # whether each output suits a wide panel, not a square one
+        self.twins: dict[Viewer, Viewer] = {}
+        self.spaxels = Spaxels(session, Viewer(session, None, reveal))
+        self.needs: dict[str, Need | None] = {}  # of each output; those on the card have none
+        self._judged: dict[str, object] = {}  # the values that those were found for
         self._listen()
 
     @property
     def all(self) -> list[Viewer]:
-        return [*self.viewers.values(), self.preview]
+        return [*self.viewers.values(), self.preview, self.spaxels.viewer, *self.twins.values()]
+
+    @property
+    def on_card(self) -> list[Viewer]:
+        return [viewer for id, viewer in self.viewers.items() if self.needs[id] is None]
+
+    @property
+    def _linked(self) -> list[Viewer]:
+        return [*self.viewers.values(), *(twin for twin in self.twins.values() if twin.output)]
 
     def targets(self) -> list[Address]:
         """Return all that the viewers need computed."""
@@ -51,27 +63,31 @@ class Gallery:
         receivers = (receiver_of(root, value, registry) for value in values)
         shown = (viewer.address for viewer in self.viewers.values())
         wanted = (self.preview.address, *receivers, *stand_ins(root, registry).values(), *shown)
-        return list(dict.fromkeys(address for address in wanted if address))
+        for_spaxels = self.spaxels.targets(list(self.viewers.values()))
+        return list(dict.fromkeys(address for address in (*wanted, *for_spaxels) if address))
 
     def follow_document(self) -> None:
         outputs = self._session.document.root.outputs
         if list(outputs) != list(self.viewers):
             for id in self.viewers.keys() - outputs.keys():
                 self.viewers[id].painter.close()
-                self.wide.pop(id, None)
+                self.needs.pop(id, None)
+                self._judged.pop(id, None)
             self.viewers = {
                 id: self.viewers.get(id) or Viewer(self._session, id, self._reveal)
                 for id in outputs
             }
             self._listen()
         for id, viewer in self.viewers.items():
-            viewer.name, self.wide[id] = outputs[id].name, self._is_wide(id)
+            viewer.name, self.needs[id] = outputs[id].name, self._need_of(id)
         self._aim_preview()
+        self._follow_pins()
 
     def update(self, *, dragging: bool) -> None:
+        pointed = None
         for viewer in self.all:
             viewer.echo, viewer.spaxels = None, {}
-        for viewer in self.viewers.values():
+        for viewer in self._linked:
             picture = viewer.picture
             if viewer.has_zoomed and picture and self._session.preferences.link_zoom:
                 self._share_zoom(viewer, picture)
@@ -79,10 +95,13 @@ class Gallery:
             if picture and viewer.pointer and picture.plot.area.contains(viewer.pointer):
                 at = picture.plot.to_scene(viewer.pointer)
                 self._share_cursor(viewer, picture, at)
-                if is_map(picture) and not (
-                    dragging or viewer.tool or viewer.grabbed(viewer.pointer)
-                ):
-                    self._show_spaxel(viewer, picture.scene, at)
+                is_busy = (
+                    dragging or viewer.tool or viewer.twin_of or viewer.grabbed(viewer.pointer)
+                )
+                pointed = (viewer, at) if is_map(picture) and not is_busy else pointed
+        self.spaxels.update(list(self.viewers.values()), pointed)
+        for viewer in self.on_card:
+            viewer.size = card.SIZE
         for viewer in self.all:
             viewer.painter.ask(viewer.request())
 
@@ -93,15 +112,54 @@ class Gallery:
     def _listen(self) -> None:
         self._session.on_results = tuple(viewer.painter.wake for viewer in self.all)
 
-    def _is_wide(self, id: str) -> bool:
-        value = self.viewers[id].value
-        if value is not None and not isinstance(value, Failure):
-            return is_plain(value) or type_of(value).is_wide(value)
-        if id in self.wide:
-            return self.wide[id]
+    def _need_of(self, id: str) -> Need | None:
+        """Return the room that an output wants, or None if it goes on the card.
+
+        Its shape is taken once, so that the panels hold still while the result changes.
+        """
+        viewer, known = self.viewers[id], self.needs.get(id)
+        value, picture = viewer.value, viewer.picture
+        if value is None or isinstance(value, Failure):
+            return known if id in self.needs else self._expected_need(id)
+        if self._judged.get(id) is value and not (known and known.is_guess and picture):
+            return known
+        self._judged[id] = value
+        if card.belongs_on_card(value):
+            return None
+        is_wide = is_plain(value) or type_of(value).is_wide(value)
+        if known and known.is_wide == is_wide and not known.is_guess:
+            return known
+        painting = viewer.painter.painting
+        return need_of(
+            value,
+            picture.scene if picture and painting and painting.value is value else None,
+            is_wide,
+        )
+
+    def _expected_need(self, id: str) -> Need | None:
         inference = Inference(self._session.document.root, self._session.registry)
         given = inference.output(Link(id, OUTPUT_PORT))
-        return given.settable or any(isinstance(c, Axes) and c.most < 2 for c in given.constraints)
+        most = min((c.most for c in given.constraints if isinstance(c, Axes)), default=2)
+        return None if given.settable or not most else Need(most < 2, is_guess=True)
+
+    def _follow_pins(self) -> None:
+        """A viewer that compares side by side has a twin, which shows the pinned result."""
+        on_card = self.on_card
+        wanted = [
+            v
+            for v in (*self.viewers.values(), self.preview)
+            if v.pin and v.mode == "side by side" and v not in on_card
+        ]
+        if wanted != list(self.twins):
+            for viewer in self.twins.keys() - wanted:
+                self.twins[viewer].painter.close()
+            self.twins = {
+                v: self.twins.get(v) or Viewer(self._session, v.output, self._reveal)
+                for v in wanted
+            }
+            self._listen()
+        for viewer, twin in self.twins.items():
+            twin.twin_of, twin.address, twin.name = viewer, viewer.address, viewer.name
 
     def _aim_preview(self) -> None:
         """A band or a region is shown on the data that it applies to, to be dragged there."""
@@ -140,13 +198,15 @@ class Gallery:
         return address
 
     def _others(self, viewer: Viewer) -> list[tuple[Viewer, Picture]]:
-        others = (other for other in self.viewers.values() if other is not viewer)
+        others = (other for other in self._linked if other is not viewer)
         return [(other, picture) for other in others if (picture := other.picture)]
 
     def _share_zoom(self, viewer: Viewer, picture: Picture) -> None:
         window = viewer.window
         left, right, bottom, top = window or picture.plot.window
         for other, theirs in self._others(viewer):
+            if other.output == viewer.output:  # twins have one window
+                continue
             if onto := _map_between(picture, theirs):
                 x, y = onto([(left, bottom), (right, top), (left, top), (right, bottom)]).T
                 other.window = window and Window(x.min(), x.max(), y.min(), y.max())
@@ -161,45 +221,10 @@ class Gallery:
             elif position := _spectral(viewer, other, [at[0]]):
                 other.echo = position[0], None
 
-    def _show_spaxel(self, viewer: Viewer, scene: Scene, at: Point) -> None:
-        """Every spectrum gives way to that of the spaxel. If none is in sight, the preview does."""
-
-        def spaxel(address: Address | None) -> Spaxel | None:
-            cube = address and cube_behind(self._session.live, address)
-            if not cube or not (onto := _onto(scene, cube.sky, _bounds(cube))):
-                return None
-            x, y = (int(n) for n in np.floor(onto(at) + 0.5))
-            return Spaxel(cube, x, y) if 0 <= x < cube.shape[2] and 0 <= y < cube.shape[1] else None
-
-        spectra = [v for v in self.viewers.values() if v.size and _is_spectrum(v.value)]
-        for other in spectra:
-            found = {
-                address: spaxel(address) for address in (other.address, *other.overlays.values())
-            }
-            if found[other.address]:
-                other.spaxels = {address: each for address, each in found.items() if each}
-        if not spectra and (own := spaxel(viewer.address)):
-            self.preview.spaxels = {self.preview.address: own}
-
-
-def _is_spectrum(value: object) -> bool:
-    return isinstance(value, Array) and value.ndim == 1 and value.spectral is not None
-
-
-def _bounds(cube: Array) -> Window:
-    return Window(-0.5, cube.shape[2] - 0.5, -0.5, cube.shape[1] - 0.5)
-
-
-def _onto(scene: Scene, sky: Sky | None, bounds: Window | None) -> PixelMap | None:
-    """Images without coordinates are taken to match only if they have the same shape."""
-    is_related = (scene.sky and sky) or (scene.square and scene.bounds == bounds)
-    x, y = grid_of(scene).middle.tolist()
-    return pixel_map(scene.sky, sky, (x, y)) if is_related else None
-
 
 def _map_between(one: Picture, other: Picture) -> PixelMap | None:
     return (
-        _onto(one.scene, other.scene.sky, other.scene.bounds)
+        pixels_onto(one.scene, other.scene.sky, other.scene.bounds)
         if is_map(one) and is_map(other)
         else None
     )

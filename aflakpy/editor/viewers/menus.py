@@ -15,7 +15,9 @@ from aflakpy.editor.viewers.handles import drawing
 from aflakpy.editor.viewers.handles.bindings import band_in, roles_for, toggled, with_new_handle
 from aflakpy.editor.viewers.handles.placed import Channels, digits_for
 from aflakpy.editor.viewers.handles.region_menu import region_items
+from aflakpy.editor.viewers.handles.regions import new_region
 from aflakpy.editor.viewers.picture import Picture, is_map
+from aflakpy.editor.viewers.pinning import pin_item
 from aflakpy.editor.viewers.redshift import set_redshift
 from aflakpy.editor.viewers.state import ViewerState
 from aflakpy.engine.engine import output_address
@@ -24,7 +26,7 @@ from aflakpy.graph.layout import Handle, Role
 from aflakpy.graph.model import Value
 from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.compose import shown_unit, unit_choices
-from aflakpy.scenes.scene import Curve
+from aflakpy.scenes.scene import Cells, Curve, Text
 from aflakpy.types.registry import convert
 
 ROLE_NAMES: dict[Role, str] = {
@@ -42,13 +44,13 @@ def viewer_menus(viewer: ViewerState, picture: Picture) -> list[Item]:
     tool = drawing.TOOLS.get(viewer.tool)
     menus = [
         submenu("View", _view_items(viewer, picture)),
-        submenu("Colours", _colour_items(viewer, picture) if picture.scale else []),
+        submenu("Colours", _colour_items(viewer, picture)),
         submenu(f"Draw: {tool}" if tool else "Draw", _tool_items(viewer, picture)),
         submenu("Pad", _pad_items(viewer)),
         submenu("Handles", _handle_items(viewer, picture)),
         submenu("Export", export_items(viewer)),
     ]
-    return [menu for menu in menus if menu.children]
+    return [*(menu for menu in menus if menu.children), pin_item(viewer)]
 
 
 def _pad_items(viewer: ViewerState) -> list[Item]:
@@ -56,11 +58,13 @@ def _pad_items(viewer: ViewerState) -> list[Item]:
     return [Item("Clear the drawing", partial(viewer.set_value, pad, Drawing()))] if pad else []
 
 
-def _options(viewer: ViewerState, setting: str, options: Iterable[str]) -> list[Item]:
-    now = getattr(viewer.display, setting)
+def _options(
+    viewer: ViewerState, setting: str, options: Iterable[str], auto: str = "auto"
+) -> list[Item]:
+    now, labels = getattr(viewer.display, setting), {"": "as stored", "auto": auto}
     return [
         Item(
-            option or "as stored",
+            labels.get(option, option),
             partial(viewer.restyle, **{setting: option}),
             checked=option == now,
         )
@@ -77,7 +81,7 @@ def _view_items(viewer: ViewerState, picture: Picture) -> list[Item]:
     value = viewer.value
     items = (
         [Item("Show all", partial(viewer.zoom_to, None), "Double-click")]
-        if picture.ticks or picture.scale
+        if not isinstance(picture.main, Cells | Text)
         else []
     )
     if not isinstance(value, Array):
@@ -100,7 +104,7 @@ def _view_items(viewer: ViewerState, picture: Picture) -> list[Item]:
             _switch(viewer, "Error band", "errors"),
         ]
         if value.spectral:
-            units = _options(viewer, "spectral_unit", ["", *unit_choices(value.spectral)])
+            units = _options(viewer, "spectral_unit", ["auto", "", *unit_choices(value.spectral)])
             items += [
                 submenu("Unit", [_then_show_all(viewer, unit) for unit in units]),
                 Item(
@@ -132,15 +136,17 @@ def _overlay_items(viewer: ViewerState, fits: Callable[[object], bool]) -> list[
 
 
 def _colour_items(viewer: ViewerState, picture: Picture) -> list[Item]:
+    if not picture.scale or picture.scale.legend or viewer.shows_difference:
+        return []
     automatic = [interval for interval in get_args(Interval) if interval != "manual"]
     is_manual = viewer.display.interval == "manual"
     return [
         submenu("Colour map", _options(viewer, "colormap", get_args(Colormap))),
         _switch(viewer, "Reversed", "reverse"),
         SEPARATOR,
-        *_options(viewer, "stretch", get_args(Stretch)),
+        *_options(viewer, "stretch", get_args(Stretch), "automatic stretch"),
         SEPARATOR,
-        *_options(viewer, "interval", automatic),
+        *_options(viewer, "interval", automatic, "automatic limits"),
         Item("Set the limits…", partial(_ask_limits, viewer, picture), checked=is_manual),
     ]
 
@@ -153,17 +159,20 @@ def _number(text: str) -> float:
 
 
 def _ask_limits(viewer: ViewerState, picture: Picture) -> None:
+    factor = picture.scale.factor if picture.scale else 1.0
+
     def limits() -> dict[str, float]:
         now = viewer.display if viewer.display.interval == "manual" else picture.scale
         assert now is not None
         return {"low": now.low, "high": now.high}
 
     def commit(name: str, text: str) -> None:
-        viewer.restyle(interval="manual", **{**limits(), name: _number(text)})
+        viewer.restyle(interval="manual", **{**limits(), name: _number(text) / factor})
 
     def rows() -> list[Row]:
         return [
-            Field(name, name, f"{v:.6g}", partial(commit, name)) for name, v in limits().items()
+            Field(name, name, f"{v * factor:.6g}", partial(commit, name))
+            for name, v in limits().items()
         ]
 
     viewer.session.show(Sheet("Colour limits", rows, width=300))
@@ -185,14 +194,14 @@ def _ask_redshift(viewer: ViewerState) -> None:
 
 
 def _tool_items(viewer: ViewerState, picture: Picture) -> list[Item]:
-    if not is_map(picture) or not (viewer.output or viewer.regions()):
+    if not (is_map(picture) and picture.scene.has_ticks and (viewer.output or viewer.regions())):
         return []
-    regions, new = viewer.regions(), Item("A new region", partial(drawing.new_region, viewer))
+    regions, new = viewer.regions(), Item("A new region", partial(_draw_into_new, viewer))
     targets = [
         Item(
             viewer.value_node(id).name or id,
             partial(setattr, viewer, "region", id),
-            checked=id == regions[0],
+            checked=id == viewer.region or len(regions) == 1,
         )
         for id in sorted(regions)
     ]
@@ -209,6 +218,10 @@ def _tool_items(viewer: ViewerState, picture: Picture) -> list[Item]:
         submenu("Into", [*targets, new] if viewer.output else []),
         *region_items(viewer, picture),
     ]
+
+
+def _draw_into_new(viewer: ViewerState) -> None:
+    viewer.region = new_region(viewer)
 
 
 def _handle_items(viewer: ViewerState, picture: Picture) -> list[Item]:

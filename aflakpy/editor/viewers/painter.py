@@ -4,21 +4,23 @@ import contextlib
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from aflakpy.data.array import Array
 from aflakpy.editor.session.session import Session
-from aflakpy.editor.viewers.picture import Appearance, Picture, image_area, picture_of
+from aflakpy.editor.viewers.picture import Appearance, Picture, image_area, picture_of, swiped
 from aflakpy.editor.viewers.plot import squared
 from aflakpy.editor.viewers.rasters import size_of
 from aflakpy.engine.outcome import Failure
 from aflakpy.engine.plan import Address, Place
 from aflakpy.packs.mistakes import mistake_of
 from aflakpy.runtime.context import Context
-from aflakpy.runtime.errors import Cancelled
+from aflakpy.runtime.errors import AflakError, Cancelled
 from aflakpy.scenes.arrays import header_scene
+from aflakpy.scenes.comparing import about_zero, difference, pinned_scene, sharing_limits
 from aflakpy.scenes.compose import compose
-from aflakpy.scenes.scene import Layer, Raster, View
+from aflakpy.scenes.scene import Layer, Raster, Scene, Text, View
+from aflakpy.scenes.spaxels import fit_scene
 from aflakpy.types.aliases import Floats
 
 _ERRORS_PATIENCE = 0.03  # seconds; a slower error band is added in a second pass
@@ -29,6 +31,20 @@ class Spaxel(NamedTuple):
     cube: Array
     x: int
     y: int
+    model: Array | None = None  # that was fitted to the cube
+
+
+@dataclass(eq=False)
+class Pin:
+    value: object
+    label: str
+    text: str = ""  # if that is how it was shown
+
+
+class Compared(NamedTuple):
+    pin: Pin
+    shown: Literal["live", "pinned", "swipe", "difference"]
+    divider: float = 0.5  # across the plot
 
 
 Source = Address | Spaxel
@@ -41,6 +57,7 @@ class PaintRequest:
     overlays: tuple[tuple[str, Source], ...] = ()
     header: bool = False
     tells_noise: bool = False  # whether to work out the correlation, for the inspector
+    compared: Compared | None = None
 
 
 class Painting(NamedTuple):
@@ -107,6 +124,12 @@ class Painter:
         is_same = before and before[0] == request and all(map(_same, before[1], values))
         if values[0] is _PENDING or is_same:
             return
+        if (
+            isinstance(values[0], Failure)
+            and request.compared
+            and request.compared.shown == "pinned"
+        ):
+            values = [request.compared.pin.value, *values[1:]]
         try:
             result = values[0] if isinstance(values[0], Failure) else self._picture(request, values)
         except Exception as error:  # a lazy read, or a pack's own scene
@@ -135,7 +158,18 @@ class Painter:
         window = squared(appearance.window, area) if appearance.window else None
         view = View(appearance.display.channel, window, size_of(area, appearance.density))
         display = replace(appearance.display, errors=has_errors)
-        return picture_of(compose(value, view, display, overlays), appearance)
+        if isinstance(spaxel := values[0], Spaxel) and spaxel.model:
+            model, whole = spaxel.model[:, spaxel.y, spaxel.x], window is not None
+            return picture_of(
+                fit_scene(spaxel.cube[:, spaxel.y, spaxel.x], model, display, whole=whole),
+                appearance,
+            )
+        scene = compose(value, view, display, overlays)
+        if request.compared:
+            return _compared(
+                value, scene, view, replace(appearance, display=display), request.compared
+            )
+        return picture_of(scene, appearance)
 
     def _errors_are_ready(self, value: object) -> bool:
         if not (isinstance(value, Array) and value.ndim == 1 and value.has_variance):
@@ -161,6 +195,27 @@ class Painter:
     def _paint_again(self) -> None:
         self._painted = None
         self.wake()
+
+
+def _compared(
+    value: object, live: Scene, view: View, appearance: Appearance, compared: Compared
+) -> Picture:
+    pin, display = compared.pin, appearance.display
+    if compared.shown == "difference":
+        plain = replace(display, interval="auto", stretch="linear", colormap="auto", reverse=False)
+        try:
+            scene = about_zero(compose(difference(value, pin.value), view, plain, {}))
+        except AflakError as error:
+            scene = Scene((Text(str(error)),))
+        scene = replace(scene, caption=f"live less that {pin.label}")
+        return picture_of(scene, replace(appearance, display=plain))
+    live, pinned = sharing_limits(live, pinned_scene(pin.value, value, live, view, display))
+    if compared.shown == "pinned":
+        return picture_of(replace(pinned, caption=pin.label), appearance)
+    if compared.shown == "live":
+        return picture_of(replace(live, caption="live"), appearance)
+    live = replace(live, caption=f"live | {pin.label}")
+    return swiped(picture_of(live, appearance), picture_of(pinned, appearance), compared.divider)
 
 
 class _Variances(threading.Thread):

@@ -14,7 +14,7 @@ from aflakpy.graph.display import Display
 from aflakpy.graph.layout import Point
 from aflakpy.scenes import splat
 from aflakpy.scenes.cells import matching_rows
-from aflakpy.scenes.colours import ColourScale, colour_scale
+from aflakpy.scenes.colours import ColourScale, class_scale, raster_scale
 from aflakpy.scenes.compose import beam_outline, natural_window
 from aflakpy.scenes.scene import (
     Cells,
@@ -33,6 +33,8 @@ from aflakpy.scenes.ticks import Ticks, scene_ticks
 COMPACT_WIDTH = 330  # below this, an image gives up its ticks and histogram
 HISTOGRAM_BINS = 48
 _MOST_STROKES = 3000
+_LEGEND_ROW = 17
+_OVERSHOOT = 300  # times the data's width
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,8 @@ class Picture:
     histogram: list[float] = field(default_factory=list)  # along the colour bar, from 0 to 1
     beam: Path | None = None
     rows: NDArray[np.intp] | None = None  # of a table: those that match the search
+    divider: float | None = None  # the x on the screen, to the right of which `other` is shown
+    other: "Picture | None" = None
 
     @property
     def main(self) -> Layer:
@@ -103,6 +107,29 @@ def image_area(size: Point) -> Rect:
     left, below, beside = (6, 22, 66) if size[0] < COMPACT_WIDTH else (80, 38, 92)
     options = _inset(size, left, beside, below), _inset(size, left, 12, below + 50)
     return max(options, key=lambda area: min(area.width, area.height))
+
+
+def legend_places(scale: ColourScale, size: Point) -> list[Rect]:
+    """Return where each class is named: in rows along the bottom, as many as there is room for."""
+    if not scale.legend:
+        return []
+    width = min(size[0] - 12, 26 + 7.0 * max(len(name) for _, name in scale.legend))
+    columns = max(1, int((size[0] - 12) // width))
+    rows = min(-(-len(scale.legend) // columns), max(1, int(size[1] / 4 // _LEGEND_ROW)))
+    top = round(size[1]) - 4 - rows * _LEGEND_ROW
+    return [
+        Rect.at((8 + n % columns * width, top + n // columns * _LEGEND_ROW), (width, _LEGEND_ROW))
+        for n in range(min(len(scale.legend), rows * columns))
+    ]
+
+
+def _plain_area(size: Point, scale: ColourScale, scene: Scene | None) -> Rect:
+    """Return where an image goes that has no colour bar. With no `scene`, it has no ticks."""
+    left, below = 6, 22
+    if scene and scene.has_ticks and size[0] >= COMPACT_WIDTH:
+        left, below = 80 if scene.sky else 46, 38
+    legend = size[1] - places[0].top if (places := legend_places(scale, size)) else 0
+    return _inset(size, left, 8, below + round(legend))
 
 
 def _colour_bar(area: Rect, size: Point) -> ColourBar:
@@ -131,6 +158,29 @@ def picture_of(scene: Scene, appearance: Appearance) -> Picture:
     return _chart(scene, appearance)
 
 
+def swiped(left: Picture, right: Picture, share: float) -> Picture:
+    """Return one picture as far as a share of its width, and the other from there on."""
+    area, is_drawn = left.plot.area, isinstance(left.main, Raster | Curve)
+    if not is_drawn or type(left.main) is not type(right.main) or right.plot.area != area:
+        return left
+    x, image = area.left + share * area.width, None
+    for picture, part in (left, area._replace(right=x)), (right, area._replace(left=x)):
+        if picture.image is not None and picture.image_area:
+            image = rasters.pasted(image, area, picture.image, picture.image_area, part)
+
+    def cut(stroke: Stroke, side: int, layer: int) -> list[Stroke]:
+        points = np.array(stroke.points)
+        points[side * (points[:, 0] - x) < 0] = np.nan
+        return [Stroke(path.tolist(), layer) for path in _unbroken(points)]
+
+    other = len(left.scene.layers)  # a colour that the live one does not use
+    strokes = [part for stroke in left.strokes for part in cut(stroke, -1, stroke.layer)]
+    strokes += [
+        part for stroke in right.strokes if not stroke.layer for part in cut(stroke, 1, other)
+    ]
+    return replace(left, image=image, image_area=area, strokes=strokes, divider=x, other=right)
+
+
 def _inset(size: Point, left: float, right: float, bottom: float) -> Rect:
     width, height = map(round, size)
     return Rect(left, 20, max(left + 20, width - right), max(40, height - bottom))
@@ -141,10 +191,12 @@ def _page(size: Point) -> Plot:
 
 
 def _image(scene: Scene, raster: Raster, appearance: Appearance) -> Picture:
+    scale = raster_scale(raster, appearance.display)
     area = image_area(appearance.size)
+    if not scale.has_bar:
+        area = _plain_area(appearance.size, scale, scene)
     window = _window(scene, appearance.window)
     plot = Plot(area, squared(window, area) if scene.square else window)
-    scale = colour_scale(raster.sample, appearance.display, diverging=raster.diverging)
     image, covered = rasters.resampled(raster, scale, plot, appearance.density)
     beam = beam_outline(scene, plot.window)
     return Picture(
@@ -155,14 +207,15 @@ def _image(scene: Scene, raster: Raster, appearance: Appearance) -> Picture:
         _strokes(scene, plot),
         _ticks(scene, plot, 72) if appearance.size[0] >= COMPACT_WIDTH else None,
         scale,
-        _colour_bar(area, appearance.size),
-        _histogram(raster, scale),
+        _colour_bar(area, appearance.size) if scale.has_bar else None,
+        _histogram(raster, scale) if scale.has_bar else [],
         None if beam is None else plot.to_screen(beam),
     )
 
 
 def _chart(scene: Scene, appearance: Appearance) -> Picture:
-    area, window = _inset(appearance.size, 62, 14, 38), _window(scene, appearance.window)
+    margins = (62, 14, 38) if scene.has_ticks else (6, 6, 22)
+    area, window = _inset(appearance.size, *margins), _window(scene, appearance.window)
     plot = Plot(area, squared(window, area) if scene.square else window)
     image = rasters.marks(scene, plot, appearance.density, appearance.highlight)
     return Picture(scene, plot, image, area, _strokes(scene, plot), _ticks(scene, plot, 64))
@@ -170,6 +223,8 @@ def _chart(scene: Scene, appearance: Appearance) -> Picture:
 
 def _cloud(scene: Scene, points: Points3D, appearance: Appearance) -> Picture:
     area = image_area(appearance.size)._replace(left=6)
+    if points.classes:
+        area = _plain_area(appearance.size, class_scale(points.classes), None)
     plot = Plot(area, squared(appearance.window or splat.WHOLE, area))
     image, scale = splat.splat(
         points, appearance.display, plot.window, rasters.size_of(area, appearance.density)
@@ -180,16 +235,16 @@ def _cloud(scene: Scene, points: Points3D, appearance: Appearance) -> Picture:
         image / np.float32(255),
         area,
         scale=scale,
-        bar=_colour_bar(area, appearance.size),
+        bar=_colour_bar(area, appearance.size) if scale.has_bar else None,
     )
 
 
 def _window(scene: Scene, wanted: Window | None) -> Window:
-    """A window that misses the data altogether was meant for other data."""
+    """A window that misses the data, or dwarfs them, was meant for other data or another unit."""
     whole = natural_window(scene)
     if (
         wanted is None
-        or not wanted.width > 0
+        or not 0 < wanted.width < _OVERSHOOT * whole.width
         or wanted.right < whole.left
         or wanted.left > whole.right
     ):
@@ -197,8 +252,13 @@ def _window(scene: Scene, wanted: Window | None) -> Window:
     return wanted if wanted.height > 0 else natural_window(replace(scene, bounds=None), wanted[:2])
 
 
-def _ticks(scene: Scene, plot: Plot, spacing: int) -> tuple[Ticks, Ticks]:
-    across, up = int(plot.area.width // spacing), int(plot.area.height // 34)
+def _ticks(scene: Scene, plot: Plot, spacing: int) -> tuple[Ticks, Ticks] | None:
+    if not scene.has_ticks:
+        return None
+    across, up = (
+        int(plot.area.width // spacing),
+        int(plot.area.height // (16 if scene.y.names else 34)),
+    )
     return scene_ticks(scene, plot.window, max(2, across), max(2, up))
 
 

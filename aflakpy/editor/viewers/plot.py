@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from aflakpy.data.astro.sky import Sky
 from aflakpy.editor.controls.geometry import Path, Rect
 from aflakpy.graph.layout import Point
-from aflakpy.scenes.scene import Window
+from aflakpy.scenes.compose import grid_of
+from aflakpy.scenes.scene import Scene, Window
 
 _FAR = 20_000.0  # off any screen, yet near enough for the rasteriser to be exact
 
@@ -79,3 +80,10 @@ def pixel_map(source: Sky | None, target: Sky | None, near: Point) -> PixelMap |
         return None
     matrix = np.array([across - at, up - at])
     return PixelMap(matrix, at - (x, y) @ matrix) if np.isfinite(matrix).all() else None
+
+
+def pixels_onto(scene: Scene, sky: Sky | None, bounds: Window | None) -> PixelMap | None:
+    """Images without coordinates are taken to match only if they have the same shape."""
+    is_related = (scene.sky and sky) or (scene.square and scene.bounds == bounds)
+    x, y = grid_of(scene).middle.tolist()
+    return pixel_map(scene.sky, sky, (x, y)) if is_related else None

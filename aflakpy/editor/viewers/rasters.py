@@ -40,6 +40,28 @@ def resampled(
     return colours.take(column, 1).take(row, 0), covered
 
 
+def pasted(canvas: Image | None, area: Rect, image: Image, covered: Rect, part: Rect) -> Image:
+    """Copy what an image has within `part` onto a canvas that fills `area`, or onto a new one."""
+    density = image.shape[1] / covered.width
+    if canvas is None:
+        canvas = np.zeros((*size_of(area, density)[::-1], 4), np.float32)
+    left, top, start, stop = (
+        round(density * length)
+        for length in (
+            covered.left - area.left,
+            covered.top - area.top,
+            part.left - covered.left,
+            part.right - covered.left,
+        )
+    )
+    start = min(max(start, 0), image.shape[1])
+    piece = image[: len(canvas) - top, start : max(start, stop)][
+        :, : canvas.shape[1] - left - start
+    ]
+    canvas[top : top + len(piece), left + start : left + start + piece.shape[1]] = piece
+    return canvas
+
+
 def marks(scene: Scene, plot: Plot, density: float, highlight: Region | None) -> Image | None:
     """Return the error bands and points of a chart, of which there may be millions."""
     image = None

@@ -17,6 +17,8 @@ def readout(picture: Picture, at: Point, variances: Floats | None = None) -> str
     """`variances` are those of a map's values."""
     if not picture.plot.area.contains(at):
         return ""
+    if picture.other and picture.divider is not None and at[0] > picture.divider:
+        return f"pinned    {readout(picture.other, at)}"
     scene, (x, y) = picture.scene, picture.plot.to_scene(at)
     match picture.main:
         case Raster() as raster:
@@ -56,15 +58,21 @@ def _of_raster(scene: Scene, raster: Raster, x: float, y: float, variances: Floa
     column, row = math.floor((x - extent.left) / across), math.floor((y - extent.bottom) / up)
     if not (0 <= column < columns and 0 <= row < rows):
         return ""
-    x, y = round(extent.left + 0.5 + column * across), round(extent.bottom + 0.5 + row * up)
-    value = ", ".join(f"{v:.5g}" for v in np.atleast_1d(raster.values[..., row, column]))
+    if not scene.has_ticks:
+        return ""
+    x = round(extent.left + min(across, 1) / 2 + column * across)
+    y = round(extent.bottom + min(up, 1) / 2 + row * up)
+    values = np.atleast_1d(raster.values[..., row, column]).astype(float) * raster.factor
+    value = raster.classes.get(values[0]) or ", ".join(f"{v:.5g}" for v in values)
     if variances is not None and variances[row, column] > 0:
-        value = with_error(float(raster.values[row, column]), math.sqrt(variances[row, column]))
+        value = with_error(values[0], math.sqrt(variances[row, column]) * raster.factor)
     world = sky_position(scene.sky, x, y) if scene.sky else f"{_on(scene.x, x)} {_on(scene.y, y)}"
     return f"({x}, {y})    {value}    {world.strip()}".rstrip()
 
 
 def _on(scene_axis: SceneAxis, pixel: int) -> str:
+    if scene_axis.names:
+        return scene_axis.text_at(pixel)
     has_value = scene_axis.values is not None and 0 <= pixel < len(scene_axis.values)
     return (
         f"{scene_axis.values[pixel]:.7g} {scene_axis.unit}"

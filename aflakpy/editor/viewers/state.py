@@ -1,8 +1,9 @@
 """One viewer: what it shows, how, and with which handles."""
 
+import time
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from aflakpy.data.array import Array
 from aflakpy.data.region import Region
@@ -12,7 +13,7 @@ from aflakpy.editor.session.session import Session
 from aflakpy.editor.viewers.handles.bindings import array_behind, band_in, receiver_of, roles_for
 from aflakpy.editor.viewers.handles.outline import Outline
 from aflakpy.editor.viewers.handles.placed import Placed, place
-from aflakpy.editor.viewers.painter import Painter, PaintRequest, Source, Spaxel
+from aflakpy.editor.viewers.painter import Compared, Painter, PaintRequest, Pin, Source, Spaxel
 from aflakpy.editor.viewers.picture import Appearance, Picture
 from aflakpy.editor.viewers.readout import readout
 from aflakpy.engine.engine import output_address
@@ -25,6 +26,10 @@ from aflakpy.graph.model import Value
 from aflakpy.run.displays import bound_display
 from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.scene import Window
+
+Mode = Literal["side by side", "blink", "swipe", "difference"]
+
+_BLINK = 0.6  # seconds
 
 
 class ViewerState:
@@ -48,7 +53,12 @@ class ViewerState:
         self.query = ""
         self.scrolled: Point = (0.0, 0.0)  # a table's or a text's
         self.has_zoomed = False  # for the other viewers to follow
+        self.pin: Pin | None = None
+        self.mode: Mode = "side by side"  # of comparing with that
+        self.divider = 0.5
+        self.twin_of: ViewerState | None = None  # whose pinned result this one shows
         self.painter = Painter(session)
+        self._warnings: tuple[object, list[str]] = None, []
         self._own_display = Display()
         self._own_window: Window | None = None
 
@@ -60,9 +70,24 @@ class ViewerState:
     def staleness(self) -> str:
         """What to say of a result that no longer answers the graph; empty if it does."""
         live = self.session.live
-        if self.address is None or self.spaxels or live.is_current(self.address):
+        if self.address is None or self.spaxels or self.twin_of or live.is_current(self.address):
             return ""
         return "out of date, and paused" if live.paused else "updating…"
+
+    @property
+    def warnings(self) -> list[str]:
+        """Those of all the steps behind the result. They stay while the next is computed."""
+        evaluation = self.session.live.evaluation
+        if self.address and evaluation and self.address in evaluation.results:
+            trace = evaluation.traces.get(self.address)
+            if trace is not self._warnings[0]:
+                runs = trace.lineage().values() if trace else ()
+                self._warnings = trace, list(dict.fromkeys(w for run in runs for w in run.warnings))
+        return self._warnings[1] if self.address else []
+
+    @property
+    def shows_difference(self) -> bool:
+        return bool(self.pin) and self.mode == "difference"
 
     @property
     def shown(self) -> Picture | Failure | None:
@@ -86,18 +111,20 @@ class ViewerState:
     def display(self) -> Display:
         root = self.session.document.root
         if self.output is None:
-            return self._own_display
+            return (self.twin_of or self)._own_display
         return bound_display(root, self.output, self.session.found())
 
     @property
     def window(self) -> Window | None:
         windows = self.session.document.windows
-        return self._own_window if self.output is None else windows.get(self.output)
+        return (
+            (self.twin_of or self)._own_window if self.output is None else windows.get(self.output)
+        )
 
     @window.setter
     def window(self, window: Window | None) -> None:
         if self.output is None:
-            self._own_window = window
+            (self.twin_of or self)._own_window = window
         elif window is None:
             self.session.document.windows.pop(self.output, None)
         else:
@@ -132,7 +159,7 @@ class ViewerState:
     def restyle(self, **changes: Any) -> None:
         """Change the display, through any value nodes that are bound to it."""
         if self.output is None:
-            self._own_display = replace(self._own_display, **changes)
+            (self.twin_of or self)._own_display = replace(self.display, **changes)
             return
         root, display = self.session.document.root, replace(self.display, **changes)
         if display == self.display:
@@ -156,6 +183,8 @@ class ViewerState:
 
     def placed(self) -> list[Placed]:
         picture, session = self.picture, self.session
+        if self.twin_of or (self.spaxel and self.spaxel.model):
+            return []
         found, automatic = [], session.found()
         handles = self.handles
         for number, handle in enumerate(handles if picture else ()):
@@ -215,7 +244,18 @@ class ViewerState:
             tuple(overlays.items()),
             self.header and not self.spaxels,
             not self.output,
+            None if self.spaxels else self._compared(),
         )
+
+    def _compared(self) -> Compared | None:
+        if self.twin_of and self.twin_of.pin:
+            return Compared(self.twin_of.pin, "pinned")
+        if self.pin is None:
+            return None
+        if self.mode == "swipe" or self.mode == "difference":
+            return Compared(self.pin, self.mode, self.divider)
+        is_its_turn = self.mode == "blink" and time.monotonic() // _BLINK % 2
+        return Compared(self.pin, "pinned" if is_its_turn else "live")
 
 
 @lru_cache(maxsize=8)

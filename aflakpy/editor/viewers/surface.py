@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from functools import partial
 
-from aflakpy.editor.controls.dialogs import Menu
+from aflakpy.editor.controls.dialogs import Menu, Sheet
 from aflakpy.editor.controls.mouse import Drag, Pointer
-from aflakpy.editor.controls.rows import Buttons, Field, Note, Row
+from aflakpy.editor.controls.rows import Buttons, Field, Item, Note, Row
 from aflakpy.editor.panels.failures import failure_rows
 from aflakpy.editor.session.session import Session
 from aflakpy.editor.viewers import drags
 from aflakpy.editor.viewers.handles import drawing
-from aflakpy.editor.viewers.handles.placed import Mover
+from aflakpy.editor.viewers.handles.outline import REACH
+from aflakpy.editor.viewers.handles.placed import KNOB, Line, Mover, Span
 from aflakpy.editor.viewers.menus import viewer_menus
 from aflakpy.editor.viewers.picture import Picture, is_map, is_scatter
+from aflakpy.editor.viewers.pinning import comparison_rows, pin_item
 from aflakpy.editor.viewers.redshift import peak_items
 from aflakpy.editor.viewers.state import ViewerState
 from aflakpy.editor.viewers.table import LINE, SCROLL_BAR, TableLayout
@@ -22,6 +24,8 @@ from aflakpy.graph.layout import Point
 from aflakpy.scenes.scene import Cells, Curve, Points3D, Text, Window
 
 _ZOOM_PER_NOTCH = 1.25
+_FEW_ROWS = 6  # too few to search
+_MOST_WARNINGS = 40
 
 
 class Viewer(ViewerState):
@@ -35,16 +39,38 @@ class Viewer(ViewerState):
         shown = self.shown
         if isinstance(shown, Failure):
             mark = [Note(f"({self.staleness})", "warning")] if self.staleness else []
-            return [*failure_rows(self.session, shown, self._reveal), *mark]
+            unpin = [Buttons((pin_item(self),))] if self.pin else []
+            return [*self.failure_rows(shown), *mark, *unpin]
         if shown is None:
             return []
-        rows: list[Row] = [Buttons(tuple(viewer_menus(self, shown)))]
-        if isinstance(shown.main, Cells):
+        if self.twin_of:
+            label = self.twin_of.pin.label if self.twin_of.pin else ""
+            rows: list[Row] = [Buttons((Item(label.capitalize(), enabled=False),))]
+        else:
+            rows = [Buttons(tuple(viewer_menus(self, shown)))]
+        rows += [*comparison_rows(self), *self.warning_rows()]
+        if isinstance(shown.main, Cells) and (
+            self.header or self.query or TableLayout(shown, (0, 0)).count > _FEW_ROWS
+        ):
             rows.append(Field("search", "", self.query, self._search, "filter", hint="Search"))
         elif planes := shown.scene.planes:
             channel = shown.scene.channel if self.display.channel is None else self.display.channel
             rows.append(Field("channel", "", str(channel), self._step_to, "slider", count=planes))
         return rows
+
+    def failure_rows(self, failure: Failure) -> list[Row]:
+        return failure_rows(self.session, failure, self._reveal)
+
+    def warning_rows(self) -> list[Row]:
+        """Return one line, on which a click shows them all."""
+        if self.twin_of or not (warnings := self.warnings):
+            return []
+        notes: list[Row] = [Note(text, "warning") for text in warnings[:_MOST_WARNINGS]]
+        sheet = Sheet(f'Warnings on "{self.name}"', lambda: notes, 620)
+        count = f"({len(warnings)}) " if len(warnings) > 1 else ""
+        help = "\n\n".join(warnings[:3])
+        show = partial(self.session.show, sheet)
+        return [Buttons((Item(f"⚠ {count}{warnings[0]}", show, help=help, tone="warning"),))]
 
     def resize(self, size: Point | None) -> None:
         self.size = size
@@ -78,30 +104,41 @@ class Viewer(ViewerState):
         if pointer.button != "left" or pointer.alt:
             items = [*peak_items(self, picture, pointer.at), *viewer_menus(self, picture)]
             menu = partial(self.session.show, Menu(items))
-            return drags.pan(self, picture, pointer, menu if pointer.button == "right" else None)
-        if picture.bar and picture.bar.reach.contains(pointer.at):
+            has_menu = pointer.button == "right" and self.address and not self.twin_of
+            return drags.pan(self, picture, pointer, menu if has_menu else None)
+        if picture.divider is not None and abs(pointer.at[0] - picture.divider) < REACH:
+            return drags.swipe(self, picture)
+        if picture.bar and picture.bar.reach.contains(pointer.at) and not self.shows_difference:
             if pointer.double:
-                self.restyle(interval="99.5%")
+                self.restyle(interval="auto")
             return None if pointer.double else drags.move_limit(self, picture, pointer)
         if self.tool and is_map(picture):
             return drawing.draw(self, pointer) if picture.plot.area.contains(pointer.at) else None
         if pointer.double:
             self.zoom_to(None)
             return None
-        if pad := self.pad():
+        if not self.twin_of and (pad := self.pad()):
             return drawing.pen_stroke(self, picture, pointer, pad)
         if grabbed := self.grabbed(pointer.at):
             return drags.move_handle(self, pointer, *grabbed)
         if isinstance(picture.main, Points3D):
             return drags.orbit(self, pointer)
-        if is_scatter(picture) and self.output:
+        if is_scatter(picture) and self.output and not self.twin_of:
             return drawing.lasso(self, picture, pointer)
         return drags.pan(self, picture, pointer, None)
 
     def grabbed(self, at: Point) -> tuple[str, Mover] | None:
-        """Return the handle that a press would take. Edges and grips go before insides."""
+        """Return the handle that a press would take. Edges and grips go before insides.
+
+        A line within a band is taken by its top, and the band anywhere else.
+        """
         picture = self.picture
         placed = self.placed() if picture and picture.plot.area.grown(4).contains(at) else []
+        under = [h for h in placed if isinstance(h, Span) and min(h.ends) <= at[0] <= max(h.ends)]
+        if under and picture:  # not the edge of a neighbour
+            is_at_top = at[1] < picture.plot.area.top + KNOB
+            lines = [h for h in placed if isinstance(h, Line) and (is_at_top or not h.is_vertical)]
+            placed = [*under, *lines]
         for finely in (True, False):
             for handle in reversed(placed):
                 if mover := handle.grab(at, finely=finely):

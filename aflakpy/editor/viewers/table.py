@@ -1,5 +1,6 @@
 """The geometry of a table that scrolls. Only the rows in sight are ever formatted."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,11 @@ SCROLL_BAR = 12.0
 _CHARACTER, _PADDING = 7.4, 16.0
 _LONGEST_CELL = 70
 _MEASURED_ROWS = 200
+
+
+def column_widths(cells: Cells, rows: Iterable[int]) -> list[float]:
+    columns = zip(cells.headings, *(row_text(cells, row) for row in rows), strict=True)
+    return [min(_LONGEST_CELL, max(map(len, texts))) * _CHARACTER + _PADDING for texts in columns]
 
 
 @dataclass(frozen=True)
@@ -36,11 +42,8 @@ class TableLayout:
 
     @cached_property
     def widths(self) -> list[float]:
-        some = range(0, self.count, 1 + self.count // _MEASURED_ROWS)
-        columns = zip(self.cells.headings, *map(self.row, some), strict=True)
-        return [
-            min(_LONGEST_CELL, max(map(len, texts))) * _CHARACTER + _PADDING for texts in columns
-        ]
+        assert self.picture.rows is not None
+        return column_widths(self.cells, self.picture.rows[:: 1 + self.count // _MEASURED_ROWS])
 
     @property
     def thumb(self) -> Rect | None:

@@ -5,19 +5,23 @@ from collections import defaultdict
 from collections.abc import Hashable
 from functools import partial
 
-from aflakpy.editor.canvas.boxes import FOOTER, ROW, Wire, frame_rect
+from aflakpy.editor.canvas.boxes import ROW, Wire, frame_rect
 from aflakpy.editor.canvas.camera import Camera
 from aflakpy.editor.canvas.surface import Canvas
 from aflakpy.editor.controls.geometry import Rect
+from aflakpy.editor.history.comparison import Comparison
 from aflakpy.editor.panels.fields import port_help
+from aflakpy.engine.plan import Address
 from aflakpy.engine.status import Status
 from aflakpy.graph.layout import Frame, Point
 from aflakpy.gui import colours as c
-from aflakpy.gui.drawing.node import TITLE_ZOOM, NodeDrawing
-from aflakpy.gui.drawing.pen import Pen, Sprite
+from aflakpy.gui.drawing.node import DETAIL_ZOOM, TITLE_ZOOM, NodeDrawing
+from aflakpy.gui.drawing.pen import Pen, Sprite, Textures
 from aflakpy.gui.typeface import NORMAL, wrapped
+from aflakpy.scenes.thumbnails import Thumbnail
 
 _GRID = 80.0
+_BLANK = Thumbnail()
 _EMPTY_HINT = "Double-click, or press Shift+A, to add a node."
 
 
@@ -34,7 +38,12 @@ def draw_grid(pen: Pen, canvas: Canvas) -> None:
         pen.text(rect.centre, _EMPTY_HINT, c.DIM, NORMAL, align=0.5, room=rect.width)
 
 
-def graph_sprites(canvas: Canvas, statuses: dict[str, Status]) -> dict[Hashable, Sprite]:
+def graph_sprites(
+    canvas: Canvas,
+    statuses: dict[str, Status],
+    thumbnails: dict[Address, Thumbnail],
+    textures: Textures,
+) -> dict[Hashable, Sprite]:
     """Return what is in sight, back to front, zoomed but not yet shifted by the camera."""
     board, document, faults = canvas.board, canvas.session.document, canvas.session.link_faults
     broken = {(f.path[-1], f.port) for f in faults if f.path[:-1] == document.trail}
@@ -46,17 +55,24 @@ def graph_sprites(canvas: Canvas, statuses: dict[str, Status]) -> dict[Hashable,
     for index, frame in enumerate(board.graph.layout.frames):
         chosen = index == document.frame
         sprites[index] = (lens, frame, chosen), partial(_frame, lens, frame, chosen)
+    comparison = canvas.comparison
+    changes = comparison.changes if comparison else {}
+    if comparison:
+        sprites |= _sprites_of_the_gone(comparison, lens)
     for end, wire in board.wires.items():
         if wire.bounds.touches(seen):
             is_broken = wire.is_leftover or end[:2] in broken
             mark = c.WHITE if end == canvas.overlay.splice else c.ERROR if is_broken else None
+            mark = mark or (c.GOOD if comparison and comparison.link_differs(*end[:2]) else None)
             sprites[end] = (lens, wire, mark), partial(_wire, lens, wire, mark)
     selection, passed_in = set(document.selection), canvas.passed_in()
-    misfits = defaultdict(set)
+    misfits, pictured = defaultdict(set), canvas.pictured()
     for end in canvas.misfits():
         misfits[end.node].add((end.port, end.is_input))
     for id, box in board.boxes.items():
         if box.rect.touches(seen):
+            thumbnail = thumbnails.get(pictured[id], _BLANK) if id in pictured else _BLANK
+            image = thumbnail.image
             node = NodeDrawing(
                 lens,
                 box,
@@ -64,8 +80,24 @@ def graph_sprites(canvas: Canvas, statuses: dict[str, Status]) -> dict[Hashable,
                 id in selection,
                 passed_in.get(id, ""),
                 frozenset(misfits[id]),
+                textures.of(thumbnail, image.copy) if image else 0,
+                thumbnail.text,
+                changes[id].kind if id in changes else None,
             )
             sprites[id] = node, node.draw
+    return sprites
+
+
+def _sprites_of_the_gone(comparison: Comparison, lens: Camera) -> dict[Hashable, Sprite]:
+    sprites: dict[Hashable, Sprite] = {}
+    colour = c.faded(c.ERROR, 130)
+    for end, wire in comparison.board.wires.items():
+        if comparison.link_differs(*end[:2]):
+            sprites["gone", end] = (lens, wire), partial(_wire, lens, wire, colour)
+    for id, change in comparison.changes.items():
+        if change.kind == "removed":
+            node = NodeDrawing(lens, comparison.board.boxes[id], None, False, "", change="removed")
+            sprites["gone", id] = node, node.draw
     return sprites
 
 
@@ -90,15 +122,20 @@ def minimap_sprites(canvas: Canvas) -> dict[Hashable, Sprite]:
     if not (minimap := canvas.minimap):
         return {}
     rect, camera = minimap
-    selection = set(canvas.session.document.selection)
+    boxes, selection = canvas.board.boxes, set(canvas.session.document.selection)
+    chosen = [boxes[id] for id in selection]
+    others = [box for id, box in boxes.items() if id not in selection]
 
-    def draw(pen: Pen) -> None:
+    def draw_others(pen: Pen) -> None:
         pen.rect(rect, c.faded(c.GROUND, 230), c.BORDER, rounding=4)
-        for id, box in canvas.board.boxes.items():
-            colour = c.WHITE if id in selection else c.TITLES[box.role]
-            pen.rect(camera.rect_to_screen(box.rect).grown(0.4), colour)
+        for box in others:
+            pen.rect(camera.rect_to_screen(box.rect).grown(0.4), c.TITLES[box.role])
 
-    return {"minimap": ((canvas.board, minimap, selection), draw)}
+    def draw_chosen(pen: Pen) -> None:  # apart, so that a drag redraws only these
+        for box in chosen:
+            pen.rect(camera.rect_to_screen(box.rect).grown(0.4), c.WHITE)
+
+    return {"others": ((minimap, others), draw_others), "chosen": ((minimap, chosen), draw_chosen)}
 
 
 def tip_of(canvas: Canvas, statuses: dict[str, Status]) -> tuple[Point, str] | None:
@@ -112,11 +149,21 @@ def tip_of(canvas: Canvas, statuses: dict[str, Status]) -> tuple[Point, str] | N
         return canvas.camera.to_screen(socket.at), port_help(socket.port)
     point = canvas.camera.to_graph(canvas.pointer)
     id = canvas.board.node_at(point)
-    if id and id in statuses and (messages := statuses[id].messages):
-        rect = canvas.board.boxes[id].rect
-        if point[1] > rect.bottom - FOOTER:
-            return canvas.camera.to_screen((rect.left, rect.bottom - 12)), "\n".join(messages)
-    return None
+    if id is None:
+        return None
+    box, comparison = canvas.board.boxes[id], canvas.comparison
+    if comparison and id in comparison.changes:
+        lines = comparison.changes[id].lines
+    elif box.fold and box.fold.contains(point):
+        lines = [
+            f"{'Hide' if box.is_unfolded else 'Show'} the settings that are at their defaults."
+        ]
+    elif canvas.camera.zoom <= DETAIL_ZOOM:
+        lines = [box.title, *(statuses[id].messages if id in statuses else ())]
+    else:
+        lines = list(statuses[id].messages) if id in statuses else []
+    at = canvas.camera.to_screen((box.rect.left, box.rect.bottom))
+    return ((at[0], at[1] - 12), "\n".join(lines)) if lines else None
 
 
 def _frame(camera: Camera, frame: Frame, is_chosen: bool, pen: Pen) -> None:

@@ -2,7 +2,7 @@
 
 from aflakpy.editor.controls.geometry import Rect
 from aflakpy.editor.viewers.handles.outline import Outline
-from aflakpy.editor.viewers.handles.placed import Line, Span
+from aflakpy.editor.viewers.handles.placed import KNOB, Line, Span
 from aflakpy.editor.viewers.surface import Viewer
 from aflakpy.gui import colours as c
 from aflakpy.gui.drawing.pen import Pen
@@ -31,6 +31,7 @@ def draw_handles(pen: Pen, viewer: Viewer, area: Rect) -> None:
                 )
             case Line(is_vertical=True, at=x):
                 _stroke(pen, [[x, area.top], [x, area.bottom]], colour, is_lit)
+                pen.circle((x, area.top + KNOB - 10), 4.5, colour, c.BLACK)
                 labels.append((x + width_of(handle.name, SMALL) / 2 + 7, handle.name, colour))
             case Line(at=y):
                 _stroke(pen, [[area.left, y], [area.right, y]], colour, is_lit)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 import dearpygui.dearpygui as dpg
 import numpy as np
+from PIL.Image import Image as Pillow
 
 from aflakpy.editor.controls.geometry import Path, Rect
 from aflakpy.editor.viewers.rasters import Image
@@ -147,13 +148,40 @@ class Texture:
     def of(self, image: Image) -> int:
         if image is not self._shows:
             self.release()
-            height, width, _ = image.shape
-            pixels = np.ascontiguousarray(image, np.float32).reshape(height * width * 4)
-            self._id = dpg.add_static_texture(width, height, pixels, parent=self._registry)
-            self._shows = image
+            self._id, self._shows = _static_texture(image, self._registry), image
         return self._id
 
     def release(self) -> None:
         if self._id:
             dpg.delete_item(self._id)
         self._id, self._shows = 0, None
+
+
+class Textures:
+    """Holds many small images, each for as long as every drawing asks for it."""
+
+    def __init__(self, registry: int) -> None:
+        self._registry = registry
+        self._asked: dict[Hashable, int] = {}
+        self._before: dict[Hashable, int] = {}
+
+    def of(self, key: Hashable, load: Callable[[], Pillow]) -> int:
+        if key not in self._asked:
+            self._asked[key] = self._before.pop(key, 0) or texture_of(load(), self._registry)
+        return self._asked[key]
+
+    def release_unused(self) -> None:
+        """Call this after each drawing."""
+        for texture in self._before.values():
+            dpg.delete_item(texture)
+        self._before, self._asked = self._asked, {}
+
+
+def texture_of(image: Pillow, registry: int) -> int:
+    return _static_texture(np.asarray(image.convert("RGBA")) / np.float32(255), registry)
+
+
+def _static_texture(image: Image, registry: int) -> int:
+    height, width, _ = image.shape
+    pixels = np.ascontiguousarray(image, np.float32).reshape(height * width * 4)
+    return int(dpg.add_static_texture(width, height, pixels, parent=registry))

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from aflakpy.editor.controls.geometry import Rect
-from aflakpy.editor.viewers.picture import ColourBar, Picture, is_map, is_scatter
+from aflakpy.editor.viewers.picture import ColourBar, Picture, is_map, is_scatter, legend_places
 from aflakpy.editor.viewers.rasters import Image
 from aflakpy.editor.viewers.surface import Viewer
 from aflakpy.editor.viewers.table import LINE, TableLayout
@@ -14,8 +14,10 @@ from aflakpy.gui.drawing.handles import draw_handles
 from aflakpy.gui.drawing.pen import Pen, Texture
 from aflakpy.gui.typeface import NORMAL, SMALL, width_of, wrapped
 from aflakpy.scenes.colours import LEVELS, ColourScale
-from aflakpy.scenes.scene import Cells, Marks, Raster, Text
+from aflakpy.scenes.scene import Cells, Labels, Marks, Raster, Text
 from aflakpy.scenes.ticks import colour_ticks
+
+_RESIDUAL = 2  # the layer of a fit's, which its line of zero follows
 
 
 class ViewerDrawing:
@@ -47,13 +49,19 @@ class ViewerDrawing:
         if picture.image is not None and picture.image_area:
             pen.image(self.textures[0].of(picture.image), picture.image_area)
         for stroke in picture.strokes:
-            pen.line(stroke.points, self._colour(stroke.layer))
+            is_fitted = not stroke.layer and self.viewer.spaxel and self.viewer.spaxel.model
+            pen.line(stroke.points, self._colour(stroke.layer), 2.5 if is_fitted else 1)
         if picture.beam is not None:
             pen.polygon(picture.beam, c.faded(c.WHITE, 200))
             pen.line(picture.beam, c.BLACK)
         draw_handles(pen, self.viewer, area)
         for marks in (layer for layer in picture.scene.layers if isinstance(layer, Marks)):
             self._line_labels(marks)
+        for labels in (layer for layer in picture.scene.layers if isinstance(layer, Labels)):
+            self._labels(labels)
+        if picture.divider is not None:
+            pen.line([(picture.divider, area.top), (picture.divider, area.bottom)], c.WHITE, 1.5)
+            pen.circle((picture.divider, area.centre[1]), 7, c.WHITE, c.BLACK)
         if self.viewer.sketch is not None:
             pen.line([*self.viewer.sketch.tolist(), self.viewer.sketch[0].tolist()], c.WHITE, 1.5)
         self._echo()
@@ -61,7 +69,32 @@ class ViewerDrawing:
     def _colour(self, layer: int) -> c.Colour:
         if is_map(self.picture) and layer == 1:
             return c.WHITE
-        return c.of_layer(5 if self.viewer.spaxel and not layer else layer)
+        if spaxel := self.viewer.spaxel:
+            if not layer:
+                return c.TEXT
+            if spaxel.model and layer == _RESIDUAL + 1:
+                return c.FAINT
+        return c.of_layer(layer)
+
+    def _labels(self, labels: Labels) -> None:
+        plot = self.picture.plot
+        room = labels.width * plot.area.width / plot.window.width
+        places = plot.to_screen(np.column_stack([labels.x, labels.y]))
+        for at, text in zip(places, labels.texts, strict=True):
+            if self.area.contains(at):
+                self.pen.text(at, text, c.TEXT, 12 if room > 60 else 10, align=0.5, room=room)
+
+    def _classes(self, scale: ColourScale) -> None:
+        places = legend_places(scale, self.whole[2:])
+        for number, place in enumerate(places):
+            more = len(scale.legend) - number
+            if number == len(places) - 1 and more > 1:
+                self.pen.text((place.left, place.centre[1]), f"and {more} more", c.DIM, 12)
+                break
+            red, green, blue = scale.table[number % LEVELS, :3].tolist()
+            self.pen.rect(Rect.at((place.left, place.top + 3), (11, 11)), (red, green, blue))
+            at = place.left + 15, place.centre[1]
+            self.pen.text(at, scale.legend[number][1], c.TEXT, 12, room=place.width - 17)
 
     def _line_labels(self, marks: Marks) -> None:
         rows: list[list[tuple[float, float]]] = [[] for _ in range(4)]  # the spans that are taken
@@ -93,18 +126,23 @@ class ViewerDrawing:
                 )
 
     def _legend(self, leftmost: float) -> None:
-        """Draw the legend, in a corner of a map or above a chart."""
+        """Draw the legend: above a chart if it fits there, or else in a corner."""
         layers = enumerate(self.picture.scene.layers)
         labels = [(n, label) for n, layer in layers if (label := getattr(layer, "label", ""))]
         if spaxel := self.viewer.spaxel:
             blank = "" if self.picture.strokes else ": no data"
             labels.insert(0, (0, f"spaxel ({spaxel.x}, {spaxel.y}){blank}"))
-        x, y = self.area.right - 6, self.area.top + 12 if self.picture.bar else 10
-        for layer, label in reversed(labels):
-            if self.picture.bar:
-                card = Rect(x - width_of(label, SMALL) - 4, y - 8, x + 3, y + 9)
-                self.pen.rect(card, c.faded(c.GROUND, 200))
-            x -= 14 + self.pen.text((x, y), label, self._colour(layer), align=1, room=x - leftmost)
+        x, y = self.area.right - 6, 10.0
+        fits_above = sum(width_of(label, SMALL) + 14 for _, label in labels) < x - leftmost
+        if fits_above and not self.picture.scale:
+            for layer, label in reversed(labels):
+                x -= 14 + self.pen.text((x, y), label, self._colour(layer), align=1)
+            return
+        room = self.area.width - 12
+        for row, (layer, label) in enumerate(labels[: int(self.area.height // 34)]):
+            y, width = self.area.top + 12 + 17 * row, min(room, width_of(label, SMALL))
+            self.pen.rect(Rect(x - width - 4, y - 8, x + 3, y + 9), c.faded(c.GROUND, 200))
+            self.pen.text((x, y), label, self._colour(layer), align=1, room=room)
 
     def _margins(self) -> None:
         """Painting the margins over the content is what clips it."""
@@ -115,13 +153,15 @@ class ViewerDrawing:
         pen.rect(whole._replace(top=area.bottom), c.PANEL)
         pen.rect(area, edge=c.BORDER)
         x_title, y_title = (ticks.title for ticks in picture.ticks) if picture.ticks else ("", "")
-        channel = f"channel {picture.scene.channel}" if picture.scene.planes else ""
-        heading = ", ".join(filter(None, (channel, picture.scene.caption))) or y_title
-        taken = pen.text((6, 10), heading, c.DIM, room=whole.width - 12)
+        heading, room = picture.scene.heading, whole.width - 12
+        if not picture.scene.sky and y_title != "y":  # which go without saying
+            heading = ", ".join(filter(None, (y_title, heading)))
         if picture.scale and picture.bar:
             caption = self._colour_bar(picture.scale, picture.bar)
-            pen.text((whole.right - 6, 10), caption, c.DIM, align=1, room=whole.width - taken - 24)
-        self._legend(taken + 24)
+            room -= 12 + pen.text((whole.right - 6, 10), caption, c.DIM, align=1, room=room * 0.7)
+        elif picture.scale:
+            self._classes(picture.scale)
+        self._legend(pen.text((6, 10), heading, c.DIM, room=room) + 24)
         self._ticks()
         y = area.bottom + (27 if picture.ticks else 11)
         if text := self.viewer.readout():
@@ -154,9 +194,8 @@ class ViewerDrawing:
     def _colour_bar(self, scale: ColourScale, bar: ColourBar) -> str:
         """Draw the bar, and return its caption: the unit, or the limit that a drag would move."""
         pen, main, whole = self.pen, self.picture.main, self.whole
-        is_rgb = isinstance(main, Raster) and main.values.ndim == 3
-        colours = ("gray", False) if is_rgb else (scale.colormap, scale.reverse)
-        pen.image(self.textures[1].of(_ramp(*colours, bar.is_upright)), bar.rect)
+        ramp = _ramp(scale.colormap, scale.reverse, bar.is_upright)
+        pen.image(self.textures[1].of(ramp), bar.rect)
         heights = self.picture.histogram if self.picture.ticks or not bar.is_upright else []
         for number, height in enumerate(heights):
             left, top, right, bottom = bar.part(number / len(heights), (number + 1) / len(heights))
@@ -177,7 +216,8 @@ class ViewerDrawing:
         if pointer and bar.reach.contains(pointer):
             is_high = bar.fraction(pointer) > 0.5
             pen.rect(bar.part(0.5, 1) if is_high else bar.part(0, 0.5), edge=c.WHITE)
-            return f"upper limit {scale.high:.5g}" if is_high else f"lower limit {scale.low:.5g}"
+            name, limit = ("upper", scale.high) if is_high else ("lower", scale.low)
+            return f"{name} limit {limit * scale.factor:.5g}"
         return main.unit if isinstance(main, Raster) else ""
 
     def _text(self, text: str) -> None:

@@ -34,9 +34,7 @@ class FieldWidget(Widget[Field]):
                 before=line if is_above else 0,
                 parent=self.group if is_above else line,
             )
-            if row.help:
-                with dpg.tooltip(label, delay=0.3):
-                    dpg.add_text(printable(row.help), wrap=pixels(340))
+            self.explain(label, row.help)
         extras = len(row.buttons) + bool(row.scrub)
         self._room = self.width - indent - extras * (_BUTTON + SPACING)
         self.input = self._add_input(line, pixels(indent), pixels(self._room))
@@ -54,6 +52,8 @@ class FieldWidget(Widget[Field]):
         return self.row.style not in ("choice", "flag") and bool(dpg.is_item_active(self.input))
 
     def update(self, row: Field) -> None:
+        if row.hint != self.row.hint and row.style in ("text", "path"):
+            dpg.configure_item(self.input, hint=printable(row.hint))
         self.row = row
         if row.text != self._shown and self._typed is None and not self.is_typing:
             self._shown = row.text
@@ -70,9 +70,10 @@ class FieldWidget(Widget[Field]):
         if typed is not None and typed != self._as_value(self.row.text):
             self._commit(typed)
 
-    def let_go(self) -> None:
+    def remove(self) -> None:
         self.finish_typing()
         self._follow_drag(False)
+        super().remove()
 
     def _add_input(self, line: int, indent: int, width: int) -> int:
         row, common = self.row, {"parent": line, "indent": indent, "callback": self._on_change}

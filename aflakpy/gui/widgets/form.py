@@ -6,8 +6,9 @@ from typing import Any
 
 import dearpygui.dearpygui as dpg
 
-from aflakpy.editor.controls.rows import Buttons, Field, Heading, Listing, Note, Row
+from aflakpy.editor.controls.rows import Buttons, Entry, Field, Heading, Listing, Note, Row, Tiles
 from aflakpy.gui.widgets.field import FieldWidget
+from aflakpy.gui.widgets.results import EntryWidget, TilesWidget
 from aflakpy.gui.widgets.rows import (
     ButtonsWidget,
     HeadingWidget,
@@ -23,6 +24,8 @@ _WIDGETS: dict[type, type[Widget[Any]]] = {
     Buttons: ButtonsWidget,
     Listing: ListingWidget,
     Field: FieldWidget,
+    Entry: EntryWidget,
+    Tiles: TilesWidget,
 }
 
 
@@ -48,9 +51,7 @@ class Form:
             self.widgets.append(widget or _WIDGETS[type(row)](row, self.group, self._host, width))
         if self.widgets != before:
             for gone in (widget for widget in before if widget not in self.widgets):
-                if isinstance(gone, FieldWidget):
-                    gone.let_go()
-                dpg.delete_item(gone.group)
+                gone.remove()
             dpg.reorder_items(self.group, 1, [widget.group for widget in self.widgets])
 
 

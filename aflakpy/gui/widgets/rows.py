@@ -11,7 +11,7 @@ from aflakpy.editor.controls.dialogs import Menu
 from aflakpy.editor.controls.rows import Action, Buttons, Heading, Item, Listing, Note, Row
 from aflakpy.editor.session.session import Session
 from aflakpy.gui import colours
-from aflakpy.gui.theme import FRAME_PADDING, SPACING, Theme
+from aflakpy.gui.theme import BUTTON_MARGIN, Theme
 from aflakpy.gui.typeface import elided, printable, width_of
 
 R = TypeVar("R", bound=Row)
@@ -26,6 +26,8 @@ class Host:
     session: Session
     theme: Theme
     perform: Callable[[Action], None]
+    textures: int  # their registry
+    button_margin: float = BUTTON_MARGIN
 
     def choose(self, item: Item) -> None:
         self.perform(
@@ -46,6 +48,14 @@ class Widget(Generic[R]):
         """Take a row that looks the same. Its actions may be newer."""
         self.row = row
 
+    def explain(self, item: int, help: str) -> None:
+        if help:
+            with dpg.tooltip(item, delay=0.3):
+                dpg.add_text(printable(help), wrap=self.host.theme.pixels(340))
+
+    def remove(self) -> None:
+        dpg.delete_item(self.group)
+
 
 class HeadingWidget(Widget[Heading]):
     def build(self) -> None:
@@ -65,17 +75,20 @@ class ButtonsWidget(Widget[Buttons]):
     def build(self) -> None:
         line, room = 0, 0.0
         for index, item in enumerate(self.row.items):
-            label = elided(item.label, self.width - 2 * FRAME_PADDING[0])
-            needed = width_of(label) + 2 * FRAME_PADDING[0]
+            label = elided(item.label, self.width - self.host.button_margin)
+            needed = width_of(label) + self.host.button_margin
             if needed > room:
                 line, room = dpg.add_group(horizontal=True, parent=self.group), self.width
-            room -= needed + SPACING
+            room -= needed
             choose = partial(self._choose, index)
             button = dpg.add_button(
                 label=printable(label), enabled=item.enabled, callback=call(choose), parent=line
             )
             if item.checked:
                 dpg.bind_item_theme(button, self.host.theme.checked)
+            elif item.tone == "warning":
+                dpg.bind_item_theme(button, self.host.theme.warning)
+            self.explain(button, item.help)
 
     def _choose(self, index: int) -> None:
         self.host.choose(self.row.items[index])

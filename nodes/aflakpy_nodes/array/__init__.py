@@ -16,6 +16,7 @@ from aflakpy_nodes.array.tables.arrays import column
 from aflakpy_nodes.array.tables.nodes import compute_column, filter_rows, join_tables, sort_rows
 from aflakpy_nodes.array.tables.plots import plot_table
 
+__subject__ = "Arrays"
 __author__ = "The aflakpy developers"
 __all__ = [
     "arithmetic",

@@ -127,7 +127,7 @@ def fill(array: Array, value: float | Quantity = 0.0) -> Annotated[Array, AxesOf
     )
 
 
-@node("array.uncertainty", version=1)
+@node("array.uncertainty", version=1, measures=True)
 def uncertainty(array: Array) -> Uncertainty:
     """Show the uncertainty that an array carries.
 

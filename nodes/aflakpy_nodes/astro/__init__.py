@@ -16,7 +16,9 @@ from aflakpy_nodes.astro.lines.line_maps import (
 )
 from aflakpy_nodes.astro.lines.masks import signal_mask
 from aflakpy_nodes.astro.lines.totals import total_flux
+from aflakpy_nodes.astro.next_steps import cut, fit_a_gaussian, fit_these_lines, masked_moments
 from aflakpy_nodes.astro.polarimetry import polarisation, stokes
+from aflakpy_nodes.astro.redshift.brightest import brightest_line
 from aflakpy_nodes.astro.redshift.nodes import find_redshift, place_band
 from aflakpy_nodes.astro.samples import galaxy, radio_disc, small_galaxy, wide_galaxy
 from aflakpy_nodes.astro.spatial.apertures import aperture_flux, mean_spectrum, region_spectrum
@@ -38,15 +40,63 @@ from aflakpy_nodes.astro.spectra.spectral_axes import (
     velocity,
 )
 
+__subject__ = "Astronomy: spectra"
 __author__ = "The aflakpy developers"
 __all__ = [
-    "adaptive_bins", "air_vacuum", "aperture_flux", "apply_bins", "balmer_extinction", "band_mean",
-    "bpt", "circles", "convert_axis", "convert_brightness", "convert_frame", "crop_band",
-    "crop_sky", "cross_match", "deredden", "equivalent_width", "find_redshift", "fit_continuum",
-    "fit_gaussians", "fit_lines", "galaxy", "integrated_width", "interpolate_continuum",
-    "isolate_line", "line", "line_flux", "line_ratio", "mean_spectrum", "measure_noise", "moments",
-    "noise", "peak", "place_band", "polarisation", "position_velocity", "radial_profile",
-    "radio_disc", "region_spectrum", "reproject", "resample", "rest_frame", "set_axis", "set_beam",
-    "signal_mask", "small_galaxy", "smooth_to_beam", "stokes", "total_flux", "velocity",
-    "wide_galaxy", "window",
+    "adaptive_bins",
+    "air_vacuum",
+    "aperture_flux",
+    "apply_bins",
+    "balmer_extinction",
+    "band_mean",
+    "bpt",
+    "brightest_line",
+    "circles",
+    "convert_axis",
+    "convert_brightness",
+    "convert_frame",
+    "crop_band",
+    "crop_sky",
+    "cross_match",
+    "cut",
+    "deredden",
+    "equivalent_width",
+    "find_redshift",
+    "fit_a_gaussian",
+    "fit_continuum",
+    "fit_gaussians",
+    "fit_lines",
+    "fit_these_lines",
+    "galaxy",
+    "integrated_width",
+    "interpolate_continuum",
+    "isolate_line",
+    "line",
+    "line_flux",
+    "line_ratio",
+    "masked_moments",
+    "mean_spectrum",
+    "measure_noise",
+    "moments",
+    "noise",
+    "peak",
+    "place_band",
+    "polarisation",
+    "position_velocity",
+    "radial_profile",
+    "radio_disc",
+    "region_spectrum",
+    "reproject",
+    "resample",
+    "rest_frame",
+    "set_axis",
+    "set_beam",
+    "signal_mask",
+    "small_galaxy",
+    "smooth_to_beam",
+    "stokes",
+    "total_flux",
+    "velocity",
+    "wide_galaxy",
+    "window",
 ]  # fmt: skip

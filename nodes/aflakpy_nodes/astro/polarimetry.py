@@ -53,7 +53,7 @@ def stokes(data: Array, parameter: Parameter = "I") -> Array:
     return data
 
 
-@node("astro.polarisation", version=1)
+@node("astro.polarisation", version=1, measures=True)
 def polarisation(data: Array, *, debias: bool = True) -> Polarisation:
     """Map the linear polarisation.
 

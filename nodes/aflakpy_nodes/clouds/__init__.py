@@ -24,6 +24,7 @@ from aflakpy_nodes.clouds.simulation import (
     simulate_room,
 )
 
+__subject__ = "Point clouds"
 __author__ = "The aflakpy developers"
 __all__ = [
     "Cloud",

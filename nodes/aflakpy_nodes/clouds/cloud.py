@@ -64,10 +64,16 @@ class Cloud:
 
     def scene(self, view: scene.View) -> scene.Scene:
         shown = self.sampled(_SHOWN)
-        values = None
-        if shown.labels is not None:
+        points = scene.Points3D(shown.xyz)
+        if shown.labels is not None and (highest := int(shown.labels.max())) >= 0:
             values = np.where(shown.labels < 0, np.nan, shown.labels % _LABEL_COLOURS)
-        return scene.Scene((scene.Points3D(shown.xyz, values),), caption=f"{len(self):,} points")
+            names = {
+                n: f"label {n}"
+                + (f", {n + _LABEL_COLOURS}…" if n + _LABEL_COLOURS <= highest else "")
+                for n in range(min(highest + 1, _LABEL_COLOURS))
+            }
+            points = scene.Points3D(shown.xyz, values, names)
+        return scene.Scene((points,), caption=f"{len(self):,} points")
 
     def formats(self) -> dict[str, Callable[[], bytes]]:
         return {f".{name}": partial(WRITERS[name], self) for name in (self.format, *WRITERS)}

@@ -192,7 +192,7 @@ def segment(
     return replace(cloud, labels=labels)
 
 
-@node("clouds.score_planes", version=1)
+@node("clouds.score_planes", version=1, measures=True)
 def score_planes(
     found: Table,
     truth: Table,

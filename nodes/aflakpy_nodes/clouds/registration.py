@@ -286,7 +286,7 @@ def icp(
     return Array.of(np.linalg.inv(centring) @ pose @ first)
 
 
-@node("clouds.assess", version=1, title="Assess registration")
+@node("clouds.assess", version=1, title="Assess registration", measures=True)
 def assess(source: Cloud, target: Cloud, transform: Image, *, voxel: Length = 0.0) -> Assessment:
     """Measure how well a transform joins two scans, and warn if it cannot be trusted.
 

@@ -18,6 +18,7 @@ from aflakpy_nodes.codec.learning import (
 )
 from aflakpy_nodes.codec.samples import coffee, photographs
 
+__subject__ = "Image coding"
 __author__ = "The aflakpy developers"
 __all__ = [
     "atom_features",

@@ -84,7 +84,7 @@ def eight_bits(image: Images) -> Annotated[Array, AxesOf("image")]:
     low, high = np.nanmin(values, initial=np.inf), np.nanmax(values, initial=-np.inf)
     if low < 0 or high > 255 or (values % 1 > 0).any():
         values = np.rint((values - low) * (255 / (high - low or 1)))
-    return Array.of(np.nan_to_num(values), axes=image.axes)
+    return Array.of(np.nan_to_num(values), axes=image.axes).as_picture(255)
 
 
 @node("codec.encode", version=1, title="Encode image")
@@ -169,7 +169,7 @@ def read_stream(file: InputFile) -> Stream:
         return Stream(source.read(8 * bitstream.MAX_PIXELS))
 
 
-@node("codec.psnr", version=1, title="PSNR")
+@node("codec.psnr", version=1, title="PSNR", measures=True)
 def psnr(image: Array, original: Array, *, peak: Annotated[float, Range(min=0)] = 255.0) -> float:
     """Measure the peak signal-to-noise ratio.
 
@@ -320,4 +320,5 @@ def _pixels(image: Array) -> Numbers:
 
 
 def _as_array(pixels: Numbers) -> Array:
-    return Array.of(pixels, axes=(COLOUR_AXIS, LinearAxis(), LinearAxis())[-pixels.ndim :])
+    axes = (COLOUR_AXIS, LinearAxis(), LinearAxis())[-pixels.ndim :]
+    return Array.of(pixels, axes=axes).as_picture(255)

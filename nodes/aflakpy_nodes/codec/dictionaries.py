@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aflakpy import Array, Numbers, progress, scene, scene_with, value_type
+from aflakpy import Array, LinearAxis, Numbers, progress, scene, scene_with, value_type
 
 SIDE = 8
 ATOMS = 255  # besides the DC atom, which is the same in every dictionary and never learned
@@ -44,9 +44,9 @@ class Dictionaries:
             self.atoms / ONE, ((0, 0), (1, 0), (0, 0)), constant_values=1 / SIDE
         ).reshape(-1, 16, 16, SIDE, SIDE)
         framed = np.pad(tiles[:, ::-1], ((0, 0),) * 3 + ((0, 1),) * 2, constant_values=np.nan)
-        return scene_with(
-            Array.of(framed.swapaxes(2, 3).reshape(len(tiles), 16 * (SIDE + 1), -1)), view
-        )
+        sheets = framed.swapaxes(2, 3).reshape(len(tiles), 16 * (SIDE + 1), -1)
+        axes = LinearAxis("Dictionary"), LinearAxis(), LinearAxis()
+        return scene_with(Array.of(sheets, axes=axes), view)
 
 
 def cut(plane: Numbers) -> Numbers:

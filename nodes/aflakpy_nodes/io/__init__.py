@@ -9,6 +9,7 @@ from aflakpy_nodes.io.regions import read_regions
 from aflakpy_nodes.io.tables import read_table
 from aflakpy_nodes.io.values import read_value
 
+__subject__ = "Files"
 __author__ = "The aflakpy developers"
 __all__ = [
     "read_array",

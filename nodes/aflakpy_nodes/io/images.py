@@ -160,7 +160,7 @@ def _stacked(path: Path, suffixes: tuple[str, ...], read: Callable[[Path], Noted
         stack[number] = frame.data
         notes += [(file.name, note) for note in own]
     warn_of(notes)
-    return Array.of(stack, axes=(LinearAxis("Frame"), *first.axes))
+    return replace(Array.of(stack, axes=(LinearAxis("Frame"), *first.axes)), header=first.header)
 
 
 def _files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
@@ -207,4 +207,6 @@ def _as_array(raster: Raster, *, grey: bool = False, alpha: bool = False) -> Not
         values = values[..., 0, :, :]
     else:
         axes.insert(-2, COLOUR_AXIS if bands == RGB else LinearAxis("Band", labels=bands))
-    return Array.of(np.ascontiguousarray(values), axes=tuple(axes)), notes
+    array = Array.of(np.ascontiguousarray(values), axes=tuple(axes))
+    # Deeper files are mostly measurements, which seldom reach white.
+    return array.as_picture(raster.white) if raster.white and raster.white < 256 else array, notes

@@ -6,6 +6,7 @@ from aflakpy_nodes.learn.ears import ear_with_accessories, ears, paste_accessori
 from aflakpy_nodes.learn.few_shot import embed, episodes, match, train_ensemble
 from aflakpy_nodes.learn.glyphs import augment, background_glyphs, new_glyphs
 
+__subject__ = "Learning: networks"
 __author__ = "The aflakpy developers"
 __all__ = [
     "augment",

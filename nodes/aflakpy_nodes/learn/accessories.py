@@ -91,7 +91,7 @@ def train_filler(
     return training.filler(course, pictures.stacked(SIDE, 3), np.ceil(masks.stacked(SIDE, 1)))
 
 
-@node("learn.find_accessories", version=1)
+@node("learn.find_accessories", version=1, measures=True)
 def find_accessories(image: Images, network: Network) -> Image:
     """Mark the accessories in a picture of an ear. Needs the extra "learn".
 
@@ -124,7 +124,8 @@ def find_accessories(image: Images, network: Network) -> Image:
     is_kept &= np.bincount(blobs.ravel(), logits.ravel() > _SURE) > 0
     coarse = is_kept[blobs]
     mask = _sharpened(coarse, coarse & (logits > _SURE), colours)
-    return image.derive(mask, axes=image.axes[-2:], unit=u.dimensionless_unscaled)
+    found = image.derive(mask, axes=image.axes[-2:], unit=u.dimensionless_unscaled)
+    return found.labelled("Mask").as_classes({0: "Clear", 1: "Accessory"})
 
 
 def _sharpened(mask: NDArray[Any], core: NDArray[Any], colours: NDArray[Any]) -> NDArray[Any]:

@@ -199,7 +199,7 @@ def _cosines(
     ]
 
 
-@node("learn.episodes", version=1, title="Few-shot episodes")
+@node("learn.episodes", version=1, title="Few-shot episodes", measures=True)
 def episodes(
     embedding: Embedding,
     *,

@@ -5,6 +5,7 @@ from aflakpy_nodes.oximetry.readings import fit_calibration, reading, summary
 from aflakpy_nodes.oximetry.signals import beats, filter_signals
 from aflakpy_nodes.oximetry.simulation import finger, simulate
 
+__subject__ = "Pulse oximetry"
 __author__ = "The aflakpy developers"
 __all__ = [
     "beats",

@@ -45,7 +45,7 @@ class Summary(NamedTuple):
     levels: Table
 
 
-@node("oximetry.reading", version=1, title="Oximeter reading")
+@node("oximetry.reading", version=1, title="Oximeter reading", measures=True)
 def reading(
     beats: Table,
     *,

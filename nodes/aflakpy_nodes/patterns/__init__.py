@@ -14,6 +14,7 @@ from aflakpy_nodes.patterns.song import (
     weighted_correlation,
 )
 
+__subject__ = "Patterns in images"
 __author__ = "The aflakpy developers"
 __all__ = [
     "balloon_fit",

@@ -37,7 +37,8 @@ class FittedFigure:
 
     def scene(self, view: scene.View) -> scene.Scene:
         paths = tuple(np.column_stack([rim.real, rim.imag]) for rim in self.outlines)
-        return scene_with(self.silhouette, view, scene.Shapes(paths))
+        grey = self.silhouette.as_picture(2.5)  # so that white lines show on it
+        return scene_with(grey, view, scene.Shapes(paths))
 
 
 class Fit(NamedTuple):
@@ -66,7 +67,7 @@ def balloon_model(
     return Figure.named(name).table()
 
 
-@node("patterns.balloon_fit", version=1)
+@node("patterns.balloon_fit", version=1, measures=True)
 def balloon_fit(
     silhouette: Image,
     model: Table,

@@ -77,7 +77,7 @@ def laesa_index(
     )
 
 
-@node("patterns.classify", version=1, title="Nearest neighbours")
+@node("patterns.classify", version=1, title="Nearest neighbours", measures=True)
 def classify(
     index: Index,
     queries: Table,

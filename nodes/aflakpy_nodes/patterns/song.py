@@ -75,7 +75,7 @@ def level_slice(
     return _plain(image, _levels(image, "image") == level, "Slice")
 
 
-@node("patterns.correlate", version=1)
+@node("patterns.correlate", version=1, measures=True)
 def correlate(
     scene: Image, target: Image, *, method: Literal["song", "linear", "phase-only"] = "song"
 ) -> Annotated[Array, AxesOf("scene")]:
@@ -104,7 +104,7 @@ def correlate(
     return _plain(scene, values, "Correlation")
 
 
-@node("patterns.weighted_correlation", version=1)
+@node("patterns.weighted_correlation", version=1, measures=True)
 def weighted_correlation(
     scene: Image, target: Image, weights: Image
 ) -> Annotated[Array, AxesOf("scene")]:
@@ -130,7 +130,7 @@ def weighted_correlation(
     return _plain(scene, correlations.weighted(ours, theirs, matrix), "Correlation")
 
 
-@node("patterns.correlation_matrix", version=1)
+@node("patterns.correlation_matrix", version=1, measures=True)
 def correlation_matrix(
     scene: Image,
     target: Image,
@@ -193,7 +193,7 @@ def peaks(
     return Table({"x": x, "y": y, "value": values[y, x]})
 
 
-@node("patterns.discrimination", version=1, title="Discrimination capability")
+@node("patterns.discrimination", version=1, title="Discrimination capability", measures=True)
 def discrimination(
     correlation: Image,
     *,

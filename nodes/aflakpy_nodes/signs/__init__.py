@@ -14,6 +14,7 @@ from aflakpy_nodes.signs.recognition import (
 from aflakpy_nodes.signs.recordings import Recordings
 from aflakpy_nodes.signs.synthetic import isolated_words, sentences, unseen_sentences
 
+__subject__ = "Sign language"
 __author__ = "The aflakpy developers"
 __all__ = [
     "Recordings",

@@ -33,7 +33,7 @@ def _check_lengths(first: int, second: int) -> None:
         raise AflakError(f"Recordings of {first:,} and {second:,} frames are too long to warp.")
 
 
-@node("signs.dtw", version=1, title="DTW")
+@node("signs.dtw", version=1, title="DTW", measures=True)
 def dtw(recordings: Recordings, *, first: int = 0, second: int = 1) -> Warp:
     """Align two recordings in time.
 

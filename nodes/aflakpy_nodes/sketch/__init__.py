@@ -21,6 +21,7 @@ from aflakpy_nodes.sketch.simplification import frechet, hausdorff, simplify
 from aflakpy_nodes.sketch.strokes import Strokes
 from aflakpy_nodes.sketch.synthetic import gestures, more_gestures, random_strokes, sketches
 
+__subject__ = "Sketches"
 __author__ = "The aflakpy developers"
 __all__ = [
     "Strokes",

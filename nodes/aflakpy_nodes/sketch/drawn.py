@@ -1,13 +1,22 @@
 """A sketch made of clean pieces, on the screen and as SVG."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from aflakpy import scene, value_type
 from aflakpy_nodes.sketch import fits
-from aflakpy_nodes.sketch.strokes import Path, lines, page, pairs, polyline, svg
+from aflakpy_nodes.sketch.strokes import (
+    Path,
+    are_piled,
+    cells_of,
+    lines,
+    pairs,
+    paper,
+    polyline,
+    svg,
+)
 
 ROUND = ("circle", "ellipse")
 CLOSED = ("triangle", "rectangle", "polygon")
@@ -76,11 +85,21 @@ class Sketch:
         return f"<Sketch of {len(self.pieces):,} pieces>"
 
     def scene(self, view: scene.View) -> scene.Scene:
-        clean = [lines((piece.outline() for piece in self.pieces), "clean")] * bool(self.pieces)
-        marks = [scene.Points(self.corners.real, -self.corners.imag, label="corners")] * bool(
-            len(self.corners)
+        if len(self.ink) <= scene.Page.SIZE or not are_piled(self.ink, 8):
+            return paper(*_layers(self.ink, [p.outline() for p in self.pieces], self.corners))
+        page = scene.Page([""] * len(self.ink), view)
+        fitted = cells_of(self.ink, page)
+        layers = _layers(
+            [fitted[n](self.ink[n]) for n in fitted],
+            [fitted[p.stroke](p.outline()) for p in self.pieces if p.stroke in fitted],
+            np.concatenate([fitted[n](self._corners_of(n)) for n in fitted]),
         )
-        return page(lines(self.ink, "ink"), *clean, *marks)
+        return page.scene(layers, list(map(str, fitted)), f"{len(self.ink):,} strokes")
+
+    def _corners_of(self, stroke: int) -> Path:
+        """The corners are vertices of the pieces."""
+        vertices = [piece.points for piece in self.pieces if piece.stroke == stroke]
+        return self.corners[np.isin(self.corners, np.concatenate([self.corners[:0], *vertices]))]
 
     def formats(self) -> dict[str, Callable[[], bytes]]:
         return {
@@ -88,3 +107,12 @@ class Sketch:
                 [*self.ink, *(p.outline() for p in self.pieces)], [p.element() for p in self.pieces]
             )
         }
+
+
+def _layers(ink: Sequence[Path], clean: list[Path], corners: Path) -> list[scene.Layer]:
+    layers: list[scene.Layer] = [lines(ink, "ink")]
+    if clean:
+        layers.append(lines(clean, "clean"))
+    if len(corners):
+        layers.append(scene.Points(corners.real, -corners.imag, label="corners"))
+    return layers

@@ -101,7 +101,7 @@ def _by_class(features: Table) -> tuple[np.ndarray, Floats, np.ndarray]:
     return names, linear_classifier(features.matrix(RUBINE + LONG), numbers)[0], numbers
 
 
-@node("sketch.simulate_triads", version=1)
+@node("sketch.simulate_triads", version=1, measures=True)
 def simulate_triads(
     features: Table,
     *,
@@ -139,7 +139,7 @@ def simulate_triads(
     )
 
 
-@node("sketch.scale_triads", version=1, title="Scale triads")
+@node("sketch.scale_triads", version=1, title="Scale triads", measures=True)
 def scale_triads(triads: Table, *, dimensions: Annotated[int, Range(1, 20)] = 5) -> Table:
     """Place gestures so that those judged alike are close, by multidimensional scaling.
 
@@ -265,8 +265,9 @@ def advise(
         ]
     )
     advice = reasons[(to_people + 2 * to_computer)[first, second]]
+    gestures = LinearAxis("Gesture", labels=tuple(map(str, names)))
     return Advice(
-        Array.of(seen, axes=(LinearAxis("Gesture"),) * 2).labelled("Distance"),
+        Array.of(seen, axes=(gestures, gestures)).labelled("Distance"),
         Table(
             {
                 "first": names[first],

@@ -68,7 +68,7 @@ def _described(inks: list[Ink]) -> tuple[float, ...]:
     )
 
 
-@node("sketch.search", version=1, title="Search sketches")
+@node("sketch.search", version=1, title="Search sketches", measures=True)
 def search(known: Table, queries: Table) -> Found:
     """Rank the known classes for each query.
 

@@ -1,6 +1,6 @@
 """Strokes as they were drawn. A point is the complex number x + iy, with y running down."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,7 +56,13 @@ class Strokes:
         return self.about.columns["label"].astype(str)
 
     def scene(self, view: scene.View) -> scene.Scene:
-        return page(lines(self.paths))
+        labels = self.labels().tolist() if "label" in self.about.columns else []
+        if labels and (len(self) > scene.Page.SIZE or are_piled(self.paths, 3)):
+            page = scene.Page(labels, view)
+            fitted = cells_of(self.paths, page)
+            ink = lines(fitted[n](self.paths[n]) for n in page.items)
+            return page.scene([ink], [f"{n} {labels[n]}" for n in page.items], repr(self)[1:-1])
+        return paper(lines(self.paths))
 
     def formats(self) -> dict[str, Callable[[], bytes]]:
         return {".svg": lambda: svg(self.paths, list(map(polyline, self.paths)))}
@@ -69,9 +75,31 @@ def lines(paths: Iterable[Path], label: str = "") -> scene.Shapes:
     return scene.Shapes(tuple(np.column_stack([path.real, -path.imag]) for path in thinned), label)
 
 
-def page(*layers: scene.Layer) -> scene.Scene:
+def are_piled(paths: Sequence[Path], depth: float) -> bool:
+    """Return whether the strokes lie so deep on one another that each must be its own sketch."""
+    if len(some := paths[:_SHOWN]) < 2:
+        return False
+    areas = [np.ptp(path.real) * np.ptp(path.imag) for path in (np.concatenate(some), *some)]
+    return bool(sum(areas[1:]) > depth * areas[0])
+
+
+def cells_of(paths: Sequence[Path], page: scene.Page) -> dict[int, Callable[[Path], Path]]:
+    """Return, for each stroke on a page, what takes points from around it into its cell."""
+
+    def into(corner: Floats, path: Path) -> Callable[[Path], Path]:
+        low, high = (complex(f(path.real), f(path.imag)) for f in (np.min, np.max))
+        scale = 0.9 / (max((high - low).real, (high - low).imag) or 1)
+        middle = complex(corner[0] + 0.5, -corner[1] - 0.5)
+        return lambda points: middle + (points - (low + high) / 2) * scale
+
+    return {n: into(corner, paths[n]) for n, corner in zip(page.items, page.corners, strict=True)}
+
+
+def paper(*layers: scene.Layer) -> scene.Scene:
     is_blank = not any(getattr(layer, "paths", ()) for layer in layers)
-    return scene.Scene(layers, bounds=Drawing.page if is_blank else None, square=True)
+    return scene.Scene(
+        layers, bounds=Drawing.page if is_blank else None, square=True, has_ticks=False
+    )
 
 
 def pairs(points: Iterable[complex]) -> str:

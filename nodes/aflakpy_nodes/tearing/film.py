@@ -34,9 +34,8 @@ class Film:
 
     def scene(self, view: scene.View) -> scene.Scene:
         last = scene.View(len(self.frames) - 1, view.window, view.resolution)
-        return scene_with(
-            Array.of(self.frames, axes=(LinearAxis(),) * 3), last if view.channel is None else view
-        )
+        frames = Array.of(self.frames, axes=(LinearAxis("Frame"), LinearAxis(), LinearAxis()))
+        return scene_with(frames.as_picture(255), last if view.channel is None else view)
 
     def formats(self) -> dict[str, Callable[[], bytes]]:
         return {".gif": self._gif}

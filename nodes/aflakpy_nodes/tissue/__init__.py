@@ -17,6 +17,7 @@ from aflakpy_nodes.tissue.reflectance import (
     wiener,
 )
 
+__subject__ = "Tissue"
 __author__ = "The aflakpy developers"
 __all__ = [
     "camera",

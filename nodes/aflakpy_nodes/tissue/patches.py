@@ -145,7 +145,7 @@ def _grown(part: NDArray[Any], y: int, x: int, tolerance: float, radius: int) ->
     return grown
 
 
-@node("tissue.local_binary_patterns", version=2)
+@node("tissue.local_binary_patterns", version=2, measures=True)
 def local_binary_patterns(
     image: Images,
     *,
@@ -267,7 +267,7 @@ def _histograms(part: NDArray[Any], y: Any, x: Any, radius: int, texture: Textur
     return np.asarray(counts.ravel() if texture == "cat" else counts.mean(axis=0))
 
 
-@node("tissue.probability_map", version=2)
+@node("tissue.probability_map", version=2, measures=True)
 def probability_map(
     picture: Images, patches: Patches, scores: Table, *, column: str = "p_positive"
 ) -> Annotated[Array, Axes(3, spectral=False)]:

@@ -18,7 +18,7 @@ def with_a_map():
 
 def offered(hands, start):
     hands.wire(start, (hands.canvas.size[0] - 60, hands.canvas.size[1] - 8))
-    titles = {offer.title for offer in hands.session.dialog.matches}
+    titles = {offer.title for offer in hands.session.dialog.offers}
     hands.key("Escape")
     return titles
 

@@ -39,7 +39,7 @@ def test_a_refused_link_says_why_before_and_after_the_drop(edit, source, target,
 def test_a_wire_dropped_on_nothing_offers_only_what_fits_and_links_it(edit):
     hands = edit(chain())
     hands.wire(hands.outlet("words"), hands.on_canvas(600, 400))
-    assert [entry.title for entry in hands.session.dialog.matches if entry.group != "macro"] == [
+    assert [entry.title for entry in hands.session.dialog.offers if entry.subject != "Macros"] == [
         "Output",
         "Shout",
         "New node…",
@@ -53,4 +53,4 @@ def test_a_node_dropped_on_a_wire_is_spliced_in(edit):
     middle = (hands.outlet("plus") + hands.inlet("y", "value")) / 2
     hands.drag(hands.canvas, hands.node("loose"), middle - (0, 25))
     assert result(hands) == 1 / 6
-    assert len(hands.document.past) == 1
+    assert len(hands.document.history.past) == 1

@@ -62,6 +62,7 @@ def test_a_port_is_exposed_and_renamed_without_breaking_a_wire(edit):
     hands.select("x")
     hands.fill("name", "seed")
     hands.key("Ctrl+Up")
+    hands.canvas.toggle_fold("first")
     assert [s.port.name for s in hands.canvas.board.boxes["first"].inputs.values()] == [
         "seed", "factor",
     ]  # fmt: skip

@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pytest
 
 from tests.support.exhibits import REGISTRY, exhibition
 
@@ -9,14 +10,16 @@ def tab(hands, name):
     return next(tab.rect.centre for tab in hands.workspace.docks.tabs if tab.name == name)
 
 
-def test_panels_tile_the_window_and_every_output_has_a_tab(edit):
+def test_panels_tile_the_window_and_every_output_has_a_tab_or_is_on_the_card(edit):
     hands = edit(exhibition(), REGISTRY).settle()
     docks = hands.workspace.docks
     for _ in range(2):
         pairs = itertools.combinations(docks.panels.values(), 2)
         assert not any(one.touches(other) for one, other in pairs)
-        assert min(min(rect.width, rect.height) for rect in docks.panels.values()) > 250
-        assert {tab.name.partition(":")[2] for tab in docks.tabs} >= set(hands.graph.outputs)
+        results = [rect for name, rect in docks.panels.items() if ":" in name]
+        assert min(min(rect.width, rect.height) for rect in results) > 170
+        tabbed = {tab.name.partition(":")[2] for tab in docks.tabs}
+        assert (hands.graph.outputs.keys() - tabbed, "values" in docks.panels) == ({"width"}, True)
         hands.key("Ctrl+T")
 
 
@@ -45,3 +48,29 @@ def test_a_seam_is_dragged_and_a_double_click_fills_the_window(edit):
     assert [(name, rect[2:]) for name, rect in docks.panels.items()] == [
         ("wide:spectrum", docks.size)
     ]
+
+
+def test_the_preview_takes_room_only_while_it_shows_something(edit):
+    hands = edit("equivalent_width").settle()
+    docks = hands.workspace.docks
+    before = docks.panels
+    assert ("preview" in before, before["inspector"].bottom) == (False, docks.size[1])
+    hands.select("read")
+    assert "preview" in docks.panels
+    assert all(docks.panels[name] == rect for name, rect in before.items() if name != "inspector")
+
+
+@pytest.mark.parametrize("size", [(1280, 777), (1920, 1057)])
+@pytest.mark.parametrize("shape", [(500, 500), (300, 900), (900, 400)])
+def test_an_opened_image_gets_most_of_the_room(edit, tmp_path, size, shape):
+    np.save(tmp_path / "image.npy", np.random.default_rng(0).random(shape))
+    hands = edit(tmp_path / "image.npy")
+    hands.workspace.docks.resize(size)
+    panels = hands.settle().workspace.docks.panels
+    room = size[0] - panels["inspector"].width, size[1]
+    panel = panels["map:data"]
+    zoom, most = (
+        min(across / shape[1], down / shape[0])
+        for across, down in ((panel.width, panel.height), room)
+    )
+    assert zoom > 0.66 * most

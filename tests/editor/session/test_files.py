@@ -128,7 +128,9 @@ def test_a_cube_overwritten_or_truncated_while_open_shows_only_whole_states(edit
 
     def shows(wanted):
         hands.update()
-        hands.viewer("plane").set_value("channel", (hands.graph.nodes["channel"].value + 1) % 40)
+        hands.viewer("plane").set_value(
+            "channel", ((hands.graph.nodes["channel"].value or 0) + 1) % 40
+        )
         for output in ("plane", "band_map"):
             shown = hands.viewer(output).shown
             seen.add(state := "failed" if isinstance(shown, Failure) else shown.main.values.mean())

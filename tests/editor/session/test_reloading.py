@@ -237,7 +237,7 @@ def same(settings): return settings
     assert (
         save(hands, "mine.py", PLUGIN.replace("by", "step").replace("=1", "=2") + migration) == 252
     )
-    assert [step.label for step in hands.document.past] == ["Upgrade nodes"]
+    assert [step.label for step in hands.document.history.past] == ["Upgrade nodes"]
 
 
 def test_a_setting_of_the_plug_in_s_own_type_takes_its_new_methods(edit, registry):

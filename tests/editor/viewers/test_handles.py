@@ -18,7 +18,7 @@ def test_dragging_a_band_gives_the_map_that_a_headless_run_gives(edit):
     assert value(hands, "line") == "6772.5:6792.5 Angstrom"
     expected = aflakpy.load("equivalent_width").run(line="6773:6792 Angstrom")["equivalent_width"]
     assert_agree(hands.viewer("equivalent_width").picture.main.values, expected.data)
-    assert len(hands.document.past) == 1
+    assert len(hands.document.history.past) == 1
 
 
 def test_a_band_is_resized_by_an_edge_and_stops_at_the_end_of_the_axis(show):

@@ -49,10 +49,11 @@ def test_hovering_shows_the_spaxel_and_the_cursor_on_other_maps(show):
     assert_agree(hands.settle().viewer("spectrum").picture.main.y, spectrum.value.data)
 
 
-def test_with_no_spectrum_in_sight_the_preview_shows_the_spaxel(show):
+def test_with_no_spectrum_in_sight_the_spaxel_gets_a_panel(show):
     hands = show("map")
     hover(hands, "map", 30, 40)
-    assert hands.workspace.gallery.preview.spaxel[1:] == (30, 40)
+    assert hands.workspace.viewer_in("spaxel").spaxel[1:3] == (30, 40)
+    assert "spaxel" in hands.workspace.docks.panels
 
 
 def test_zoom_is_shared_through_the_sky_and_a_double_click_undoes_it(show):

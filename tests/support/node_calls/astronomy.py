@@ -130,6 +130,7 @@ def arguments(cube):
         "astro.noise": {"data": cube},
         "astro.measure_noise": {"data": cube},
         "astro.peak": {"data": cube},
+        "astro.brightest_line": {"data": cube},
         "astro.place_band": {"data": cube, "redshift": 0.0},
         "astro.polarisation": {"data": stokes},
         "astro.position_velocity": {

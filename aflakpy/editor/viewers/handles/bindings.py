@@ -1,7 +1,7 @@
 """Which value nodes show as handles in which viewers, and which arrays they refer to."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from aflakpy.data.array import Array
@@ -11,7 +11,7 @@ from aflakpy.data.units import unit_to_text
 from aflakpy.editor.session.session import Session
 from aflakpy.engine.engine import output_address
 from aflakpy.engine.live import LiveEngine
-from aflakpy.engine.plan import Address
+from aflakpy.engine.plan import Address, Plan
 from aflakpy.graph import edits
 from aflakpy.graph.interface import interface_of
 from aflakpy.graph.layout import Handle, Role
@@ -77,7 +77,9 @@ def band_in(axis: SpectralAxis, first: int, last: int) -> Band:
     start = min((first + last) // 2, len(axis.centres) - 1)
     stop = min(len(axis.centres), start + max(1, (last - first) // 16))
     has_unit = bool(axis.unit.bases)
-    return Band(unit=unit_to_text(axis.unit) if has_unit else "").moved_to(range(start, stop), axis)
+    return Band(unit=unit_to_text(axis.usual_unit) if has_unit else "").moved_to(
+        range(start, stop), axis
+    )
 
 
 def receiver_of(graph: Graph, value: str, registry: Registry) -> Address | None:
@@ -89,25 +91,33 @@ def receiver_of(graph: Graph, value: str, registry: Registry) -> Address | None:
     return None
 
 
-def cube_behind(live: LiveEngine, address: Address) -> Array | None:
-    return array_behind(live, address, lambda a: a.ndim == 3 and a.axes[0] is a.spectral)
+def is_cube(value: object) -> bool:
+    return isinstance(value, Array) and value.ndim == 3 and value.axes[0] is value.spectral
+
+
+def stored_value(live: LiveEngine, address: Address) -> object:
+    """Return a node's result if it is in the cache, whether or not a viewer asked for it."""
+    snapshot = live.evaluation.snapshot if live.evaluation else None
+    feed = snapshot and snapshot.plan.resolve(address)
+    if not (snapshot and isinstance(feed, Address)):
+        return None
+    outcome = live.engine.store.peek(snapshot.fingerprints[feed.path])
+    return outcome.outputs.get(feed.port) if outcome else None
+
+
+def feeds_behind(plan: Plan, address: Address) -> Iterator[Address]:
+    """Yield the port behind `address`, and then all that it needs, the nearest first."""
+    pending, seen = deque([plan.resolve(address)]), set()
+    while pending:
+        if isinstance(feed := pending.popleft(), Address) and feed not in seen:
+            seen.add(feed)
+            yield feed
+            pending += plan.steps[feed.path].feeds.values()
 
 
 def array_behind(live: LiveEngine, address: Address, fits: Callable[[Array], bool]) -> Array | None:
     """Return the nearest that fits, at or upstream of `address`, among those still in the cache."""
     evaluation = live.evaluation
-    if evaluation is None:
-        return None
-    snapshot = evaluation.snapshot
-    pending, seen = deque([snapshot.plan.resolve(address)]), set()
-    while pending:
-        feed = pending.popleft()
-        if not isinstance(feed, Address) or feed in seen:
-            continue
-        seen.add(feed)
-        outcome = live.engine.store.peek(snapshot.fingerprints[feed.path])
-        value = outcome and outcome.outputs.get(feed.port)
-        if isinstance(value, Array) and fits(value):
-            return value
-        pending += snapshot.plan.steps[feed.path].feeds.values()
-    return None
+    feeds = feeds_behind(evaluation.snapshot.plan, address) if evaluation else ()
+    values = (stored_value(live, feed) for feed in feeds)
+    return next((value for value in values if isinstance(value, Array) and fits(value)), None)

@@ -12,14 +12,12 @@ from aflakpy.data.region import Region, Shape
 from aflakpy.editor.controls.geometry import Path, inside, simplified
 from aflakpy.editor.controls.mouse import Drag, Pointer
 from aflakpy.editor.viewers.handles import shape_grips
-from aflakpy.editor.viewers.handles.bindings import roles_for, toggled, with_new_handle
 from aflakpy.editor.viewers.handles.outline import Outline
 from aflakpy.editor.viewers.handles.placed import digits_for
+from aflakpy.editor.viewers.handles.regions import new_region, region_to_draw_in
 from aflakpy.editor.viewers.picture import Picture
 from aflakpy.editor.viewers.state import ViewerState
-from aflakpy.engine.engine import output_address
-from aflakpy.graph.layout import Handle, Point
-from aflakpy.graph.model import Value
+from aflakpy.graph.layout import Point
 from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.scene import Points
 
@@ -37,23 +35,6 @@ MOST_PIXELS = 200_000
 _POLYGON_TOLERANCE = 4.0  # on the screen
 
 
-def new_region(viewer: ViewerState, name: str = "region") -> str:
-    """Add a region node, shown in this viewer and on every map."""
-    assert viewer.output is not None
-    session = viewer.session
-    graph, id = with_new_handle(
-        session.document.root, viewer.output, Value("Region", Region(), name), ""
-    )
-    for output in graph.outputs:
-        if output != viewer.output and roles_for(
-            "Region", session.live.results.get(output_address(output))
-        ):
-            graph = toggled(graph, Handle(output, id))
-    session.document.edit_root("Draw region", lambda _: graph)
-    viewer.region = id
-    return id
-
-
 def is_on_sky(viewer: ViewerState, region: Region) -> bool:
     """Return whether a shape that is drawn into a region here is fixed to the sky."""
     has_sky = bool(viewer.picture and viewer.picture.scene.sky)
@@ -62,7 +43,7 @@ def is_on_sky(viewer: ViewerState, region: Region) -> bool:
 
 def draw(viewer: ViewerState, start: Pointer) -> Drag:
     """Drag out a shape. It replaces the others, unless Shift adds it or Ctrl cuts it out."""
-    outline = viewer.outline(next(iter(viewer.regions()), None) or new_region(viewer))
+    outline = viewer.outline(region_to_draw_in(viewer))
     if outline is None:
         raise AflakError("This map does not overlap the data that the region applies to.")
     if viewer.tool == "paint":

@@ -27,6 +27,8 @@ from aflakpy.scenes.scene import Curve
 
 Mover = Callable[[Point], object]  # from where the pointer is now to the node's new value
 
+KNOB = 44.0  # how far down from the top a line is taken before a band that it lies in
+
 
 @dataclass(frozen=True)
 class Channels:

@@ -1,1 +1,3 @@
 """Tables of objects on the sky."""
+
+__subject__ = "Astronomy: catalogues"

@@ -1,1 +1,3 @@
 """Gaussian fits to every spectrum."""
+
+__subject__ = "Astronomy: lines and fits"

@@ -79,7 +79,7 @@ class GaussianFit(NamedTuple):
     model: Annotated[Array, AxesOf("data")]
 
 
-@node("astro.fit_lines", version=2)
+@node("astro.fit_lines", version=2, measures=True)
 def fit_lines(
     data: Spectra,
     lines: str = "H-alpha, [N II]",
@@ -187,7 +187,7 @@ def fit_lines(
     )
 
 
-@node("astro.fit_gaussians", version=2, title="Fit Gaussians")
+@node("astro.fit_gaussians", version=2, title="Fit Gaussians", measures=True)
 def fit_gaussians(
     data: Spectra,
     band: Band = ALL_CHANNELS,

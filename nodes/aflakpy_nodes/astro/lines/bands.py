@@ -60,7 +60,7 @@ def band_mean(cube: Cube, band: Band) -> BandMean:
     return BandMean(image, Quantity(centre, axis.unit), Quantity(width, axis.unit))
 
 
-@node("astro.interpolate_continuum", version=1)
+@node("astro.interpolate_continuum", version=1, measures=True)
 def interpolate_continuum(
     blue: Image, blue_centre: Quantity, red: Image, red_centre: Quantity, centre: Quantity
 ) -> Annotated[Array, AxesOf("blue")]:
@@ -101,10 +101,10 @@ def interpolate_continuum(
         return of_blue**2 * blue.read_variance(index) + of_red**2 * red.read_variance(index)
 
     known = variance if blue.has_variance and red.has_variance else None
-    return blue.computed(values, known, noise=blue.noise.meeting(red.noise))
+    return blue.computed(values, known, noise=blue.noise.meeting(red.noise)).labelled("Continuum")
 
 
-@node("astro.equivalent_width", version=1)
+@node("astro.equivalent_width", version=1, measures=True)
 def equivalent_width(
     line: Image, continuum: Image, width: Quantity
 ) -> Annotated[Array, AxesOf("line")]:

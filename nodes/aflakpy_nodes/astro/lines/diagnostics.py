@@ -25,6 +25,12 @@ Significance = Annotated[float, Range(min=0)]
 Fluxes = Annotated[Array, Axes(0, most=2)]
 
 STAR_FORMING, COMPOSITE, SEYFERT, LINER = 1, 2, 3, 4
+_NAMES = {
+    STAR_FORMING: "Star formation",
+    COMPOSITE: "Composite",
+    SEYFERT: "Seyfert",
+    LINER: "LINER",
+}
 
 
 @value_type("astro.BptDiagram")
@@ -57,7 +63,7 @@ class Bpt(NamedTuple):
     diagram: BptDiagram
 
 
-@node("astro.line_ratio", version=2)
+@node("astro.line_ratio", version=2, measures=True)
 def line_ratio(
     top: Array, bottom: Array, *, min_snr: Significance = 3.0, log: bool = False
 ) -> Annotated[Array, AxesOf("top", "bottom")]:
@@ -95,7 +101,7 @@ def detected_ratio(
     return pixelwise(ratio, *fluxes, variance=variance, unit=u.one, is_interim=is_interim)
 
 
-@node("astro.bpt", version=1, title="BPT classes")
+@node("astro.bpt", version=1, title="BPT classes", measures=True)
 def bpt(
     nii: Fluxes, h_alpha: Fluxes, oiii: Fluxes, h_beta: Fluxes, *, min_snr: Significance = 3.0
 ) -> Bpt:
@@ -127,7 +133,7 @@ def bpt(
     x, y = (
         line_ratio(*pair, min_snr=min_snr, log=True) for pair in ((nii, h_alpha), (oiii, h_beta))
     )
-    classes = pixelwise(classify, x, y).labelled("BPT class")
+    classes = pixelwise(classify, x, y).labelled("BPT class").as_classes(_NAMES)
     return Bpt(classes, BptDiagram(*valid_pairs(x, y)))
 
 

@@ -26,7 +26,7 @@ Law = Literal["Cardelli", "Calzetti"]
 _VALID_MICRONS = {"Cardelli": (0.125, 3.33), "Calzetti": (0.12, 2.2)}
 
 
-@node("astro.balmer_extinction", version=1, title="Balmer extinction")
+@node("astro.balmer_extinction", version=1, title="Balmer extinction", measures=True)
 def balmer_extinction(
     h_alpha: Array,
     h_beta: Array,

@@ -53,7 +53,7 @@ class Peak(NamedTuple):
     channel: PerSpectrum
 
 
-@node("astro.moments", version=2)
+@node("astro.moments", version=2, measures=True)
 def moments(
     data: Spectra,
     band: Band = ALL_CHANNELS,
@@ -121,7 +121,7 @@ def moments(
     return Moments(*(at_the_line(each, float(middle), field) for each in maps))
 
 
-@node("astro.line_flux", version=2)
+@node("astro.line_flux", version=2, measures=True)
 def line_flux(data: Spectra, band: Band, continuum: Array | None = None) -> PerSpectrum:
     """Integrate a line above its continuum.
 
@@ -152,7 +152,7 @@ def line_flux(data: Spectra, band: Band, continuum: Array | None = None) -> PerS
     return flux.labelled("Line flux")
 
 
-@node("astro.integrated_width", version=1, title="Integrated equivalent width")
+@node("astro.integrated_width", version=1, title="Integrated equivalent width", measures=True)
 def integrated_width(data: Spectra, band: Band, continuum: Array) -> PerSpectrum:
     """Integrate 1 - data / continuum over a band.
 
@@ -182,7 +182,7 @@ def integrated_width(data: Spectra, band: Band, continuum: Array) -> PerSpectrum
     return width.scaled(1, axis_of(data).unit).labelled("Equivalent width")
 
 
-@node("astro.peak", version=1)
+@node("astro.peak", version=1, measures=True)
 def peak(data: Spectra, band: Band = ALL_CHANNELS, *, lowest: bool = False) -> Peak:
     """Find each spectrum's highest channel. Of equal ones, the first is taken.
 

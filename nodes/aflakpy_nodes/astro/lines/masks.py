@@ -13,7 +13,7 @@ from aflakpy_nodes.astro.lines.significance import Search
 from aflakpy_nodes.astro.spectra.scatter import with_errors
 
 
-@node("astro.signal_mask", version=1)
+@node("astro.signal_mask", version=1, measures=True)
 def signal_mask(
     data: Spectra,
     *,

@@ -19,7 +19,7 @@ class Total(NamedTuple):
     spectrum: Annotated[Array, Axes(1, spectral=True)]
 
 
-@node("astro.total_flux", version=1, title="Total line flux")
+@node("astro.total_flux", version=1, title="Total line flux", measures=True)
 def total_flux(cube: Cube, line: str = "", *, redshift: Known = None) -> Total:
     """Measure the flux of one line over a whole field.
 

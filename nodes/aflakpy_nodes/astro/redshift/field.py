@@ -42,7 +42,7 @@ class Field:
         self._angstrom = vacuum_angstrom(data)
         if self._angstrom is None or len(self._angstrom) < _FEWEST_CHANNELS:
             return
-        cells = _cell_means(data)
+        cells = cell_means(data)
         cells[cells == 0] = np.nan  # many files pad with zeros
         noise = MAD_TO_SIGMA * median_along(np.abs(cells[2:] - cells[:-2]))
         filled = np.isfinite(cells).mean(axis=0)
@@ -132,7 +132,7 @@ def vacuum_angstrom(data: Array) -> Floats | None:
     return air_to_vacuum(angstrom) if axis.kind == "AWAV" else angstrom
 
 
-def _cell_means(data: Array) -> Floats:
+def cell_means(data: Array) -> Floats:
     """Return the mean spectra of a coarse grid of cells, as `[channel, cell]`."""
     *_, height, width = 1, 1, *data.shape[1:]
     up, across = (_pooling(length, data.dtype) for length in (height, width))

@@ -1,1 +1,3 @@
 """Apertures, beams, bins, cuts and grids on the sky."""
+
+__subject__ = "Astronomy: the sky"

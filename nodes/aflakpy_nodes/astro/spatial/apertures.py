@@ -78,7 +78,7 @@ def mean_spectrum(data: Spectra) -> Spectrum:
     return collapse(data, tuple(range(1, data.ndim)), mean=True) if data.ndim > 1 else data
 
 
-@node("astro.aperture_flux", version=2)
+@node("astro.aperture_flux", version=2, measures=True)
 def aperture_flux(
     image: Image, region: Region = _WHOLE_FIELD, sky: Region | None = None
 ) -> Annotated[Array, Axes(0)]:

@@ -29,7 +29,7 @@ class Bins(NamedTuple):
     signal_to_noise: Annotated[Array, AxesOf("signal")]
 
 
-@node("astro.adaptive_bins", version=2)
+@node("astro.adaptive_bins", version=2, measures=True)
 def adaptive_bins(
     signal: Image,
     noise: Image | None = None,

@@ -27,7 +27,7 @@ _ALIKE = 0.15  # in the logarithm of the noise
 _STEADY = 2000  # independent values behind a level or a point of the pattern: 2.6% of scatter
 
 
-@node("astro.noise", version=2, title="Estimate noise")
+@node("astro.noise", version=2, title="Estimate noise", measures=True)
 def noise(data: Spectra, band: Band = ALL_CHANNELS) -> PerSpectrum:
     """Estimate each spectrum's noise from the differences between its channels.
 

@@ -273,7 +273,7 @@ def line(
     return Line(Band(start, stop, str(axis.unit)), Quantity(centre, axis.unit))
 
 
-@node("astro.velocity", version=2, title="Position to velocity")
+@node("astro.velocity", version=2, title="Position to velocity", measures=True)
 def velocity(
     position: Array,
     rest: str = "",
