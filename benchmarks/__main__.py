@@ -17,6 +17,7 @@ SUITES = (
     "batch",
     "loops",
     "editor",
+    "history",
     "clouds",
     "patterns",
     "sketch",

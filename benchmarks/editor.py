@@ -76,10 +76,10 @@ def band_drag(user):
 
 
 def frame_times(user):
-    """The baseline is the editor panning an empty graph."""
-    built = Builder().node("n0", "add")
+    """Every node has a thumbnail. The baseline is the editor panning an empty graph."""
+    built = Builder(registry=REGISTRY).node("n0", "show.tile")
     for n in range(1, 200):
-        built.node(f"n{n}", "add", a=f"@n{n - 1}", b=f"@n{max(0, n - 20)}")
+        built.node(f"n{n}", "array.arithmetic", a=f"@n{n - 1}", b=f"@n{max(0, n - 20)}")
     grid = {f"n{n}": (n % 20 * 200, n // 20 * 130) for n in range(200)}
     crowd = edits.move(built.graph, grid)
     image = SCRATCH / "image.fits"
@@ -89,9 +89,15 @@ def frame_times(user):
 
     def on_canvas(graph, zoom=None, gesture=panning):
         user.open(Document(graph, REGISTRY))
+        for selection in (list(graph.nodes)[-1:], ()):  # which has them all computed
+            user.workspace.document.select(selection)
+            user.settle()
         canvas = user.workspace.canvas
+        canvas.frame_all()
         factor = zoom / canvas.camera.zoom if zoom else 1
         canvas.camera = canvas.camera.zoomed(factor, canvas.rect.centre)
+        user.settle()
+        assert len(user.workspace.thumbnails.shown) > 50 or not zoom
         return gesture(user, canvas)
 
     def on_image(gesture):
@@ -105,6 +111,7 @@ def frame_times(user):
     cases = [
         ("an empty graph", None, lambda: on_canvas(Graph())),
         ("200 nodes, all in sight, panning", 3, lambda: on_canvas(crowd)),
+        ("200 nodes, as thumbnails, panning", 3, lambda: on_canvas(crowd, 0.37)),
         ("200 nodes, in detail, panning", 3, lambda: on_canvas(crowd, 0.51)),
         ("200 nodes, in detail, dragging one", 3, lambda: on_canvas(crowd, 0.51, dragging_a_node)),
         ("200 nodes, in detail, zooming", None, lambda: on_canvas(crowd, 0.51, zooming)),
