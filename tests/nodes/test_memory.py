@@ -37,6 +37,7 @@ ON_ARRAYS = [
     for node in installed().all()
     if any(port.type.kinds[:1] == ("Array",) for port in node.inputs.values())
     and node.pack in ("array", "astro", "colour")  # the others are not meant for large cubes
+    and node.first_output.kind != "Figure"  # whose printed page is larger than this cube
 ]
 
 
@@ -73,7 +74,9 @@ def peak_bytes(job):
 
 
 @pytest.mark.parametrize("id", ON_ARRAYS)
-@pytest.mark.filterwarnings("ignore:Two inputs hold some of the same noise")
+@pytest.mark.filterwarnings(
+    "ignore:Two inputs hold some of the same noise", "ignore:No line stands out"
+)
 def test_a_node_with_its_picture_and_its_file_takes_less_than_one_cube(id, cubes, small_blocks):
     def job():
         for value in node_of(id).call(given_to_it).values():

@@ -1,6 +1,7 @@
 """Finds the brightest line of a cube, whether or not it can be named."""
 
 import contextlib
+from functools import reduce
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -105,9 +106,8 @@ def _profile(data: Array) -> tuple[Floats, int] | None:
     if data.shape[0] < 5:
         return None
     excess = _above_continuum(cell_means(data), is_optical=vacuum_angstrom(data) is not None)
-    ratios = np.max(
-        [_significance(excess, width) for width in _WIDTHS if 3 * width <= len(excess)], 0
-    )
+    widths = (width for width in _WIDTHS if 3 * width <= len(excess))
+    ratios = reduce(np.maximum, (_significance(excess, width) for width in widths))
     is_lit = ratios.max(axis=0) > _SURE
     if not is_lit.any():
         return None
@@ -118,7 +118,7 @@ def _profile(data: Array) -> tuple[Floats, int] | None:
 
 def _above_continuum(cells: Floats, *, is_optical: bool) -> Floats:
     """A radio line may fill most of its band, so there the lower of the two ends is taken too."""
-    cells = np.where(cells == 0, np.nan, cells).astype(np.float64)  # many files pad with zeros
+    cells = np.where(cells == 0, np.nan, cells).astype(np.float32)  # many files pad with zeros
     count = len(cells)
     if is_optical and count > 2 * _STRETCH:
         parts = np.array_split(np.arange(count), count // _STRETCH * 3)
@@ -127,7 +127,10 @@ def _above_continuum(cells: Floats, *, is_optical: bool) -> Floats:
             np.array([median_along(cells[p]) for p in parts]),
         )
         cells = (
-            cells - np.array([np.interp(np.arange(count), middles, each) for each in levels.T]).T
+            cells
+            - np.array(
+                [np.interp(np.arange(count), middles, each) for each in levels.T], np.float32
+            ).T
         )
     else:
         ends = np.fmin(*(median_along(end[: max(2, count // 6)]) for end in (cells, cells[::-1])))
@@ -136,20 +139,20 @@ def _above_continuum(cells: Floats, *, is_optical: bool) -> Floats:
         cells = cells - np.where(level - ends > 2 * scatter, ends, level)
     if is_optical and cells.shape[1] > 16:  # the lines of the sky are in every patch
         cells = cells - median_along(cells.T)[:, None]
-    return np.asarray(cells)
+    return np.asarray(cells, np.float32)
 
 
 def _significance(excess: Floats, width: int) -> Floats:
     """The noise is told from the values below zero: in each patch, and then in each channel."""
-    smooth = np.where(np.isnan(excess), np.nan, _boxcar(np.nan_to_num(excess), width))
-    below = np.where(smooth < 0, -smooth, np.nan)
-    noise = MAD_TO_SIGMA * median_along(below)
     least = MAD_TO_SIGMA * median_along(np.abs(np.diff(excess, axis=0))) / np.sqrt(2 * width)
-    noise = np.fmax(np.fmax(noise, least), 1e-6 * np.nanmax(np.abs(excess), initial=1e-300))
-    worse = (
-        np.fmax(1, MAD_TO_SIGMA * median_along((below / noise).T)) if excess.shape[1] > 16 else 1
-    )
-    return np.asarray(np.nan_to_num(smooth / noise / np.reshape(worse, (-1, 1))))
+    least = np.fmax(least, 1e-6 * np.nanmax(np.abs(excess), initial=1e-30))
+    ratios = _boxcar(np.nan_to_num(excess), width)
+    ratios[np.isnan(excess)] = np.nan
+    ratios /= np.fmax(MAD_TO_SIGMA * median_along(np.where(ratios < 0, -ratios, np.nan)), least)
+    if excess.shape[1] > 16:
+        worse = MAD_TO_SIGMA * median_along(np.where(ratios < 0, -ratios, np.nan).T)
+        ratios /= np.fmax(1, worse)[:, None]
+    return np.nan_to_num(ratios, copy=False)
 
 
 def _boxcar(values: Floats, width: int) -> Floats:

@@ -18,7 +18,7 @@ from tests.support.outside import real_fits
     ],
 )
 @pytest.mark.filterwarnings("ignore:gmos_ngc3081.fits gives no unit")
-@pytest.mark.filterwarnings("ignore:The file does not say whether its wavelengths")
+@pytest.mark.filterwarnings("ignore::aflakpy.AflakWarning")
 def test_the_band_is_on_the_known_line_of_a_real_cube(name, inside, outside):
     band = astro.brightest_line(io.read_fits(real_fits(name), as_cube=True)).band
     low, high = u.Quantity([band.start, band.stop], band.unit)
