@@ -65,6 +65,7 @@ from aflakpy.runtime.library_warnings import quietly
 from aflakpy.runtime.memoising import memoised
 from aflakpy.runtime.once import Once
 from aflakpy.scenes import scene
+from aflakpy.scenes.figures import model as figures
 from aflakpy.scenes.values import scene_with
 from aflakpy.types.aliases import Floats, Indices, Numbers
 from aflakpy.types.inputs import InputFile
@@ -74,6 +75,7 @@ from aflakpy.types.registry import register_type, value_type
 from aflakpy.types.value_types import FileFormat, ValueType
 
 if TYPE_CHECKING:
+    from aflakpy.data.astro.positions import positions_of
     from aflakpy.formats.casa.reader import open_casa
     from aflakpy.formats.delimited import parse_table, read_text
     from aflakpy.formats.regions.reader import open_regions
@@ -88,6 +90,7 @@ _ON_FIRST_USE = {
     "open_table": "aflakpy.formats.tables.files",
     "parse_table": "aflakpy.formats.delimited",
     "Pipeline": "aflakpy.pipelines",
+    "positions_of": "aflakpy.data.astro.positions",
     "pipeline": "aflakpy.pipelines",
     "read_text": "aflakpy.formats.delimited",
     "save": "aflakpy.run.export.saving",
@@ -166,6 +169,7 @@ __all__ = [
     "doppler_factor",
     "each",
     "ensure_room",
+    "figures",
     "gathered",
     "in_frame",
     "is_logarithmic",
@@ -192,6 +196,7 @@ __all__ = [
     "pipeline",
     "pixelwise",
     "plane_sums",
+    "positions_of",
     "progress",
     "quietly",
     "read_fits_table",

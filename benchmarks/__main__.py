@@ -18,6 +18,7 @@ SUITES = (
     "loops",
     "editor",
     "history",
+    "volume",
     "clouds",
     "patterns",
     "sketch",

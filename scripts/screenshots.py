@@ -20,7 +20,13 @@ from tests.support.desktop import User, x_server
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 TILE = 258, 156
 # Where the first result that can be drawn is not the most telling.
-SHOWN = {"line_fit": "velocity", "moment_maps": "moment1", "position_velocity": "diagram"}
+SHOWN = {
+    "paper_figure": "figure",
+    "volume_view": "volume",
+    "line_fit": "velocity",
+    "moment_maps": "moment1",
+    "position_velocity": "diagram",
+}
 
 
 def draw_tile(name):

@@ -2,6 +2,7 @@
 
 from aflakpy.builtin_types import drawing, pictures  # noqa: F401 (importing a type registers it)
 from aflakpy.builtin_types.arrays import ArrayType
+from aflakpy.builtin_types.figures import FigureType
 from aflakpy.builtin_types.inputs import InputFileType
 from aflakpy.builtin_types.lists import FilesType, ListType, SweepType
 from aflakpy.builtin_types.quantities import LogUnitType, QuantityType, UnitType
@@ -15,6 +16,7 @@ from aflakpy.types.registry import register_type, show_in_notebooks
 for _declared in (
     ArrayType(),
     TableType(),
+    FigureType(),
     RegionType(),
     QuantityType(),
     UnitType(),

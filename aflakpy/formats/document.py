@@ -13,7 +13,7 @@ import msgspec
 
 from aflakpy.formats import schema
 from aflakpy.formats.atomic import write_bytes
-from aflakpy.graph.display import AUTOMATIC
+from aflakpy.graph.display import OPTIONAL, Display
 from aflakpy.graph.macros import map_files
 from aflakpy.graph.model import (
     OUTPUT_PORT,
@@ -104,8 +104,8 @@ def dumps(graph: Graph, folder: Path | None, sha256: Mapping[str, str] = {}) -> 
     plain = msgspec.to_builtins(document)
     for record in (plain["graph"], *plain.get("macros", ())):
         for display in record.get("layout", {}).get("displays", {}).values():
-            for name in AUTOMATIC:  # left out, so that a release without them opens the file
-                if display.get(name) == "auto":
+            for name in OPTIONAL:
+                if display.get(name) == getattr(Display, name):
                     del display[name]
     text = json.dumps(plain, indent=2, ensure_ascii=False, allow_nan=False)
     # A file name that is not valid UTF-8 becomes a JSON escape, which reads back the same.

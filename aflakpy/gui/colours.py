@@ -67,7 +67,11 @@ def of_kind(kind: str) -> Colour:
 
 
 def of_layer(number: int) -> Colour:
-    return _bytes(to_rgb(SERIES[number % len(SERIES)]))
+    return named(SERIES[number % len(SERIES)])
+
+
+def named(name: str) -> Colour:
+    return _bytes(to_rgb(name))
 
 
 def of_handle(name: str, number: int) -> Colour:

@@ -178,7 +178,14 @@ class ViewerPanel(DrawnPanel):
         session, picture = viewer.session, viewer.picture
         is_pending = viewer.shown is None and viewer.address is not None
         handles = [(handle, viewer.value_node(handle.value)) for handle in viewer.handles]
-        pointing = viewer.pointer, viewer.echo, viewer.tool, id(viewer.sketch), viewer.scrolled
+        pointing = (
+            viewer.pointer,
+            viewer.echo,
+            viewer.marked_row,
+            viewer.tool,
+            id(viewer.sketch),
+            viewer.scrolled,
+        )
         late = viewer.readout(), session.found()  # these change without a new picture
 
         def draw(pen: Pen) -> None:

@@ -8,6 +8,7 @@ from aflakpy.graph.display import Display
 from aflakpy.graph.interface import interface_of, is_left_out
 from aflakpy.graph.model import Graph, Value
 from aflakpy.packs.registry import Registry
+from aflakpy.types.registry import to_text
 
 
 def bound_display(graph: Graph, output: str, found: Mapping[str, object] = {}) -> Display:
@@ -26,6 +27,13 @@ def bound_display(graph: Graph, output: str, found: Mapping[str, object] = {}) -
                 display = replace(display, channel=number)
             case "redshift", int() | float() as number:
                 display = replace(display, redshift=number)
+    if display.volume != "off":
+        handles = (h.value for h in graph.layout.handles if h.value in graph.nodes)
+        nodes = ((id, graph.nodes[id]) for id in handles)
+        bands = (
+            found.get(id, n.value) for id, n in nodes if isinstance(n, Value) and n.kind == "Band"
+        )
+        display = replace(display, band=next((to_text(band) for band in bands if band), ""))
     return display
 
 

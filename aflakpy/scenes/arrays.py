@@ -14,6 +14,7 @@ from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.axes import COLOUR_AXIS, Axis, LinearAxis
 from aflakpy.data.units import parse_unit, unit_label
 from aflakpy.scenes.scene import Cells, Curve, Raster, Scene, SceneAxis, Text, View, Window
+from aflakpy.scenes.sky.orientation import aspect_of
 from aflakpy.scenes.ticks import with_error
 from aflakpy.types.aliases import Floats
 from aflakpy.types.registry import to_text
@@ -83,7 +84,7 @@ def _image_scene(array: Array, view: View) -> Scene:
         is_stokes = isinstance(axis := array.axes[0], LinearAxis) and bool(axis.stokes(range(1)))
         first = 0 if is_stokes else planes // 2
         channel = first if view.channel is None else min(max(view.channel, 0), planes - 1)
-        plane, depth = _plane_name(array.axes[0], channel), _image_axis(array.axes[0], planes, "")
+        plane, depth = _plane_name(array.axes[0], channel), image_axis(array.axes[0], planes, "")
         if (
             depth.values is not None
             and not is_stokes
@@ -103,8 +104,8 @@ def _image_scene(array: Array, view: View) -> Scene:
     bounds = Window(-0.5, width - 0.5, -0.5, height - 0.5)
     return Scene(
         (_raster(array, view.window or bounds, view.resolution),),
-        _image_axis(array.axes[-1], width, "x"),
-        _image_axis(array.axes[-2], height, "y"),
+        image_axis(array.axes[-1], width, "x"),
+        image_axis(array.axes[-2], height, "y"),
         bounds,
         square=array.sky is not None or _has_square_pixels(array),
         sky=array.sky,
@@ -114,6 +115,7 @@ def _image_scene(array: Array, view: View) -> Scene:
         plane=plane,
         caption=", ".join(dict.fromkeys(each for each in captions if each != plane)),
         beam=_beam_in_pixels(array),
+        aspect=aspect_of(array.sky),
     )
 
 
@@ -202,7 +204,7 @@ def _span(picks: range) -> tuple[float, float]:
     return picks[0] - 0.5, picks[-1] + picks.step - 0.5
 
 
-def _image_axis(axis: Axis, length: int, otherwise: str) -> SceneAxis:
+def image_axis(axis: Axis, length: int, otherwise: str) -> SceneAxis:
     if not isinstance(axis, SpectralAxis):
         return _scene_axis(axis, length, otherwise)
     unit = axis.usual_unit
@@ -246,7 +248,9 @@ def _beam_in_pixels(image: Array) -> tuple[float, float, float] | None:
     to_pixels = np.linalg.inv(image.sky.matrix)
     major = to_pixels @ (np.array([math.sin(angle), math.cos(angle)]) * image.beam.major)
     minor = to_pixels @ (np.array([math.cos(angle), -math.sin(angle)]) * image.beam.minor)
-    return math.hypot(*major), math.hypot(*minor), math.degrees(math.atan2(major[1], major[0]))
+    # On oblong pixels these two are no longer at right angles, so they are not the ellipse's axes.
+    ways, (long, short), _ = np.linalg.svd(np.column_stack([major, minor]))
+    return float(long), float(short), math.degrees(math.atan2(ways[1, 0], ways[0, 0])) % 180
 
 
 def _has_square_pixels(image: Array) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from aflakpy.graph.display import Display, Stretch
-from aflakpy.scenes.scene import Raster
+from aflakpy.scenes.scene import Raster, Scene
 from aflakpy.types.aliases import Floats
 
 LEVELS = 255  # one more index stands for NaN
@@ -92,6 +92,16 @@ def raster_scale(raster: Raster, display: Display) -> ColourScale:
     if display.colormap == "auto":
         display = replace(display, colormap="gray")
     return replace(colour_scale(raster.sample, display), is_picture=is_colour or is_untouched)
+
+
+def ink_of(scene: Scene, number: int, scale: ColourScale | None) -> str:
+    """Return the colour of a layer. The first on a map is the one that its colours lack most."""
+    if colour := getattr(scene.layers[number], "colour", ""):
+        return str(colour)
+    if number == 1 and scale and isinstance(scene.layers[0], Raster):
+        is_pale = scale.has_bar and scale.table[[0, LEVELS // 2], :3].min(axis=1).max() > 200
+        return "black" if is_pale else "white"
+    return SERIES[number % len(SERIES)]
 
 
 def class_scale(classes: Mapping[int, str]) -> ColourScale:

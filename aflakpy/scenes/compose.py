@@ -1,6 +1,5 @@
 """Builds the scene of one output as the user has set it up: units, overlays, errors, labels."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -11,9 +10,9 @@ import numpy as np
 from aflakpy.data.array import Array
 from aflakpy.data.astro.lines import LINES, STRONG_LINES, vacuum_to_air
 from aflakpy.data.astro.spectral import SpectralAxis
-from aflakpy.data.region import Region, Shape
-from aflakpy.data.regions.coverage import pixel_runs
+from aflakpy.data.region import Region
 from aflakpy.data.regions.grid import Grid
+from aflakpy.data.table import Table
 from aflakpy.data.units import parse_unit, unit_label
 from aflakpy.graph.display import Display
 from aflakpy.runtime.errors import AflakError
@@ -30,11 +29,13 @@ from aflakpy.scenes.scene import (
     View,
     Window,
 )
+from aflakpy.scenes.sky.orientation import around, north_up, undone
+from aflakpy.scenes.sky.overlays import contours, markers, outlines
 from aflakpy.scenes.values import scene_of
+from aflakpy.scenes.volume.view import is_volume, volume_scene
 from aflakpy.types.aliases import Floats
 
-CONTOUR_LEVELS = (0.15, 0.3, 0.5, 0.7, 0.9)  # of the range of the overlay's values
-_CONTOUR_RESOLUTION = (256, 256)
+_CONTOUR_SIDE, _PRINTED_CONTOURS = 256, 1024
 _LABEL_ROOM = 0.07  # above a curve, for the names of bands and lines
 
 
@@ -43,16 +44,31 @@ def compose(value: object, view: View, display: Display, overlays: Mapping[str, 
 
     `overlays` holds, by name, the values to draw on top. Those that do not fit are left out.
     """
-    scene = scene_of(value, view)
+    if display.volume != "off" and isinstance(value, Array) and is_volume(value):
+        return volume_scene(value, view, display)
+    turn = None
+    if display.north_up and isinstance(value, Array) and value.sky:
+        turn = north_up(value.sky, ((value.shape[-1] - 1) / 2, (value.shape[-2] - 1) / 2))
+    scene = scene_of(value, replace(view, window=view.window and around(view.window, turn)))
     if isinstance(scene.layers[0], Raster):
         grid = Grid.of(value) if isinstance(value, Array) else grid_of(scene)
-        extra = [
-            _edges(name, other, grid)
-            if isinstance(other, Region)
-            else _contours(name, other, scene)
-            for name, other in overlays.items()
-        ]
-        return replace(scene, layers=(*scene.layers, *filter(None, extra)))
+        side = _PRINTED_CONTOURS if view.resolution == View.resolution else _CONTOUR_SIDE
+
+        def drawn(name: str, other: object) -> Layer | None:
+            if isinstance(other, Region):
+                return outlines(name, other, grid)
+            if isinstance(other, Table):
+                return markers(name, other, scene)
+            return contours(name, other, scene, display, side)
+
+        return replace(
+            scene,
+            layers=(*scene.layers, *filter(None, map(drawn, overlays, overlays.values()))),
+            turn=turn,
+            has_offsets=display.offsets,
+            has_compass=display.compass,
+            has_scale_bar=display.scale_bar,
+        )
     if isinstance(value, Array) and value.ndim == 1:
         return _spectrum(value, scene, display, overlays)
     return scene
@@ -78,20 +94,10 @@ def unit_choices(axis: SpectralAxis) -> tuple[str, ...]:
     return tuple(name for name in common if _can_show(axis, parse_unit(name)))
 
 
-def beam_outline(scene: Scene, window: Window) -> Floats | None:
-    """Return the beam, placed in the lower left corner of what is seen."""
-    if scene.beam is None or scene.bounds is None:
-        return None
-    major, minor, angle = scene.beam
-    margin = 0.5 * major + 0.03 * min(window.width, scene.bounds.width)
-    x, y = max(window.left, scene.bounds.left), max(window.bottom, scene.bounds.bottom)
-    return Shape("ellipse", (x + margin, y + margin, major / 2, minor / 2, angle)).outlines()[0]
-
-
 def natural_window(scene: Scene, span: tuple[float, float] | None = None) -> Window:
     """Return the window that shows everything, or everything with x inside `span`."""
     if scene.bounds is not None:
-        return scene.bounds
+        return around(scene.bounds, undone(scene.turn))
     xs: list[Floats] = [np.zeros(0)]
     ys: list[Floats] = [np.zeros(0)]
     for layer in scene.framed or scene.layers:
@@ -107,6 +113,19 @@ def natural_window(scene: Scene, span: tuple[float, float] | None = None) -> Win
     bottom, top = _padded(y[(x >= left) & (x <= right)], 0.06)
     room = _LABEL_ROOM * (top - bottom) if is_curve else 0
     return Window(left, right, bottom, top + room)
+
+
+def stepped(curve: Curve) -> Floats:
+    """Return the corners of a spectrum in which each channel is level from edge to edge."""
+    x = curve.x
+    if len(x) < 2:
+        return np.column_stack([x, curve.y])
+    edges = np.r_[1.5 * x[0] - x[1] / 2, (x[1:] + x[:-1]) / 2, 1.5 * x[-1] - x[-2] / 2]
+    return np.column_stack([edges.repeat(2)[1:-1], curve.y.repeat(2)])
+
+
+def has_steps(scene: Scene, curve: Curve) -> bool:
+    return scene.spectral is not None and curve.label != "model"
 
 
 def _padded(values: Floats, margin: float) -> tuple[float, float]:
@@ -177,40 +196,3 @@ def _line_marks(axis: SpectralAxis, unit: u.UnitBase, redshift: float) -> Marks:
         return Marks(axis.convert(observed, u.Angstrom, unit), names)
     except AflakError:
         return Marks(np.zeros(0), ())
-
-
-def _edges(name: str, region: Region, grid: Grid) -> Shapes | None:
-    try:
-        shapes = region.on(grid).shapes
-    except AflakError:  # it is on the sky, and the map is not
-        return None
-    paths: list[Floats] = []
-    for shape in shapes:
-        is_painted = shape.kind == "pixels"
-        paths += (
-            list(pixel_runs(shape.vertices)[:, [0, 1, 2, 3, 0]]) if is_painted else shape.outlines()
-        )
-    return Shapes(tuple(paths), name)
-
-
-def _contours(name: str, value: object, under: Scene) -> Shapes | None:
-    from contourpy import contour_generator
-
-    scene = scene_of(
-        value, View(under.channel if under.planes else None, None, _CONTOUR_RESOLUTION)
-    )
-    raster = scene.layers[0]
-    if not isinstance(raster, Raster) or raster.values.ndim != 2 or min(raster.values.shape) < 2:
-        return None
-    finite = raster.values[np.isfinite(raster.values)]
-    if not len(finite):
-        return None
-    low, high = np.percentile(finite, [1, 99.9])
-    (rows, columns), extent = raster.values.shape, raster.extent
-    x = extent.left + 0.5 + np.arange(columns) * extent.width / columns
-    y = extent.bottom + 0.5 + np.arange(rows) * extent.height / rows
-    tracer = contour_generator(x, y, np.ma.masked_invalid(raster.values))
-    paths = [np.asarray(p) for f in CONTOUR_LEVELS for p in tracer.lines(low + f * (high - low))]
-    if scene.sky and under.sky:
-        paths = [np.column_stack(scene.sky.onto(under.sky, *path.T)) for path in paths]
-    return Shapes(tuple(path for path in paths if math.isfinite(path.sum())), name)

@@ -1,18 +1,27 @@
-"""Draws a scene for publication, as PNG or PDF."""
+"""Draws a scene for white paper, with matplotlib."""
 
+import math
+import re
+import textwrap
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, BinaryIO
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
+from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform_factory
 
 from aflakpy.graph.display import Display
 from aflakpy.scenes import splat
 from aflakpy.scenes.cells import row_text
-from aflakpy.scenes.colours import LEVELS, SERIES, ColourScale, raster_scale
-from aflakpy.scenes.compose import beam_outline, natural_window
+from aflakpy.scenes.colours import LEVELS, ColourScale, ink_of, raster_scale
+from aflakpy.scenes.compose import has_steps, natural_window, stepped
 from aflakpy.scenes.scene import (
     Cells,
     Curve,
@@ -26,20 +35,44 @@ from aflakpy.scenes.scene import (
     Text,
     Window,
 )
-from aflakpy.scenes.ticks import colour_ticks, scene_ticks
+from aflakpy.scenes.sky.guides import beam_outline, guides_of
+from aflakpy.scenes.sky.orientation import into_window
+from aflakpy.scenes.ticks import Ticks, colour_ticks, scene_ticks
 
 _STYLE: Any = {
     "text.parse_math": False,  # a dollar sign in a user's name is a dollar sign
     "text.usetex": False,
-    "font.size": 9,
+    "axes.linewidth": 0.6,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "axes.titlesize": "medium",
+    "xtick.labelsize": "small",
+    "ytick.labelsize": "small",
     "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "aflakpy",
     "agg.path.chunksize": 10_000,
 }
-_STYLE_LOCK = threading.Lock()  # matplotlib's settings are global
+_STYLE_LOCK = threading.RLock()  # matplotlib's settings are global
 _TABLE_ROWS = 40
 _FEW_POINTS = 500
 _MOST_NAMES = 40
 _GAP = np.full((1, 2), np.nan)
+_LETTER_WIDTH = 0.6  # of the font's size
+_BAR = 0.06, 0.1  # inches from the plot, and across
+_FRAMES = {"FK5": "J", "FK4": "B"}
+_UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+
+@contextmanager
+def styled(font_size: float) -> Iterator[None]:
+    with _STYLE_LOCK, mpl.rc_context({**_STYLE, "font.size": font_size}):
+        yield
+
+
+def save(figure: Figure, stream: BinaryIO, format: str, record: str, **options: Any) -> None:
+    metadata = _UNDATED.get(format) or ({"provenance": record} if record else None)
+    figure.savefig(stream, format=format, metadata=metadata, **options)
 
 
 def write_picture(
@@ -53,85 +86,233 @@ def write_picture(
     record: str = "",
 ) -> None:
     main = scene.layers[0]
-    with _STYLE_LOCK, mpl.rc_context(_STYLE):
+    with styled(10):
         size = (8, 3.6) if isinstance(main, Curve) else (6.4, 5.2)
-        figure = Figure(figsize=size, layout=None if isinstance(main, Cells) else "compressed")
+        figure = Figure(figsize=size)
         axes = figure.add_subplot()
+        title = title.replace("_", " ")
         axes.set_title(f"{title}, {scene.heading}" if scene.heading else title)
+        drawing = Drawing(axes, scene, display, window)
+        axes.apply_aspect()
+        drawing.fit()
+        save(figure, stream, format, record, dpi=200, bbox_inches="tight")
+
+
+class Drawing:
+    """One scene on matplotlib's axes. Call `fit` whenever they have a new size."""
+
+    def __init__(
+        self,
+        axes: Any,
+        scene: Scene,
+        display: Display,
+        window: Window | None = None,
+        scale: ColourScale | None = None,
+        *,
+        has_key: bool = True,
+    ) -> None:
+        self.axes, self.scene, self.scale = axes, scene, scale
+        self.window = window or natural_window(scene)
+        self.titles = "", ""  # of x and y, in the place of the scene's
+        self._fitted: list[Any] = []  # what depends on the size
+        self._named: list[tuple[Any, str]] = []
+        main, unit = scene.layers[0], ""
         if isinstance(main, Cells | Text):
             _draw_text(axes, main)
         elif isinstance(main, Points3D):
-            image, scale = splat.splat(main, display, window or splat.WHOLE, (1000, 1000))
+            image, self.scale = splat.splat(main, display, window or splat.WHOLE, (1000, 1000))
             axes.imshow(image)
             axes.set_axis_off()
-            _draw_key(axes, scale, "")
         else:
-            _draw_plot(axes, scene, display, window or natural_window(scene))
-        metadata = {"provenance": record} if record and format == "png" else None
-        figure.savefig(stream, format=format, dpi=200, bbox_inches="tight", metadata=metadata)
+            if isinstance(main, Raster):
+                self.scale, unit = scale or raster_scale(main, display), main.unit
+            for number in range(len(scene.layers)):
+                self._draw(number)
+            axes.set_aspect(scene.aspect if scene.square else "auto")
+            axes.axison = scene.has_ticks
+            axes.set(xlim=self.window[:2], ylim=self.window[2:])
+        self.bar = draw_key(axes, self.scale, unit) if self.scale and has_key else None
 
+    @property
+    def shape(self) -> float | None:
+        """Its height over its width, if it has to have one."""
+        if isinstance(self.scene.layers[0], Points3D):
+            return 1.0
+        window = self.window
+        return self.scene.aspect * window.height / window.width if self.scene.square else None
 
-def _draw_plot(axes: Any, scene: Scene, display: Display, window: Window) -> None:
-    on_image = isinstance(scene.layers[0], Raster)
-    for number, layer in enumerate(scene.layers):
-        colour = SERIES[number % len(SERIES)]
+    def fit(self) -> None:
+        """Choose the ticks, and place what has a size on the paper."""
+        axes, scene = self.axes, self.scene
+        while self._fitted:
+            self._fitted.pop().remove()
+        width, height = points_across(axes)
+        if self.bar:
+            self.bar.fit(height)
+        if isinstance(scene.layers[0], Cells | Text | Points3D):
+            return
+        self._draw_guides(width)
+        if scene.has_ticks:
+            self._label_axes(width, height)
+        self._draw_legend(width)
+
+    def _label_axes(self, width: float, height: float) -> None:
+        axes, scene = self.axes, self.scene
+        ticks = self._ticks(width, height)
+        for axis, (name, marks), own, room in zip(
+            (axes.xaxis, axes.yaxis), ticks, self.titles, (width, height), strict=True
+        ):
+            _set_ticks(axis, marks)
+            axis.set_label_text(wrapped(own or name + _frame_of(scene, name), room))
+        for axis, along, rotation in ((axes.xaxis, scene.x, 90), (axes.yaxis, scene.y, 0)):
+            if (
+                0 < len(along.names) <= _MOST_NAMES
+            ):  # unlike a viewer, a figure can grow to fit them
+                places = along.position(np.arange(len(along.names)))
+                axis.set_ticks(places, [name[-40:] for name in along.names], rotation=rotation)
+        axes.set(xlim=self.window[:2], ylim=self.window[2:])
+
+    def _ticks(self, width: float, height: float) -> tuple[Ticks, Ticks]:
+        """Return as many as fit side by side."""
+        size, window = mpl.rcParams["font.size"], self.window
+        up = min(6, max(2, int(height / (3 * size))))
+        for across in range(min(8, max(2, int(width / (3 * size)))), 1, -1):
+            x, y = scene_ticks(self.scene, window, across, up)
+            room = _LETTER_WIDTH * size * max((len(label) for _, label in x.marks), default=0)
+            gaps = np.abs(np.diff([position for position, _ in x.marks])) * width / window.width
+            if (gaps > room).all():
+                return x, y
+        return x._replace(marks=x.marks[:: math.ceil(room / max(1, gaps.min()))]), y
+
+    def _draw(self, number: int) -> None:
+        axes, layer, window = self.axes, self.scene.layers[number], self.window
+        on_image = isinstance(self.scene.layers[0], Raster)
+        colour, line = ink_of(self.scene, number, self.scale), None
+        place = partial(into_window, window=window, turn=self.scene.turn)
         match layer:
             case Raster():
-                scale = raster_scale(layer, display)
-                image = scale.rgba(layer.values)
-                axes.imshow(image, extent=layer.extent, origin="lower", interpolation="nearest")
-                _draw_key(axes, scale, layer.unit)
+                self._draw_raster(layer)
             case Curve(x=x, y=y, error=error):
+                is_stepped = has_steps(self.scene, layer)
                 if error is not None:
-                    axes.fill_between(x, y - error, y + error, color=colour, alpha=0.3, linewidth=0)
-                axes.plot(x, y, color=colour, linewidth=0.9, label=layer.label)
+                    step = "mid" if is_stepped else None
+                    axes.fill_between(
+                        x, y - error, y + error, step=step, color=colour, alpha=0.3, lw=0
+                    )
+                corners = stepped(layer).T if is_stepped else (x, y)
+                [line] = axes.plot(*corners, color=colour if number else "0.15", linewidth=0.7)
+            case Points() if on_image:
+                places = place(np.column_stack([layer.x, layer.y])).T
+                [line] = axes.plot(*places, "o", mec=colour, mfc="none", mew=0.8, markersize=6)
             case Points():
-                size = 4 if on_image or len(layer.x) >= _FEW_POINTS else 14
-                style = {"markersize": size**0.5, "markeredgewidth": 0, "label": layer.label}
-                axes.plot(layer.x, layer.y, "o", color=colour, **style)
+                size = 2 if len(layer.x) >= _FEW_POINTS else 3.7
+                [line] = axes.plot(layer.x, layer.y, "o", color=colour, markersize=size, mew=0)
             case Shapes() if layer.paths:
-                colour = "white" if on_image and number == 1 else colour
-                line = np.concatenate([part for path in layer.paths for part in (path, _GAP)])
-                axes.plot(*line.T, color=colour, linewidth=0.8, label=layer.label)
+                path = place(
+                    np.concatenate([part for path in layer.paths for part in (path, _GAP)])
+                )
+                [line] = axes.plot(*path.T, color=colour, linewidth=0.6 if on_image else 0.8)
             case Marks():
                 _draw_marks(axes, layer, window)
             case Labels():
-                ink = "white" if on_image else "black"
+                ink, letters = (
+                    "white" if on_image else "black",
+                    max(16, int(60 * layer.width / window.width)),
+                )
                 for x, y, text in zip(layer.x, layer.y, layer.texts, strict=True):
-                    axes.text(x, y, text[-16:], color=ink, fontsize=6, ha="center", va="center")
-    if (beam := beam_outline(scene, window)) is not None:
-        axes.fill(*beam.T, facecolor="white", edgecolor="black", linewidth=0.6)
-    _draw_legend(axes, scene)
-    axes.set_aspect("equal" if scene.square else "auto")
-    ticks = scene_ticks(scene, window, 4 if scene.sky else 8, 6)
-    for axis, (name, marks) in zip((axes.xaxis, axes.yaxis), ticks, strict=True):
-        axis.set_ticks([position for position, _ in marks], [label for _, label in marks])
-        axis.set_label_text(name)
-    for axis, along, rotation in ((axes.xaxis, scene.x, 90), (axes.yaxis, scene.y, 0)):
-        if 0 < len(along.names) <= _MOST_NAMES:  # unlike a viewer, a figure can grow to fit them
-            places = along.position(np.arange(len(along.names)))
-            axis.set_ticks(places, [name[-40:] for name in along.names], rotation=rotation, size=7)
-    axes.axison = scene.has_ticks
-    axes.set(xlim=(window.left, window.right), ylim=(window.bottom, window.top))
+                    axes.text(
+                        x,
+                        y,
+                        text[-letters:],
+                        color=ink,
+                        size="x-small",
+                        ha="center",
+                        va="center",
+                        clip_on=True,
+                    )
+        if line is not None:
+            if colour == "white":  # which would not show over a blank, or in the legend
+                line.set_path_effects([withStroke(linewidth=1.1, foreground="0.3")])
+            if name := (getattr(layer, "caption", "") or getattr(layer, "label", "")).strip():
+                self._named.append((line, name))
+
+    def _draw_raster(self, raster: Raster) -> None:
+        """Blanks are the paper, or grey where the colours themselves go to white."""
+        assert self.scale is not None
+        image, is_pale = (
+            self.scale.rgba(raster.values),
+            self.scale.table[:LEVELS, :3].min(axis=1).max() > 215,
+        )
+        is_blank = np.isnan(raster.values).reshape(-1, *image.shape[:2]).all(axis=0)
+        image[is_blank] = (200, 200, 200, 255) if is_pale else 255
+        drawn = self.axes.imshow(
+            image, extent=raster.extent, origin="lower", interpolation="nearest"
+        )
+        if self.scene.turn:
+            origin, across, up = into_window([(0, 0), (1, 0), (0, 1)], self.window, self.scene.turn)
+            turn = Affine2D.from_values(*(across - origin), *(up - origin), *origin)
+            drawn.set_transform(turn + self.axes.transData)
+
+    def _draw_guides(self, width: float) -> None:
+        axes, size = self.axes, 0.85 * mpl.rcParams["font.size"]
+        if (beam := beam_outline(self.scene, self.window)) is not None:
+            self._fitted += axes.fill(*beam.T, fc="white", ec="black", linewidth=0.5, zorder=3)
+        style = {"color": "white", "path_effects": [withStroke(linewidth=1.8, foreground="black")]}
+        for path, texts in guides_of(self.scene, self.window, size * self.window.width / width):
+            self._fitted += axes.plot(*path.T, linewidth=0.9, solid_capstyle="butt", **style)
+            for at, text in texts:
+                self._fitted.append(
+                    axes.text(*at, text, size=size, ha="center", va="center", **style)
+                )
+
+    def _draw_legend(self, width: float) -> None:
+        """It goes below a map and beside points, so that it hides nothing."""
+        if not self._named:
+            return
+        main, axes = self.scene.layers[0], self.axes
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+        if isinstance(main, Curve):
+            place = {"loc": "best" if len(main.x) < 20_000 else "upper right"}
+        elif isinstance(main, Raster):
+            labels = axes.xaxis.get_tightbbox() if self.scene.has_ticks else None
+            below = (labels.y0 - axes.bbox.y0) / axes.figure.dpi if labels else 0
+            drop = ScaledTranslation(0, min(0, below), axes.figure.dpi_scale_trans)
+            place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False}
+            place["bbox_transform"] = axes.transAxes + drop
+        lines, names = zip(*self._named, strict=True)
+        self._fitted.append(_legend(axes, list(lines), [wrapped(n, width) for n in names], **place))
 
 
-def _draw_legend(axes: Any, scene: Scene) -> None:
-    """Beside a scatter plot, it hides no point."""
-    labels = {getattr(layer, "label", "") for layer in scene.layers}
-    if not (lines := [line for line in axes.lines if line.get_label() in labels]):
-        return
-    main = scene.layers[0]
-    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-    place = beside if isinstance(main, Points) else {"loc": "upper right"}
-    colour = "0.6" if isinstance(main, Raster) else "white"
-    _legend(axes, lines, [line.get_label() for line in lines], facecolor=colour, **place)
+def points_across(axes: Any) -> tuple[float, float]:
+    box = axes.get_window_extent()
+    return box.width * 72 / axes.figure.dpi, box.height * 72 / axes.figure.dpi
+
+
+def wrapped(text: str, points: float) -> str:
+    letters = max(16, int(points / (0.53 * mpl.rcParams["font.size"])))
+    return "\n".join(textwrap.fill(line, letters) for line in text.split("\n"))
+
+
+def _set_ticks(axis: Any, marks: list[tuple[float, str]]) -> None:
+    labels = [re.sub(r"^-(?=\d)", "\N{MINUS SIGN}", label) for _, label in marks]
+    axis.set_ticks([position for position, _ in marks], labels)
+
+
+def _frame_of(scene: Scene, title: str) -> str:
+    if not (scene.sky and title in ("Right ascension", "Declination")):
+        return ""
+    name, equinox = str(scene.sky.cards.get("RADESYS", "")), scene.sky.cards.get("EQUINOX")
+    if name in _FRAMES and isinstance(equinox, int | float):
+        name = f"{_FRAMES[name]}{equinox:g}"
+    return f" ({name})" if name else ""
 
 
 def _legend(axes: Any, handles: list[Any], names: list[str], **options: Any) -> Any:
-    """Left alone, matplotlib drops a name like _r."""
-    legend = axes.legend(handles, [""] * len(handles), fontsize=8, **options)
+    """Left alone, matplotlib drops a name like _r, and keeps only the last legend."""
+    legend = Legend(axes, handles, [""] * len(handles), fontsize="small", **options)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(name)
+    axes.add_artist(legend).set_clip_on(False)
     return legend
 
 
@@ -141,29 +322,39 @@ def _draw_marks(axes: Any, marks: Marks, window: Window) -> None:
             axes.axvline(x, color="0.6", linewidth=0.5, linestyle=":")
             place = axes.get_xaxis_transform()
             axes.text(
-                x, 0.98, label, transform=place, rotation=90, ha="right", va="top", fontsize=7
+                x, 0.98, label, transform=place, rotation=90, ha="right", va="top", size="x-small"
             )
 
 
-def _draw_key(axes: Any, scale: ColourScale, unit: str) -> None:
-    if scale.has_bar:
-        _draw_colour_bar(axes, scale, unit)
-    elif scale.legend:
+class ColourBar:
+    def __init__(self, axes: Any, scale: ColourScale, label: str) -> None:
+        self.scale, self.label = scale, label
+        inches = axes.figure.dpi_scale_trans + ScaledTranslation(1, 0, axes.transAxes)
+        beside = blended_transform_factory(inches, axes.transAxes)
+        self.axes = bar = axes.inset_axes((_BAR[0], 0, _BAR[1], 1), transform=beside)
+        ramp = scale.table[:LEVELS, np.newaxis]
+        bar.imshow(
+            ramp, extent=(0, 1, 0, 1), origin="lower", aspect="auto", interpolation="nearest"
+        )
+        bar.set_xticks([])
+        bar.yaxis.tick_right()
+        bar.yaxis.set_label_position("right")
+
+    def fit(self, height: float) -> None:
+        marks = colour_ticks(
+            self.scale, min(7, max(2, int(height / (2.5 * mpl.rcParams["font.size"]))))
+        )
+        _set_ticks(self.axes.yaxis, marks)
+        self.axes.set_ylabel(wrapped(self.label, height))
+
+
+def draw_key(axes: Any, scale: ColourScale, label: str) -> ColourBar | None:
+    """Explain the colours beside the axes, with a bar or a legend of classes."""
+    if scale.legend:
         patches = [Patch(color=colour / 255) for colour in scale.table[: len(scale.legend)]]
         names = [name for _, name in scale.legend]
-        legend = _legend(axes, patches, names, loc="upper left", bbox_to_anchor=(1, 1))
-        axes.add_artist(legend).set_clip_on(False)  # so that another does not replace it
-
-
-def _draw_colour_bar(axes: Any, scale: ColourScale, unit: str) -> None:
-    bar = axes.inset_axes((1.03, 0, 0.04, 1))
-    bar.imshow(scale.table[:LEVELS, np.newaxis], extent=(0, 1, 0, 1), origin="lower", aspect="auto")
-    marks = colour_ticks(scale, 7)
-    bar.set_xticks([])
-    bar.set_yticks([position for position, _ in marks], [label for _, label in marks])
-    bar.yaxis.tick_right()
-    bar.yaxis.set_label_position("right")
-    bar.set_ylabel(unit)
+        _legend(axes, patches, names, loc="upper left", bbox_to_anchor=(1, 1))
+    return ColourBar(axes, scale, label) if scale.has_bar else None
 
 
 def _draw_text(axes: Any, layer: Cells | Text) -> None:
@@ -179,5 +370,5 @@ def _draw_text(axes: Any, layer: Cells | Text) -> None:
         if count > _TABLE_ROWS:
             lines.append(f"... {count - _TABLE_ROWS} more rows")
         text = "\n".join(lines)
-    axes.text(0, 1, text, family="monospace", fontsize=8, va="top", transform=axes.transAxes)
+    axes.text(0, 1, text, family="monospace", size="small", va="top", transform=axes.transAxes)
     axes.set_axis_off()

@@ -16,6 +16,8 @@ from aflakpy.types.aliases import Floats
 
 COLOURS = 6  # which layers take in turn
 
+Turn = tuple[tuple[float, float], tuple[float, float]]
+
 
 class Window(NamedTuple):
     """A rectangle in a scene's coordinates."""
@@ -33,6 +35,10 @@ class Window(NamedTuple):
     def height(self) -> float:
         return self.top - self.bottom
 
+    @property
+    def middle(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, (self.bottom + self.top) / 2
+
 
 @dataclass(frozen=True)
 class View:
@@ -41,6 +47,7 @@ class View:
     channel: int | None = None
     window: Window | None = None
     resolution: tuple[int, int] = (2048, 2048)  # screen pixels across and up
+    is_moving: bool = False  # so that speed counts for more than detail
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +87,8 @@ class Shapes:
 
     paths: tuple[Floats, ...]
     label: str = ""
+    colour: str = ""  # by default, one that shows on what is under it
+    caption: str = ""  # for a reader of a figure, who does not know the label
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,6 +185,12 @@ class Scene:
     has_ticks: bool = True
     caption: str = ""
     beam: tuple[float, float, float] | None = None  # axes in pixels; degrees from x towards y
+    aspect: float = 1.0  # if it is square: how long a step along y is, against one along x
+    turn: Turn | None = None  # from the steps across and up a window, to those along x and y
+    has_offsets: bool = False  # whether its ticks count from its middle
+    has_compass: bool = False
+    has_scale_bar: bool = False
+    orbits: bool = False  # whether it is a view of a volume
 
     @property
     def heading(self) -> str:

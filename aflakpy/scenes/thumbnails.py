@@ -25,7 +25,8 @@ class Thumbnail:
 
 
 def thumbnail_of(value: object, size: tuple[int, int], display: Display) -> Thumbnail:
-    scene = compose(value, View(display.channel, None, size), replace(display, errors=False), {})
+    view = View(display.channel, None, size, is_moving=True)
+    scene = compose(value, view, replace(display, errors=False), {})
     match scene.layers[0]:
         case Text(text):
             return Thumbnail(text=" ".join(text[:_LONGEST_TEXT].split()))
@@ -39,6 +40,9 @@ def thumbnail_of(value: object, size: tuple[int, int], display: Display) -> Thum
             image = Image.fromarray(raster_scale(raster, display).rgba(raster.values)[::-1])
             is_small = image.width < size[0] and image.height < size[1]
             method = Image.Resampling.NEAREST if is_small else Image.Resampling.BOX
+            if scene.aspect != 1:
+                height = round(size[0] * scene.aspect * raster.extent.height / raster.extent.width)
+                image = image.resize((size[0], min(max(1, height), 20 * size[0])), method)
             image = (
                 ImageOps.pad(image, size, method, _GROUND)
                 if _keeps_shape(scene, image)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from os.path import commonprefix
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ import numpy as np
 from aflakpy.data.astro.sky import Sky
 from aflakpy.scenes.colours import ColourScale
 from aflakpy.scenes.scene import Scene, SceneAxis, Window
+from aflakpy.scenes.sky.orientation import offsets_from, onto_map
 from aflakpy.types.aliases import Floats
 
 _NAMES = {"RA": "Right ascension", "DEC": "Declination", "GLON": "Galactic longitude",
           "GLAT": "Galactic latitude"}  # fmt: skip
+_ANGLES = (1, "arcsec"), (60, "arcmin"), (3600, "deg")
 _LETTERS_PER_TICK = 9
 _SEXAGESIMAL_STEPS = [n * unit for unit in (1, 60, 3600) for n in (1, 2, 5, 10, 15, 20, 30)]
 
@@ -29,13 +32,17 @@ def scene_ticks(scene: Scene, window: Window, across: int, up: int) -> tuple[Tic
     """Return the ticks of x and y: at most about `across` and `up` of them."""
     left, right, bottom, top = window
     if scene.sky is not None:
-        along_x = np.linspace(left, right, 33), np.full(33, bottom)
-        along_y = np.full(33, left), np.linspace(bottom, top, 33)
-        x = _sky_ticks(scene.sky, *along_x, along_x[0], across)
-        y = _sky_ticks(scene.sky, *along_y, along_y[1], up)
+        label = (
+            partial(_offset_ticks, scene) if scene.has_offsets else partial(_sky_ticks, scene.sky)
+        )
+        edges = (np.linspace((left, bottom), end, 33) for end in ((right, bottom), (left, top)))
+        x, y = (
+            label(*onto_map(edge, window, scene.turn).T, edge[:, along], most)
+            for along, (edge, most) in enumerate(zip(edges, (across, up), strict=True))
+        )
         if x and y:
             return x, y
-    return _ruler_ticks(scene.x, left, right, across), _ruler_ticks(scene.y, bottom, top, up)
+    return ruler_ticks(scene.x, left, right, across), ruler_ticks(scene.y, bottom, top, up)
 
 
 def linear_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
@@ -91,7 +98,7 @@ def _round_step(least: float) -> float:
     return next(factor * decade for factor in (1, 2, 5, 10, 20) if factor * decade >= least)
 
 
-def _ruler_ticks(scene_axis: SceneAxis, low: float, high: float, most: int) -> Ticks:
+def ruler_ticks(scene_axis: SceneAxis, low: float, high: float, most: int) -> Ticks:
     if scene_axis.values is None or len(scene_axis.values) < 2:
         low, high = sorted(map(scene_axis.value_at, (low, high)))
         if scene_axis.names:
@@ -177,6 +184,28 @@ def _sky_ticks(sky: Sky, x: Floats, y: Floats, positions: Floats, most: int) -> 
         title,
         [(locate(n * step), _sexagesimal(n * step, step, signed=name == "DEC")) for n in multiples],
     )
+
+
+def _offset_ticks(scene: Scene, x: Floats, y: Floats, positions: Floats, most: int) -> Ticks | None:
+    """Count from the middle of the map: east or north, or else along the edge."""
+    assert scene.sky and scene.bounds
+    offsets = offsets_from(scene.sky, scene.bounds.middle, x, y) * 3600
+    if not (np.isfinite(offsets).all() and np.ptp(offsets, axis=1).any()):
+        return None
+    way = offsets[:, -1] - offsets[:, 0]
+    index, length = int(np.abs(way).argmax()), float(np.hypot(*way))
+    size, unit = next((n, u) for n, u in _ANGLES if length < 1000 * n or n > 60)
+    if abs(way[1 - index]) < 0.02 * length:
+        along, own = offsets[index] / size, index ^ scene.sky.is_swapped
+        name = scene.sky.names[own].replace("DEC", "Dec")
+        origin = sky_position(scene.sky, *scene.bounds.middle).split()[own]
+        title = f"Δ{name} [{unit}] from {origin}"
+    else:  # the ticks of east and north would hold on this edge alone
+        along = way @ offsets / (length * size)
+        title = f"Offset to PA {math.degrees(math.atan2(*way)) % 360:.0f}° [{unit}]"
+    # None lies in a corner, where it would meet a label of the next axis or panel.
+    locate, marks = _inverse(along, positions), linear_ticks(along[2], along[-3], most)
+    return Ticks(title, [(locate(value), label) for value, label in marks])
 
 
 def _sexagesimal(seconds: float, step: float, *, signed: bool) -> str:

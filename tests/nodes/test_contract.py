@@ -59,6 +59,8 @@ OF_THE_SKY = [id for id in TAKE_AND_GIVE_ARRAYS if id.startswith(("array.", "ast
 
 # A change of unit is no change of physics to these, so they must heed only the numbers.
 TAKE_BARE_NUMBERS = {
+    "array.channel_maps": "a figure shows data in their own unit",
+    "array.panel": "a figure shows data in their own unit",
     "array.scatter": "it plots each map in its own unit",
     "array.set_unit": "it replaces the unit",
     "clouds.assess": "a transform is a plain matrix",
@@ -320,7 +322,7 @@ def test_an_invalid_pixel_neither_counts_nor_spreads(given, new_file):
             allowed = value.shape[0]
         before = blanks(given.results[port])
         for path, blank in blanks(value).items():
-            is_image = path.endswith("/data")  # a value may hold the image that it was found in
+            is_image = path.endswith(("/data", "/variance"))  # a value may hold an image
             assert blank.sum() - before[path].sum() <= max(allowed, is_image), port + path
 
 

@@ -17,6 +17,7 @@ from aflakpy.editor.viewers.table import LINE, SCROLL_BAR, column_widths
 from aflakpy.graph.layout import Point
 from aflakpy.scenes.compose import natural_window
 from aflakpy.scenes.scene import Cells, Curve, Scene
+from aflakpy.scenes.sky.orientation import aspect_of
 
 _CHROME = 50.0  # a panel's tab and its menus
 _SHARES = [n / 20 for n in range(3, 18)]
@@ -51,7 +52,12 @@ def need_of(value: object, scene: Scene | None, is_wide: bool) -> Need:
     """`scene` is the value's, if it has been drawn."""
     if isinstance(value, Array) and not is_wide:
         is_image = value.sky or not value.spectral or value.ndim > 2
-        return Need(False, _within_reason(value.shape[-1], value.shape[-2]) if is_image else 1.2)
+        return Need(
+            False,
+            _within_reason(value.shape[-1], value.shape[-2] * aspect_of(value.sky))
+            if is_image
+            else 1.2,
+        )
     if scene is None:
         return Need(is_wide, is_guess=True)
     if isinstance(cells := scene.layers[0], Cells):

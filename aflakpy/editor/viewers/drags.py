@@ -53,6 +53,14 @@ def swipe(viewer: ViewerState, picture: Picture) -> Drag:
 
 
 def orbit(viewer: ViewerState, start: Pointer) -> Drag:
+    viewer.is_orbiting = True
+    try:
+        yield from _orbit(viewer, start)
+    finally:
+        viewer.is_orbiting = False
+
+
+def _orbit(viewer: ViewerState, start: Pointer) -> Drag:
     display = viewer.display
     while (pointer := (yield)).button:
         dx, dy = (

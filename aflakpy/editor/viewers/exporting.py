@@ -50,7 +50,14 @@ def export(viewer: ViewerState, path: Path) -> None:
     elif path.suffix.lower() in (".png", ".pdf"):
         overlays = {label: live.results.get(address) for label, address in viewer.overlays.items()}
         files = partial(
-            picture_files, path, records, name, product, viewer.display, overlays, _window(viewer)
+            picture_files,
+            path,
+            records,
+            name,
+            product,
+            viewer.display,
+            overlays,
+            zoomed_part(viewer),
         )
 
     def write() -> None:
@@ -77,11 +84,13 @@ def _choose(viewer: ViewerState, suffix: str) -> None:
     viewer.session.show(FilePicker(viewer.session, "Export", partial(export, viewer), save_as=name))
 
 
-def _window(viewer: ViewerState) -> Window | None:
+def zoomed_part(viewer: ViewerState) -> Window | None:
     """Return the part that is zoomed into, less any empty margin around an image."""
     picture = viewer.picture
     if viewer.window is None or picture is None or viewer.header:
         return None
+    if picture.plot.turn:
+        return picture.plot.window
     seen, bounds = picture.plot.window, picture.scene.bounds or picture.plot.window
     left, bottom = max(seen.left, bounds.left), max(seen.bottom, bounds.bottom)
     window = Window(left, min(seen.right, bounds.right), bottom, min(seen.top, bounds.top))

@@ -13,8 +13,10 @@ from aflakpy.editor.viewers import card
 from aflakpy.editor.viewers.handles.bindings import receiver_of
 from aflakpy.editor.viewers.picture import Picture, is_map
 from aflakpy.editor.viewers.plot import PixelMap, pixels_onto
+from aflakpy.editor.viewers.readout import marker_at
 from aflakpy.editor.viewers.spaxels import Spaxels
 from aflakpy.editor.viewers.surface import Viewer
+from aflakpy.editor.viewers.table import TableLayout
 from aflakpy.engine.outcome import Failure
 from aflakpy.engine.plan import Address, NodePath
 from aflakpy.graph.inference import Inference
@@ -25,7 +27,7 @@ from aflakpy.run.displays import stand_ins
 from aflakpy.run.export.writers import is_plain
 from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.compose import shown_unit
-from aflakpy.scenes.scene import Curve, Window
+from aflakpy.scenes.scene import Cells, Curve, Points, Window
 from aflakpy.types.registry import type_of
 
 HELPER_ID = "(preview)"  # the editor makes no such id for a user's node
@@ -86,7 +88,7 @@ class Gallery:
     def update(self, *, dragging: bool) -> None:
         pointed = None
         for viewer in self.all:
-            viewer.echo, viewer.spaxels = None, {}
+            viewer.echo, viewer.marked_row, viewer.spaxels = None, None, {}
         for viewer in self._linked:
             picture = viewer.picture
             if viewer.has_zoomed and picture and self._session.preferences.link_zoom:
@@ -95,6 +97,7 @@ class Gallery:
             if picture and viewer.pointer and picture.plot.area.contains(viewer.pointer):
                 at = picture.plot.to_scene(viewer.pointer)
                 self._share_cursor(viewer, picture, at)
+                self._share_row(viewer, picture, viewer.pointer)
                 is_busy = (
                     dragging or viewer.tool or viewer.twin_of or viewer.grabbed(viewer.pointer)
                 )
@@ -220,6 +223,22 @@ class Gallery:
                 other.echo = float(x), float(y)
             elif position := _spectral(viewer, other, [at[0]]):
                 other.echo = position[0], None
+
+    def _share_row(self, viewer: Viewer, picture: Picture, pointer: Point) -> None:
+        """A row points to its marker on each map, and a marker to its row."""
+        if isinstance(picture.main, Cells):
+            if (row := TableLayout(picture, viewer.scrolled).row_at(pointer[1])) is None:
+                return
+            for other, theirs in self._others(viewer):
+                for layer in (each for each in theirs.scene.layers if isinstance(each, Points)):
+                    if other.overlays.get(layer.label) == viewer.address and row < len(layer.x):
+                        x, y = float(layer.x[row]), float(layer.y[row])
+                        other.echo = (x, y) if np.isfinite(x + y) else None
+        elif is_map(picture) and (marker := marker_at(picture, pointer)):
+            for other, theirs in self._others(viewer):
+                if other.address == viewer.overlays.get(marker[0]) and theirs.rows is not None:
+                    other.marked_row = marker[1]
+                    other.scrolled = TableLayout(theirs, other.scrolled).scrolled_to(marker[1])
 
 
 def _map_between(one: Picture, other: Picture) -> PixelMap | None:

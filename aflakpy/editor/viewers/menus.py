@@ -8,6 +8,8 @@ from typing import get_args
 from aflakpy.builtin_types.drawing import Drawing
 from aflakpy.data.array import Array
 from aflakpy.data.region import Region
+from aflakpy.data.table import Table
+from aflakpy.editor.commands.figures import figure_items
 from aflakpy.editor.controls.dialogs import Sheet
 from aflakpy.editor.controls.rows import SEPARATOR, Field, Item, Note, Row, submenu
 from aflakpy.editor.viewers.exporting import export_items
@@ -21,12 +23,14 @@ from aflakpy.editor.viewers.pinning import pin_item
 from aflakpy.editor.viewers.redshift import set_redshift
 from aflakpy.editor.viewers.state import ViewerState
 from aflakpy.engine.engine import output_address
-from aflakpy.graph.display import Colormap, Interval, Stretch
+from aflakpy.graph.display import Colormap, Ink, Interval, Stretch, Volume
 from aflakpy.graph.layout import Handle, Role
 from aflakpy.graph.model import Value
 from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.compose import shown_unit, unit_choices
 from aflakpy.scenes.scene import Cells, Curve, Text
+from aflakpy.scenes.sky.overlays import parse_levels
+from aflakpy.scenes.volume.view import is_volume
 from aflakpy.types.registry import convert
 
 ROLE_NAMES: dict[Role, str] = {
@@ -48,7 +52,7 @@ def viewer_menus(viewer: ViewerState, picture: Picture) -> list[Item]:
         submenu(f"Draw: {tool}" if tool else "Draw", _tool_items(viewer, picture)),
         submenu("Pad", _pad_items(viewer)),
         submenu("Handles", _handle_items(viewer, picture)),
-        submenu("Export", export_items(viewer)),
+        submenu("Export", [*export_items(viewer), *figure_items(viewer)]),
     ]
     return [*(menu for menu in menus if menu.children), pin_item(viewer)]
 
@@ -92,7 +96,21 @@ def _view_items(viewer: ViewerState, picture: Picture) -> list[Item]:
     if is_map(picture):
         maps = _overlay_items(viewer, lambda other: isinstance(other, Array) and other.ndim >= 2)
         regions = _overlay_items(viewer, lambda other: isinstance(other, Region))
-        items += [submenu("Contours of", maps), submenu("Outlines of", regions)]
+        items += [
+            submenu("Contours of", maps),
+            Item("Contour levels…", partial(_ask_levels, viewer), enabled=bool(maps)),
+            submenu("Contour colour", _options(viewer, "contour_colour", get_args(Ink))),
+            submenu("Outlines of", regions),
+            submenu("Markers of", _overlay_items(viewer, lambda other: isinstance(other, Table))),
+        ]
+        if value.sky:
+            items += [
+                SEPARATOR,
+                _then_show_all(viewer, _switch(viewer, "North up", "north_up")),
+                _switch(viewer, "Compass", "compass"),
+                _switch(viewer, "Scale bar", "scale_bar"),
+                _switch(viewer, "Offsets from the middle", "offsets"),
+            ]
     elif isinstance(picture.main, Curve):
         curves = _overlay_items(
             viewer,
@@ -113,6 +131,10 @@ def _view_items(viewer: ViewerState, picture: Picture) -> list[Item]:
                     checked=viewer.display.redshift is not None,
                 ),
             ]
+    if is_volume(value):
+        ways = [_then_show_all(viewer, way) for way in _options(viewer, "volume", get_args(Volume))]
+        threshold = Item("Threshold…", partial(_ask_threshold, viewer))
+        items += [SEPARATOR, submenu("Volume", [*ways, SEPARATOR, threshold])]
     return items
 
 
@@ -178,6 +200,33 @@ def _ask_limits(viewer: ViewerState, picture: Picture) -> None:
     viewer.session.show(Sheet("Colour limits", rows, width=300))
 
 
+def _ask_levels(viewer: ViewerState) -> None:
+    def commit(text: str) -> None:
+        parse_levels(text)
+        viewer.restyle(levels=text.strip())
+
+    def rows() -> list[Row]:
+        return [
+            Field("levels", "Levels", viewer.display.levels, commit, hint="automatic"),
+            Note('Such as "3, 5, 10 sigma", "20, 50 %" of the peak, or values: "0.5, 1".'),
+        ]
+
+    viewer.session.show(Sheet("Contour levels", rows, width=340))
+
+
+def _ask_threshold(viewer: ViewerState) -> None:
+    def commit(text: str) -> None:
+        viewer.restyle(threshold=_number(text), interval="auto")
+
+    def rows() -> list[Row]:
+        return [
+            Field("threshold", "Sigma", f"{viewer.display.threshold:g}", commit),
+            Note("What is less than this far above the background is clear."),
+        ]
+
+    viewer.session.show(Sheet("Volume threshold", rows, width=340))
+
+
 def _ask_redshift(viewer: ViewerState) -> None:
     def commit(text: str) -> None:
         set_redshift(viewer, _number(text) if text.strip() else None)
@@ -226,7 +275,12 @@ def _draw_into_new(viewer: ViewerState) -> None:
 
 def _handle_items(viewer: ViewerState, picture: Picture) -> list[Item]:
     document, output = viewer.session.document, viewer.output
-    if output is None or not isinstance(viewer.value, Array) or viewer.header:
+    if (
+        output is None
+        or not isinstance(viewer.value, Array)
+        or viewer.header
+        or picture.scene.orbits
+    ):
         return []
     bound = {h.value: [h.role] for h in viewer.handles if h.role == "redshift"}
     existing = [

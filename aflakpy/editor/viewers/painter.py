@@ -20,6 +20,7 @@ from aflakpy.scenes.arrays import header_scene
 from aflakpy.scenes.comparing import about_zero, difference, pinned_scene, sharing_limits
 from aflakpy.scenes.compose import compose
 from aflakpy.scenes.scene import Layer, Raster, Scene, Text, View
+from aflakpy.scenes.sky.orientation import aspect_of
 from aflakpy.scenes.spaxels import fit_scene
 from aflakpy.types.aliases import Floats
 
@@ -155,8 +156,14 @@ class Painter:
             if other is not _PENDING and not isinstance(other, Failure)
         }
         has_errors = appearance.display.errors and self._errors_are_ready(values[0])
-        window = squared(appearance.window, area) if appearance.window else None
-        view = View(appearance.display.channel, window, size_of(area, appearance.density))
+        aspect = (
+            aspect_of(value.sky)
+            if isinstance(value, Array) and appearance.display.volume == "off"
+            else 1
+        )
+        window = squared(appearance.window, area, aspect) if appearance.window else None
+        size = size_of(area, appearance.density)
+        view = View(appearance.display.channel, window, size, appearance.is_moving)
         display = replace(appearance.display, errors=has_errors)
         if isinstance(spaxel := values[0], Spaxel) and spaxel.model:
             model, whole = spaxel.model[:, spaxel.y, spaxel.x], window is not None
@@ -164,7 +171,8 @@ class Painter:
                 fit_scene(spaxel.cube[:, spaxel.y, spaxel.x], model, display, whole=whole),
                 appearance,
             )
-        scene = compose(value, view, display, overlays)
+        with self._session.live.engine.new_context().active():  # for its memory budget
+            scene = compose(value, view, display, overlays)
         if request.compared:
             return _compared(
                 value, scene, view, replace(appearance, display=display), request.compared

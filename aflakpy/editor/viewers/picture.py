@@ -15,7 +15,7 @@ from aflakpy.graph.layout import Point
 from aflakpy.scenes import splat
 from aflakpy.scenes.cells import matching_rows
 from aflakpy.scenes.colours import ColourScale, class_scale, raster_scale
-from aflakpy.scenes.compose import beam_outline, natural_window
+from aflakpy.scenes.compose import has_steps, natural_window, stepped
 from aflakpy.scenes.scene import (
     Cells,
     Curve,
@@ -28,12 +28,15 @@ from aflakpy.scenes.scene import (
     Text,
     Window,
 )
+from aflakpy.scenes.sky.guides import Guide, beam_outline, guides_of
 from aflakpy.scenes.ticks import Ticks, scene_ticks
 
 COMPACT_WIDTH = 330  # below this, an image gives up its ticks and histogram
 HISTOGRAM_BINS = 48
 _MOST_STROKES = 3000
 _LEGEND_ROW = 17
+_LETTER = 13
+_MARKER = 6 * np.column_stack([f(np.linspace(0, 2 * np.pi, 13)) for f in (np.cos, np.sin)])
 _OVERSHOOT = 300  # times the data's width
 
 
@@ -47,6 +50,7 @@ class Appearance:
     density: float = 1.0  # device pixels in one of ours
     query: str = ""
     highlight: Region | None = None
+    is_moving: bool = False
 
 
 class Stroke(NamedTuple):
@@ -90,6 +94,7 @@ class Picture:
     bar: ColourBar | None = None
     histogram: list[float] = field(default_factory=list)  # along the colour bar, from 0 to 1
     beam: Path | None = None
+    guides: list[Guide] = field(default_factory=list)  # on the screen
     rows: NDArray[np.intp] | None = None  # of a table: those that match the search
     divider: float | None = None  # the x on the screen, to the right of which `other` is shown
     other: "Picture | None" = None
@@ -193,12 +198,15 @@ def _page(size: Point) -> Plot:
 def _image(scene: Scene, raster: Raster, appearance: Appearance) -> Picture:
     scale = raster_scale(raster, appearance.display)
     area = image_area(appearance.size)
+    if scene.orbits:
+        area = area._replace(left=6)
     if not scale.has_bar:
         area = _plain_area(appearance.size, scale, scene)
     window = _window(scene, appearance.window)
-    plot = Plot(area, squared(window, area) if scene.square else window)
+    plot = Plot(area, squared(window, area, scene.aspect) if scene.square else window, scene.turn)
     image, covered = rasters.resampled(raster, scale, plot, appearance.density)
-    beam = beam_outline(scene, plot.window)
+    beam, place = beam_outline(scene, plot.window), plot.upright.to_screen
+    guides = guides_of(scene, plot.window, _LETTER * plot.window.width / area.width)
     return Picture(
         scene,
         plot,
@@ -208,8 +216,9 @@ def _image(scene: Scene, raster: Raster, appearance: Appearance) -> Picture:
         _ticks(scene, plot, 72) if appearance.size[0] >= COMPACT_WIDTH else None,
         scale,
         _colour_bar(area, appearance.size) if scale.has_bar else None,
-        _histogram(raster, scale) if scale.has_bar else [],
-        None if beam is None else plot.to_screen(beam),
+        _histogram(raster, scale) if scale.has_bar and not scene.orbits else [],
+        None if beam is None else place(beam),
+        [Guide(place(path), [(place(at), text) for at, text in texts]) for path, texts in guides],
     )
 
 
@@ -273,7 +282,11 @@ def _strokes(scene: Scene, plot: Plot) -> list[Stroke]:
     strokes: list[Stroke] = []
     for number, layer in enumerate(scene.layers):
         if isinstance(layer, Curve):
-            paths = _unbroken(_thinned(layer, plot))
+            paths = _unbroken(_thinned(layer, plot, has_steps(scene, layer)))
+        elif isinstance(layer, Points) and isinstance(scene.layers[0], Raster):
+            places = plot.to_screen(np.column_stack([layer.x, layer.y]))
+            seen = ((places >= plot.area[:2]) & (places <= plot.area[2:])).all(axis=1)
+            paths = [at + _MARKER for at in places[seen][:_MOST_STROKES]]
         elif isinstance(layer, Shapes):
             longest = sorted(layer.paths, key=len, reverse=True)[:_MOST_STROKES]
             paths = [plot.to_screen(path) for path in longest]
@@ -283,8 +296,8 @@ def _strokes(scene: Scene, plot: Plot) -> list[Stroke]:
     return strokes
 
 
-def _thinned(curve: Curve, plot: Plot) -> Path:
-    """Return the part of a curve in sight, with no more than its extremes in each column."""
+def _thinned(curve: Curve, plot: Plot, as_steps: bool) -> Path:
+    """Return the part of a curve in sight. Where it is crowded, each column shows its range."""
     points = plot.to_screen(np.column_stack([curve.x, curve.y]))
     steps = np.diff(curve.x)
     if not ((steps >= 0).all() or (steps <= 0).all()):
@@ -293,10 +306,15 @@ def _thinned(curve: Curve, plot: Plot) -> Path:
     first, last = np.searchsorted(points[:, 0], (plot.area.left, plot.area.right))
     points = points[max(0, first - 1) : last + 1]
     if len(points) < 2 * plot.area.width:
-        return points
+        return stepped(Curve(*points.T)) if as_steps else points
     columns, starts = np.unique(np.floor(points[:, 0]), return_index=True)
-    extremes = np.column_stack([f.reduceat(points[:, 1], starts) for f in (np.fmin, np.fmax)])
-    return np.column_stack([np.repeat(columns + 0.5, 2), extremes.ravel()])
+    top, bottom = (f.reduceat(points[:, 1], starts) for f in (np.fmin, np.fmax))
+    # Up and down each column at right angles, since the toolkit drops the tip of a sharp turn.
+    link = np.fmax(bottom, np.r_[bottom[1:], np.nan])
+    x = columns[:, None] + (0.25, 0.25, 0.75, 0.75)
+    y = np.column_stack([np.r_[bottom[:1], link[:-1]], top, top, link])
+    y[np.isnan(top)] = np.nan
+    return np.column_stack([x.ravel(), y.ravel()])
 
 
 def _unbroken(points: Path) -> list[Path]:
@@ -307,7 +325,7 @@ def _unbroken(points: Path) -> list[Path]:
 
 
 def is_map(picture: Picture) -> bool:
-    return isinstance(picture.main, Raster)
+    return isinstance(picture.main, Raster) and not picture.scene.orbits
 
 
 def is_scatter(picture: Picture) -> bool:

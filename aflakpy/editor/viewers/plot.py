@@ -10,7 +10,8 @@ from aflakpy.data.astro.sky import Sky
 from aflakpy.editor.controls.geometry import Path, Rect
 from aflakpy.graph.layout import Point
 from aflakpy.scenes.compose import grid_of
-from aflakpy.scenes.scene import Scene, Window
+from aflakpy.scenes.scene import Scene, Turn, Window
+from aflakpy.scenes.sky.orientation import into_window, onto_map
 
 _FAR = 20_000.0  # off any screen, yet near enough for the rasteriser to be exact
 
@@ -19,34 +20,44 @@ _FAR = 20_000.0  # off any screen, yet near enough for the rasteriser to be exac
 class Plot:
     area: Rect
     window: Window
+    turn: Turn | None = None
+
+    @property
+    def upright(self) -> "Plot":
+        """For what is placed in the window, and not on a map that is turned in it."""
+        return Plot(self.area, self.window) if self.turn else self
 
     def to_screen(self, points: ArrayLike) -> Path:
         """Convert data to pixels. `points` has x and y along its last axis."""
         origin = self.window.left, self.window.top
-        placed = (np.asarray(points, np.float64) - origin) * self._scale + self.area[:2]
+        placed = (into_window(points, self.window, self.turn) - origin) * self._scale + self.area[
+            :2
+        ]
         return np.asarray(np.clip(placed, -_FAR, _FAR))
 
     def screen_x(self, x: float) -> float:
-        return float(self.to_screen((x, 0))[0])
+        return float(self.upright.to_screen((x, 0))[0])
 
     def screen_y(self, y: float) -> float:
-        return float(self.to_screen((0, y))[1])
+        return float(self.upright.to_screen((0, y))[1])
 
     def to_scene(self, point: Point) -> Point:
         across, up = self._scale
         x = self.window.left + (point[0] - self.area.left) / across
-        return x, self.window.top + (point[1] - self.area.top) / up
+        y = self.window.top + (point[1] - self.area.top) / up
+        x, y = onto_map((x, y), self.window, self.turn).tolist()
+        return x, y
 
     @property
     def _scale(self) -> Point:
         return self.area.width / self.window.width, -self.area.height / self.window.height
 
 
-def squared(window: Window, area: Rect) -> Window:
-    """Widen `window` until x and y have one scale in `area`."""
-    scale = max(window.width / area.width, window.height / area.height)
-    x, y = (window.left + window.right) / 2, (window.bottom + window.top) / 2
-    across, up = scale * area.width / 2, scale * area.height / 2
+def squared(window: Window, area: Rect, aspect: float = 1.0) -> Window:
+    """Widen `window` until a step along y is `aspect` times as long in `area` as one along x."""
+    scale = max(window.width / area.width, aspect * window.height / area.height)
+    x, y = window.middle
+    across, up = scale * area.width / 2, scale * area.height / 2 / aspect
     return Window(x - across, x + across, y - up, y + up)
 
 

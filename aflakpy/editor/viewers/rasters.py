@@ -9,6 +9,7 @@ from aflakpy.editor.controls.geometry import Rect
 from aflakpy.editor.viewers.plot import Plot
 from aflakpy.scenes.colours import SERIES, ColourScale
 from aflakpy.scenes.scene import Curve, Points, Raster, Scene
+from aflakpy.scenes.sky.orientation import onto_map
 
 Image = NDArray[np.floating]  # [row, column, RGBA], from 0 to 1, with the top row first
 
@@ -24,6 +25,10 @@ def resampled(
     (width, height), window, extent = size_of(plot.area, density), plot.window, raster.extent
     x = window.left + (np.arange(width) + 0.5) * (window.width / width)
     y = window.top - (np.arange(height) + 0.5) * (window.height / height)
+    if plot.turn:
+        return _turned(
+            raster, scale, onto_map(np.dstack(np.meshgrid(x, y)), window, plot.turn)
+        ), plot.area
     across = np.flatnonzero((x >= extent.left) & (x < extent.right))
     down = np.flatnonzero((y >= extent.bottom) & (y < extent.top))
     if not len(across) or not len(down):
@@ -38,6 +43,17 @@ def resampled(
     corner = plot.area.left + across[0] / density, plot.area.top + down[0] / density
     covered = Rect.at(corner, (len(across) / density, len(down) / density))
     return colours.take(column, 1).take(row, 0), covered
+
+
+def _turned(raster: Raster, scale: ColourScale, places: NDArray[np.floating]) -> Image:
+    (rows, columns), extent = raster.values.shape[-2:], raster.extent
+    column = np.floor((places[..., 0] - extent.left) * (columns / extent.width))
+    row = np.floor((places[..., 1] - extent.bottom) * (rows / extent.height))
+    inside = (column >= 0) & (column < columns) & (row >= 0) & (row < rows)
+    colours = np.vstack([scale.rgba(raster.values).reshape(-1, 4), np.zeros((1, 4), np.uint8)])
+    return colours.take(
+        np.where(inside, row * columns + column, -1).astype(np.intp), 0
+    ) / np.float32(255)
 
 
 def pasted(canvas: Image | None, area: Rect, image: Image, covered: Rect, part: Rect) -> Image:

@@ -22,7 +22,9 @@ def readout(picture: Picture, at: Point, variances: Floats | None = None) -> str
     scene, (x, y) = picture.scene, picture.plot.to_scene(at)
     match picture.main:
         case Raster() as raster:
-            return _of_raster(scene, raster, x, y, variances)
+            marker = marker_at(picture, at)
+            row = f"{marker[0]}, row {marker[1] + 1}    " if marker else ""
+            return row + _of_raster(scene, raster, x, y, variances)
         case Curve() as curve if np.isfinite(curve.x).any():
             index = int(np.nanargmin(np.abs(curve.x - x)))
             y = float(curve.y[index])
@@ -36,15 +38,26 @@ def readout(picture: Picture, at: Point, variances: Floats | None = None) -> str
     return _position(scene, x, y) if picture.ticks else ""
 
 
+def marker_at(picture: Picture, at: Point) -> tuple[str, int] | None:
+    """Return the table and the row whose marker is under the pointer."""
+    for points in picture.scene.layers[1:]:
+        if isinstance(points, Points) and (row := _nearest(picture, points, at)) is not None:
+            return points.label, row
+    return None
+
+
+def _nearest(picture: Picture, points: Points, at: Point) -> int | None:
+    gaps = np.hypot(*(picture.plot.to_screen(np.column_stack([points.x, points.y])) - at).T)
+    return int(np.nanargmin(gaps)) if (gaps < _NEAR).any() else None
+
+
 def _position(scene: Scene, x: float, y: float) -> str:
     return f"{scene.x.text_at(x)}, {scene.y.text_at(y)}"
 
 
 def _of_points(picture: Picture, points: Points, at: Point) -> str:
-    gaps = np.hypot(*(picture.plot.to_screen(np.column_stack([points.x, points.y])) - at).T)
-    if not (gaps < _NEAR).any():
+    if (index := _nearest(picture, points, at)) is None:
         return ""
-    index = int(np.nanargmin(gaps))
     text = _position(picture.scene, points.x[index], points.y[index])
     if points.pixels is None:
         return text

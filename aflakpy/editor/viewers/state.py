@@ -48,7 +48,9 @@ class ViewerState:
         self.sketch: Path | None = None  # a lasso being drawn
         self.tool = ""  # the shape that a drag draws; with none, a drag pans
         self.region: str | None = None  # the value node that the tool draws into
-        self.draws_on_sky = False  # into a region that has no shape yet
+        self.draws_on_sky: bool | None = None  # into a region that has no shape yet
+        self.is_orbiting = False
+        self.marked_row: int | None = None  # of a table, whose marker is pointed at
         self.header = False
         self.query = ""
         self.scrolled: Point = (0.0, 0.0)  # a table's or a text's
@@ -236,7 +238,13 @@ class ViewerState:
         elif not isinstance(self.value, Array):
             highlight = self._highlight()
         appearance = Appearance(
-            self.display, self.size, window, self.session.preferences.scale, self.query, highlight
+            self.display,
+            self.size,
+            window,
+            self.session.preferences.scale,
+            self.query,
+            highlight,
+            self.is_orbiting,
         )
         return PaintRequest(
             source,

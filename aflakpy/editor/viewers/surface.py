@@ -121,7 +121,7 @@ class Viewer(ViewerState):
             return drawing.pen_stroke(self, picture, pointer, pad)
         if grabbed := self.grabbed(pointer.at):
             return drags.move_handle(self, pointer, *grabbed)
-        if isinstance(picture.main, Points3D):
+        if isinstance(picture.main, Points3D) or picture.scene.orbits:
             return drags.orbit(self, pointer)
         if is_scatter(picture) and self.output and not self.twin_of:
             return drawing.lasso(self, picture, pointer)

@@ -61,6 +61,18 @@ class TableLayout:
         down = self.count - self.in_sight
         return max(0.0, min(self.scrolled[0], across)), max(0.0, min(self.scrolled[1], down))
 
+    def row_at(self, y: float) -> int | None:
+        """Return the table's own row that is shown at this height."""
+        number = int(self.origin[1]) + int(y // LINE) - 1
+        rows = self.picture.rows
+        return int(rows[number]) if rows is not None and y >= LINE and number < len(rows) else None
+
+    def scrolled_to(self, row: int) -> Point:
+        """Return the least scrolling that brings a row into sight."""
+        assert self.picture.rows is not None
+        number, (across, down) = int(self.picture.rows.searchsorted(row)), self.origin
+        return across, min(number, max(down, number - self.in_sight + 1))
+
     def row(self, number: int) -> list[str]:
         assert self.picture.rows is not None
         return row_text(self.cells, int(self.picture.rows[number]))

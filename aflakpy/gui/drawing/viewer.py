@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from aflakpy.editor.controls.geometry import Rect
-from aflakpy.editor.viewers.picture import ColourBar, Picture, is_map, is_scatter, legend_places
+from aflakpy.editor.viewers.picture import ColourBar, Picture, is_scatter, legend_places
 from aflakpy.editor.viewers.rasters import Image
 from aflakpy.editor.viewers.surface import Viewer
 from aflakpy.editor.viewers.table import LINE, TableLayout
@@ -13,10 +13,11 @@ from aflakpy.gui import colours as c
 from aflakpy.gui.drawing.handles import draw_handles
 from aflakpy.gui.drawing.pen import Pen, Texture
 from aflakpy.gui.typeface import NORMAL, SMALL, width_of, wrapped
-from aflakpy.scenes.colours import LEVELS, ColourScale
+from aflakpy.scenes.colours import LEVELS, ColourScale, ink_of
 from aflakpy.scenes.scene import Cells, Labels, Marks, Raster, Text
 from aflakpy.scenes.ticks import colour_ticks
 
+_COMPASS = 70
 _RESIDUAL = 2  # the layer of a fit's, which its line of zero follows
 
 
@@ -54,6 +55,15 @@ class ViewerDrawing:
         if picture.beam is not None:
             pen.polygon(picture.beam, c.faded(c.WHITE, 200))
             pen.line(picture.beam, c.BLACK)
+        for path, texts in picture.guides:
+            pen.line(path, c.BLACK, 3.5)
+            pen.line(path, c.WHITE, 1.5)
+            for at, text in texts:
+                half = width_of(text, 12) / 2 + 2
+                pen.rect(
+                    Rect(at[0] - half, at[1] - 7, at[0] + half, at[1] + 7), c.faded(c.BLACK, 150)
+                )
+                pen.text(at, text, c.WHITE, 12, align=0.5)
         draw_handles(pen, self.viewer, area)
         for marks in (layer for layer in picture.scene.layers if isinstance(layer, Marks)):
             self._line_labels(marks)
@@ -67,8 +77,8 @@ class ViewerDrawing:
         self._echo()
 
     def _colour(self, layer: int) -> c.Colour:
-        if is_map(self.picture) and layer == 1:
-            return c.WHITE
+        if isinstance(self.picture.main, Raster):
+            return c.named(ink_of(self.picture.scene, layer, self.picture.scale))
         if spaxel := self.viewer.spaxel:
             if not layer:
                 return c.TEXT
@@ -114,11 +124,11 @@ class ViewerDrawing:
         if self.viewer.echo is None:
             return
         x, y = self.viewer.echo
-        x = self.picture.plot.screen_x(x)
         if y is None:
+            x = self.picture.plot.screen_x(x)
             self.pen.line([(x, self.area.top), (x, self.area.bottom)], c.faded(c.WHITE, 120))
             return
-        y = self.picture.plot.screen_y(y)
+        x, y = self.picture.plot.to_screen((x, y)).tolist()
         for colour, thickness in ((c.BLACK, 3), (c.WHITE, 1)):
             for dx, dy in ((1, 0), (-1, 0), (0, 1), (0, -1)):
                 self.pen.line(
@@ -139,9 +149,11 @@ class ViewerDrawing:
                 x -= 14 + self.pen.text((x, y), label, self._colour(layer), align=1)
             return
         room = self.area.width - 12
+        below = _COMPASS if self.picture.scene.has_compass else 0
         for row, (layer, label) in enumerate(labels[: int(self.area.height // 34)]):
-            y, width = self.area.top + 12 + 17 * row, min(room, width_of(label, SMALL))
-            self.pen.rect(Rect(x - width - 4, y - 8, x + 3, y + 9), c.faded(c.GROUND, 200))
+            y, width = self.area.top + 12 + below + 17 * row, min(room, width_of(label, SMALL))
+            ground = c.TEXT if self._colour(layer)[:3] == c.BLACK[:3] else c.GROUND
+            self.pen.rect(Rect(x - width - 4, y - 8, x + 3, y + 9), c.faded(ground, 200))
             self.pen.text((x, y), label, self._colour(layer), align=1, room=room)
 
     def _margins(self) -> None:
@@ -233,6 +245,8 @@ class ViewerDrawing:
         for number, texts in enumerate([list(sheet.cells.headings), *sheet.rows()]):
             stripe = self.whole._replace(top=LINE * number, bottom=LINE * (number + 1))
             self.pen.rect(stripe, c.RAISED if not number else c.CANVAS if number % 2 else c.PANEL)
+            if (row := self.viewer.marked_row) is not None and sheet.row_at(stripe.top) == row:
+                self.pen.rect(stripe, c.faded(c.ACCENT, 90))
             x = 8 - sheet.origin[0]
             for text, width in zip(texts, sheet.widths, strict=True):
                 if -width < x < self.whole.right:

@@ -125,7 +125,7 @@ def _found(results: Results) -> dict[str, object]:
 
 
 def _earlier_files(folder: Path, outputs: Collection[str], new: Collection[Path]) -> Iterator[Path]:
-    """Yield the other files that a run wrote for these outputs. A run writes no PDF or JSON."""
+    """Yield the other files that a run wrote for these outputs. Any PDF or JSON stays."""
     for path in folder.iterdir():
         if path.stem not in outputs or path in new or path.suffix in (".pdf", ".json"):
             continue

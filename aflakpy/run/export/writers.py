@@ -11,6 +11,7 @@ from typing import BinaryIO
 import astropy.units as u
 import numpy as np
 
+from aflakpy.builtin_types.figures import printed
 from aflakpy.data.array import Array
 from aflakpy.data.units import unit_to_text
 from aflakpy.formats.atomic import Writer
@@ -21,6 +22,7 @@ from aflakpy.run.export.records import Records
 from aflakpy.run.saved_values import load_value
 from aflakpy.runtime.blocks import each_block, slabs
 from aflakpy.scenes.compose import compose
+from aflakpy.scenes.figures.model import Figure
 from aflakpy.scenes.scene import View, Window
 from aflakpy.types.codec import content_of, encode
 from aflakpy.types.inputs import InputFile
@@ -87,8 +89,11 @@ def picture_files(
     def write(stream: BinaryIO) -> None:
         from aflakpy.scenes.renderer import write_picture  # matplotlib is slow to load
 
-        scene = compose(product.value, View(display.channel, window), display, overlays)
         format = path.suffix.lower()[1:]
+        if isinstance(product.value, Figure):
+            stream.write(printed(product.value, format, record))
+            return
+        scene = compose(product.value, View(display.channel, window), display, overlays)
         write_picture(
             scene, stream, title=name, display=display, window=window, format=format, record=record
         )

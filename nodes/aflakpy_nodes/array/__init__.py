@@ -5,6 +5,7 @@ from aflakpy_nodes.array.backgrounds import background
 from aflakpy_nodes.array.binning import bin_pixels
 from aflakpy_nodes.array.collapsing import collapse_axis
 from aflakpy_nodes.array.cutting import crop, plane, section, shift, slice_array, stack
+from aflakpy_nodes.array.figures import channel_maps, figure_layout, panel
 from aflakpy_nodes.array.lists.gathering import gather_plot, gather_stack, gather_table
 from aflakpy_nodes.array.lists.making import cell, column_values, files_in_table, number_list
 from aflakpy_nodes.array.masking import fill, mask, mask_region, set_error, threshold, uncertainty
@@ -24,6 +25,7 @@ __all__ = [
     "bin_pixels",
     "calculate",
     "cell",
+    "channel_maps",
     "collapse_axis",
     "column",
     "column_values",
@@ -31,6 +33,7 @@ __all__ = [
     "convert_unit",
     "crop",
     "expression",
+    "figure_layout",
     "files_in_table",
     "fill",
     "filter_rows",
@@ -43,6 +46,7 @@ __all__ = [
     "mask",
     "mask_region",
     "number_list",
+    "panel",
     "plane",
     "plot_table",
     "scatter",

@@ -4,6 +4,7 @@ import astropy.units as u
 import numpy as np
 
 from aflakpy import InputFile, Table
+from tests.support.node_calls.links import output
 
 
 def arguments(folder, cube):
@@ -30,6 +31,9 @@ def arguments(folder, cube):
             "column": "name",
             "folder": InputFile(str(folder)),
         },
+        "array.panel": {"data": cube[3], "overlay": cube[4], "markers": table, "levels": "3 sigma"},
+        "array.channel_maps": {"cube": cube, "count": 2},
+        "array.figure_layout": {"figure": output("array.panel"), "width": "one column"},
         "array.gather_plot": {"items": [cube[:, 3, 3], cube[:, 4, 4]]},
         "array.gather_stack": {"items": [cube[3].without_variance(), None, cube[4]]},
         "array.gather_table": {"a": [cube[3, 3, 3], None], "b": [table, table]},

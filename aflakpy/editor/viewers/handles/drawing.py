@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from aflakpy.builtin_types.drawing import Drawing
+from aflakpy.data.array import Array
 from aflakpy.data.region import Region, Shape
 from aflakpy.editor.controls.geometry import Path, inside, simplified
 from aflakpy.editor.controls.mouse import Drag, Pointer
@@ -37,8 +38,13 @@ _POLYGON_TOLERANCE = 4.0  # on the screen
 
 def is_on_sky(viewer: ViewerState, region: Region) -> bool:
     """Return whether a shape that is drawn into a region here is fixed to the sky."""
-    has_sky = bool(viewer.picture and viewer.picture.scene.sky)
-    return has_sky and (region.is_on_sky if region.shapes else viewer.draws_on_sky)
+    if not (viewer.picture and (sky := viewer.picture.scene.sky)):
+        return False
+    if region.shapes or viewer.draws_on_sky is not None:
+        return region.is_on_sky if region.shapes else bool(viewer.draws_on_sky)
+    # In pixels, a circle would not be round, or would lie elsewhere on another grid.
+    arrays = (value for value in viewer.session.live.results.values() if isinstance(value, Array))
+    return viewer.picture.scene.aspect != 1 or any(a.sky and a.sky != sky for a in arrays)
 
 
 def draw(viewer: ViewerState, start: Pointer) -> Drag:
@@ -53,10 +59,10 @@ def draw(viewer: ViewerState, start: Pointer) -> Drag:
     sign = "-" if start.ctrl else "+" if any(shape.sign for shape in kept) else ""
 
     def add(make: Callable[..., Shape], *points: Point) -> None:
-        shape = outline.drawn(make, *points, on_the_sky=viewer.draws_on_sky)
+        shape = outline.drawn(make, *points, on_the_sky=on_the_sky)
         viewer.set_value(outline.id, Region((*kept, replace(shape, sign=sign))))
 
-    viewer.draws_on_sky = is_on_sky(viewer, outline.region)
+    on_the_sky = is_on_sky(viewer, outline.region)
     if viewer.tool == "polygon":
         corners = simplified((yield from _trace(viewer, start)), _POLYGON_TOLERANCE)
         if len(corners) < 3:

@@ -162,7 +162,7 @@ def place(
         if onto and node.kind == "Region":
             region = value if isinstance(value, Region) else Region()
             return outline_of(handle.value, name, region, plot, onto, taker, shown)
-        if onto and handle.role in ("x", "y") and isinstance(value, int | float):
+        if onto and not plot.turn and handle.role in ("x", "y") and isinstance(value, int | float):
             return _pixel_line(handle, name, value, plot, onto)
     elif isinstance(picture.main, Curve):
         channels = None

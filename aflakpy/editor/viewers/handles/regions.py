@@ -68,11 +68,11 @@ def _summers(session: Session) -> dict[NodeType, str]:
 
 
 def _shares_field(one: object, other: object) -> bool:
-    """Return whether a pixel is the same place in both, as it is not in a cut and its cube."""
+    """Return whether a place on one can be found on the other, as it cannot from a cut."""
     if not (isinstance(one, Array) and isinstance(other, Array)):
         return False
     is_cut = any(axis is each.spectral for each in (one, other) for axis in each.axes[-2:])
-    return not is_cut and (one.shape[-2:], one.sky) == (other.shape[-2:], other.sky)
+    return not is_cut and (bool(one.sky and other.sky) or one.shape[-2:] == other.shape[-2:])
 
 
 def _cubes_behind(viewer: ViewerState) -> list[Link]:

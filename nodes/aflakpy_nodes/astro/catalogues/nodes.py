@@ -52,8 +52,8 @@ def cross_match(
     result
         The rows in the first catalogue's order, with their separation in arcseconds.
     """
+    from aflakpy import positions_of
     from aflakpy_nodes.astro.catalogues.neighbours import close_pairs
-    from aflakpy_nodes.astro.catalogues.positions import positions_of
 
     angle = radius if getattr(radius, "unit", u.one) != u.one else radius * u.arcsec
     if not (u.Quantity(angle).unit.is_equivalent(u.deg) and angle >= 0):
@@ -99,7 +99,7 @@ def circles(
     result
         The circles, in the order of the rows.
     """
-    from aflakpy_nodes.astro.catalogues.positions import positions_of
+    from aflakpy import positions_of
 
     size = Quantity(radius)
     if not (size.unit.is_equivalent((u.deg, u.one, u.pix)) and size.value > 0):

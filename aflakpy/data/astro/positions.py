@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import astropy.units as u
 import numpy as np
 
-from aflakpy import AflakError, Floats, Table, progress, warn
+from aflakpy.data.table import Table
+from aflakpy.runtime.context import progress, warn
+from aflakpy.runtime.errors import AflakError
+from aflakpy.types.aliases import Floats
 
 # The words for a longitude and for its latitude, in the order in which they are preferred.
 _WORDS = {
@@ -15,6 +18,7 @@ _WORDS = {
     "galactic": ("glon|gal_?l(?:ong?)?|lii", "glat|gal_?(?:b|lat)|bii"),
     "ecliptic": ("elon|ecl_?lon", "elat|ecl_?lat"),
 }
+_FRAMES = {"ecliptic": "barycentricmeanecliptic"}  # as astropy calls them
 _AROUND = r"(.*[\W_]|obj|fiber)?(?:{})((?:[\W_\d].*|[jb]\d{{4}}.*|deg|icrs|mean|stack)?)"
 _PLAIN = re.compile(r"(?:[\W_]|j?2000|icrs|deg|hms|dms)*")
 _NO_POSITION = re.compile(r"pm|err|sig|unc|corr|off|diff|delta|(?<![a-z])[ed]_|_e$")
@@ -33,17 +37,18 @@ class Positions(NamedTuple):
     latitude: Floats
     frame: str
 
+    def places(self) -> Any:
+        """Return them as a `SkyCoord`."""
+        from astropy.coordinates import SkyCoord
+
+        frame = _FRAMES.get(self.frame, self.frame)
+        return SkyCoord(self.longitude, self.latitude, unit="deg", frame=frame)
+
     def vectors(self, frame: str) -> Floats:
         """Return a unit vector for each row, or NaN."""
         longitude, latitude = np.radians(self.longitude), np.radians(self.latitude)
         if frame != self.frame and len(longitude):
-            from astropy.coordinates import SkyCoord
-
-            names = {"ecliptic": "barycentricmeanecliptic"}
-            given = SkyCoord(
-                longitude, latitude, unit="rad", frame=names.get(self.frame, self.frame)
-            )
-            turned = given.transform_to(names.get(frame, frame)).spherical
+            turned = self.places().transform_to(_FRAMES.get(frame, frame)).spherical
             longitude, latitude = turned.lon.rad, turned.lat.rad
         across = np.cos(latitude)
         parts = across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)

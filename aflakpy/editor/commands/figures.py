@@ -1,0 +1,102 @@
+"""Adds what a viewer shows to the graph's figure, as a node that follows the result."""
+
+from dataclasses import asdict
+from functools import partial
+
+from aflakpy.data.region import Region
+from aflakpy.editor.canvas.boxes import WIDE
+from aflakpy.editor.controls.rows import SEPARATOR, Item
+from aflakpy.editor.viewers.exporting import zoomed_part
+from aflakpy.editor.viewers.state import ViewerState
+from aflakpy.graph import edits
+from aflakpy.graph.model import OUTPUT_PORT, Graph, Link, Node, Output, Transform
+from aflakpy.packs.declare import NodeType
+from aflakpy.packs.ports import RESULT
+from aflakpy.packs.registry import Registry
+from aflakpy.scenes.scene import Curve
+from aflakpy.types.registry import kind_of
+
+_FIGURE = "Figure"
+
+
+def figure_items(viewer: ViewerState) -> list[Item]:
+    """Any pack may have the nodes: one adds anything to a figure, and one takes a figure alone."""
+    root = viewer.session.document.root
+    is_linked = viewer.output in root.outputs and root.nodes[viewer.output].links
+    if not is_linked or kind_of(viewer.value) == _FIGURE:
+        return []
+    return [SEPARATOR, Item("Add to figure", partial(add_to_figure, viewer))]
+
+
+def add_to_figure(viewer: ViewerState) -> None:
+    session, registry = viewer.session, viewer.session.registry
+    makers = [each for each in registry.all() if each.first_output.kind == _FIGURE]
+    adder = next(each for each in makers if not next(iter(each.inputs.values())).type.kinds)
+    layout = next(each for each in makers if next(iter(each.inputs.values())).kind == _FIGURE)
+    graph, end = _with_layout(session.document.root, layout, registry)
+    x, y = graph.layout.positions[end]
+    graph, id = _added(graph, edits.new_transform(adder.id, registry), (x - WIDE - 40, y))
+    links, left_out = _links(viewer, adder)
+    if before := graph.nodes[end].links.get(port := next(iter(layout.inputs))):
+        links[next(name for name, each in adder.inputs.items() if each.kind == _FIGURE)] = before
+    for name, link in links.items():
+        graph = edits.connect(graph, link, id, name, registry)
+    for name, value in _settings(viewer).items():
+        if name in adder.inputs and value != adder.inputs[name].default:
+            graph = edits.set_input(graph, id, name, value, registry)
+    graph = edits.connect(graph, Link(id, adder.first_output.id), end, port, registry)
+    session.document.edit_root("Add to figure", lambda _: graph)
+    session.document.go_to((), [id])
+    if left_out:
+        session.notify(
+            f"A panel takes one overlay of each kind, so it lacks {', '.join(left_out)}."
+        )
+
+
+def _added(graph: Graph, node: Node, at: tuple[float, float]) -> tuple[Graph, str]:
+    return edits.add(graph, id := edits.fresh_id(node, graph.nodes), node, at), id
+
+
+def _with_layout(graph: Graph, layout: NodeType, registry: Registry) -> tuple[Graph, str]:
+    """Return the graph's last node that lays a figure out, which is added if there is none."""
+    for id, node in reversed(list(graph.nodes.items())):
+        if isinstance(node, Transform) and node.type == layout.id:
+            return graph, id
+    x = max(x for x, _ in graph.layout.positions.values()) + 2 * WIDE
+    y = max(y for _, y in graph.layout.positions.values())
+    graph, id = _added(graph, edits.new_transform(layout.id, registry), (x, y))
+    output = Output(edits.fresh_name("figure", graph.outputs))
+    graph, shown = _added(graph, output, (x + WIDE + 40, y))
+    return edits.connect(graph, Link(id, layout.first_output.id), shown, OUTPUT_PORT, registry), id
+
+
+def _links(viewer: ViewerState, adder: NodeType) -> tuple[dict[str, Link], list[str]]:
+    """Return what feeds each input, and the names of the overlays for which there is none."""
+    root, results = viewer.session.document.root, viewer.session.live.results
+    assert viewer.output is not None
+    first, *others = adder.inputs.values()
+    links, left_out = {first.id: root.nodes[viewer.output].links[OUTPUT_PORT]}, []
+    overlays = [
+        (name, kind_of(results.get(address)), root.nodes[address.path[0]].links.get(OUTPUT_PORT))
+        for name, address in viewer.overlays.items()
+    ]
+    for id in viewer.regions():
+        if isinstance(region := viewer.value_node(id).value, Region) and region.shapes:
+            overlays.append((viewer.value_node(id).name or id, "Region", Link(id, RESULT)))
+    for name, kind, link in overlays:
+        port = next((p.id for p in others if p.kind == kind and p.id not in links), None)
+        if port and link:
+            links[port] = link
+        else:
+            left_out.append(f'"{name}"')
+    return links, left_out
+
+
+def _settings(viewer: ViewerState) -> dict[str, object]:
+    settings, picture = asdict(viewer.display), viewer.picture
+    if window := zoomed_part(viewer):
+        is_level = (
+            picture and isinstance(picture.main, Curve) and not (viewer.window or window).height
+        )
+        settings["zoom"] = ", ".join(f"{edge:.7g}" for edge in window[: 2 if is_level else 4])
+    return settings

@@ -1,0 +1,1 @@
+"""Figures of several panels, laid out for a journal's page."""

@@ -1,0 +1,1 @@
+"""A cube seen as a volume, with no GPU."""
