@@ -29,6 +29,6 @@ def the_window(tmp_path_factory):
 def user(the_window, no_faults):
     gate.clear()
     preferences = the_window.workspace.session.preferences
-    preferences.panels, preferences.recent = {}, []
+    preferences.panels, preferences.recent, preferences.data = {}, [], []
     yield the_window
     gate.set()
