@@ -16,7 +16,7 @@ def test_two_thousand_gestures_leave_a_graph_that_saves_and_undoes_to_the_start(
             check_structure(hands.document.root)
         saved = dumps(hands.document.whole, None)
         assert dumps(loads(saved, Path("/")), None) == saved
-        edits_made += len(hands.document.history.past)
+        edits_made += len(hands.document.history.steps) - 1  # on every branch
         while hands.document.history.past:
             hands.document.undo()
         assert hands.document.root is original
