@@ -72,6 +72,11 @@ def add(graph: Graph, id: str, node: Node, at: Point = (0.0, 0.0)) -> Graph:
     return edited
 
 
+def add_new(graph: Graph, node: Node, at: Point) -> tuple[Graph, str]:
+    """Add a node under an id of its own, and return that too."""
+    return add(graph, id := fresh_id(node, graph.nodes), node, at), id
+
+
 def remove(graph: Graph, ids: Collection[str]) -> Graph:
     """Remove nodes, with the links and handles that lead to them."""
     nodes = {

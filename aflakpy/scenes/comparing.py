@@ -15,6 +15,7 @@ from aflakpy.graph.display import Display
 from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.compose import compose, shown_unit
 from aflakpy.scenes.scene import Curve, Points, Raster, Scene, SceneAxis, Shapes, View, Window
+from aflakpy.scenes.sky.overlays import channel_like
 from aflakpy.types.aliases import Floats
 
 _FINEST = 4  # parts of a live pixel, for a pinned map on a finer grid
@@ -26,11 +27,10 @@ def pinned_scene(pinned: object, value: object, live: Scene, view: View, display
     if not (isinstance(pinned, Array) and isinstance(value, Array)):
         return compose(pinned, view, display, {})
     pinned = pinned.to(value.unit) if pinned.unit.is_equivalent(value.unit) else pinned
-    if (ours := value.spectral) and (theirs := pinned.spectral):
+    if (ours := value.spectral) and pinned.spectral:
         display = replace(display, spectral_unit=str(shown_unit(ours, display)))
         with contextlib.suppress(AflakError):
-            here = ours.convert(ours.centres[live.channel], ours.unit, theirs.unit)
-            view = replace(view, channel=theirs.nearest(float(here)))
+            view = replace(view, channel=channel_like(pinned, ours, live.channel))
     is_same_grid = value.sky == pinned.sky and value.shape[-2:] == pinned.shape[-2:]
     if value.sky and pinned.sky and not is_same_grid:
         return _on_grid_of(compose(pinned, View(view.channel), display, {}), live)

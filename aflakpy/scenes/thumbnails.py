@@ -66,11 +66,12 @@ def _chart(scene: Scene, size: tuple[int, int]) -> Image.Image:
     scale = np.array(size) / (window.width, -window.height)
     if scene.square:
         scale = np.abs(scale).min() * np.array([1, -1])
-    middle = (window.left + window.right) / 2, (window.bottom + window.top) / 2
     pen = ImageDraw.Draw(image)
 
     def placed(points: np.ndarray) -> list[float]:
-        points = (points[np.isfinite(points).all(axis=1)] - middle) * scale + np.array(size) / 2
+        points = (points[np.isfinite(points).all(axis=1)] - window.middle) * scale + np.array(
+            size
+        ) / 2
         return list(np.clip(points, -10_000, 10_000).ravel().tolist())
 
     for number, layer in enumerate(scene.layers[: 4 * len(SERIES)]):

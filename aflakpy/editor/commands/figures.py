@@ -9,7 +9,7 @@ from aflakpy.editor.controls.rows import SEPARATOR, Item
 from aflakpy.editor.viewers.exporting import zoomed_part
 from aflakpy.editor.viewers.state import ViewerState
 from aflakpy.graph import edits
-from aflakpy.graph.model import OUTPUT_PORT, Graph, Link, Node, Output, Transform
+from aflakpy.graph.model import OUTPUT_PORT, Graph, Link, Output, Transform
 from aflakpy.packs.declare import NodeType
 from aflakpy.packs.ports import RESULT
 from aflakpy.packs.registry import Registry
@@ -35,7 +35,7 @@ def add_to_figure(viewer: ViewerState) -> None:
     layout = next(each for each in makers if next(iter(each.inputs.values())).kind == _FIGURE)
     graph, end = _with_layout(session.document.root, layout, registry)
     x, y = graph.layout.positions[end]
-    graph, id = _added(graph, edits.new_transform(adder.id, registry), (x - WIDE - 40, y))
+    graph, id = edits.add_new(graph, edits.new_transform(adder.id, registry), (x - WIDE - 40, y))
     links, left_out = _links(viewer, adder)
     if before := graph.nodes[end].links.get(port := next(iter(layout.inputs))):
         links[next(name for name, each in adder.inputs.items() if each.kind == _FIGURE)] = before
@@ -53,10 +53,6 @@ def add_to_figure(viewer: ViewerState) -> None:
         )
 
 
-def _added(graph: Graph, node: Node, at: tuple[float, float]) -> tuple[Graph, str]:
-    return edits.add(graph, id := edits.fresh_id(node, graph.nodes), node, at), id
-
-
 def _with_layout(graph: Graph, layout: NodeType, registry: Registry) -> tuple[Graph, str]:
     """Return the graph's last node that lays a figure out, which is added if there is none."""
     for id, node in reversed(list(graph.nodes.items())):
@@ -64,9 +60,9 @@ def _with_layout(graph: Graph, layout: NodeType, registry: Registry) -> tuple[Gr
             return graph, id
     x = max(x for x, _ in graph.layout.positions.values()) + 2 * WIDE
     y = max(y for _, y in graph.layout.positions.values())
-    graph, id = _added(graph, edits.new_transform(layout.id, registry), (x, y))
+    graph, id = edits.add_new(graph, edits.new_transform(layout.id, registry), (x, y))
     output = Output(edits.fresh_name("figure", graph.outputs))
-    graph, shown = _added(graph, output, (x + WIDE + 40, y))
+    graph, shown = edits.add_new(graph, output, (x + WIDE + 40, y))
     return edits.connect(graph, Link(id, layout.first_output.id), shown, OUTPUT_PORT, registry), id
 
 

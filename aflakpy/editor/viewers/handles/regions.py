@@ -111,16 +111,13 @@ def _with_spectrum(session: Session, graph: Graph, region: str, cube: Link) -> G
     for declared, port in list(_summers(session).items())[:1]:
         (x, y), registry = graph.layout.positions[region], session.registry
         node = Transform(declared.id, declared.version)
-        graph = edits.add(
-            graph, id := edits.fresh_id(node, graph.nodes), node, (x + NARROW + 40, y)
-        )
+        graph, id = edits.add_new(graph, node, (x + NARROW + 40, y))
         graph = edits.connect(graph, cube, id, next(iter(declared.inputs)), registry)
         graph = edits.connect(graph, Link(region, RESULT), id, port, registry)
         output = Output(
             edits.fresh_name(f"{graph.parameters[region].name}_spectrum", graph.outputs)
         )
-        at = x + NARROW + WIDE + 80, y
-        graph = edits.add(graph, shown := edits.fresh_id(output, graph.nodes), output, at)
+        graph, shown = edits.add_new(graph, output, (x + NARROW + WIDE + 80, y))
         graph = edits.connect(
             graph, Link(id, declared.first_output.id), shown, OUTPUT_PORT, registry
         )
