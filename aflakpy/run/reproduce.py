@@ -43,7 +43,16 @@ from aflakpy.user.file_hashes import last_seen, sha256_of
 @dataclass
 class Verdict:
     differences: list[str] = field(default_factory=list)  # any of these fails it
+    corrected: list[str] = field(default_factory=list)  # the nodes that explain the differences
     notes: list[str] = field(default_factory=list)  # what else has changed since
+
+    @property
+    def lines(self) -> list[str]:
+        cause = (
+            "It differs because a node that made it has since been corrected: "
+            f"{' or '.join(self.corrected)}. The changelog says how."
+        )
+        return [*self.differences, *([cause] if self.corrected else []), *self.notes]
 
 
 def lineage_in(result: Path) -> Lineage:
@@ -84,7 +93,20 @@ def reproduce(
     for lineage, own in zip(runs, takes, strict=True):
         others = set[str]().union(*takes) - own
         wanted = {name: value for name, value in settings.items() if name not in others}
-        _check_run(result, lineage, wanted, registry, watcher, verdict)
+        graph, is_as_recorded = _graph_to_run(result, lineage, wanted, registry, verdict)
+        # With other inputs or settings, nobody can say that a correction is the cause.
+        corrected = _corrected_nodes(lineage, registry) if is_as_recorded else []
+        try:
+            values = _values_now(result, lineage, graph, registry, watcher)
+            differences = _differences(result, lineage, values)
+        except RunError as failure:
+            if not corrected:
+                raise
+            differences = [f"The graph now fails. {failure}"]
+        verdict.differences += differences
+        verdict.corrected += corrected if differences else []
+        verdict.notes += _software_changes(lineage, registry)
+    verdict.corrected = sorted(set(verdict.corrected))
     verdict.notes = list(dict.fromkeys(verdict.notes))
     return verdict
 
@@ -94,14 +116,14 @@ def _settings_of(lineage: Lineage) -> set[str]:
     return {*lineage.inputs, *(node.name for node in graph.parameters.values())}
 
 
-def _check_run(
+def _graph_to_run(
     result: Path,
     lineage: Lineage,
     settings: Mapping[str, str],
     registry: Registry,
-    watcher: Watcher | None,
     verdict: Verdict,
-) -> None:
+) -> tuple[Graph, bool]:
+    """Return the graph on the inputs that were found, and whether all is as it was recorded."""
     for what, parameter in lineage.inputs_in_memory:
         if parameter not in settings:
             advice = f"Give a file of the same data with --set {parameter}=PATH."
@@ -119,6 +141,7 @@ def _check_run(
         upgraded(graph, registry)[0], lambda file: moved.get(file, file), addresses=True
     )
     configured = with_parameters(graph, parameters, registry)
+    is_as_recorded = not lineage.inputs_in_memory
     for id, node in graph.parameters.items():
         now = configured.parameters.get(id, node).value
         if isinstance(node.value, InputFile) and isinstance(now, InputFile) and now != node.value:
@@ -128,6 +151,8 @@ def _check_run(
             if len(old) != len(new):
                 raise AflakError(f'"{node.name}" had {len(old):,} files, and not {len(new):,}.')
             moved |= zip(old, new, strict=True)
+        elif node.name in parameters and not isinstance(now, InputFile | Files):
+            is_as_recorded = False
     for name, guess in guessed.items():
         file = moved.get(guess, guess)
         file.fetch()
@@ -137,29 +162,40 @@ def _check_run(
                 f"Give its place with --set {_handle(graph, guess, name)}=PATH."
             )
         if sha256_of(InputFile(str(file.path))) != lineage.inputs[name]:
+            is_as_recorded = False
             # A file that the user offers may be the same data, saved another way.
             (verdict.notes if guess in moved else verdict.differences).append(
                 f"The input {name} differs: {without_secrets(str(file))} does not have the "
                 "recorded SHA-256."
             )
+    return configured, is_as_recorded
+
+
+def _values_now(
+    result: Path, lineage: Lineage, graph: Graph, registry: Registry, watcher: Watcher | None
+) -> dict[str, object]:
     addresses = {id: lineage.address(id) for id in lineage.results}
     engine = Engine(registry, budget=budget_in_bytes(None))
-    evaluation = engine.evaluate(configured, list(addresses.values()), watcher=watcher)
+    evaluation = engine.evaluate(graph, list(addresses.values()), watcher=watcher)
     if evaluation.failures:
         raise RunError(evaluation.failures[0])
     if evaluation.results.keys() != set(addresses.values()):
         raise AflakError(f"The graph in {result} does not have the node that its record names.")
-    values = {lineage.results[id]: evaluation.results[address] for id, address in addresses.items()}
+    return {lineage.results[id]: evaluation.results[address] for id, address in addresses.items()}
+
+
+def _differences(result: Path, lineage: Lineage, values: Mapping[str, object]) -> list[str]:
     digest, errors = (
-        lineage.get(next(iter(addresses)), f"aflakpy:{part}Sha256") for part in ("data", "variance")
+        lineage.get(next(iter(lineage.results)), f"aflakpy:{part}Sha256")
+        for part in ("data", "variance")
     )
     if not digest:
-        verdict.differences += _compared(result, values)
-    elif digest != digest_of(*values.values()):
-        verdict.differences.append("The values behind the picture differ.")
-    elif errors and errors != variance_digest_of(*values.values()):
-        verdict.differences.append("The errors behind the picture differ.")
-    verdict.notes += _software_changes(lineage, registry)
+        return _compared(result, values)
+    if digest != digest_of(*values.values()):
+        return ["The values behind the picture differ."]
+    if errors and errors != variance_digest_of(*values.values()):
+        return ["The errors behind the picture differ."]
+    return []
 
 
 def _located(name: str, sha256: str, folder: Path) -> InputFile:
@@ -200,6 +236,15 @@ def _compared(result: Path, values: Mapping[str, object]) -> list[str]:
         if isinstance(value, Array) and value.has_variance and not stored.has_variance:
             return ["The result has an uncertainty, which the file lacks."]
         return list(disagreements(stored, read(again), "The values"))
+
+
+def _corrected_nodes(lineage: Lineage, registry: Registry) -> list[str]:
+    """A node's version is raised whenever its results change."""
+    return [
+        id
+        for id, (version, _) in lineage.nodes.items()
+        if (declared := registry.find(id)) and version in map(str, range(declared.version))
+    ]
 
 
 def _software_changes(lineage: Lineage, registry: Registry) -> Iterator[str]:

@@ -228,7 +228,10 @@ def test_every_format_carries_a_record_and_is_reproduced_until_it_is_changed(eve
     values.write_text(json.dumps(json.loads(values.read_text()) | {"count": 3}))
     assert "The values of count differ: 3 before" in aflakpy("reproduce", values).err
     (every_format.parent / "rows.csv").write_text("a [m],b\n1.6,x\n")
-    assert "of a differ at 1 of 1 places" in aflakpy("reproduce", every_format / "table.ecsv").err
+    assert (
+        "of columns.a differ at 1 of 1 places"
+        in aflakpy("reproduce", every_format / "table.ecsv").err
+    )
 
 
 def test_a_moved_input_is_asked_for_and_one_saved_another_way_is_accepted(result, tmp_path):

@@ -1,6 +1,7 @@
 """Files that each release stored open whole. `scripts/release_files.py` writes a release's set."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -31,6 +32,7 @@ VALUES = [path for release in RELEASES for path in sorted(release.glob("values/*
 @pytest.fixture(params=RELEASES, ids=lambda release: release.name)
 def release(request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "release"))
+    return request.param.name
 
 
 def assert_holds(new, old, where="the file"):
@@ -99,11 +101,24 @@ def test_a_table_reads_as_astropy_reads_it(release, name):
 def test_a_result_shows_its_lineage_and_is_reproduced(release, name):
     shown = commands.aflakpy("provenance", "show", f"run/{name}").out
     assert ("patterns.balloon_model" if name == "table.ecsv" else "cube.fits") in shown
-    differences = reproduce(Path("run", name), {}, installed()).differences
+    verdict = reproduce(Path("run", name), {}, installed())
     # 0.1.0 took the pixels of a beam as independent, and so gave the smoothed map too small errors.
-    assert [text.split(" differ")[0] for text in differences] == (
-        ["The errors"] if name == "map.fits" else []
+    was_wrong = (release, name) == ("0.1.0", "map.fits")
+    assert [text.split(" differ")[0] for text in verdict.differences] == (
+        ["The errors"] if was_wrong else []
     )
+    assert bool(verdict.corrected) == was_wrong
+
+
+def test_a_correction_is_given_as_the_cause_only_when_nothing_else_changed(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(RELEASES[0], tmp_path / "release"))
+    said = commands.aflakpy("reproduce", "run/map.fits").err
+    assert re.search(r"differs because .* has since been corrected: .*array\.smooth", said)
+    said = commands.aflakpy("reproduce", "run/map.fits", "--set", "band=12:20").err
+    assert ("The values differ" in said, "corrected" in said) == (True, False)
+    fits.setval("cube.fits", "OBSERVER", value="another")
+    said = commands.aflakpy("reproduce", "run/map.fits").err
+    assert ("cube.fits differs" in said, "corrected" in said) == (True, False)
 
 
 def test_a_recovery_copy_is_offered_and_opens(release):

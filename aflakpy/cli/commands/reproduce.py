@@ -24,6 +24,5 @@ def command(result: Path, parameters: dict[str, str]) -> None:
     with node_progress() as watcher:
         verdict = reproduce(result, parameters, installed(), watcher)
     if verdict.differences:
-        lines = [f"{result} was not reproduced.", *verdict.differences, *verdict.notes]
-        raise AflakError("\n  ".join(lines))
-    echo_columns([(line,) for line in (f"{result} is reproduced: the data agree.", *verdict.notes)])
+        raise AflakError("\n  ".join([f"{result} was not reproduced.", *verdict.lines]))
+    echo_columns([(line,) for line in (f"{result} is reproduced: the data agree.", *verdict.lines)])

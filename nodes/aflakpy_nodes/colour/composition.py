@@ -56,7 +56,7 @@ def rgb(red: Image, green: Image, blue: Image) -> Annotated[Array, Axes(3, spect
     return _picture(red, planes, red.unit if is_alike else _NONE)
 
 
-@node("colour.hsv", version=1, title="HSV")
+@node("colour.hsv", version=2, title="HSV")
 def hsv(
     hue: Image, value: Image, saturation: Annotated[Array, Axes(2)] | float = 1.0
 ) -> Annotated[Array, Axes(3, spectral=False)]:
