@@ -1,8 +1,13 @@
 import logging
+import shutil
+from pathlib import Path
 
 import pytest
+from astropy.io import fits
 from hypothesis import HealthCheck, settings
 
+import aflakpy
+from aflakpy.formats.fits import write_fits
 from tests.support.synthetic import synthetic_cube
 
 settings.register_profile(
@@ -38,3 +43,18 @@ def no_faults(caplog):
     yield
     faults = [record for record in caplog.get_records("call") if record.name == "aflakpy"]
     assert not faults, logging.Formatter().format(faults[0])
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    """A working directory with the files that the manual speaks of. No window opens."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("aflakpy.gui.app.run_editor", lambda *_: None)
+    monkeypatch.setenv("DISPLAY", ":none")
+    with Path("cube.fits").open("wb") as stream:
+        write_fits(aflakpy.load_sample("galaxy", aflakpy.Array)[:, 40:56, 40:56], stream)
+    fits.setval("cube.fits", "INSTRUME", value="MUSE")
+    Path("survey").mkdir()
+    for name in ("galaxy.fits", "survey/one.fits"):
+        shutil.copy("cube.fits", name)
+    Path("galaxies.csv").write_text("cube,redshift\ngalaxy.fits,0.03\n")

@@ -15,7 +15,6 @@ from astropy.io import fits
 import aflakpy
 from aflakpy.editor.session.opening import document_for
 from aflakpy.formats.document import write_graph
-from aflakpy.formats.fits import write_fits
 from aflakpy.library.bundled import sample_graphs
 from aflakpy.packs.registry import Registry, installed
 from scripts import reference
@@ -25,21 +24,6 @@ from tests.support.outside import ROOT, program, shared
 from tests.support.toys import Builder
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-@pytest.fixture
-def workplace(tmp_path, monkeypatch):
-    """A working directory with the files that the manual speaks of. No window opens."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("aflakpy.gui.app.run_editor", lambda *_: None)
-    monkeypatch.setenv("DISPLAY", ":none")
-    with Path("cube.fits").open("wb") as stream:
-        write_fits(aflakpy.load_sample("galaxy", aflakpy.Array)[:, 40:56, 40:56], stream)
-    fits.setval("cube.fits", "INSTRUME", value="MUSE")
-    Path("survey").mkdir()
-    for name in ("galaxy.fits", "survey/one.fits"):
-        shutil.copy("cube.fits", name)
-    Path("galaxies.csv").write_text("cube,redshift\ngalaxy.fits,0.03\n")
 
 
 @pytest.mark.parametrize(
