@@ -12,6 +12,7 @@ SUITES = (
     "startup",
     "refusals",
     "astronomy",
+    "accuracy",
     "stars",
     "discs",
     "sources",

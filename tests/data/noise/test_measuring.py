@@ -9,6 +9,7 @@ from aflakpy.data.noise.measuring import find_correlation
 from aflakpy_nodes import astro
 from tests.support.agreement import assert_agree
 from tests.support.cubes import write_cube
+from tests.support.noises import scatter_over_error
 from tests.support.outside import real_fits
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*gives no unit", "ignore:invalid value")
@@ -58,26 +59,6 @@ def test_noise_is_measured_by_channel_and_across_the_field_under_emission(tmp_pa
     gaps = np.sqrt(astro.measure_noise(cube).variance) / sigma - 1
     assert (abs(np.median(gaps)) < 0.03, np.quantile(abs(gaps), 0.95) < 0.1) == (True, True)
     assert np.median(astro.noise(cube).data / sigma[32]) == pytest.approx(1, abs=0.1)
-
-
-def scatter_over_error(cube, radius, gap):
-    """Judge by the curvature over `gap` channels, in the quieter 60% of planes."""
-    cube = cube if cube.has_variance else astro.measure_noise(cube)
-    height, width = cube.shape[1:]
-    low, centre, high, scores = np.s_[: -2 * gap], np.s_[gap:-gap], np.s_[2 * gap :], []
-    for y in np.linspace(radius + 1, height - radius - 2, 9):
-        for x in np.linspace(radius + 1, width - radius - 2, 9):
-            circle = Region.parse(f"circle({x}, {y}, {radius})")
-            mean = astro.region_spectrum(cube, circle, statistic="mean")
-            d, v = mean.data, mean.variance
-            curvature = d[centre] - (d[low] + d[high]) / 2
-            scores.append(curvature / np.sqrt(v[centre] + (v[low] + v[high]) / 4))
-    scores = np.array([score for score in scores if np.isfinite(score).mean() > 0.5])
-    is_whole = np.isfinite(scores).all(axis=0)
-    pixels = cube.data[centre] - (cube.data[low] + cube.data[high]) / 2
-    quiet = np.argsort(np.nanstd(pixels[is_whole], axis=(1, 2)))[: int(0.6 * is_whole.sum())]
-    scores = scores[:, is_whole][:, quiet]
-    return 1.4826 * np.median(np.abs(scores - np.median(scores, axis=0)))  # less any sky residual
 
 
 @pytest.mark.parametrize("radius", [2, 5])

@@ -1,38 +1,16 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
 
 import aflakpy
-from aflakpy import AflakError, AflakWarning, Band, Noise
-from aflakpy.data.noise.measuring import find_correlation
+from aflakpy import AflakError, AflakWarning, Band
 from aflakpy.library.bundled import built_in_macros
 from aflakpy.runtime import blocks
 from aflakpy.runtime.context import Context
 from aflakpy_nodes import astro
 from tests.support.cubes import cube_of
 from tests.support.files import real
+from tests.support.noises import SHAPE, noise, observed, source
 from tests.support.outside import real_fits
-
-SHAPE = (48, 56, 56)
-
-
-def noise(seed, smoothing=(0, 1.5, 1.5), shape=SHAPE):
-    white = np.random.default_rng(seed).standard_normal(shape)
-    values = gaussian_filter(white, smoothing, mode="wrap")
-    return values / values.std()
-
-
-def source(channels=3, pixels=4, shape=SHAPE):
-    z, y, x = np.indices(shape) - np.reshape(shape, (3, 1, 1, 1)) / 2
-    return np.exp(-0.5 * ((z / channels) ** 2 + (x**2 + y**2) / pixels**2))
-
-
-def observed(values):
-    """Return a cube as a file would give it: with no errors, and a measured correlation."""
-    cube = cube_of(np.float32(values))
-    return replace(cube, noise=Noise(lambda: find_correlation(cube)))
 
 
 def masked_moments(name):
