@@ -15,7 +15,7 @@ from tests.support.line_peer import C
 from tests.support.outside import real_fits
 from tests.support.starlight import miles_folder
 
-SEED = 2028  # no setting was chosen on this seed
+SEED = 2029  # no setting was chosen on this seed
 NOISY_CUBES = {
     "MUSE": ("muse_abell478_halpha_cut.fits", 3),
     "KCWI": ("kcwi_sdss0958.fits", 3),

@@ -84,7 +84,9 @@ class Filtered:
     def peaks(self) -> Indices:
         """Those that stand out from what is on both sides of them, the most significant first."""
         heights, step = self.heights, self.speeds[1] - self.speeds[0]
-        is_top = (heights > np.r_[np.inf, heights[:-1]]) & (heights >= np.r_[heights[1:], np.inf])
+        # A slope that rises into a blank has no top: its line lies farther on.
+        around = np.r_[np.inf, np.where(np.isfinite(self.errors), heights, np.inf), np.inf]
+        is_top = (heights > around[:-2]) & (heights >= around[2:])
         tops = np.flatnonzero(is_top & (self.scores > _PEAK))
         offsets = np.arange(1, int(5 * self.width / step) + 2)
         left, right = (

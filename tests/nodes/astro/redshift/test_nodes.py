@@ -162,3 +162,12 @@ def test_a_band_widens_for_a_wide_line():
     data = observed(spectrum(MUSE, 0.1, 100, 400, ratios={"H-beta": 1}), MUSE, 0.01)
     line = astro.crop_band(data, astro.place_band(data, name="H-beta", redshift=0.1).band)
     assert np.sum(line.data - 1) * 1.25 == pytest.approx(100, rel=0.05)
+
+
+def test_a_line_that_the_spectrum_s_end_cuts_does_not_pull_the_redshift():
+    misses = []
+    for end in np.arange(6709, 6720):
+        x = np.arange(6410 * 1.06, end * 1.06, 1.25)
+        data = observed(spectrum(x, 0.06, 100, 130), x, 0.02, end)
+        misses.append(speed_between(astro.find_redshift(data).redshift, 0.06))
+    assert max(misses) < 40
