@@ -48,7 +48,18 @@ def photograph(user, names):
     for name in names:
         user.open(document_for(name))
         user.screenshot().save(DOCS / "gallery" / f"{name}.webp", quality=70)
+    photograph_for_the_readme(user)
+
+
+def photograph_for_the_readme(user):
+    """Try the band on three other lines, as branches of the history, and come back to H-alpha."""
     user.open(document_for("equivalent_width"))
+    for angstrom in 6783, 6918, 6745:
+        user.drag(user.in_viewer("spectrum", 6762), user.in_viewer("spectrum", angstrom))
+        user.settle()
+        user.key("ctrl+z")
+        user.settle()
+    user.click(user.tab("history"))
     user.move(user.in_viewer("spectrum", 6762))
     user.settle()
     user.screenshot().save(DOCS / "editor.png", optimize=True)
