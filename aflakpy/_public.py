@@ -32,6 +32,7 @@ from aflakpy.data.noise.carried import Noise, Step
 from aflakpy.data.noise.sums import variance_after
 from aflakpy.data.pixelwise import aligned, pixelwise, valid_pairs
 from aflakpy.data.plane_sums import covariance_of_sums, plane_sums, weighted_sums
+from aflakpy.data.readings import blanked
 from aflakpy.data.reductions import collapse, median_along
 from aflakpy.data.region import Region, Shape
 from aflakpy.data.table import Table
@@ -168,6 +169,7 @@ __all__ = [
     "air_to_vacuum",
     "aligned",
     "backdrop",
+    "blanked",
     "blocks",
     "brightness",
     "class_labels",

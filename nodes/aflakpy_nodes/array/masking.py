@@ -14,6 +14,7 @@ from aflakpy import (
     Images,
     Region,
     aligned,
+    blanked,
     node,
     pixelwise,
     warn,
@@ -179,7 +180,7 @@ def _kept_where(array: Array, judge: Array, test: Callable[[Any], Any]) -> Array
 
     def values(index: Any) -> Any:
         pixels = array.read(index)
-        return np.where(test(pixels if judge is array else read(index)), pixels, np.nan)
+        return blanked(pixels, test(pixels if judge is array else read(index)))
 
     return array.computed(values, array.read_variance if array.has_variance else None)
 

@@ -18,6 +18,7 @@ from aflakpy import (
     Range,
     Spectra,
     aligned,
+    blanked,
     blocks,
     covariance_of_sums,
     matched,
@@ -294,7 +295,7 @@ def _masked(data: Array, band: Band, mask: Array | None, min_snr: float) -> tupl
         keep = signal_in(near, min_snr)
 
     def values(index: blocks.Slices) -> NDArray[Any]:
-        return np.where(keep(index) > 0, near.read(index), np.nan)
+        return blanked(near.read(index), keep(index) > 0)
 
     masked = near.computed(values, near.read_variance if near.has_variance else None)
     return masked, Band(channels.start - around.start, channels.stop - around.start)
