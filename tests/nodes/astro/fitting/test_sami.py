@@ -2,41 +2,38 @@
 
 import numpy as np
 import pytest
-from astropy.io import fits
 from scipy.optimize import curve_fit
 
 import aflakpy
 from aflakpy import Band
 from aflakpy.formats.fits import open_fits
 from aflakpy_nodes import astro
+from tests.support import sami
 from tests.support.line_peer import C, bump, fit_with_scipy
-from tests.support.outside import real_fits, shared
-
-SAMI_Z = 0.05386
 
 
-@pytest.fixture(scope="module")
-def sami():
-    path = real_fits("sami_209807_sectors_red.fits.gz")
-    flux, velocity = (
-        fits.getdata(real_fits(f"sami_209807_{n}_map.fits"))[0] for n in ("halpha", "gas_velocity")
-    )
-    ours = aflakpy.load("line_fit").run(cube=path, redshift=SAMI_Z)
-    return open_fits(path), ours, flux, velocity, flux > np.nanmedian(flux)
+@pytest.fixture
+def cube():
+    return open_fits(sami.red_arm())
 
 
-def test_sami_agrees_with_the_survey_s_own_maps(sami):
-    _, ours, flux, velocity, bright = sami
+@pytest.fixture
+def bright():
+    return sami.brighter_half()
+
+
+def test_sami_agrees_with_the_survey_s_own_maps(bright):
+    ours = aflakpy.load("line_fit").run(cube=sami.red_arm(), redshift=sami.REDSHIFT)
+    flux, velocity, theirs = map(sami.survey_map, ("Halpha", "gas-velocity", "gas-vdisp"))
     assert np.corrcoef(ours["velocity"].data[bright], velocity[bright])[0, 1] >= 0.99
     assert np.median(ours["flux"].data[bright] / flux[bright]) == pytest.approx(1, abs=0.1)
-    theirs = fits.getdata(shared("data/sami/209807_A_gas-vdisp_sectors_1-comp.fits"))[0]
     assert np.median(ours["dispersion"].data[bright] / theirs[bright]) == pytest.approx(1, abs=0.1)
 
 
-def test_sami_s_velocity_offset_is_that_of_the_sky_lines_in_its_cube(sami):
+def test_sami_s_velocity_offset_is_that_of_the_sky_lines_in_its_cube(cube, bright):
     """The cube's wavelengths have been shifted from the observed ones, and the map's have not."""
-    cube, _, _, velocity, bright = sami
-    ours = astro.fit_lines(cube, redshift=SAMI_Z, absorption=0)._asdict()
+    velocity = sami.survey_map("gas-velocity")
+    ours = astro.fit_lines(cube, redshift=sami.REDSHIFT, absorption=0)._asdict()
     x, airglow = cube.spectral.centres, 6300.304
     near = np.flatnonzero(np.abs(x - airglow) < 3)
     noise = np.median(cube[near[0] : near[-1] + 1].variance[:, bright], axis=1)
@@ -50,14 +47,13 @@ def test_sami_s_velocity_offset_is_that_of_the_sky_lines_in_its_cube(sami):
     assert offset == pytest.approx(C * (centre / airglow - 1), abs=3)
 
 
-def test_sami_agrees_with_curve_fit_on_the_same_model(sami):
-    cube, *_, bright = sami
-    ours = astro.fit_lines(cube, redshift=SAMI_Z, absorption=0)._asdict()
+def test_sami_agrees_with_curve_fit_on_the_same_model(cube, bright):
+    ours = astro.fit_lines(cube, redshift=sami.REDSHIFT, absorption=0)._asdict()
     near = astro.crop_band(cube, Band.parse("6859:6980 Angstrom"))
     data, variance = near.data[:, bright], near.variance[:, bright]
     for n in np.unique(data[0], return_index=True)[1]:
         flux, speed, _ = fit_with_scipy(
-            near.spectral.centres, data[:, n], variance[:, n], 6562.80 * (1 + SAMI_Z)
+            near.spectral.centres, data[:, n], variance[:, n], 6562.80 * (1 + sami.REDSHIFT)
         )
         assert ours["flux"].data[bright][n] == pytest.approx(flux, rel=0.02)
         assert ours["velocity"].data[bright][n] == pytest.approx(speed, abs=1)

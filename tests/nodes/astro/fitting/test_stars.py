@@ -7,8 +7,9 @@ from astropy.io import fits
 import aflakpy
 from aflakpy import open_fits
 from aflakpy_nodes import astro
+from tests.support import sami
 from tests.support.galaxies import observed, population, rotating
-from tests.support.outside import real_fits, shared
+from tests.support.outside import real_fits
 
 X = np.arange(4800, 7000, 1.25)
 
@@ -34,11 +35,9 @@ def test_with_no_stars_the_fluxes_stay(continuum):
 
 @pytest.mark.parametrize("blue_lines", ["H-beta", "H-beta, [O III]"])
 def test_sami_s_h_beta_and_decrement(blue_lines):
-    red = open_fits(real_fits("sami_209807_sectors_red.fits.gz"))
-    blue = open_fits(shared("data/sami/209807_A_sectors_blue.fits.gz"))
-    their_alpha = fits.getdata(real_fits("sami_209807_halpha_map.fits"))[0]
-    their_beta = np.squeeze(fits.getdata(shared("data/sami/209807_A_Hbeta_sectors_1-comp.fits")))
-    bright = their_alpha > np.nanmedian(their_alpha)
+    red, blue = open_fits(sami.red_arm()), open_fits(sami.blue_arm())
+    their_alpha, their_beta = sami.survey_map("Halpha"), sami.survey_map("Hbeta")
+    bright = sami.brighter_half()
     alpha = (astro.fit_lines(red, redshift=0.05386).flux.data / their_alpha)[bright]
     beta = (astro.fit_lines(blue, blue_lines, redshift=0.05386).flux.data / their_beta)[bright]
     assert [np.median(beta), np.median(alpha / beta)] == pytest.approx([1, 1], abs=0.1)

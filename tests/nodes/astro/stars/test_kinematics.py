@@ -8,7 +8,8 @@ import aflakpy
 from aflakpy import AflakError, AflakWarning
 from aflakpy_nodes import astro, io
 from aflakpy_nodes.astro.stars import solving
-from tests.support.outside import real_fits, shared
+from tests.support import sami
+from tests.support.outside import real_fits
 from tests.support.starlight import galaxy_spectra, in_air, miles, miles_folder, starlight
 
 ANGSTROM = np.arange(3800.0, 5800.0, 1.05)
@@ -153,38 +154,22 @@ def test_a_real_spectrum_agrees_with_the_sdss_pipeline(templates):
 
 def test_the_sample_on_sami_s_blue_cube_agrees_with_the_survey():
     ours = aflakpy.load("stellar_kinematics").run(
-        cube=shared("data/sami/209807_A_sectors_blue.fits.gz"),
-        templates=miles_folder(),
-        redshift=0.05386,
-        resolution=2.65,
+        cube=sami.blue_arm(), templates=miles_folder(), redshift=sami.REDSHIFT, resolution=2.65
     )
-    velocities, dispersions = (
-        shared(f"data/sami/209807_A_stellar-{name}_sectors_two-moment.fits")
-        for name in ("velocity", "velocity-dispersion")
-    )
-    is_bright = fits.getdata(velocities, "SNR") > 10
-    assert np.std((ours["velocity"].data - fits.getdata(velocities))[is_bright]) < 4
-    ratios = (ours["dispersion"].data / fits.getdata(dispersions))[is_bright]
+    is_bright = sami.survey_map("stellar-velocity", "SNR") > 10
+    assert np.std((ours["velocity"].data - sami.survey_map("stellar-velocity"))[is_bright]) < 4
+    ratios = (ours["dispersion"].data / sami.survey_map("stellar-velocity-dispersion"))[is_bright]
     assert np.nanmedian(ratios) == pytest.approx(1, abs=0.06)
 
 
 def test_one_graph_goes_from_sami_s_two_cubes_to_the_survey_s_maps_of_the_gas():
-    def survey(name):
-        return fits.getdata(shared(f"data/sami/209807_A_{name}_sectors_1-comp.fits")).reshape(
-            -1, 50, 50
-        )[0]
-
     ours = aflakpy.load("stars_and_gas").run(
-        blue=shared("data/sami/209807_A_sectors_blue.fits.gz"),
-        red=real_fits("sami_209807_sectors_red.fits.gz"),
-        templates=miles_folder(),
+        blue=sami.blue_arm(), red=sami.red_arm(), templates=miles_folder()
     )
-    h_alpha = fits.getdata(real_fits("sami_209807_halpha_map.fits"))[0]
-    theirs = np.array([h_alpha, *map(survey, ("Hbeta", "NII6583", "OIII5007"))])
-    is_bright = h_alpha > np.nanmedian(h_alpha)
-    ratios = np.median((ours["fluxes"].data / theirs)[:, is_bright], axis=1)
+    theirs = [sami.survey_map(line) for line in ("Halpha", "Hbeta", "NII6583", "OIII5007")]
+    ratios = np.median((ours["fluxes"].data / theirs)[:, sami.brighter_half()], axis=1)
     assert ratios == pytest.approx(np.ones(4), abs=0.07)
-    widths = (ours["gas_dispersion"].data / survey("gas-vdisp"))[is_bright]
+    widths = (ours["gas_dispersion"].data / sami.survey_map("gas-vdisp"))[sami.brighter_half()]
     assert np.nanmedian(widths) == pytest.approx(1, abs=0.1)
 
 
