@@ -1,5 +1,6 @@
 """Standards of rest: how light's frequency changes from one to another."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +24,8 @@ _SUN_IN = {  # the Sun's speed in km/s, and the Galactic longitude and latitude 
 _GALACTIC_ROTATION = 220.0, 90.0, 0.0  # of LSRD, likewise
 _FRAMES = {"TOPOCENT", "GEOCENTR", "BARYCENT", "HELIOCEN", "LSRK", "LSRD", "GALACTOC", *_SUN_IN}
 _TURNS_A_DAY = 1.00273781191135448
+_CLOCK_CARDS = "DATE-AVG", "DATE-BEG", "TIME-OBS", "UTSTART", "UT"
+_CLOCK = re.compile(r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?")
 _NOTICED_KMS = 0.5
 
 
@@ -171,7 +174,7 @@ def _time(array: Array, frame: str) -> Any:
 
     if isinstance(days := array.card("MJD-OBS"), int | float):
         return Time(days, format="mjd", scale="tdb")
-    date = str(array.card("DATE-OBS"))
+    date = _with_time_of_day(str(array.card("DATE-OBS")), array)
     try:
         time = Time(date, scale="tdb")
     except ValueError:
@@ -181,11 +184,22 @@ def _time(array: Array, frame: str) -> Any:
     return time
 
 
+def _with_time_of_day(date: str, array: Array) -> str:
+    """Many headers keep it in a card of its own."""
+    cards = (str(array.card(key)).strip().removeprefix(f"{date}T") for key in _CLOCK_CARDS)
+    clock = next(filter(_CLOCK.fullmatch, cards), None)
+    return f"{date}T{clock}" if clock and "T" not in date else date
+
+
 def _spin(array: Array, julian_day: float) -> Floats:
     """Return the telescope's velocity about the Earth's axis."""
-    x, y = array.card("OBSGEO-X"), array.card("OBSGEO-Y")
+    x, y, longitude, latitude = (array.card(f"OBSGEO-{letter}") for letter in "XYLB")
+    if x is None and isinstance(longitude, int | float) and isinstance(latitude, int | float):
+        from astropy.coordinates import EarthLocation
+
+        x, y, _ = map(float, EarthLocation.from_geodetic(longitude, latitude).value.item())
     if not (isinstance(x, int | float) and isinstance(y, int | float)):
-        warn("The header has no OBSGEO-X, so the Earth's spin, up to 0.46 km/s, is left out.")
+        warn("The header gives no site, so the Earth's spin, up to 0.46 km/s, is left out.")
         return np.zeros(3)
     turns = 0.7790572732640 + _TURNS_A_DAY * (julian_day - 2451545)  # the Earth rotation angle
     speed = 2j * np.pi * _TURNS_A_DAY / 86400 * complex(x, y) / 1e3 * np.exp(2j * np.pi * turns)

@@ -107,3 +107,13 @@ def test_a_spectrum_keeps_its_place_on_the_sky(tmp_path, cards):
         moved = astro.convert_frame(spectrum, to="BARYCENT")
         assert moved.spectral.centres == pytest.approx(expected, abs=1e-6)
         assert astro.resample(spectrum, moved).spectral.frame == "BARYCENT"
+
+
+def test_the_time_of_day_and_the_site_may_be_in_other_cards():
+    cube = real("alma_perplanebeam.fits")
+    site = EarthLocation(*(cube.card(f"OBSGEO-{axis}") for axis in "XYZ"), unit="m")
+    day, clock = cube.card("DATE-OBS").split("T")
+    cards = {"DATE-OBS": day, "TIME-OBS": clock, "OBSGEO-L": site.lon.deg, "OBSGEO-B": site.lat.deg}
+    other = replace(cube, header=tuple((key, value, "") for key, value in cards.items()))
+    ours, usual = (astro.convert_frame(each).spectral.centres for each in (other, cube))
+    assert_agree(ours, usual, rtol=METRE_A_SECOND)
