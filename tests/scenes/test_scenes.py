@@ -86,3 +86,12 @@ def test_the_nearer_point_hides_the_farther():
     for elevation, row in ((90, -2), (-90, 0)):
         image, scale = splat(points, Display(elevation=elevation), WHOLE, (21, 21))
         assert_agree(image[10, 10], scale.table[row])
+
+
+def test_a_distant_stray_does_not_shrink_a_cloud_s_picture():
+    ball = np.random.default_rng(0).normal(size=(2000, 3))
+    alone, with_stray = (
+        splat(Points3D(xyz), Display(), WHOLE, (100, 100))[0][..., 3]
+        for xyz in (ball, np.vstack([ball, [500, -300, 0]]))
+    )
+    np.testing.assert_array_equal(with_stray, alone)
