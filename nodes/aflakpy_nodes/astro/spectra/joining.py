@@ -22,6 +22,7 @@ from aflakpy import (
     node,
     warn,
 )
+from aflakpy_nodes.astro.lines.summing import with_any_errors
 from aflakpy_nodes.astro.spectra.channels import (
     C_KMS,
     FWHM_TO_SIGMA,
@@ -61,7 +62,7 @@ def join_arms(first: Spectra, second: Spectra) -> Annotated[Array, AxesOf("first
     if first.ndim == 3:
         matched(second[0], first[0])
     if first.has_variance != second.has_variance:
-        warn('Only one arm has errors, so the result has none. Use "Measure noise" on the other.')
+        first, second = with_any_errors(first), with_any_errors(second)
     axis, own = axis_of(first), axis_of(second)
     moved = own.expressed(axis, doppler_factor(second, own.frame, axis.frame))
     second = with_axis(second.to(first.unit), replace(moved, beams=own.beams))

@@ -71,3 +71,11 @@ def test_sami_s_arms_are_read_back_by_astropy_with_their_own_resolutions(tmp_pat
     )
     widths = np.array([5000, 6900]) / np.interp([5000, 6900], *pairs.T)
     assert widths == pytest.approx([2.65, 1.61], rel=0.01)
+
+
+def test_an_arm_without_errors_has_them_measured():
+    red = arm(np.arange(5100.0, 5600))
+    bare = red.derive(red.data + np.random.default_rng(0).normal(0, 3, 500), variance=None)
+    joined = astro.join_arms(arm(np.arange(4000.0, 5000)), bare)
+    assert joined.variance[0] == pytest.approx(40)
+    assert np.sqrt(np.median(joined.variance[-500:])) == pytest.approx(3, rel=0.15)
