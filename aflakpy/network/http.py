@@ -2,7 +2,7 @@
 
 import ipaddress
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,9 +10,11 @@ import requests
 import urllib3
 
 from aflakpy import __version__
+from aflakpy.network import signed
 from aflakpy.network.addresses import host_of, is_address, without_secrets
 from aflakpy.network.permission import ensure_may_fetch
-from aflakpy.runtime.context import progress
+from aflakpy.runtime.context import progress, warn
+from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.errors import NotFetchedError as NotFetchedError
 
 PATIENCE = 30.0  # seconds of silence
@@ -36,6 +38,7 @@ class Session(requests.Session):
         self.headers["User-Agent"] = f"aflakpy/{__version__}"
 
     def request(self, method: Any, url: Any, *args: Any, **options: Any) -> requests.Response:
+        url = signed.whole(url)
         if host_of(url) != self._host:
             ensure_may_fetch(url, self._what)
         options["timeout"] = options.get("timeout") or PATIENCE
@@ -106,6 +109,26 @@ def pause(failures: int) -> None:
     while time.monotonic() < until:
         progress(0, 1)
         time.sleep(0.02)
+
+
+def listed_by(service: str, texts: Sequence[str]) -> list[str]:
+    """Return a service's texts as they may stand in a result, and be fetched from there.
+
+    A signed link gets a stand-in. A public service may no more name a local address than redirect
+    to one, so those are emptied.
+    """
+    if not _is_local(service) and (local := set(filter(_names_a_local_host, texts))):
+        example = f"{without_secrets(min(local)):.200}"
+        warn(f"{host_of(service)} lists local addresses, such as {example}, which are left out.")
+        texts = ["" if text in local else text for text in texts]
+    return signed.stand_ins(texts)
+
+
+def _names_a_local_host(text: str) -> bool:
+    try:
+        return is_address(text.strip()) and _is_local(text.strip().replace(" ", "%20"))
+    except AflakError:  # it names none, and is never fetched
+        return False
 
 
 def _is_local(address: str) -> bool:

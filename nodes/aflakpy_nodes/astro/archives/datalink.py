@@ -2,6 +2,7 @@
 
 from urllib.parse import urljoin
 
+from aflakpy import http
 from aflakpy_nodes.astro.archives.service import RefusedError, asking, votable_in
 
 
@@ -24,4 +25,4 @@ def linked_files(address: str) -> list[str]:
             raise RefusedError(f"it says: {said:.300}")
         if not files:
             raise RefusedError("none of its links is to the data set itself")
-        return files
+        return http.listed_by(address, files)

@@ -73,11 +73,14 @@ class Service:
             raise http.InterruptedReplyError(f"{error}{after}") from None
 
     def scrubbed(self, table: Table) -> Table:
-        """A service may repeat our credentials in the addresses that it lists."""
+        """The addresses that it lists may repeat our credentials, be signed, or be local."""
         columns = dict(table.columns)
-        for name, cells in table.columns.items() if self._secrets else ():
+        for name, cells in table.columns.items():
             if cells.dtype.kind == "U" and cells.ndim == 1:
-                columns[name] = np.array([self._scrubbed(cell) for cell in cells.tolist()], str)
+                texts = cells.tolist()
+                if any("://" in text for text in texts):
+                    texts = http.listed_by(self.base, list(map(self._scrubbed, texts)))
+                    columns[name] = np.array(texts, str)
         return replace(table, columns=columns)
 
     def _scrubbed(self, cell: str) -> str:

@@ -344,3 +344,40 @@ def test_credentials_reach_the_service_and_no_result(tmp_path):
     assert len(written) > 1
     assert not [file for file in written if b"hush" in file.read_bytes()]
     assert "hush" not in "".join(each.out + each.err for each in ran)
+
+
+def listing(*addresses, kind="image/fits"):
+    return votable([(each, kind) for each in addresses], texts("access_url", "access_format"))
+
+
+@pytest.mark.parametrize("by_datalink", [False, True])
+def test_a_signed_link_is_fetched_whole_and_stands_in_no_result(by_datalink, tmp_path):
+    def reply(request):
+        link, lister = (f"{server.address}/{path}Signature=s3cret" for path in ("a.fits?", "dl?"))
+        by_path(
+            cone=sending(listing(lister, kind="datalink") if by_datalink else listing(link)),
+            dl=sending(links(("#this", link, ""))),
+            **{"a.fits": sending(b"pixels")},
+        )(request)
+        asked.append(request.path)
+
+    asked = []
+    with serving(reply) as server, aflakpy.fetching("127.0.0.1"):
+        table = cone(server).table
+        [file] = astro.data_files(table).files
+        file.fetch()
+    assert (file.path.name, file.path.read_bytes()) == ("a.fits", b"pixels")
+    assert [path.endswith("?Signature=s3cret") for path in asked] == [False] + [True] * (
+        1 + by_datalink
+    )
+    aflakpy.save(table, tmp_path / "rows.ecsv")
+    assert "s3cret" not in (tmp_path / "rows.ecsv").read_text() + file.location
+
+
+def test_a_public_service_cannot_have_a_local_address_fetched(monkeypatch):
+    is_local = http._is_local
+    monkeypatch.setattr(http, "_is_local", lambda to: "/cone" not in to and is_local(to))
+    with serving(lambda r: r.send(listing(f"{server.address}/private"))) as server:
+        with pytest.warns(AflakWarning, match="lists local addresses"):
+            table = cone(server).table
+        assert list(astro.data_files(table).files) == [None]
