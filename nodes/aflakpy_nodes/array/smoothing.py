@@ -5,9 +5,11 @@ about 1e-6 in float32, and takes little more than half the time.
 """
 
 import math
+import re
 from functools import lru_cache, partial, reduce
 from typing import Annotated, Any, Literal
 
+import astropy.units as u
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -45,7 +47,7 @@ def smooth(
     Each pixel becomes the weighted mean of the valid ones around it, so blanks stay as they are and
     edges keep their brightness. Later sums and fits allow for the noise that neighbours then share.
     A beam grows by the kernel's variance, and values per beam are scaled to it, which keeps the
-    total flux.
+    total flux. A known spectral resolution widens likewise, so that fits take the kernel off too.
 
     Parameters
     ----------
@@ -111,7 +113,25 @@ def smooth(
     result = array.derive(whole(False), variance=variance, noise=step.noise)
     spread = float(np.average((np.arange(len(weights)) - len(weights) // 2) ** 2, weights=weights))
     x, y = (spread if array.ndim - n in axes else 0.0 for n in (1, 2))
-    return brightness.blurred(result, (x, y))
+    result = brightness.blurred(result, (x, y))
+    return result if is_spatial else _with_wider_lines(result, spread)
+
+
+def _with_wider_lines(array: Array, spread: float) -> Array:
+    """Lower any resolving powers by a kernel whose variance is `spread` square channels."""
+    pairs = re.findall(r"([\d.]+):([1-9]\d*)", str(array.card("RESPOWER") or ""))
+    axis = array.spectral
+    if not pairs or axis is None or axis is not array.axes[0] or len(axis.centres) < 2:
+        return array
+    try:
+        angstrom = np.sort(axis.convert(axis.centres, axis.unit, u.Angstrom))
+    except AflakError:  # velocities with no line
+        return array
+    knots, powers = np.array(pairs, np.float64).T
+    step = np.interp(knots, angstrom[1:], np.diff(np.log(angstrom)))
+    powers = 1 / np.sqrt(powers**-2 + 8 * np.log(2) * spread * step**2)
+    texts = (f"{x:.1f}:{max(1, power):.0f}" for x, power in zip(knots, powers, strict=True))
+    return array.with_card("RESPOWER", " ".join(texts), "Angstrom:resolving power")
 
 
 def _reaching(taps: Taps, shape: tuple[int, ...], axes: tuple[int, ...]) -> Floats:

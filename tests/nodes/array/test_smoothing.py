@@ -71,3 +71,15 @@ def test_an_image_is_smoothed_in_strips_as_it_is_whole(monkeypatch, width, blank
     strips = array.smooth(image, width=width)
     assert_agree(strips.data, whole.data, rtol=1e-12)
     assert_agree(strips.variance, whole.variance, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("kernel", "width"), [("gaussian", 2.0), ("hanning", 3.0)])
+def test_a_fit_takes_the_smoothing_off_an_intrinsic_dispersion(kernel, width):
+    x = np.arange(6450, 6680, 0.5)
+    sigma = np.hypot(40 / 299_792.458 * 6564.6, 1.5 / 2.3548)  # 40 km/s, at a FWHM of 1.5 Angstrom
+    line = 100 * np.exp(-0.5 * ((x - 6564.6) / sigma) ** 2)
+    line += np.random.default_rng(0).normal(0, 0.05, len(x))
+    cube = astro.set_resolution(cube_of(line, x), "1.5 Angstrom")
+    smooth = array.smooth(cube, width=width, kernel=kernel, along="planes")
+    fit = astro.fit_lines(smooth, "H-alpha", redshift=0.0, absorption=0)
+    assert fit.dispersion.data.item() == pytest.approx(40, rel=0.03)
