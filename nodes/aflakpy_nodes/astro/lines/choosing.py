@@ -21,7 +21,7 @@ from aflakpy_nodes.astro.lines.summing import with_any_errors
 from aflakpy_nodes.astro.redshift.brightest import brightest_line
 from aflakpy_nodes.astro.redshift.field import cell_means, vacuum_angstrom
 from aflakpy_nodes.astro.redshift.nodes import Known, find_redshift
-from aflakpy_nodes.astro.spectra.band_ends import has_continuum
+from aflakpy_nodes.astro.spectra.band_ends import has_continuum, has_radio_continuum
 from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, C_KMS, axis_of
 
 _STRONG = (
@@ -34,6 +34,7 @@ _STRONG = (
 )
 _INSIDE = 200.0  # km/s, that the data must reach past a line
 _CONTINUUM, _ONE_LINE = 3000.0, 1500.0  # km/s: beside a line, and the band that one may fill
+_WIDEST_LINE = 6000.0  # km/s: a wider band is meant to hold the continuum
 _FEWEST_CHANNELS = 8
 
 
@@ -48,6 +49,7 @@ class Chosen(NamedTuple):
     around: Annotated[Array, AxesOf("data")]
     band: Band
     degree: int
+    exclude: Band
 
 
 @node("astro.lines_in_range", version=1, title="Strong lines in range")
@@ -94,12 +96,15 @@ def lines_in_range(data: Spectra, redshift: Known = None) -> InRange:
 
 @node("astro.choose_line", version=1, title="Choose a line")
 def choose_line(
-    data: Spectra, band: Band = ALL_CHANNELS, *, degree: Annotated[int, Range(-1, 12)] = -1
+    data: Spectra,
+    band: Band = ALL_CHANNELS,
+    *,
+    degree: Annotated[int, Range(-1, 12)] | None = None,
 ) -> Chosen:
-    """Narrow optical or infrared data to their brightest line, unless a band is given.
+    """Choose the channels of a line, and the continuum that is to come off it.
 
-    The moments of such a whole spectrum are those of its continuum. Radio data, which are tuned to
-    one line, pass unchanged, and so do any with a band that is not all channels.
+    Optical or infrared data are narrowed to their brightest line, or to a band that is given.
+    Radio data, which are tuned to one line, stay whole.
 
     Parameters
     ----------
@@ -108,30 +113,42 @@ def choose_line(
     band
         The channels to use.
     degree
-        Of the continuum to take off; -1 for none.
+        Of the continuum; -1 for none. If empty, it is straight under an optical line, and in radio
+        data that show one at both ends. A band of 0:, or an optical one over 6000 km/s, has none.
 
     Returns
     -------
     around
-        The channels within 3000 km/s of the line that was chosen, or else all the data.
+        The channels within 3000 km/s of an optical line, or else all the data.
     band
-        That line's channels in them, or else the band that was given.
+        The line's channels in them.
     degree
-        As given, except that a chosen line has a straight continuum in the place of none.
+        As given or chosen.
+    exclude
+        For Fit continuum: the band, or all channels where it is to find the lines near it too.
     """
-    angstrom = vacuum_angstrom(data) if band == ALL_CHANNELS else None
-    if angstrom is None or len(angstrom) < _FEWEST_CHANNELS:
-        return Chosen(data, band, degree)
-    speeds, straight = C_KMS * np.log(angstrom), 1 if degree < 0 else degree
+    axis, is_given = axis_of(data), band != ALL_CHANNELS
+    whole = Chosen(data, band, -1 if degree is None else degree, band)
+    line = band.channels(axis)
+    if is_given and (degree is not None or len(line) == data.shape[0]):
+        return whole
+    if data.shape[0] < _FEWEST_CHANNELS:
+        return whole
+    if (angstrom := vacuum_angstrom(data)) is None:
+        return whole._replace(degree=1) if degree is None and has_radio_continuum(data) else whole
+    speeds = C_KMS * np.log(angstrom)
     if np.ptp(speeds) < _ONE_LINE:
-        return Chosen(data, band, straight if has_continuum(data, 1) else degree)
-    line = brightest_line(data).band.channels(axis_of(data))
+        return whole._replace(degree=1) if degree is None and has_continuum(data, 1) else whole
+    line = line if is_given else brightest_line(data).band.channels(axis)
     low, high = np.sort(speeds[[line[0], line[-1]]])
+    if is_given and (high - low > _WIDEST_LINE or data.shape[0] - len(line) < _FEWEST_CHANNELS):
+        return whole
     reach = max(_CONTINUUM, 2 * (high - low))
     near = np.flatnonzero(np.abs(speeds - (low + high) / 2) <= reach)
     first, last = min(near[0], max(0, line[0] - 4)), max(near[-1], line[-1] + 4)
     inside = Band(int(line.start - first), int(line.stop - first))
-    return Chosen(data[first : last + 1], inside, straight)
+    straight = 1 if degree is None else degree
+    return Chosen(data[first : last + 1], inside, straight, ALL_CHANNELS)
 
 
 def _outshines_the_continuum(data: Array) -> bool:

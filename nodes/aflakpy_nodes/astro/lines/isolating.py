@@ -9,7 +9,7 @@ from astropy.units import Quantity
 from aflakpy import AflakError, Array, AxesOf, Band, Spectra, SpectralAxis, node, warn
 from aflakpy_nodes.astro.lines.named_lines import NamedLine, nearest_neighbour, rest_wavelength
 from aflakpy_nodes.astro.redshift.checking import Found, find_lines
-from aflakpy_nodes.astro.spectra.band_ends import has_continuum, is_radio
+from aflakpy_nodes.astro.spectra.band_ends import CLOUD, has_continuum, is_radio
 from aflakpy_nodes.astro.spectra.channels import axis_of, with_axis, within
 from aflakpy_nodes.astro.spectra.continuum import fit_continuum
 from aflakpy_nodes.astro.spectra.spectral_axes import (
@@ -22,7 +22,6 @@ _SIGMAS, _BLENDED = 1.3, 3.3  # in a line's sigmas: the least reach, and a neigh
 _SEARCH, _NEAR = 400.0, 3000.0
 _OPTICAL_REACH, _RADIO_REACH = 200.0, 1000.0  # short of [N II]; from one horn past the other
 _WIDER_THAN_A_LINE = 1500.0
-_CLOUD = 50.0  # a band so narrow that a cloud's faint wings can pass for a continuum
 _FURTHEST = 30_000.0  # from a radio line, for a cube to be taken as holding it
 
 
@@ -93,7 +92,7 @@ def isolate_line(
 def needs_baseline(line: Array) -> bool:
     """Return whether radio data, in km/s, are to have a continuum taken off."""
     span = np.ptp(axis_of(line).centres)
-    return bool(span > _WIDER_THAN_A_LINE or has_continuum(line, 1 if span > _CLOUD else 5))
+    return bool(span > _WIDER_THAN_A_LINE or has_continuum(line, 1 if span > CLOUD else 5))
 
 
 def _gap(line: Array) -> float:

@@ -6,14 +6,17 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, Floats, SpectralAxis, blocks, median_along
+from aflakpy import AflakError, Array, Floats, SpectralAxis, blocks, collapse, median_along
+from aflakpy_nodes.astro.spectra.channels import C_KMS, MAD_TO_SIGMA, axis_of
 from aflakpy_nodes.astro.spectra.scatter import with_errors
 
 _RADIO_BELOW = 1e13  # Hz: 30 micrometres
+CLOUD = 50.0  # km/s: a band so narrow that a cloud's faint wings can pass for a continuum
 _SHARE = 0.1  # of the channels, at each end
 _SURE = 3.0  # standard errors of a mean, which are 2.4 of a median
 _FLAT = 0.05  # the ends' scatter over a line's mean height: a Gaussian then keeps 88% of its flux
 _DOUBT = 0.25  # of a variance
+_GLANCE = 8  # channels at each end
 
 
 class Ends(NamedTuple):
@@ -60,6 +63,26 @@ def has_continuum(data: Array, sigmas: float) -> bool:
         return False
     is_raised = (ends.offset > 0) & (ends.level > sigmas * ends.noise)
     return bool(is_raised.any()) and ends._replace(offset=ends.offset * is_raised).are_line_free()
+
+
+def has_radio_continuum(data: Array) -> bool:
+    """Whether a cube that is tuned to a line has a continuum. A few planes tell if it has none."""
+    count = min(_GLANCE, int(is_end(data.shape[0]).sum()) // 2)
+    if data.ndim > 1:
+        first, last = (collapse(end, (0,), mean=True).data for end in (data[:count], data[-count:]))
+        gaps = np.abs(first - last)
+        gaps = gaps[gaps > 0]  # neither blank nor padded with zeros
+        noise = MAD_TO_SIGMA * np.median(gaps) / 2**0.5 if gaps.size else 0
+        if not (np.minimum(first, last) > 4 * noise).any():
+            return False
+    return has_continuum(data, 1 if _span(axis_of(data)) > CLOUD else 5)
+
+
+def _span(axis: SpectralAxis) -> float:
+    """In km/s."""
+    if axis.is_velocity:
+        return float(np.ptp(axis.centres) * axis.unit.to(u.km / u.s))
+    return float(C_KMS * np.ptp(axis.centres) / np.abs(axis.centres).max())
 
 
 def ends_of(data: Array, residual: Array) -> Ends:

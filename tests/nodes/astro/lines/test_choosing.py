@@ -36,8 +36,30 @@ def test_moment_maps_of_sami_follow_the_survey_s():
     assert np.median((maps["moment0"].data / theirs)[bright]) == pytest.approx(1, abs=0.15)
 
 
-@pytest.mark.parametrize(("cube", "band"), [("radio_disc", ":"), ("galaxy", "113:131")])
-def test_radio_cubes_and_given_bands_are_taken_as_they_are(cube, band):
-    maps = aflakpy.load("moment_maps").run(cube=f"sample:{cube}", band=band)
+@pytest.mark.parametrize(
+    ("cube", "band", "degree"),
+    [("radio_disc", ":", None), ("galaxy", "0:", None), ("galaxy", "113:131", -1)],
+)
+def test_with_no_continuum_to_take_off_the_moments_are_plain(cube, band, degree):
+    maps = aflakpy.load("moment_maps").run(
+        cube=f"sample:{cube}", band=band, continuum_degree=degree
+    )
     for name, plain in astro.moments(f"sample:{cube}", band)._asdict().items():
         np.testing.assert_array_equal(maps[name].data, plain.data)
+
+
+def test_a_band_on_an_optical_line_loses_its_continuum():
+    maps = aflakpy.load("moment_maps").run(cube="sample:galaxy", band="6749:6771 Angstrom")
+    flux = astro.fit_lines("sample:galaxy", redshift=0.03, absorption=0).flux.data
+    assert np.median((maps["moment0"].data / flux)[flux > 4]) == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize("band", [":", "20:44"])
+def test_a_radio_source_s_continuum_is_not_counted_as_its_line(band):
+    channel, y, x = np.ogrid[:64, -12:12, -12:12]
+    source = np.exp(-(x**2 + y**2) / 18)
+    line = source * np.exp(-0.5 * ((channel - 32) / 3) ** 2)
+    noise = np.random.default_rng(0).normal(0, 0.01, line.shape)
+    cube = astro.set_axis(line + 0.3 * source + noise, first="1000 km/s", step="10 km/s")
+    maps = aflakpy.load("moment_maps").run(cube=cube, band=band)
+    assert maps["moment0"].data[12, 12] == pytest.approx(10 * line[:, 12, 12].sum(), rel=0.03)
