@@ -1,5 +1,6 @@
 """Reddening by dust."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import astropy.units as u
@@ -24,6 +25,8 @@ from aflakpy_nodes.astro.lines.named_lines import rest_wavelength
 Law = Literal["Cardelli", "Calzetti"]
 
 _VALID_MICRONS = {"Cardelli": (0.125, 3.33), "Calzetti": (0.12, 2.2)}
+_FROM_BALMER = "Balmer decrement, {law} law"
+_BLUEST_H_ALPHA = 6540.0  # Angstrom: at 1000 km/s towards us
 
 
 @node("astro.balmer_extinction", version=1, title="Balmer extinction", measures=True)
@@ -53,14 +56,18 @@ def balmer_extinction(
     result
         E(B-V) in magnitudes. Noise can make it negative.
     """
-    gain = 2.5 / (curve(law, LINES["H-beta"]) - curve(law, LINES["H-alpha"]))
+    gain = _excess_per_dex(law)
     excess = pixelwise(
         lambda ratio: gain * (ratio - np.log10(intrinsic)),
         detected_ratio(h_alpha, h_beta, min_snr, log=True, is_interim=True),
         variance=lambda _, variances: gain**2 * variances[0],
         unit=u.mag,
     )
-    return excess.labelled("E(B-V)")
+    return excess.labelled("E(B-V)").with_card("CALIBREF", _FROM_BALMER.format(law=law))
+
+
+def _excess_per_dex(law: str) -> Any:
+    return 2.5 / (curve(law, LINES["H-beta"]) - curve(law, LINES["H-alpha"]))
 
 
 @node("astro.deredden", version=3)
@@ -71,7 +78,10 @@ def deredden(
     line: str = "",
     law: Law = "Cardelli",
 ) -> Annotated[Array, AxesOf("data", "excess")]:
-    """Undo the dimming by dust. The errors of the data and of the excess count as independent.
+    """Undo the dimming by dust.
+
+    An excess from Balmer extinction holds the noise of H-alpha and H-beta, and their errors allow
+    for that. Any other counts as independent of the data.
 
     Parameters
     ----------
@@ -101,14 +111,34 @@ def deredden(
 
     def variance(values: Any, variances: Any) -> Any:
         flux, excess, k = values
-        return gain(excess, k) ** 2 * (
-            variances[0] + variances[1] * (0.4 * np.log(10) * k * flux) ** 2
-        )
+        slope = 0.4 * np.log(10) * k
+        total = variances[0] + variances[1] * (slope * flux) ** 2
+        if is_from_data:
+            total = total + 2 * slope * _covariance_times_flux(law, k, flux, variances)
+        return gain(excess, k) ** 2 * total
 
     colour = excess if isinstance(excess, Array) else Array.of(excess)
     if colour.unit.is_equivalent(u.mag):
         colour = colour.to(u.mag)
-    return pixelwise(lambda flux, *rest: flux * gain(*rest), data, colour, k, variance=variance)
+    is_from_data = (
+        colour.card("CALIBREF") == _FROM_BALMER.format(law=law)
+        and colour.has_variance
+        and not data.spectral
+        and colour.shape == data.shape[k.ndim :]
+        and (colour.noise.shares_with(data.noise) or not data.noise.origins)
+    )
+    result = pixelwise(lambda flux, *rest: flux * gain(*rest), data, colour, k, variance=variance)
+    if is_from_data and not k.ndim and set(data.noise.origins) <= set(colour.noise.origins):
+        return replace(result, noise=colour.noise)  # which has the data's, pixel for pixel
+    return result
+
+
+def _covariance_times_flux(law: str, k: Any, flux: Any, variances: Any) -> Any:
+    """That of a Balmer line with the excess, unless this is too smooth to hold the line's noise."""
+    alpha, beta = (np.isclose(k, curve(law, LINES[name]), 1e-3) for name in ("H-alpha", "H-beta"))
+    slope = (1.0 * alpha - beta) * _excess_per_dex(law) / np.log(10)
+    holds_it = variances[1] * flux**2 >= 0.999 * slope**2 * variances[0]
+    return holds_it * slope * variances[0]
 
 
 def _wavelength_of(data: Array, line: str) -> float:
@@ -118,6 +148,12 @@ def _wavelength_of(data: Array, line: str) -> float:
         return known
     if data.ndim > 2:
         raise AflakError('The planes of this stack do not say which lines they are. Set "line".')
+    if (band := data.lost_axis) and band.rest_frequency:
+        return float((band.rest_frequency * u.Hz).to_value(u.Angstrom, u.spectral()))
+    if band and band.unit.is_equivalent(u.m):
+        seen = float(band.centres[0] * band.unit.to(u.Angstrom))
+        if seen < _BLUEST_H_ALPHA:
+            raise AflakError(f'This map, at {seen:.0f} Angstrom, names no line. Set "line".')
     warn('This map does not say which line it is, so H-alpha is assumed. Set "line" if not.')
     return LINES["H-alpha"]
 
