@@ -25,6 +25,7 @@ class Convention:
     plane_card: str = ""  # the start of the numbered cards that name a stack's planes
     routine: str = ""  # a pattern for the extensions that come with every file
     units: Mapping[str, str] = field(default_factory=dict)  # of columns that state none
+    true_unit: str = ""  # of a file whose BUNIT is known to be wrong
     fwhm: tuple[float, ...] = ()  # of a line: a polynomial in Angstrom, highest power first
     power: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # factors, by card
 
@@ -108,6 +109,13 @@ CONVENTIONS = (
     Convention("SAMI", {"GRATID": "580V"}, fwhm=(2.65,)),
     Convention("SAMI", {"GRATID": "1000R"}, fwhm=(1.61,)),
     Convention("SAMI", medium="air", routine="WEIGHT|COVAR|DUST"),
+    Convention(  # SAMI's maps of lines, which name no instrument, keep the unit of their cube
+        cards={
+            "BUNIT": re.escape("10**(-16) ERG/S/CM**2/ANGSTROM/PIXEL"),
+            "EXTNAME": r"(HALPHA|HBETA|(OI{1,3}|NII|SII)\d{4})_ERR$",
+        },
+        true_unit="1e-16 erg / (s cm2 pix)",
+    ),
     Convention("PMAS|PPAK|CALIFA", medium="air"),
     Convention(
         "AAOMEGA|GMOS|WIFES|MEGARA|VIMOS|FORS|UVES|XSHOOTER|GIRAFFE|HARPS|FEROS|SAURON",

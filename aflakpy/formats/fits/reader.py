@@ -70,6 +70,7 @@ def open_fits(
             array = _image(
                 storage, contents, contents.layer(choice), wishes, spectrum, spectral_unit
             )
+        unit = unit or contents.convention.true_unit
         array = replace(array, unit=parse_unit(unit)) if unit else array
         array = with_resolution(with_channel_beams(array, storage, hdus), storage, hdus)
         stored = None if choice.part else stored_noise(storage, hdus, science)

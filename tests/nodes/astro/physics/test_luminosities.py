@@ -6,7 +6,6 @@ from astropy.io import fits
 
 import aflakpy
 from aflakpy import AflakError, AflakWarning, Array, Table
-from aflakpy_nodes.array import set_unit
 from aflakpy_nodes.astro import (
     aperture_flux,
     distances,
@@ -119,14 +118,13 @@ def test_the_calibrations_of_h_alpha_agree_for_one_mass_function(tmp_path):
     assert "Kennicutt and Evans" in header["BTYPE"]
 
 
-@pytest.mark.filterwarnings("ignore:Two inputs hold some of the same noise")
 def test_the_macro_gives_sami_s_own_maps_from_its_fluxes():
     def theirs(name):
         return shared(f"data/sami/209807_A_{name}_sectors_1-comp.fits")
 
     # The survey's headers say per Angstrom, of fluxes that are integrated.
-    maps = read_fits(real_fits("sami_209807_halpha_map.fits"))[0], read_fits(theirs("Hbeta"))
-    h_alpha, h_beta = (set_unit(each, "1e-16 erg/s/cm2/pixel") for each in maps)
+    h_alpha = read_fits(real_fits("sami_209807_halpha_map.fits"))[0]
+    h_beta = read_fits(theirs("Hbeta"))
     given = {"redshift": 0.05386, "cosmology": "H0=70, Om=0.3"}
     macro = aflakpy.load(ROOT / "macros" / "star_formation.aflakmacro")
     results = macro.run(h_alpha=h_alpha, h_beta=h_beta, **given)
