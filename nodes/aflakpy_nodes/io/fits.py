@@ -9,6 +9,7 @@ from aflakpy import (
     FITS_SUFFIXES,
     Array,
     InputFile,
+    LinearAxis,
     Range,
     Suggestions,
     list_fits,
@@ -16,6 +17,7 @@ from aflakpy import (
     node,
     open_fits,
     parse_unit,
+    pixelwise,
     reader,
     warn,
 )
@@ -69,7 +71,7 @@ def read_fits(
     spectral_unit
         The unit of the spectral axis, in place of the header's.
     as_cube
-        Take the first Stokes parameter of several, and keep a spectral axis of one channel.
+        Take Stokes I from several polarisations, and keep a spectral axis of one channel.
 
     Returns
     -------
@@ -95,8 +97,7 @@ def read_fits(
             keep_channel=as_cube,
         )
     if as_cube and array.ndim == 4 and getattr(array.axes[0], "name", "") == "STOKES":
-        warn(f"Only the first of {array.shape[0]} Stokes planes in {file.path.name} is used.")
-        array = array[0]
+        array = _total_intensity(array, file.path.name)
     if uncertainty == "auto" and has_no_errors(array):
         warn(f"The uncertainty in {file.path.name} is not used: it is 0 everywhere.")
         return array.without_variance()
@@ -108,3 +109,23 @@ def read_fits(
         )
         return array.without_variance()
     return array
+
+
+def _total_intensity(array: Array, name: str) -> Array:
+    """Return Stokes I, which is the mean of two parallel hands, or else the first plane."""
+    axis = array.axes[0]
+    assert isinstance(axis, LinearAxis)
+    planes = {stokes: array[n] for n, stokes in enumerate(axis.stokes(range(array.shape[0])))}
+    if "I" in planes:
+        return planes["I"]
+    for one, other in ("RR", "LL"), ("XX", "YY"):
+        if one in planes and other in planes:
+            mean = pixelwise(
+                lambda a, b: (a + b) / 2,
+                planes[one],
+                planes[other],
+                variance=lambda _, variances: (variances[0] + variances[1]) / 4,
+            )
+            return mean.with_card("STOKES", "I")
+    warn(f"{name} has no total intensity, so its first plane, {next(iter(planes))}, is used.")
+    return array[0]

@@ -77,3 +77,25 @@ def test_a_mask_that_marks_the_good_pixels_is_pointed_out(tmp_path):
     fits.HDUList(hdus).writeto(tmp_path / "cube.fits")
     with pytest.warns(AflakWarning, match="marks the good"):
         read_fits(InputFile(str(tmp_path / "cube.fits")))
+
+
+def polarised(tmp_path, first, step):
+    cards = {"CTYPE3": "FREQ", "CRVAL3": 1.4e9, "CDELT3": 1e4, "CUNIT3": "Hz", "CTYPE4": "STOKES"}
+    header = fits.Header(cards | {"CRVAL4": first, "CDELT4": step, "CRPIX4": 1})
+    planes = np.array([1.0, 2, 4, 8])[:, None, None, None] + np.zeros((3, 5, 5))
+    fits.writeto(tmp_path / "polarised.fits", planes, header)
+    return read_fits(tmp_path / "polarised.fits", as_cube=True)
+
+
+@pytest.mark.parametrize(
+    ("first", "step", "total"), [(1, 1, 1), (4, -1, 8), (-1, -1, 1.5), (-5, -1, 1.5), (-8, 1, 6)]
+)
+def test_a_cube_of_several_polarisations_is_its_total_intensity(tmp_path, first, step, total):
+    cube = polarised(tmp_path, first, step)
+    assert (cube.shape, cube.card("STOKES")) == ((3, 5, 5), "I")
+    assert (cube.data == total).all()
+
+
+def test_a_cube_with_no_total_intensity_says_which_plane_it_is(tmp_path):
+    with pytest.warns(AflakWarning, match="first plane, Q, is used"):
+        assert (polarised(tmp_path, 2, 1).data == 1).all()
