@@ -99,7 +99,7 @@ def filter_signals(
         Of that column. With auto it is the heading's, or else the one of s, ms, us and ns that
         gives 10 to 1000 Hz.
     sensor
-        With auto, an "ir" column is taken as green at 30 Hz, or at a video's levels and rate.
+        With auto, an "ir" column is taken as green at a video's rate, or at its levels.
     low
         In Hz. What is slower is the DC part.
     high
@@ -138,7 +138,7 @@ def _is_like_video(levels: Floats, rate: float) -> bool:
         return bool(np.isclose(rate, rates, rtol=0.02).any())
 
     if (levels > 255).any():
-        return is_near(30)
+        return is_near(24, 30, 60, 120, 240)
     return rate < 62 or is_near(120, 240)
 
 

@@ -83,10 +83,12 @@ def test_a_calibration_that_shows_nothing_is_refused():
         oximetry.calibrate_camera(unrelated)
 
 
-def test_whole_numbers_at_a_video_s_rate_give_a_saturation_only_as_an_oximeter_s():
+@pytest.mark.parametrize("rate", [23.976, 30, 59.94, 120])
+def test_whole_numbers_at_a_video_s_rate_give_a_saturation_only_as_an_oximeter_s(rate):
     low = phone(2).take(np.arange(780 * 30, 840 * 30)).columns
-    light = {"red": np.rint(257 * low["R"]), "ir": np.rint(257 * low["G"])}
+    time = np.arange(low["time"][0], low["time"][-1], 1 / rate)
+    red, green = (np.rint(257 * np.interp(time, low["time"], low[colour])) for colour in "RG")
     with pytest.warns(AflakWarning, match='No saturation.*set "sensor"'):
-        assert np.isnan(reading_of(Table({"time": low["time"]} | light)).spo2)
-    finger = oximetry.simulate(seconds=20, rate=30, dip=0)
+        assert np.isnan(reading_of(Table({"time": time, "red": red, "ir": green})).spo2)
+    finger = oximetry.simulate(seconds=20, rate=rate, dip=0)
     assert reading_of(finger, sensor="oximeter").spo2 == pytest.approx(97, abs=1)
