@@ -19,7 +19,8 @@ from aflakpy.types.aliases import Floats
 
 Basis = Literal["pixel", "beam", "solid angle", "temperature"]
 
-_UNEVEN = 0.02
+_EVEN, _UNEVEN = 0.001, 0.02  # spreads in pixels' areas: negligible, and too large for a sum
+_KNOTS = 400  # along a side, between which pixels' areas are interpolated
 _STERADIANS = math.radians(1) ** 2  # in a square degree
 _RAYLEIGH_JEANS = 2 * 1.380649e-23 / 299_792_458.0**2 * 1e26  # Jy/sr for 1 K at 1 Hz
 _AMOUNTS = {
@@ -125,6 +126,11 @@ def summed(total: Array, image: Array) -> Array:
         return total
     own = _flux_unit(total.unit)
     unit = own / u.MJy * u.Jy if u.MJy in own.bases else own
+    if (spread := _unevenness(image)) > _UNEVEN:
+        warn(
+            f"Pixels differ in area by up to {spread:.0%} from the middle one, whose area is used. "
+            'For an exact sum, first make the values per pixel with "Convert unit".'
+        )
     share = _pixel_steradians(image) / _steradians(total.unit, total)
     return _times(total, share * own.to(unit), unit)
 
@@ -141,6 +147,8 @@ def converted(array: Array, unit: u.UnitBase, frequency: u.Quantity | None = Non
     if old is None or new is None:
         return in_spectral_unit(array, unit)
     factor: Any = 1.0
+    if (is_to_pixel := new == "pixel") != (old == "pixel"):
+        array = _by_own_areas(array, 1 if is_to_pixel else -1)
     if not old == new == "pixel" and not old == new == "beam":
         factor = _steradians(unit, array) / _steradians(array.unit, array)
     if power := (old == "temperature") - (new == "temperature"):
@@ -190,15 +198,31 @@ def _pixel_steradians(image: Array) -> float:
     assert image.sky
     if image.sky.is_even(image.shape):
         return image.sky.pixel_area * _STERADIANS
-    y, x = np.mgrid[0 : image.shape[-2] - 1 : 3j, 0 : image.shape[-1] - 1 : 3j]
-    areas = image.sky.areas(x, y)
-    middle = float(np.nan_to_num(areas[1, 1], nan=image.sky.pixel_area))
-    if (spread := np.nan_to_num(np.abs(areas / middle - 1)).max()) > _UNEVEN:
-        warn(
-            f"Pixels differ in area by up to {spread:.0%} from the middle one, whose area is used. "
-            "Crop the image first, or reproject it."
-        )
-    return middle * _STERADIANS
+    area = image.sky.areas((image.shape[-1] - 1) / 2, (image.shape[-2] - 1) / 2)
+    return float(np.nan_to_num(area, nan=image.sky.pixel_area)) * _STERADIANS
+
+
+def _unevenness(image: Array) -> float:
+    """Return the most by which a pixel's area differs from the middle one's, as a share of it."""
+    if image.sky is None or image.sky.is_even(image.shape):
+        return 0.0
+    y, x = np.mgrid[0 : image.shape[-2] - 1 : 9j, 0 : image.shape[-1] - 1 : 9j]
+    shares = image.sky.areas(x, y) * _STERADIANS / _pixel_steradians(image)
+    return float(np.nan_to_num(np.abs(shares - 1)).max())
+
+
+def _by_own_areas(array: Array, power: int) -> Array:
+    """Multiply each pixel by a power of its area over the middle one's, where those differ."""
+    if (sky := array.sky) is None or _unevenness(array) < _EVEN:
+        return array
+    from scipy import ndimage
+
+    shape = array.shape[-2:]
+    y, x = np.meshgrid(*(np.linspace(0, n - 1, min(n, _KNOTS)) for n in shape), indexing="ij")
+    shares = sky.areas(x, y) * _STERADIANS / _pixel_steradians(array)
+    if shares.shape != shape:
+        shares = ndimage.zoom(shares, np.divide(shape, x.shape), array.dtype, 1, "nearest")
+    return _each_times(array, shares**power, array.unit)
 
 
 def _steradians(unit: u.UnitBase, array: Array) -> Any:
@@ -272,7 +296,11 @@ def _times(array: Array, factor: Any, unit: u.UnitBase) -> Array:
     if not np.ndim(factor):
         return array.scaled(float(factor), unit)
     shape = [-1 if axis is array.spectral else 1 for axis in array.axes]
-    factors = np.broadcast_to(factor.reshape(shape), array.shape)
+    return _each_times(array, factor.reshape(shape), unit)
+
+
+def _each_times(array: Array, factor: Floats, unit: u.UnitBase) -> Array:
+    factors = np.broadcast_to(factor, array.shape)
     return array.computed(
         lambda index: array.read(index) * factors[index],
         (lambda i: array.read_variance(i) * factors[i] ** 2) if array.has_variance else None,

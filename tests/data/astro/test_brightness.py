@@ -1,6 +1,7 @@
 import astropy.units as u
 import numpy as np
 import pytest
+from astropy.io import fits
 
 from aflakpy import AflakError, AflakWarning, Array, Band, brightness, parse_unit
 from aflakpy_nodes import array, astro
@@ -147,3 +148,14 @@ def test_integrals_over_wavelength_meet_as_powers_and_those_over_velocity_as_the
         assert_agree(ratio.data, (16.15 / 5.34) ** 2, rtol=1e-5)
     low, high = (astro.moments(line_cube(tmp_path, RESTFRQ=n * CO_1_0)).moment0 for n in (1, 2))
     assert_agree(astro.line_ratio(low, high).data, 1)
+
+
+@pytest.mark.parametrize("shape", [(2, 180, 360), (540, 1080)])
+def test_each_pixel_of_a_map_of_the_whole_sky_has_its_own_area(shape):
+    header, rows = fits.Header({"BUNIT": "Jy/sr"}), shape[-2]
+    header.update(CTYPE1="GLON-CAR", CDELT1=-180 / rows, CRPIX1=rows + 0.5, CRVAL1=0)
+    header.update(CTYPE2="GLAT-CAR", CDELT2=180 / rows, CRPIX2=rows / 2 + 0.5, CRVAL2=0)
+    sky = Array.of(fits.PrimaryHDU(np.ones(shape), header))
+    per_pixel = brightness.converted(sky, u.Jy / u.pix)
+    assert per_pixel.data.sum((-2, -1)) == pytest.approx(4 * np.pi, rel=1e-4)
+    assert_agree(brightness.converted(per_pixel, sky.unit).data, sky.data, rtol=1e-6)
