@@ -16,7 +16,8 @@ from aflakpy.runtime.errors import NotFetchedError
 
 # Narrower than what provenance leaves out: a "key" or a "code" more often names the file.
 _SIGNED = re.compile(
-    r"[?&;][^=?&;#/]*(signature|token|ticket|credential|hmac|jwt|\bsig)=|eyJ[\w-]+\.[\w-]+\.",
+    r"[?&;][^=?&;#/]*(signature|token|ticket|credential|hmac|jwt|\bsig)=|eyJ[\w-]+\.[\w-]+\."
+    r"|://[^/?#:]*:[^/?#]*@",  # a password
     re.IGNORECASE,
 )
 _STAND_IN = re.compile(r"#signed-([0-9a-f]{16})-(\d{1,9})$")
@@ -24,14 +25,15 @@ _STAND_IN = re.compile(r"#signed-([0-9a-f]{16})-(\d{1,9})$")
 
 def stand_ins(texts: Sequence[str]) -> list[str]:
     """Return the texts, with a stand-in for each that is a signed address."""
-    signed = [text for text in dict.fromkeys(texts) if is_address(text) and _SIGNED.search(text)]
+    links = dict.fromkeys(map(str.strip, texts))  # a column of fixed width pads them
+    signed = [link for link in links if is_address(link) and _SIGNED.search(link)]
     if not signed:
         return list(texts)
     content = json.dumps(signed).encode()
     name = hashlib.sha256(content).hexdigest()[:16]
     import_module("aflakpy.formats.atomic").write_cached(_file(name), content)
     public = {link: f"{without_secrets(link)}#signed-{name}-{n}" for n, link in enumerate(signed)}
-    return [public.get(text, text) for text in texts]
+    return [public.get(text.strip(), text) for text in texts]
 
 
 def whole(address: str) -> str:

@@ -13,7 +13,7 @@ from aflakpy import AflakError, AflakWarning, Table
 from aflakpy.editor.controls.rows import Field
 from aflakpy.editor.session.document import Document
 from aflakpy.editor.workspace import Workspace
-from aflakpy.network import http
+from aflakpy.network import http, signed
 from aflakpy.packs.registry import installed
 from aflakpy.runtime.context import Context
 from aflakpy.runtime.errors import Cancelled
@@ -381,3 +381,12 @@ def test_a_public_service_cannot_have_a_local_address_fetched(monkeypatch):
         with pytest.warns(AflakWarning, match="lists local addresses"):
             table = cone(server).table
         assert list(astro.data_files(table).files) == [None]
+
+
+@pytest.mark.parametrize(
+    "link", [" https://example.org/a.fits?token=s3cret ", "https://me:s3cret@example.org/a.fits"]
+)
+def test_a_padded_link_and_one_with_a_password_get_stand_ins(link):
+    [listed] = http.listed_by("https://example.org/sia", [link])
+    assert listed.startswith("https://example.org/a.fits#signed-")
+    assert signed.whole(listed) == link.strip()
