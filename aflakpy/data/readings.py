@@ -43,7 +43,9 @@ class Reading(NamedTuple):
         return blanked(self.variance, self.valid, np.float64)
 
 
-def blanked(numbers: Floats, valid: NDArray[np.bool_], dtype: DTypeLike = None) -> NDArray[Any]:
+def blanked(
+    numbers: Floats, valid: NDArray[np.bool_], dtype: DTypeLike | None = None
+) -> NDArray[Any]:
     """Return the floats with NaN wherever they are not valid, copying them only if need be."""
     if np.all(valid) or np.all(valid | (numbers != numbers)):
         return np.asarray(numbers, dtype)
