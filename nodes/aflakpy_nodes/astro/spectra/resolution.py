@@ -7,7 +7,7 @@ import numpy as np
 from astropy.units import Quantity
 
 from aflakpy import AflakError, Array, AxesOf, Floats, Spectra, node
-from aflakpy_nodes.astro.spectra.channels import C_KMS, axis_of
+from aflakpy_nodes.astro.spectra.channels import C_KMS, FWHM_TO_SIGMA, axis_of, resolution_of
 
 _KNOTS = 16
 _WIDEST = 0.02  # of the wavelength
@@ -51,6 +51,14 @@ def set_resolution(
             f"For a resolving power of {fwhm:g}, give {C_KMS / fwhm:.0f} km/s."
         )
     return with_powers(data, angstrom, angstrom / fwhm)
+
+
+def with_resolution_at_rest(data: Array, redshift: float) -> Array:
+    """Move any resolving powers to rest, so that each stays with the channels that have it."""
+    angstrom, blur = resolution_of(data, None).T
+    if not blur.all():
+        return data
+    return with_powers(data, angstrom / (1 + redshift), C_KMS * FWHM_TO_SIGMA / blur)
 
 
 def with_powers(data: Array, angstrom: Floats, powers: Floats) -> Array:

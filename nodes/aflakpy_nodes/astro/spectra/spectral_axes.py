@@ -26,6 +26,7 @@ from aflakpy import (
 )
 from aflakpy_nodes.astro.lines.named_lines import rest_wavelength
 from aflakpy_nodes.astro.spectra.channels import C_KMS, axis_of, with_axis, within
+from aflakpy_nodes.astro.spectra.resolution import with_resolution_at_rest
 
 Convention = Literal["usual", "radio", "optical", "relativistic"]
 Redshift = Annotated[float, Range(-0.1, 30)]
@@ -132,7 +133,7 @@ def air_vacuum(
     )
 
 
-@node("astro.rest_frame", version=1)
+@node("astro.rest_frame", version=2)
 def rest_frame(data: Spectra, redshift: Redshift = 0.0) -> Annotated[Array, AxesOf("data")]:
     """Take a redshift out of the spectral axis.
 
@@ -158,9 +159,10 @@ def rest_frame(data: Spectra, redshift: Redshift = 0.0) -> Annotated[Array, Axes
             axis.convert(positions, axis.unit, u.Hz) * (1 + redshift), u.Hz, axis.unit
         )
 
-    return (
-        with_axis(data, _mapped(replace(axis, frame="SOURCE"), axis, shifted)) if redshift else data
-    )
+    if not redshift:
+        return data
+    at_rest = with_axis(data, _mapped(replace(axis, frame="SOURCE"), axis, shifted))
+    return with_resolution_at_rest(at_rest, redshift)
 
 
 @node("astro.set_axis", version=1, title="Set spectral axis")

@@ -5,6 +5,7 @@ import pytest
 import aflakpy
 from aflakpy import AflakError, Array, Band
 from aflakpy_nodes import array, astro
+from aflakpy_nodes.astro.spectra.channels import resolution_of
 from tests.support.agreement import assert_agree
 from tests.support.cube_peer import peer_cube
 from tests.support.cubes import cube_of, gaussian
@@ -93,3 +94,10 @@ def test_a_velocity_changes_its_convention_only_if_it_has_one():
     assert optical.data.item() == pytest.approx(C_KMS / 4)
     with pytest.raises(AflakError, match="Set unit"):
         astro.velocity(bare, convention="optical")
+
+
+def test_in_the_rest_frame_each_channel_keeps_its_resolution():
+    observed = astro.set_resolution(cube_of(np.zeros((3000, 1, 1))), 2.5 * u.Angstrom)
+    at_rest = astro.rest_frame(observed, 0.4)
+    blur = np.interp(at_rest.spectral.centres, *resolution_of(at_rest, None).T)
+    assert_agree(blur, C_KMS * 2.5 / 2.3548 / observed.spectral.centres, rtol=1e-3)
