@@ -35,8 +35,8 @@ def arithmetic(
 
     A map or a spectrum is stretched over a cube. Units are converted, as are the frame and the
     convention of a velocity. Brightnesses must have one beam, unless b is a smoothed copy that is
-    taken from a. Errors are propagated as if the two
-    were independent. If they hold the same noise, the result says so.
+    taken from a. Errors are propagated as if the two were independent. If they hold the same noise,
+    the result says so.
 
     Parameters
     ----------
@@ -115,9 +115,9 @@ def expression(
         if {first, second} in meetings:
             arrays[second] = matched(arrays[second], arrays[first], keep_unit=True)
     # The result has the beam and the header of its values, and not of what masks them.
-    measured = {name for name in term.measured() if arrays[name].unit != u.one}
-    arrays = dict(sorted(arrays.items(), key=lambda item: item[0] not in measured))
-    leader = next(iter(arrays.values()))
+    ranks = {name: 1 if arrays[name].unit == u.one else 0 for name in term.measured()}
+    arrays = dict(sorted(arrays.items(), key=lambda item: ranks.get(item[0], 2)))
+    leader_name, leader = next(iter(arrays.items()))
 
     def values(*pixels: Any) -> Any:
         return term.value(
@@ -132,7 +132,8 @@ def expression(
     unit = u.dimensionless_unscaled if term.unit is None else term.unit
     result = pixelwise(values, *arrays.values(), variance=variance, unit=unit)
     result = noting_shared_noise(result, arrays.values())
-    return result if unit == leader.unit else result.labelled("")
+    has_lost_classes = leader.classes and not term.only_picks(leader_name)
+    return result.labelled("") if unit != leader.unit or has_lost_classes else result
 
 
 @node("array.convert_unit", version=1)

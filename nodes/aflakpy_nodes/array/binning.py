@@ -25,6 +25,7 @@ from aflakpy import (
     node,
     variance_after,
 )
+from aflakpy_nodes.array.ranking import over_valid
 
 _SHORT = 16
 
@@ -40,7 +41,8 @@ def bin_pixels(
     """Join blocks of pixels, leaving out NaN. What is left over at the far edges is dropped.
 
     The total flux is kept. The mean of a flux per pixel, whether or not its unit says /pixel, is
-    scaled to the new, larger pixel. A sum of Jy/beam or MJy/sr is in Jy/pixel.
+    scaled to the new, larger pixel. A sum of Jy/beam or MJy/sr is in Jy/pixel. The mean of a map of
+    classes is each block's commonest.
 
     Parameters
     ----------
@@ -65,6 +67,7 @@ def bin_pixels(
     is_image = array.ndim > 1 and array.spectral not in array.axes[-2:]
     gain = brightness.gain(array.unit, pixel=pixels**2) if is_image else 1.0
     is_mean = statistic == "mean"
+    is_by_vote = is_mean and _holds_classes(array)
 
     def along(axes: tuple[int, ...], noise: Noise) -> Step:
         size = [sides[axis] for axis in axes]
@@ -81,6 +84,8 @@ def bin_pixels(
                 slice(p.start * n, p.stop * n) for p, n in zip(block.index, sides, strict=True)
             )
             values, valid, _ = array.reading(index, with_variance=False)
+            if is_by_vote:
+                return _commonest(values, sides, sorted(array.classes))
             is_whole = valid.all()
             count = math.prod(sides) if is_whole else _block_sums(valid, sides, np.uint32)
             factor = np.where(count > 0, gain / np.maximum(count, 1) if is_mean else 1.0, np.nan)
@@ -116,13 +121,33 @@ def _block_sums(terms: NDArray[Any], sides: tuple[int, ...], dtype: DTypeLike) -
     return np.asarray(terms, dtype)
 
 
+def _holds_classes(array: Array) -> bool:
+    """Return whether it has named classes, and no value between them, as a smoothed map has."""
+    if not (classes := list(array.classes)):
+        return False
+    return all(over_valid(array, lambda values: np.isin(values, classes).all()))
+
+
+def _commonest(values: NDArray[Any], sides: tuple[int, ...], classes: list[int]) -> NDArray[Any]:
+    """Return the class of the most pixels in each block: the lowest of equals, or NaN if none."""
+    counts = np.array([_block_sums(values == each, sides, np.uint32) for each in classes])
+    return np.where(counts.any(axis=0), np.take(classes, counts.argmax(axis=0)), np.nan)
+
+
 def _binned_axis(axis: Axis, side: int, length: int) -> Axis:
     if side == 1:
         return axis
     if isinstance(axis, SkyAxis):
         return replace(axis, start=axis.start + axis.step * (side - 1) / 2, step=axis.step * side)
     if isinstance(axis, LinearAxis):
-        return replace(axis, first=axis.first + axis.step * (side - 1) / 2, step=axis.step * side)
+        groups = (axis.labels[n * side : (n + 1) * side] for n in range(length))
+        return replace(
+            axis,
+            first=axis.first + axis.step * (side - 1) / 2,
+            step=axis.step * side,
+            labels=tuple(" + ".join(group) for group in groups if group),
+            wavelengths=(),
+        )
     centres, steps = (x[: length * side].reshape(length, side) for x in (axis.centres, axis.steps))
     beams = None if axis.beams is None else axis.beams[side // 2 :: side][:length]
     return replace(axis, centres=centres.mean(axis=1), steps=steps.sum(axis=1), beams=beams)

@@ -79,6 +79,13 @@ class Term:
         own = {self.leaf} if isinstance(self.leaf, str) else set()
         return own.union(*(argument.measured() for argument in self.arguments))
 
+    def only_picks(self, name: str) -> bool:
+        """Return whether every value is this input's own, or a blank."""
+        if self.operation is _choose:
+            return all(branch.only_picks(name) for branch in self.arguments[1:])
+        is_blank = self.is_constant and math.isnan(float(self.leaf))
+        return is_blank or (self.operation is None and self.leaf == name)
+
     def meetings(self) -> Iterator[tuple[str, str]]:
         """Yield the pairs of inputs whose values meet, and so must be alike."""
         for one, other in combinations([argument.measured() for argument in self.arguments], 2):
@@ -93,9 +100,8 @@ class Term:
 
     def with_slopes(self, inputs: Values) -> tuple[Any, dict[str, Any]]:
         if not self.operation:
-            return np.asarray(self.value(inputs)), {self.leaf: 1.0} if isinstance(
-                self.leaf, str
-            ) else {}
+            own = {self.leaf: 1.0} if isinstance(self.leaf, str) else {}
+            return np.asarray(self.value(inputs)), own
         values, inner = zip(
             *(argument.with_slopes(inputs) for argument in self.arguments), strict=True
         )
@@ -262,6 +268,10 @@ def _bare(x: Term) -> Term:
     return replace(x, is_bare=True)
 
 
+def _choose(test: Any, yes: Any, no: Any) -> Any:
+    return np.where(np.isnan(test), np.nan, np.where(test != 0, yes, no))
+
+
 def _call(name: str, x: Term, *others: Term) -> Term:
     if name in _OF_A_NUMBER:
         if name in ("log", "log10") and x.unit is not None and x.unit.is_equivalent(u.rad):
@@ -275,11 +285,7 @@ def _call(name: str, x: Term, *others: Term) -> Term:
         return applied(u.rad if name == "atan2" else x.unit, *_OF_TWO_ALIKE[name], x, y)
     if name == "where":
         x, (yes, no) = _bare(x), alike(*others)
-
-        def choose(test: Any, a: Any, b: Any) -> Any:
-            return np.where(np.isnan(test), np.nan, np.where(test != 0, a, b))
-
-        return applied(yes.unit, choose, lambda test, a, b: (0, test != 0, test == 0), x, yes, no)
+        return applied(yes.unit, _choose, lambda test, a, b: (0, test != 0, test == 0), x, yes, no)
     if name == "isnan":
         return _bare(applied(None, lambda a: np.isnan(a) * 1.0, None, x))
     if name == "abs":

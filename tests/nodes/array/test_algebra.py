@@ -57,3 +57,19 @@ def test_arrays_on_different_grids_are_refused(tmp_path):
             array.arithmetic(
                 here, open_fits(write_cube(tmp_path / "b.fits", np.ones((3, 2, 2)), cards))
             )
+
+
+@pytest.mark.parametrize(
+    ("formula", "name", "has_classes"),
+    [
+        ("where(a == 1, b, nan)", "Ratio", False),
+        ("where(b > 0.5, a, nan)", "BPT class", True),
+        ("a == 1", "", False),
+        ("a * 3", "", False),
+    ],
+)
+def test_a_formula_s_result_has_classes_only_if_it_picks_among_them(formula, name, has_classes):
+    classes = Array.of(np.eye(2) + 1).labelled("BPT class").as_classes({1: "one", 2: "two"})
+    ratio = Array.of(np.full((2, 2), 0.7)).labelled("Ratio")
+    result = array.expression(classes, ratio, formula=formula)
+    assert (result.quantity, bool(result.classes)) == (name, has_classes)

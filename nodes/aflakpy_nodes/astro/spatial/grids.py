@@ -88,7 +88,7 @@ def reproject(
         One whose grid is wanted.
     method
         Exact averages by area. Auto takes it unless the new pixels have under 3/4 of the old area,
-        where bilinear is the smoother.
+        where bilinear is the smoother, or the data are classes, which take the nearest.
 
     Returns
     -------
@@ -104,7 +104,9 @@ def reproject(
         gain = _growths(source, target, shape[-2:])
     if data.unit == u.one and not data.quantity and abs(growth - 1) > 0.01:
         warn('The data have no unit, so their level is kept, and not their sum. See "Set unit".')
-    if method == "auto":
+    if method == "auto" and data.classes:
+        method = "nearest"
+    elif method == "auto":
         method = "bilinear" if growth < _FINER else "exact"
     regridding = Regridding(source, data.shape[-2:], target, shape[-2:], method)
     averages = (_image_averages if data.ndim == 2 else _cube_averages)(data, regridding)

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import astropy.units as u
 import numpy as np
 import pytest
 from hypothesis import assume, given
@@ -196,3 +197,11 @@ def test_a_pixel_that_is_just_half_covered_is_kept(tmp_path, dtype):
     image = on_sky(tmp_path / "a.fits", (100, 100), 1e-4, "TAN", (30, 0))
     like = on_sky(tmp_path / "b.fits", (51, 51), 2e-4, "TAN", (30, 0))
     assert np.isnan(astro.reproject(image.derive(image.data.astype(dtype)), like).data).sum() == 4
+
+
+def test_reprojected_classes_are_still_the_same_classes(tmp_path):
+    image = open_fits(write_cube(tmp_path / "a.fits", np.zeros((2, 12, 12))))[0]
+    stripes = 1.0 + 2 * (np.indices(image.shape)[1] % 3 == 0)
+    classes = image.derive(stripes, unit=u.one).labelled("Class").as_classes({1: "a", 3: "c"})
+    moved = astro.reproject(classes, array.bin_pixels(image))
+    assert set(moved.data.ravel()) == {1, 3}
