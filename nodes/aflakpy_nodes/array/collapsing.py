@@ -1,6 +1,5 @@
 """Reduces an array along an axis."""
 
-import math
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
@@ -83,14 +82,23 @@ def collapse_axis(
         return result
 
     def median_variance() -> NDArray[np.float64]:
-        penalty = np.pi / 2 if math.prod(array.shape[n] for n in axes) > 2 else 1
-        return collapse(array, axes, mean=True).read_variance() * penalty
+        counts = reduced(lambda values: (values == values).sum(axis=0))
+        return collapse(array, axes, mean=True).read_variance() * _median_penalty(counts)
 
     return array.derive(
         reduced(_REDUCERS[statistic]),
         axes=tuple(axis for n, axis in enumerate(array.axes) if n not in axes),
         variance=median_variance if statistic == "median" and array.has_variance else None,
     )
+
+
+def _median_penalty(counts: NDArray[Any]) -> NDArray[np.float64]:
+    """Return the variance of the median of so many Gaussian values over their mean's, within 3%.
+
+    It is 1 for one value or two, and rises to pi / 2: more slowly if the middle two are averaged.
+    """
+    lag = (np.pi / 2 - 1) * np.where(counts % 2, 1, 2)
+    return np.asarray(np.pi / 2 * counts / (counts + lag))
 
 
 def _deviation(values: NDArray[Any]) -> NDArray[Any]:

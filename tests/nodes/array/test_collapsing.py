@@ -20,3 +20,11 @@ def test_collapsing_agrees_with_numpy(statistic, over):
     assert_agree(ours.data, peer(data.astype(float), axis), rtol=1e-5)
     blank = array.collapse_axis(cube_of(np.full((3, 2, 2), np.nan)), statistic=statistic, over=over)
     assert np.isnan(blank.data).all()
+
+
+@pytest.mark.parametrize("valid", [1, 2, 3, 4, 7, 20])
+def test_a_median_s_error_is_its_scatter_however_few_planes_are_valid(valid):
+    data = np.random.default_rng(valid).standard_normal((20, 150, 150))
+    data[valid:] = np.nan
+    median = array.collapse_axis(array.set_error(cube_of(data), 1.0), statistic="median")
+    assert_agree(np.sqrt(median.read_variance()).mean(), median.data.std(), rtol=0.03)
