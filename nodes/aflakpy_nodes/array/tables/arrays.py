@@ -10,7 +10,7 @@ from aflakpy import AflakError, Array, Axes, Axis, LinearAxis, SpectralAxis, Tab
 _SPECTRAL_KINDS = {"WAVE": u.m, "FREQ": u.Hz, "VELO": u.m / u.s, "ENER": u.J, "WAVN": u.m**-1}
 
 
-@node("array.column", version=1)
+@node("array.column", version=2)
 def column(
     table: Table, name: str, *, against: str = "", error: str = ""
 ) -> Annotated[Array, Axes(1)]:
@@ -26,7 +26,7 @@ def column(
         A column of positions: wavelengths (in vacuum), frequencies or velocities with their unit,
         or anything evenly spaced.
     error
-        A column of standard deviations.
+        A column of standard deviations. By default it is found by name, as flux_error is for flux.
 
     Returns
     -------
@@ -35,9 +35,8 @@ def column(
     """
     values = _numbers(table, name)
     axes = (_axis(_numbers(table, against), against),) if against else None
-    variance = (
-        np.square(_numbers(table, error).to(values.unit).data, dtype=float) if error else None
-    )
+    errors = _numbers(table, error).to(values.unit).data if error else table.errors(name)
+    variance = None if errors is None else np.square(errors, dtype=float)
     return values.derive(values.data, axes=axes, variance=variance).labelled(name)
 
 

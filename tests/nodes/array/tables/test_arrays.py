@@ -20,3 +20,10 @@ def test_a_column_is_found_without_its_unit_and_may_have_padded_digits():
     table = parse_table("Wave (nm),count\n500,007\n501,010\n")
     spectrum = array.column(table, "count", against="wave")
     assert (spectrum.data.tolist(), spectrum.spectral.unit) == ([7, 10], u.nm)
+
+
+def test_a_column_brings_the_errors_that_are_named_for_it():
+    columns = {"flux": np.ones(3), "flux_error": np.full(3, 200.0), "count": np.ones(3)}
+    table = Table(columns, {"flux": u.Jy, "flux_error": u.mJy})
+    np.testing.assert_allclose(array.column(table, "flux").read_variance(), 0.2**2)
+    assert not array.column(table, "count").has_variance
