@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy import AflakError, Range, Seed, Table, node, value_type, warn
-from aflakpy_nodes.ml.tables import Components, feature_names
+from aflakpy_nodes.ml.tables import Components, feature_names, group_name
 from aflakpy_nodes.ml.validation import CANDIDATES, Candidate, Examples
 
 _SETTINGS = {"forest": "trees", "svm": "C", "knn": "k"}
@@ -54,9 +54,10 @@ def choose_classifier(
     Parameters
     ----------
     table
-        A row for each example. Its other columns of numbers are the features.
+        A row for each example. Its other columns of numbers are the features, but for whole numbers
+        that are named as identifiers: id, index, row, sample_id and the like.
     label
-        The column of classes.
+        The column of classes. Rows in which it is blank are left out.
     group
         A column whose rows must stay in one fold. The default is "specimen", if there is one.
     family
@@ -79,10 +80,11 @@ def choose_classifier(
     auc
         What to expect on new groups, from cross-validating the choice itself.
     """
+    table = _labelled_rows(table, label)
     names, classes = np.unique(table.column(label), return_inverse=True)
     if len(names) < 2:
         raise AflakError(f'The column "{label}" needs at least two classes.')
-    group = group or next((name for name in table.columns if name.casefold() == "specimen"), "")
+    group = group_name(table, group)
     specimens = (
         np.unique(table.column(group), return_inverse=True)[1] if group else np.arange(len(table))
     )
@@ -144,6 +146,14 @@ def predict(
         warn(f"{is_strange.sum()} of {len(table)} rows are unlike every example, and get no score.")
         return found.rows_or_blanks(np.where(is_strange, -1, np.arange(len(table))))
     return found
+
+
+def _labelled_rows(table: Table, label: str) -> Table:
+    labels = table.column(label)
+    is_blank = labels == "" if labels.dtype.kind == "U" else labels != labels
+    if is_blank.any():
+        warn(f'{is_blank.sum():,} of {len(table):,} rows have no "{label}", and are left out.')
+    return table.take(~is_blank)
 
 
 def _feature_groups(names: list[str], reductions: str) -> dict[tuple[str, ...], str]:

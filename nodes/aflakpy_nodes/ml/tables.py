@@ -1,14 +1,18 @@
 """Preparing a table of features."""
 
-from typing import Annotated, Literal, NamedTuple
+import re
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aflakpy import AflakError, Range, Seed, Table, node
 from aflakpy_nodes.ml import projections
 from aflakpy_nodes.ml.projections import Projection
 
 Components = Annotated[int, Range(1, 1000)]
+
+_IDENTIFIER = re.compile(r"(?i:(.*[_ .])?id|index|idx|row|unnamed: 0)|.*[a-z]I[dD]")
 
 
 class Split(NamedTuple):
@@ -21,7 +25,7 @@ class Reduced(NamedTuple):
     projection: Projection
 
 
-@node("ml.split", version=1, title="Split for testing")
+@node("ml.split", version=2, title="Split for testing")
 def split(
     table: Table,
     *,
@@ -41,7 +45,8 @@ def split(
     label
         The column of classes. Each class is split in that proportion.
     group
-        If given, a column whose values, such as specimens, go whole to one side instead.
+        A column whose values go whole to one side instead. The default is "specimen", if there is
+        one.
     seed
         For the choice.
 
@@ -51,6 +56,7 @@ def split(
         The two parts.
     """
     random, is_test = np.random.default_rng(seed), np.zeros(len(table), bool)
+    group = group_name(table, group)
     keys, numbers = np.unique(table.column(group or label), return_inverse=True)
     if group:
         is_test = random.permutation(len(keys))[numbers] < max(1, round(share * len(keys)))
@@ -85,7 +91,7 @@ def reduce(
     prefix
         The features are the columns of numbers whose names start with this.
     label
-        A column that is no feature. Nor is "specimen".
+        A column that is no feature. Nor is "specimen", or one that identifies the rows.
     seed
         For ICA.
 
@@ -107,7 +113,7 @@ def reduce(
     return Reduced(project(table, projection), projection)
 
 
-@node("ml.project", version=1)
+@node("ml.project", version=2)
 def project(table: Table, projection: Projection) -> Table:
     """Apply a PCA or an ICA that was fitted to other rows.
 
@@ -127,13 +133,31 @@ def project(table: Table, projection: Projection) -> Table:
     others = {
         name: column for name, column in table.columns.items() if name not in projection.columns
     }
-    return Table(others | {f"{projection.name}_{n}": c for n, c in enumerate(components.T, 1)})
+    added = {f"{projection.name}_{n}": c for n, c in enumerate(components.T, 1)}
+    return Table(others | added, {n: unit for n, unit in table.units.items() if n in others})
+
+
+def group_name(table: Table, given: str) -> str:
+    """Return the column whose rows must stay together, or "" if there is none."""
+    return given or next((name for name in table.columns if name.casefold() == "specimen"), "")
 
 
 def feature_names(table: Table, *others: str) -> list[str]:
+    """Return the columns of numbers, less these and any that identify the rows."""
     left_out = {name.casefold() for name in (*others, "specimen")}
     return [
-        n
-        for n, c in table.columns.items()
-        if c.dtype.kind in "biuf" and n.casefold() not in left_out
+        name
+        for name, column in table.columns.items()
+        if column.dtype.kind in "biuf"
+        and name.casefold() not in left_out
+        and not _identifies_rows(name, column)
     ]
+
+
+def _identifies_rows(name: str, column: NDArray[Any]) -> bool:
+    """Such a column gives the classes away, if the rows were sorted by them."""
+    if column.dtype.kind not in "iu":
+        return False
+    # A first column with no heading, as pandas writes its index, is read as col1.
+    is_counter = name == "col1" and bool((column[1:] > column[:-1]).all())
+    return is_counter or bool(_IDENTIFIER.fullmatch(name))
