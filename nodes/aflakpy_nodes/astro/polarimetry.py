@@ -57,6 +57,8 @@ def stokes(data: Array, parameter: Parameter = "I") -> Array:
 def polarisation(data: Array, *, debias: bool = True) -> Polarisation:
     """Map the linear polarisation.
 
+    The bias of the noise is taken off after Wardle and Kronberg (1974).
+
     Parameters
     ----------
     data

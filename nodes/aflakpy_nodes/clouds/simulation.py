@@ -47,6 +47,8 @@ def simulate_room(
 ) -> Room:
     """Scan a room, with a wardrobe, a sofa, a table and a ball, through a depth camera.
 
+    The noise is that of Nguyen et al. (2012).
+
     Parameters
     ----------
     noise

@@ -101,6 +101,9 @@ def encode(
 ) -> Encoded:
     """Compress a picture as a few atoms for each block of 8 x 8.
 
+    The coder is after Wang and Yashima. Atoms are chosen by orthogonal matching pursuit (Pati et
+    al. 1993).
+
     Parameters
     ----------
     image
@@ -283,7 +286,7 @@ def _as_jpeg(pixels: Numbers, quality: int) -> tuple[float, float]:
 
 @node("codec.bd_rate", version=1, title="BD-rate")
 def bd_rate(curves: Curves, *, coder: Coder = "adaptive", reference: Coder = "zero-run") -> float:
-    """Measure Bjontegaard's mean difference in rate at equal PSNR, with piecewise cubics.
+    """Measure the mean difference in rate at equal PSNR (Bjøntegaard 2001), with piecewise cubics.
 
     Parameters
     ----------

@@ -52,6 +52,8 @@ def train_dictionaries(
 ) -> Dictionaries:
     """Sort blocks into classes by k-means on their gradients, and learn each one's atoms by K-SVD.
 
+    K-SVD is that of Aharon et al. (2006).
+
     Parameters
     ----------
     pictures
@@ -118,6 +120,8 @@ def code_tables(
     seed: Seed = 1,
 ) -> Codebook:
     """Put the smoothest atoms first, and count how often each symbol occurs in each scheme.
+
+    The order and the schemes are those of Wang and Yashima.
 
     Parameters
     ----------

@@ -45,7 +45,7 @@ def train_segmenter(
     pictures, masks
         From Paste accessories, or your own, in the same order.
     architecture
-        In the style of RefineNet or of SegNet.
+        In the style of RefineNet (Lin et al. 2017) or of SegNet (Badrinarayanan et al. 2015).
     epochs
         The most to train for.
     seed
@@ -71,6 +71,8 @@ def train_filler(
     pictures: Pictures, masks: Pictures, *, epochs: Epochs = 10, seed: Seed = 0
 ) -> Network:
     """Train a context encoder to fill holes, at 64 x 64 pixels. Needs the extra "learn".
+
+    It is after Pathak et al. (2016), with no adversarial loss.
 
     Parameters
     ----------
@@ -175,6 +177,8 @@ def fill(
     image: Images, mask: Image, network: Network | None = None, *, any_picture: bool = False
 ) -> Annotated[Array, AxesOf("image")]:
     """Replace the masked pixels of a picture, and no others.
+
+    The biharmonic fill is that of Damelin and Hoang (2018).
 
     Parameters
     ----------

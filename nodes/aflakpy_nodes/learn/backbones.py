@@ -28,7 +28,7 @@ def pretrained(*, model: str = MODEL, weights: InputFile | None = None) -> Pretr
     """Load a DINOv2 network, which describes photographs untrained. Needs the extra "learn".
 
     A model that is not in Hugging Face's cache is fetched, but only on your word. Nothing but its
-    safetensors file is read, so it runs no code.
+    safetensors file is read, so it runs no code. The network is that of Oquab et al. (2023).
 
     Parameters
     ----------

@@ -19,6 +19,7 @@ def describe_accessories(mask: Image, *, altered: bool = True) -> str:
 
     At 256 x 256 pixels, one under 30 is ignored, one under 1,000 is small, and one over 3,000 is
     large. The centre is the middle ninth. One that stretches from top to bottom is given no place.
+    The rules are those of Emeršič (2018).
 
     Parameters
     ----------

@@ -124,6 +124,8 @@ def paste_accessories(
 ) -> Pasted:
     """Paste one or two studs, hoops, bars or pendants, of random place and colour, on each picture.
 
+    Training on pasted accessories is after Emeršič (2018).
+
     Parameters
     ----------
     pictures

@@ -83,7 +83,8 @@ def train_ensemble(
 ) -> Ensemble:
     """Train four-block classifiers, each on its own, with early stopping. Needs the extra "learn".
 
-    Members are kept in the disk cache one by one, so asking for more trains only the new ones.
+    Members are kept in the disk cache one by one, so asking for more trains only the new ones. The
+    method is ClassAgg (Kikuchi and Ozasa).
 
     Parameters
     ----------

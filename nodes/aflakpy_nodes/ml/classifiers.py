@@ -49,7 +49,7 @@ def choose_classifier(
 ) -> Choice:
     """Pick among SVMs, a random forest and k-NN by cross-validated AUC.
 
-    Scaling and reductions are fitted inside each fold.
+    Scaling and reductions are fitted inside each fold. The forest is that of Breiman (2001).
 
     Parameters
     ----------

@@ -80,6 +80,8 @@ def reduce(
 ) -> Reduced:
     """Replace standardised features by a few components. Fit this to training rows only.
 
+    The ICA is FastICA (Hyvärinen and Oja 2000).
+
     Parameters
     ----------
     table

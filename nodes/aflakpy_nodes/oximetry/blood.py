@@ -36,7 +36,7 @@ def lambert_beer(
     """Work out the changes in the two haemoglobins, with Prahl's extinction coefficients.
 
     This ignores scattering, which makes the paths of the two colours differ, so its saturation is
-    uncalibrated. The paper's lasers are at 640 and 980 nm.
+    uncalibrated. The lasers of Nagao et al. are at 640 and 980 nm.
 
     Parameters
     ----------
@@ -73,7 +73,7 @@ def lambert_beer(
 def dissociation_curve(
     *, p50: Annotated[float, Range(1, 100), Unit("mmHg")] = 26.8
 ) -> Annotated[Array, Axes(1, spectral=False)]:
-    """Give the saturation at each partial pressure of oxygen, by Hill's equation with n = 2.7.
+    """Give the saturation at each pressure of oxygen, by Hill's equation (1910) with n = 2.7.
 
     Parameters
     ----------

@@ -64,7 +64,8 @@ def reading(
     """Give the saturation and the pulse rate, or no reading and the reason. Not a medical device.
 
     A reading needs two sound beats, and sound beats for half of the time that was recorded. A
-    camera gives only the pulse until it is calibrated.
+    camera gives only the pulse until it is calibrated. With red and infrared light, the method is
+    that of Nagao et al.
 
     Parameters
     ----------

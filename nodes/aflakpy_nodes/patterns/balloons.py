@@ -120,6 +120,8 @@ def balloon_fit(
 ) -> Fit:
     """Fit connected ellipses to all the pixels of a shape, learning their places and their sizes.
 
+    The method is after Kemp and Xu (2015).
+
     Parameters
     ----------
     silhouette

@@ -43,6 +43,8 @@ def laesa_index(
 ) -> Index:
     """Choose pivots far apart among the prototypes, and measure their distances to all the rest.
 
+    This is LAESA (Micó et al. 1994). The distance "erp" is that of Chen and Ng (2004).
+
     Parameters
     ----------
     prototypes
@@ -92,6 +94,8 @@ def classify(
     batch: Annotated[int, Range(1, 10_000)] = 128,
 ) -> Classified:
     """Give each query the commonest class among its k nearest prototypes.
+
+    The approximate search is that of Moreno-Seco, Micó and Oncina.
 
     Parameters
     ----------

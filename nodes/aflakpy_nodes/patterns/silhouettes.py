@@ -28,6 +28,8 @@ _STEPS = ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
 def silhouette(image: Image) -> Annotated[Array, AxesOf("image")]:
     """Part a shape from its background, whether it is the darker or the lighter.
 
+    The threshold is Otsu's (1979).
+
     Parameters
     ----------
     image
@@ -60,7 +62,7 @@ def shape_in(pixels: NDArray[Any]) -> NDArray[np.bool_]:
 def chain_codes(
     pictures: Pictures, *, size: Annotated[int, Range(8, 1024), Unit("pixels")] = 48
 ) -> Table:
-    """Write the outline of each picture's largest shape as a Freeman chain code.
+    """Write the outline of each picture's largest shape as a chain code (Freeman 1961).
 
     Parameters
     ----------

@@ -111,6 +111,9 @@ def correlate(
 ) -> Annotated[Array, AxesOf("scene")]:
     """Slide a target over a scene.
 
+    SONG is the sliced orthogonal nonlinear generalised correlation of García-Martínez, Arsenault
+    and Ferreira.
+
     Parameters
     ----------
     scene, target
@@ -139,6 +142,8 @@ def weighted_correlation(
     scene: Image, target: Image, weights: Image
 ) -> Annotated[Array, AxesOf("scene")]:
     """Correlate every slice of a scene with every slice of a target, and add them up with weights.
+
+    This is the general SONG correlation of García-Martínez, Arsenault and Ferreira.
 
     Parameters
     ----------
@@ -169,6 +174,8 @@ def correlation_matrix(
     y: Annotated[int, Unit("pixels")] = 0,
 ) -> Map:
     """Count, at one position, how often each level of a scene meets each level of a target.
+
+    This is the SONG matrix of García-Martínez, Arsenault and Ferreira.
 
     Parameters
     ----------

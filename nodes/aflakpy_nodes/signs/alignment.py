@@ -77,6 +77,8 @@ def _check_lengths(first: int, second: int) -> None:
 def dtw(recordings: Recordings, *, first: int = 0, second: int = 1) -> Warp:
     """Align two recordings in time.
 
+    This is dynamic time warping (Sakoe and Chiba 1978).
+
     Parameters
     ----------
     recordings
@@ -173,6 +175,8 @@ def initialise(
     rests: bool = True,
 ) -> Recordings:
     """Give every recording word boundaries to start training from.
+
+    The alignment by warping is that of Takayama and Takahashi.
 
     Parameters
     ----------

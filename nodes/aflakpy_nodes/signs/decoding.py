@@ -39,6 +39,7 @@ def tune(
 
     Each fold of the sentences is read with word models and a grammar that are estimated from the
     other folds, over a grid of variance floors, weights of the grammar and penalties for a word.
+    The grammar is smoothed after Kneser and Ney (1995).
 
     Parameters
     ----------

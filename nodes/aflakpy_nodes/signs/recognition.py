@@ -119,6 +119,8 @@ def _stream_weights(recordings: Recordings, text: str) -> Floats:
 def embedded_training(models: Models, recordings: Recordings, *, rounds: Rounds = 2) -> Models:
     """Adjust word models on sentences, of which only the order of the words is used.
 
+    The method is that of Takayama and Takahashi.
+
     Parameters
     ----------
     models

@@ -64,7 +64,7 @@ class Advice(NamedTuple):
 
 @node("sketch.gesture_features", version=2)
 def gesture_features(strokes: Strokes) -> Table:
-    """Measure Rubine's thirteen features and five of Long's, on 32 even points.
+    """Measure 13 features of Rubine (1991) and five of Long et al. (2000), on 32 even points.
 
     Parameters
     ----------
@@ -178,6 +178,8 @@ def simulate_triads(
 def scale_triads(triads: Table, *, dimensions: Annotated[int, Range(1, 20)] = 5) -> Table:
     """Place gestures so that those judged alike are close, by multidimensional scaling.
 
+    The method is after Long et al. (2000).
+
     Parameters
     ----------
     triads
@@ -214,6 +216,8 @@ def scale_triads(triads: Table, *, dimensions: Annotated[int, Range(1, 20)] = 5)
 @node("sketch.fit_similarity", version=2)
 def fit_similarity(features: Table, places: Table) -> Regression:
     """Regress the perceived coordinates of gestures onto their features.
+
+    The method is after Long et al. (2000).
 
     Parameters
     ----------
@@ -271,6 +275,8 @@ def advise(
     confusable: Annotated[float, Range(min=0)] = 5.0,
 ) -> Advice:
     """Predict how alike gestures look, and name the pairs that are too alike.
+
+    The method is after Long et al. (2001).
 
     Parameters
     ----------

@@ -35,7 +35,7 @@ class Corners(NamedTuple):
 
 @node("sketch.recognise", version=2, title="Recognise shapes")
 def recognise(strokes: Strokes) -> Recognised:
-    """Name the shape of each stroke and draw it cleanly, after Paulson and Hammond.
+    """Name the shape of each stroke and draw it cleanly, after Paulson and Hammond (2007).
 
     The shapes are line, arc, circle, ellipse, polyline, triangle, rectangle, polygon, curve,
     spiral, helix and complex. A dot is a line of no length.
@@ -76,7 +76,7 @@ def corners(
     strokes
         The strokes. Without times, only curvature is used.
     method
-        Kim and Kim's, Sezgin's, or Yu and Cai's.
+        That of Kim and Kim (2006), Sezgin et al. (2001), or Yu and Cai (2003).
     curvature
         For Kim and Kim's; see Stroke curvature.
 
@@ -108,7 +108,7 @@ def corners(
 def curvature(
     strokes: Strokes, *, stroke: int = 0, kind: Curvature = "monotonic"
 ) -> Annotated[Array, Axes(1, spectral=False)]:
-    """Estimate the curvature along one stroke, in one of the ways that Kim and Kim compare.
+    """Estimate the curvature along one stroke, in one of the ways that Kim and Kim (2006) compare.
 
     Parameters
     ----------
@@ -142,8 +142,8 @@ def segment(strokes: Strokes, *, method: Literal["yu", "sezgin"] = "yu") -> Sket
     strokes
         The strokes.
     method
-        Yu and Cai's gives lines, arcs, circles and ellipses. Sezgin's gives lines and Bezier
-        curves.
+        Yu and Cai's (2003) gives lines, arcs, circles and ellipses. Sezgin's (2001) gives lines and
+        Bezier curves.
 
     Returns
     -------
@@ -172,6 +172,8 @@ def tidy(
     perpendicular: bool = True,
 ) -> Sketch:
     """Join lines that nearly meet, and make those that are nearly parallel exactly so.
+
+    The method is after Sezgin et al. (2001).
 
     Parameters
     ----------
@@ -203,6 +205,8 @@ def tidy(
 @node("sketch.basic_objects", version=2)
 def basic_objects(sketch: Sketch, *, reach: Reach = 0.2) -> Recognised:
     """Gather rings of lines, from any number of strokes, into triangles, rectangles and polygons.
+
+    The method is after Yu and Cai (2003).
 
     Parameters
     ----------

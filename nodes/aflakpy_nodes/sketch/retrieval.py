@@ -31,6 +31,8 @@ def search_features(
 ) -> Table:
     """Describe whole sketches by numbers that ignore their size and their stroke order.
 
+    The search is after MARQS (Paulson and Hammond).
+
     Parameters
     ----------
     strokes
@@ -62,6 +64,8 @@ def search_features(
 def search(known: Table, queries: Table) -> Found:
     """Rank the known classes for each query, by a linear classifier of their examples.
 
+    The classifier is Rubine's (1991).
+
     Parameters
     ----------
     known
@@ -88,6 +92,8 @@ def search_and_learn(
     known: Table, queries: Table, *, shown: Annotated[int, Range(min=1)] = 3
 ) -> Learnt:
     """Search for each query in turn, and keep those that succeed as further examples.
+
+    This is how MARQS learns (Paulson and Hammond).
 
     Parameters
     ----------

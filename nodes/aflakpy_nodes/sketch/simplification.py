@@ -29,7 +29,8 @@ def simplify(
 ) -> Simplified:
     """Keep a few points of each stroke, in one pass and in memory that depends only on that few.
 
-    As each point arrives, the kept one whose loss would matter least is dropped.
+    As each point arrives, the kept one whose loss would matter least is dropped. The method is
+    after Abam et al. (2007).
 
     Parameters
     ----------

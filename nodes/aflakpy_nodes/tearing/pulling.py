@@ -63,6 +63,8 @@ def tear(
 ) -> Torn:
     """Pull the ends of a sheet apart until no chain of springs joins them.
 
+    The forces are those of Shinozaki, Nakayama and Fujishiro.
+
     Parameters
     ----------
     sheet

@@ -71,6 +71,8 @@ def make_sheet(
 ) -> Sheet:
     """Lay down bent fibres of 10 to 15 fragments, and bond them where they cross.
 
+    The model is that of Shinozaki, Nakayama and Fujishiro.
+
     Parameters
     ----------
     width, length

@@ -74,6 +74,8 @@ def grow_patches(
 ) -> Patches:
     """Grow a region from each point in every channel, and keep the pixels that enough agree on.
 
+    The method is that of Aloupogianni et al.
+
     Parameters
     ----------
     image
@@ -155,6 +157,8 @@ def local_binary_patterns(
 ) -> Annotated[Array, AxesOf("image")]:
     """Code each pixel's texture by its rotation-invariant uniform pattern of 8 neighbours.
 
+    The patterns are those of Ojala et al. (2002).
+
     Parameters
     ----------
     image
@@ -202,6 +206,8 @@ def features(
     texture: Literal["cat", "sum", "multispectral", "none"] = "multispectral",
 ) -> Table:
     """Describe each patch by its mean spectrum and its histograms of local binary patterns.
+
+    The features are those of Aloupogianni et al.
 
     Parameters
     ----------

@@ -107,6 +107,8 @@ def photograph(
 def grey_world(image: Channels, chart: Channels | None = None) -> Annotated[Array, AxesOf("image")]:
     """Scale the channels so that a scene is grey on average.
 
+    The assumption is that of Buchsbaum (1980).
+
     Parameters
     ----------
     image
@@ -177,6 +179,8 @@ def wiener(
 ) -> Annotated[Array, AxesOf("image", drop_first=1, add_first=1, spectral=True)]:
     """Estimate a spectrum from each pixel's channels, as M H' (H M H' + K)^-1 g.
 
+    This is the Wiener estimate, as Aloupogianni et al. use it.
+
     Parameters
     ----------
     image
@@ -213,6 +217,8 @@ def srgb(
     reflectance: Spectra,
 ) -> Annotated[Array, AxesOf("reflectance", drop_first=1, add_first=1)]:
     """Give the colour of a reflectance in daylight, taken as a black body at 6504 K.
+
+    The observer is the fit of Wyman et al. (2013) to that of CIE 1931.
 
     Parameters
     ----------

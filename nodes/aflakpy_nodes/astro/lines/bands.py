@@ -111,7 +111,8 @@ def equivalent_width(
     """Compute the equivalent width, (1 - line / continuum) x width.
 
     Absorption is positive and emission is negative. The uncertainty takes the line and the
-    continuum as independent, which they are unless their bands overlap.
+    continuum as independent, which they are unless their bands overlap. The recipe is that of the
+    original aflak (Boussejra et al.).
 
     Parameters
     ----------

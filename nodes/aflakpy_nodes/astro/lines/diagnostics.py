@@ -105,7 +105,7 @@ def detected_ratio(
 def bpt(
     nii: Fluxes, h_alpha: Fluxes, oiii: Fluxes, h_beta: Fluxes, *, min_snr: Significance = 3.0
 ) -> Bpt:
-    """Classify what ionises the gas, by the diagram of Baldwin, Phillips and Terlevich.
+    """Classify what ionises the gas, by the diagram of Baldwin, Phillips and Terlevich (1981).
 
     The borders are those of Kauffmann et al. (2003), Kewley et al. (2001) and Schawinski et al.
     (2007).

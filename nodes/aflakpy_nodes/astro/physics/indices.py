@@ -47,7 +47,9 @@ def spectral_index(
 ) -> PerSpectrum:
     """Measure the 4000 Angstrom break, D4000, or a Lick index.
 
-    Emission is not taken out, and the spectra are not brought to the Lick system's resolution.
+    Emission is not taken out, and the spectra are not brought to the Lick system's resolution. The
+    bands are those of Balogh et al. (1999), Bruzual (1983), Trager et al. (1998), and Worthey and
+    Ottaviani (1997).
 
     Parameters
     ----------

@@ -168,7 +168,9 @@ def star_formation_rate(
 ) -> Annotated[Array, AxesOf("luminosity")]:
     """Turn a luminosity into a star formation rate, SFR.
 
-    All of the light is taken to come from young stars, and none from an active nucleus.
+    All of the light is taken to come from young stars, and none from an active nucleus. The
+    calibrations are those of Kennicutt and Evans (2012) and Kennicutt (1998), and the factors
+    between mass functions those of Madau and Dickinson (2014).
 
     Parameters
     ----------

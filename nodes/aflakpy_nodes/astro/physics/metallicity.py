@@ -80,7 +80,8 @@ def metallicity(
     """Find the gas's abundance of oxygen, 12 + log(O/H), from ratios of strong lines.
 
     The lines of each ratio are close, so dust hardly matters. Calibrations differ from each other
-    by far more than the errors, which are those of the fluxes alone.
+    by far more than the errors, which are those of the fluxes alone. The calibrations are those of
+    Marino et al. (2013), Pettini and Pagel (2004), Curti et al. (2017) and Dopita et al. (2016).
 
     Parameters
     ----------

@@ -40,7 +40,7 @@ def adaptive_bins(
     """Group pixels into compact bins that each have about the target signal to noise.
 
     The signal to noise allows for the noise that neighbours share. A pixel that reaches the target
-    by itself stays alone.
+    by itself stays alone. The bins are a weighted Voronoi tessellation (Diehl and Statler 2006).
 
     Parameters
     ----------

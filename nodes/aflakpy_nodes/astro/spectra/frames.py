@@ -23,7 +23,8 @@ def convert_frame(
 ) -> Annotated[Array, AxesOf("data")]:
     """Shift a spectral axis, or a map of velocity, to another standard of rest.
 
-    Spectra are not resampled. TOPOCENT and GEOCENTR need the header's date.
+    Spectra are not resampled. TOPOCENT and GEOCENTR need the header's date. The standards of rest
+    are those of Greisen et al. (2006).
 
     Parameters
     ----------

@@ -53,7 +53,8 @@ def convert_axis(
 ) -> Annotated[Array, AxesOf("data")]:
     """Express the spectral axis as wavelength, frequency, energy or velocity.
 
-    The values keep their unit: a flux per Angstrom stays per Angstrom.
+    The values keep their unit: a flux per Angstrom stays per Angstrom. The conventions are those of
+    Greisen et al. (2006).
 
     Parameters
     ----------
@@ -106,7 +107,7 @@ def convert_axis(
 def air_vacuum(
     data: Spectra, *, to: Literal["vacuum", "air"] = "vacuum"
 ) -> Annotated[Array, AxesOf("data")]:
-    """Convert a wavelength axis between air and vacuum, by the IAU's formula.
+    """Convert a wavelength axis between air and vacuum, by the IAU's formula (Morton 2000).
 
     Parameters
     ----------

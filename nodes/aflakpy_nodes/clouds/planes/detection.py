@@ -55,7 +55,8 @@ def sliding_voxel_planes(
     """Find the planes of a cloud, with no normals and no randomness.
 
     A setting of 0 is derived from the cloud's size, density and noise. A plane needs extent: a
-    thick lump of points about a voxel wide, such as the scanner's own mount, is part of none.
+    thick lump of points about a voxel wide, such as the scanner's own mount, is part of none. The
+    method is that of Sandoval, Uenishi, Iwakiri and Tanaka.
 
     Parameters
     ----------
@@ -129,7 +130,9 @@ def baseline_planes(
 ) -> Table:
     """Find planes one after another by random sampling.
 
-    Coarse-to-fine and efficient RANSAC use normals. Estimating them needs the extra "clouds".
+    Coarse-to-fine and efficient RANSAC use normals. Estimating them needs the extra "clouds". The
+    four methods are after Fischler and Bolles (1981), Uenishi et al. (2017), Schnabel et al. (2007)
+    and Xu et al. (1990).
 
     Parameters
     ----------

@@ -37,7 +37,8 @@ def register(source: Cloud, target: Cloud, *, voxel: Length = 0.0) -> Registrati
     """Align two scans from any pose, even if they overlap little. Needs the extra "clouds".
 
     A quick search through pairs of supervoxels comes first, and a thorough one only if that leaves
-    doubt. The result is refined and assessed, with a warning if it cannot be trusted.
+    doubt. The result is refined and assessed, with a warning if it cannot be trusted. The search is
+    after Peralta et al.
 
     Parameters
     ----------

@@ -58,6 +58,8 @@ def describe(
 ) -> Described:
     """Thin two scans alike, and give each point a normal and an FPFH. Needs the extra "clouds".
 
+    The descriptors are those of Rusu et al. (2009).
+
     Parameters
     ----------
     source, target
@@ -91,6 +93,8 @@ def supervoxels(
     normal: Weight = 0.5,
 ) -> Cloud:
     """Divide a thinned cloud into compact, connected patches (VCCS).
+
+    The method is that of Papon et al. (2013).
 
     Parameters
     ----------
@@ -131,7 +135,8 @@ def search_supervoxels(
 ) -> Map:
     """Align scans that overlap little, from any pose, by registering pairs of their supervoxels.
 
-    The paper's own schedule is largest 40, smallest 1.4, step 0.4, ratio 0.1 and pairs 0.
+    The method is that of Peralta et al., whose own schedule is largest 40, smallest 1.4, step 0.4,
+    ratio 0.1 and pairs 0.
 
     Parameters
     ----------
@@ -158,6 +163,8 @@ def search_supervoxels(
 @node("clouds.refine", version=2, title="Refine registration")
 def refine(source: Cloud, target: Cloud, transform: Image, voxel: Positive) -> Map:
     """Polish a transform by point-to-plane ICP that heeds only where the scans touch.
+
+    Its measure is that of Chen and Medioni (1992).
 
     Parameters
     ----------
@@ -188,6 +195,8 @@ def icp(
     rounds: Annotated[int, Range(1, 10_000)] = 100,
 ) -> Map:
     """Align scans that are already close. The first two methods need the extra "clouds".
+
+    Point-to-point is after Besl and McKay (1992), and point-to-plane after Chen and Medioni (1992).
 
     Parameters
     ----------
