@@ -15,6 +15,7 @@ from aflakpy.runtime.errors import AflakError, suggest
 
 _UNIT = re.compile(r"\s*\(.*\)$")
 _SHORT_WHOLE = re.compile(r"(?:[-+]?\d{1,15})?", re.ASCII)
+_IDENTIFIER = re.compile(r"(?i:(.*[_ .])?id|index|idx|row|unnamed: 0)|.*[a-z]I[dD]")
 _ERROR_WORDS = ("_error", "_err", "error", "err", "_uncertainty", "_unc", "_ivar", "ivar")
 
 
@@ -61,6 +62,20 @@ class Table:
             row, column = blanks[0]
             raise AflakError(f'The column "{names[column]}" has no number in row {row + 1}.')
         return values
+
+    def feature_names(self, *others: str) -> list[str]:
+        """Return the columns of numbers, less these and any that number the rows, such as "id".
+
+        Such a column would give a classifier the answer, if the rows were sorted by class.
+        """
+        left_out = {name.casefold() for name in others}
+        return [
+            name
+            for name, column in self.columns.items()
+            if column.dtype.kind in "biuf"
+            and name.casefold() not in left_out
+            and not _identifies_rows(name, column)
+        ]
 
     def error_name(self, name: str) -> str | None:
         """Return the name of the column that holds this one's errors, if there is one.
@@ -242,3 +257,11 @@ def _as_text(column: NDArray[Any]) -> NDArray[np.str_]:
     if column.dtype.kind != "f":
         return column.astype(str)
     return np.array(["" if np.isnan(cell) else f"{cell:.16g}" for cell in column], str)
+
+
+def _identifies_rows(name: str, column: NDArray[Any]) -> bool:
+    if column.dtype.kind not in "iu":
+        return False
+    # A first column with no heading, as pandas writes its index, is read as col1.
+    is_counter = name == "col1" and bool((column[1:] > column[:-1]).all())
+    return is_counter or bool(_IDENTIFIER.fullmatch(name))

@@ -1,18 +1,14 @@
 """Preparing a table of features."""
 
-import re
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from aflakpy import AflakError, Range, Seed, Table, node
 from aflakpy_nodes.ml import projections
 from aflakpy_nodes.ml.projections import Projection
 
 Components = Annotated[int, Range(1, 1000)]
-
-_IDENTIFIER = re.compile(r"(?i:(.*[_ .])?id|index|idx|row|unnamed: 0)|.*[a-z]I[dD]")
 
 
 class Split(NamedTuple):
@@ -145,21 +141,4 @@ def group_name(table: Table, given: str) -> str:
 
 
 def feature_names(table: Table, *others: str) -> list[str]:
-    """Return the columns of numbers, less these and any that identify the rows."""
-    left_out = {name.casefold() for name in (*others, "specimen")}
-    return [
-        name
-        for name, column in table.columns.items()
-        if column.dtype.kind in "biuf"
-        and name.casefold() not in left_out
-        and not _identifies_rows(name, column)
-    ]
-
-
-def _identifies_rows(name: str, column: NDArray[Any]) -> bool:
-    """Such a column gives the classes away, if the rows were sorted by them."""
-    if column.dtype.kind not in "iu":
-        return False
-    # A first column with no heading, as pandas writes its index, is read as col1.
-    is_counter = name == "col1" and bool((column[1:] > column[:-1]).all())
-    return is_counter or bool(_IDENTIFIER.fullmatch(name))
+    return table.feature_names(*others, "specimen")

@@ -32,7 +32,7 @@ class Classified(NamedTuple):
     distances: float
 
 
-@node("patterns.laesa_index", version=1, title="LAESA index")
+@node("patterns.laesa_index", version=2, title="LAESA index")
 def laesa_index(
     prototypes: Table,
     *,
@@ -48,8 +48,8 @@ def laesa_index(
     Parameters
     ----------
     prototypes
-        A row for each. The vector is all its other columns of numbers, and the string its first
-        other column of text.
+        A row for each. The vector is all its other columns of numbers, but for one such as "id",
+        and the string its first other column of text.
     metric
         "edit" is Levenshtein's distance between strings. "erp" (edit distance with real penalty)
         and "dtw" (dynamic time warping) take a row as a series, which may end early in blanks.
@@ -66,13 +66,16 @@ def laesa_index(
     result
         The index.
     """
-    labels, kinds = prototypes.column(label), "SU" if metric == "edit" else "biuf"
-    names = [n for n, c in prototypes.columns.items() if c is not labels and c.dtype.kind in kinds]
-    if not names or not len(labels):
+    labels = prototypes.column(label)
+    if metric == "edit":
+        texts = (n for n, c in prototypes.columns.items() if c.dtype.kind in "SU")
+        columns = tuple(name for name in texts if name != prototypes.name_of(label))[:1]
+    else:
+        columns = tuple(prototypes.feature_names(prototypes.name_of(label)))
+    if not columns or not len(labels):
         raise AflakError(
             f"The prototypes have no {'text' if metric == 'edit' else 'numbers'} to compare."
         )
-    columns = tuple(names[:1] if metric == "edit" else names)
     items = _items(prototypes, columns, metric, channels)
     return Index(
         items,

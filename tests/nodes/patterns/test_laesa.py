@@ -147,3 +147,8 @@ def test_the_sample_classifies_a_folder_of_real_shapes(tmp_path):
     results = aflakpy.load("knn_shapes").run(shapes=tmp_path)
     assert results["error"] < 0.15
     assert results["distances"] < 75 - len(results["predictions"])
+
+
+def test_a_column_of_row_numbers_is_no_part_of_the_vector() -> None:
+    table = Table({"Id": np.arange(6), "width": np.ones(6), "label": np.repeat(["a", "b"], 3)})
+    assert patterns.laesa_index(table).columns == ("width",)
