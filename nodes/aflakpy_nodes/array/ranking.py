@@ -33,7 +33,10 @@ def leading_digits(values: NDArray[Any]) -> Indices:
 
 
 def ranked(array: Array, ranks: Sequence[int], leading: Indices) -> list[float]:
-    """`leading` is the sum of `leading_digits` over all the pixels."""
+    """Return the values at these ranks among the valid pixels.
+
+    `leading` is the sum of `leading_digits` over all the pixels.
+    """
     # The first digit holds the sign, and the bits of negative numbers grow as they fall.
     order = np.r_[DIGITS - 1 : DIGITS // 2 - 1 : -1, : DIGITS // 2]
     return _narrowed(array, np.array(ranks), leading, order, 0, 8 * array.dtype.itemsize - _BITS)

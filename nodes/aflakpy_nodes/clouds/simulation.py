@@ -87,7 +87,7 @@ def simulate_room(
 
 
 def _rays(forward: Floats, width: int) -> Floats:
-    """Each reaches a depth of 1."""
+    """Return the ray through each pixel of the camera, scaled to a depth of 1."""
     right = unit(np.cross(forward, (0, 0, 1)))
     y, x = np.indices((width * 3 // 4, width)).reshape(2, -1, 1) * (640 / width)
     return np.asarray(
@@ -96,7 +96,10 @@ def _rays(forward: Floats, width: int) -> Floats:
 
 
 def _first_hits(eye: Floats, rays: Floats, boxes: Floats) -> tuple[Floats, Indices]:
-    """A face is numbered by its place in `boxes`. The first box is seen from inside."""
+    """Return the depth at which each ray first meets a face, and that face's number.
+
+    A face is numbered by its place in `boxes`. The first box is seen from inside.
+    """
     depth, face = np.full(len(rays), np.inf), np.zeros(len(rays), np.intp)
     each = np.arange(len(rays))
     for number, box in enumerate(boxes):
@@ -105,10 +108,8 @@ def _first_hits(eye: Floats, rays: Floats, boxes: Floats) -> tuple[Floats, Indic
         axis = near.argmax(axis=1) if number else far.argmin(axis=1)
         reach = (near if number else far)[each, axis]
         hit = (reach > 0) & (reach <= far.min(axis=1)) & (reach < depth)
-        depth[hit], face[hit] = (
-            reach[hit],
-            (6 * number + 3 * (high[each, axis] == reach) + axis)[hit],
-        )
+        depth[hit] = reach[hit]
+        face[hit] = (6 * number + 3 * (high[each, axis] == reach) + axis)[hit]
     return depth, face
 
 
@@ -121,11 +122,9 @@ def _ball_depth(eye: Floats, rays: Floats) -> Floats:
 def sculpture_scan(azimuth: float, seed: int = 0) -> Cloud:
     """Return the part of a lumpy stone that faces a scanner, in the stone's own frame."""
     shape, noise = np.random.default_rng(seed), np.random.default_rng([seed, round(azimuth) % 360])
-    lumps, heights, widths = (
-        unit(shape.normal(size=(120, 3))),
-        shape.normal(0, 0.09, 120),
-        shape.uniform(0.1, 0.3, 120),
-    )
+    lumps = unit(shape.normal(size=(120, 3)))
+    heights = shape.normal(0, 0.09, 120)
+    widths = shape.uniform(0.1, 0.3, 120)
     number = np.arange(50_000) + 0.5
     z, turn = 1 - 2 * number / len(number), number * np.pi * (3 - 5**0.5) + azimuth
     directions = np.column_stack(

@@ -132,8 +132,11 @@ def k_svd(signals: Numbers, count: int, rounds: int, done: int, total: int) -> N
 
 
 def features_of(atoms: Numbers) -> dict[str, Numbers]:
-    """F1 and F2 are the shares of the power at low frequencies, F3 the total variation, and F4 the
-    number of strong edges."""
+    """Return four measures of how smooth each atom is.
+
+    F1 and F2 are the shares of the power at low frequencies, F3 the total variation, and F4 the
+    number of strong edges.
+    """
     from scipy.fft import dctn
 
     tiles, steps = atoms.reshape(*atoms.shape[:-1], SIDE, SIDE) / ONE, np.arange(SIDE)

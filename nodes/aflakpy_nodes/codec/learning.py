@@ -161,7 +161,10 @@ def code_tables(
 
 
 def _sample(pictures: Pictures, most: int, seed: int) -> Numbers:
-    """Blocks stay in runs, since a DC value is coded from the one before."""
+    """Return random blocks of the pictures.
+
+    Blocks stay in runs, since a DC value is coded from the one before.
+    """
     random, parts = np.random.default_rng(seed), []
     for image in pictures.images:
         grey = 255 * (image if image.ndim == 2 else image.mean(axis=0)).astype(np.float64)

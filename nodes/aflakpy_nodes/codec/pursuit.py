@@ -29,7 +29,10 @@ def pursued(signals: Any, atoms: Any, count: int, least: float = 0.0) -> tuple[A
 
 @compiled
 def _pursue(products: Any, gram: Any, chosen: Any, weights: Any, least: float) -> None:
-    """Each new atom is made orthogonal to the earlier ones, in terms of its products with all."""
+    """Fill in `chosen` and `weights`, from each signal's products with the atoms.
+
+    Each new atom is made orthogonal to the earlier ones, in terms of its products with all.
+    """
     count, size = chosen.shape[1], len(gram)
     bases, steps = np.empty((count, size)), np.empty(count)
     for n in range(len(products)):
@@ -61,7 +64,10 @@ def _pursue(products: Any, gram: Any, chosen: Any, weights: Any, least: float) -
 
 @compiled
 def _largest(values: Any) -> int:
-    """Magnitudes are in the same order as their bits, and a maximum of integers vectorises."""
+    """Return the place of the value that is largest in magnitude.
+
+    Magnitudes are in the same order as their bits, and a maximum of integers vectorises.
+    """
     bits, most = values.view(np.int64), 0
     for k in range(len(bits)):
         most = max(most, bits[k] & 0x7FFFFFFFFFFFFFFF)

@@ -50,7 +50,7 @@ class Quantised(NamedTuple):
     levels: Numbers
 
     def blocks(self, dictionaries: Dictionaries, qp: float) -> Numbers:
-        """In whole numbers throughout."""
+        """Rebuild the blocks' pixels, in whole numbers throughout."""
         total = np.repeat(self.dc[:, None] * (ONE * 256 // SIDE), SIDE**2, axis=1)
         owners, places = owners_of(self.sizes)
         for place in range(dictionaries.sparsity - 1):
@@ -81,11 +81,9 @@ def walk(
     channel: Channel, book: Codebook, scheme: str, count: int, given: Quantised | None
 ) -> Quantised:
     """Pass every part of `count` blocks through a channel."""
-    most, is_adaptive, none = (
-        book.dictionaries.sparsity,
-        scheme == "adaptive",
-        np.zeros(count, np.int64),
-    )
+    most = book.dictionaries.sparsity
+    is_adaptive = scheme == "adaptive"
+    none = np.zeros(count, np.int64)
     classes = channel.modelled(
         "class", given.classes if given else None, none, (1, max(2, len(book.ranks)))
     )

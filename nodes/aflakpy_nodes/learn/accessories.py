@@ -157,7 +157,10 @@ def _segmented(colours: NDArray[Any], network: Network) -> NDArray[Any]:
 
 
 def _sharpened(mask: NDArray[Any], core: NDArray[Any], colours: NDArray[Any]) -> NDArray[Any]:
-    """The network saw coarse pixels. Near its edge, each fine one joins the side it looks like."""
+    """Redraw the mask's edge at the picture's own resolution.
+
+    The network saw coarse pixels. Near its edge, each fine one joins the side it looks like.
+    """
     from scipy import ndimage
 
     reach = round(min(mask.shape) / SIDE)

@@ -115,10 +115,8 @@ def train_ensemble(
         raise AflakError("Training needs at least two classes: a subfolder for each.")
     # For each pixel of a batch, the first block keeps its features several times over.
     ensure_room((1000 * _BATCH + 24 * len(pictures)) * side**2, f"Training at {side} pixels")
-    stack, found = (
-        pictures.stacked(side, 3 if any(image.ndim == 3 for image in pictures.images) else 1),
-        [],
-    )
+    stack = pictures.stacked(side, 3 if any(image.ndim == 3 for image in pictures.images) else 1)
+    found = []
     for number in range(members):
         course = training.Course(
             "four-block", epochs, _BATCH, _RATE, (seed, number), partial(_report, number, members)

@@ -124,10 +124,8 @@ def _placed(module: nn.Module) -> nn.Module:
 def applied(network: Network, pictures: NDArray[np.float32]) -> NDArray[np.float32]:
     module = ARCHITECTURES[network.architecture](network.colours)
     module.load_state_dict({name: torch.tensor(value) for name, value in network.weights.items()})
-    module, parts = (
-        _placed(module).eval(),
-        np.array_split(pictures, 1 + pictures[:, 0].size // _PIXELS_AT_ONCE),
-    )
+    module = _placed(module).eval()
+    parts = np.array_split(pictures, 1 + pictures[:, 0].size // _PIXELS_AT_ONCE)
     results = []
     with torch.no_grad():
         for done, part in enumerate(parts):

@@ -56,10 +56,8 @@ def lambert_beer(
     """
     if "ir" not in signals.colours:
         raise AflakError("This needs red and infrared light, and the recording is a camera's.")
-    inverse, axes = (
-        np.linalg.inv([EXTINCTION[red], EXTINCTION[infrared]]),
-        (LinearAxis("Time", "s", 0, 1 / signals.rate),),
-    )
+    inverse = np.linalg.inv([EXTINCTION[red], EXTINCTION[infrared]])
+    axes = (LinearAxis("Time", "s", 0, 1 / signals.rate),)
     changes = 1e6 * inverse @ -np.log10(signals.smooth / signals.dc)
     oxy, deoxy = (
         Array.of(c, axes=axes, unit="umol cm / l").labelled(n)

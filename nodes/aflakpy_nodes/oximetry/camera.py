@@ -148,7 +148,10 @@ def _log_levels(beats: Table, colours: tuple[str, ...]) -> Floats:
 
 
 def _fitted(colours: tuple[str, ...], people: list[Floats]) -> CameraCalibration:
-    """Each person counts alike. A row has the log levels, and then the saturation."""
+    """Fit the saturation to the colours by ridge regression.
+
+    Each person counts alike. A row has the log levels, and then the saturation.
+    """
     rows = np.concatenate(people)
     shares = np.concatenate([np.full(len(each), 1 / len(each)) for each in people])
     mean, covariance = np.average(rows, 0, shares), np.cov(rows.T, aweights=shares)

@@ -171,7 +171,7 @@ def _shuffled_pixels(shape: Numbers, ellipses: int) -> Numbers:
 
 
 def _without_specks(shape: Numbers) -> Numbers:
-    """One stray pixel far away would pull an ellipse off the shape."""
+    """Drop the parts that are relatively tiny, which would pull an ellipse off the shape."""
     from scipy import ndimage
 
     parts, _ = ndimage.label(shape, np.ones((3, 3)))

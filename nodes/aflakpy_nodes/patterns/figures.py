@@ -92,10 +92,8 @@ class Figure:
         for row, parent in enumerate(parents[1:], 1):
             if parent not in names[:row]:
                 raise AflakError(f'The parent of "{names[row]}" must be named in an earlier row.')
-        sizes, angles = (
-            np.column_stack([np.abs(centres - vertices), widths]),
-            np.angle(centres - vertices),
-        )
+        sizes = np.column_stack([np.abs(centres - vertices), widths])
+        angles = np.angle(centres - vertices)
         if (sizes <= 0).any():
             raise AflakError("Each ellipse needs a positive b, and a vertex apart from its centre.")
         numbers = np.array([0, *map(names.index, parents[1:])])

@@ -104,10 +104,8 @@ def polished(figure: Figure, shape: Numbers, rounds: int) -> Figure:
     for done, softness in enumerate(np.sqrt(shape.sum()) * np.geomspace(0.03, 0.012, rounds)):
         progress(done, rounds)
         local, (a, b) = figure.local(points), figure.sizes.T[:, :, None]
-        radii, normals = (
-            np.sqrt(figure.radii_squared(local)) + 1e-9,
-            local.real / a**2 + 1j * local.imag / b**2,
-        )
+        radii = np.sqrt(figure.radii_squared(local)) + 1e-9
+        normals = local.real / a**2 + 1j * local.imag / b**2
         depths = (1 - radii) * radii / (np.abs(normals) + 1e-12)
         owners = depths.argmax(axis=0)
         own = owners, np.arange(len(points))

@@ -45,7 +45,7 @@ class Warping:
             )
             layers.append(scene.Shapes(elbows, "boundaries", dashed=len(elbows)))
         y, x = (
-            scene.SceneAxis(f"Frame of {item.name}" + f": {' '.join(item.words)}" * any(item.words))
+            scene.SceneAxis(f"Frame of {item.name}: {' '.join(item.words)}".rstrip(": "))
             for item in (self.first, self.second)
         )
         return scene.Scene(tuple(layers), x, y, square=True)

@@ -148,10 +148,8 @@ def standardise(
     """
     frames = np.concatenate([item.frames for item in training])
     mean, spread = frames.mean(axis=0), frames.std(axis=0)
-    matrix, names = (
-        np.diag(1 / np.where(spread > 1e-9 * (1 + np.abs(mean)), spread, np.inf)),
-        list(training.columns),
-    )
+    matrix = np.diag(1 / np.where(spread > 1e-9 * (1 + np.abs(mean)), spread, np.inf))
+    names = list(training.columns)
     if variance < 1:
         parts, names = [], []
         for stream in dict.fromkeys(training.streams):

@@ -45,7 +45,7 @@ class Models:
         return np.column_stack([constant, self.means * precision, -0.5 * precision])
 
     def densities(self, frames: Floats, states: Indices | slice = slice(None)) -> Floats:
-        """Equation 1, in logarithms, as [frame, state]."""
+        """Return the log density of each frame in each state, as [frame, state]."""
         return _powers(frames) @ self._terms[states].T
 
     def states(self, word: str) -> Indices:

@@ -48,7 +48,7 @@ class _Person(NamedTuple):
 
 
 def read_openpose(folder: Path, order: Order) -> tuple[Recordings, list[str]]:
-    """Also returns what to warn of, each to follow the folder's name."""
+    """Return the recordings, and what to warn of, each to follow the folder's name."""
     videos, skipped = _videos(folder)
     items, notes = [], defaultdict(list)
     for done, (name, files) in enumerate(sorted(videos.items())):
@@ -200,14 +200,20 @@ def _frames(name: str, video: dict[int, list[_Person]], order: Order) -> tuple[F
 
 
 def _starts_with_a_face(bodies: Floats) -> bool:
-    """BODY_25B has eyes and ears where BODY_25 has the neck and an arm, and a neck at 17."""
+    """Tell whether the points after the nose lie as eyes and ears do.
+
+    BODY_25B has eyes and ears where BODY_25 has the neck and an arm, and a neck at 17.
+    """
     reach = np.nanmedian(np.linalg.norm(bodies - bodies[:, :1], axis=2), axis=0)
     eyes, ears, shoulders, elbows = (np.nanmax(reach[n : n + 2]) for n in (1, 3, 5, 7))
     return bool(eyes < 0.3 * shoulders and not ears > shoulders and not reach[17] > elbows)
 
 
 def _has_neck_at_17(bodies: Floats) -> bool:
-    """From behind there is no face, but in either model the neck lies between the shoulders."""
+    """Tell whether point 17 lies between the shoulders, as BODY_25B's neck does.
+
+    This holds from behind too, where there is no face to go by.
+    """
 
     def off_centre(neck: int, *shoulders: int) -> float:
         left, right = bodies[:, shoulders].swapaxes(0, 1)

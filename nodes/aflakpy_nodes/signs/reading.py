@@ -118,10 +118,8 @@ def from_table(table: Table, *, recording: str = "video", frame: str = "frame") 
         if n.casefold() not in (recording.casefold(), frame.casefold())
         and table.columns[n].dtype.kind in "fiu"
     )
-    values, order = (
-        np.array([table.numbers(name) for name in columns]).reshape(-1, len(keys)).T,
-        np.lexsort((times, keys)),
-    )
+    values = np.array([table.numbers(name) for name in columns]).reshape(-1, len(keys)).T
+    order = np.lexsort((times, keys))
     names, firsts = np.unique(keys[order], return_index=True)
     items = (
         Recording(str(name), without_gaps(values[rows]))

@@ -65,10 +65,8 @@ def train(
     result
         The models.
     """
-    examples, lengths = (
-        [((word,), frames) for item in recordings for word, frames in item.segments()],
-        defaultdict(list),
-    )
+    examples = [((word,), frames) for item in recordings for word, frames in item.segments()]
+    lengths = defaultdict(list)
     for (word,), frames in examples:
         lengths[word].append(len(frames))
     if not any(lengths):
@@ -168,17 +166,13 @@ def likelihoods(
     from aflakpy_nodes.signs.kernels import forward
 
     recordings.expect_columns(models.columns)
-    (stay, leave), lasts, states = (
-        (t.copy() for t in models.transitions),
-        models.offsets[1:] - 1,
-        np.arange(len(models.stay)),
-    )
+    stay, leave = (t.copy() for t in models.transitions)
+    lasts = models.offsets[1:] - 1
+    states = np.arange(len(models.stay))
     leave[lasts], stay[lasts] = -np.inf, 0 if free_end else stay[lasts]
-    starts, skips, scores = (
-        np.where(np.isin(states, models.offsets), 0, -np.inf),
-        np.full(len(states), -1),
-        [],
-    )
+    starts = np.where(np.isin(states, models.offsets), 0, -np.inf)
+    skips = np.full(len(states), -1)
+    scores = []
     for item in recordings:
         final = forward(
             models.densities(item.frames), states, stay, leave, skips, starts, best_path

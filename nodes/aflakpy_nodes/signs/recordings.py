@@ -89,10 +89,8 @@ class Recordings:
 
     def scene(self, view: scene.View) -> scene.Scene:
         shown = self.items[:_SHOWN_RECORDINGS]
-        frames, starts = (
-            np.concatenate([item.frames for item in shown]),
-            np.cumsum([0, *(len(i.frames) for i in shown)]),
-        )
+        frames = np.concatenate([item.frames for item in shown])
+        starts = np.cumsum([0, *(len(i.frames) for i in shown)])
         x = np.arange(len(frames), dtype=float)
         curves = (
             scene.Curve(x, y, label=name)

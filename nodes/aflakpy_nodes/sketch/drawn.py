@@ -54,10 +54,8 @@ class Piece:
             place = f"translate({pairs(points[:1])}) rotate({angle:.6g})"
             return f'<ellipse rx="{rx:.9g}" ry="{ry:.9g}" transform="{place}"/>'
         if self.kind == "arc":
-            radius, sweep = (
-                abs(points[0] - self._arc_centre()),
-                bool(fits.cross(*np.diff(points)) > 0),
-            )
+            radius = abs(points[0] - self._arc_centre())
+            sweep = bool(fits.cross(*np.diff(points)) > 0)
             halves = (f"A {radius:.9g},{radius:.9g} 0 0 {sweep:d} {pairs([p])}" for p in points[1:])
             return f'<path d="M {pairs(points[:1])} {" ".join(halves)}"/>'
         if self.kind == "curve" and len(points) == 4:
@@ -97,7 +95,7 @@ class Sketch:
         return page.scene(layers, list(map(str, fitted)), f"{len(self.ink):,} strokes")
 
     def _corners_of(self, stroke: int) -> Path:
-        """The corners are vertices of the pieces."""
+        """Return the corners that are vertices of that stroke's pieces."""
         vertices = [piece.points for piece in self.pieces if piece.stroke == stroke]
         return self.corners[np.isin(self.corners, np.concatenate([self.corners[:0], *vertices]))]
 

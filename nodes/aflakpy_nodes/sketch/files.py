@@ -79,7 +79,7 @@ def _records(text: str) -> Iterator[tuple[int, object]]:
 
 
 def _stroke(record: object) -> tuple[Stroke, list[str]]:
-    """Also returns the names of the fields that are left out."""
+    """Return a record as a stroke, and the names of the fields that are left out."""
     given = record.items() if isinstance(record, dict) else ()
     fields = {key.strip().lower(): value for key, value in given if value is not None}
     try:

@@ -70,10 +70,8 @@ def bezier(path: Path, degree: int, rounds: int = 6) -> Fit:
     for _ in range(rounds):
         basis = bernstein(degree, places)
         controls = np.linalg.solve(basis.T @ basis + 1e-12 * np.eye(degree + 1), basis.T @ path)
-        gaps, slopes = (
-            path - basis @ controls,
-            bernstein(degree - 1, places) @ np.diff(controls) * degree,
-        )
+        gaps = path - basis @ controls
+        slopes = bernstein(degree - 1, places) @ np.diff(controls) * degree
         slide = (gaps * slopes.conj()).real / (np.abs(slopes) ** 2 + 1e-12)
         places[1:-1] = np.clip(places + np.clip(1.6 * slide, -0.1, 0.1), 0, 1)[1:-1]
     return Fit("curve", controls, rms(gaps - np.clip(slide, -0.02, 0.02) * slopes))
@@ -115,10 +113,8 @@ class Loop:
                 np.cov(even.real, even.imag) if len(even) > 2 else np.eye(2)
             )
             root = axes * np.sqrt(2 * np.maximum(variances, 1e-6)) @ axes.T
-            self._centre, self._stretch = (
-                complex(self._restored(even.mean(keepdims=True))[0]),
-                self._stretch @ root,
-            )
+            self._centre = complex(self._restored(even.mean(keepdims=True))[0])
+            self._stretch = self._stretch @ root
             self.points = _mapped(np.linalg.inv(self._stretch), path - self._centre)
 
     def ellipse(self) -> Fit:
@@ -146,10 +142,8 @@ class Loop:
             )
             / sides
         )
-        normals, offsets = (
-            np.exp(1j * (phase + np.pi * (2 * np.arange(sides) + 1) / sides)),
-            np.ones(sides),
-        )
+        normals = np.exp(1j * (phase + np.pi * (2 * np.arange(sides) + 1) / sides))
+        offsets = np.ones(sides)
         for _ in range(4):
             owners = ((points[:, None] * normals.conj()).real - offsets).argmax(axis=1)
             member = owners == np.arange(sides)[:, None]

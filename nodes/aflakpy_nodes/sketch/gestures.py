@@ -90,11 +90,9 @@ def _measured(path: Path, times: Floats | None) -> dict[str, float]:
     points = resampled(path, _POINTS)
     steps, length = np.diff(points), travelled(points)[-1]
     turns = np.angle(steps[1:] * steps[:-1].conj() + 0.0)
-    start, span, box = (
-        points[2] - points[0],
-        points[-1] - points[0],
-        complex(np.ptp(path.real), np.ptp(path.imag)),
-    )
+    start = points[2] - points[0]
+    span = points[-1] - points[0]
+    box = complex(np.ptp(path.real), np.ptp(path.imag))
     first, last = np.exp(1j * np.angle([start, span]))
     values = (
         *(first.real, first.imag, abs(box), np.angle(box), abs(span), last.real, last.imag, length),
@@ -240,10 +238,8 @@ def fit_similarity(features: Table, places: Table) -> Regression:
     judged = places.column("label").astype(str)
     if unknown := set(judged) - set(names):
         raise AflakError(f'"{min(unknown)}" was judged, but no gesture has that label.')
-    x, y = (
-        means[np.searchsorted(names, judged)],
-        places.matrix([n for n in places.columns if n not in ("label", _MARK)]),
-    )
+    x = means[np.searchsorted(names, judged)]
+    y = places.matrix([n for n in places.columns if n not in ("label", _MARK)])
 
     def weights(rows: np.ndarray) -> Floats:
         scale = 1 / np.where(np.ptp(x[rows], axis=0) > 1e-9, x[rows].std(axis=0), np.inf)

@@ -150,10 +150,8 @@ def segment(strokes: Strokes, *, method: Literal["yu", "sezgin"] = "yu") -> Sket
     result
         The pieces.
     """
-    split, inks = (
-        {"yu": yu.pieces, "sezgin": sezgin.pieces}[method],
-        inks_of(strokes),
-    )
+    split = {"yu": yu.pieces, "sezgin": sezgin.pieces}[method]
+    inks = inks_of(strokes)
     pieces = (
         Piece(f.kind, ink.placed(f.points), n)
         for n, ink in enumerate(inks)

@@ -22,10 +22,8 @@ class Simplifier:
         slots, self._frechet = most + 1, frechet
         self._points, self._numbers = np.zeros(slots, complex), np.zeros(slots, np.int64)
         self._links = np.full((slots, 2), -1)  # to the kept point before, and the one after
-        self._extremes, self._backs = (
-            np.zeros((slots + 1, _DIRECTIONS), complex),
-            np.zeros((slots + 1, _DIRECTIONS)),
-        )
+        self._extremes = np.zeros((slots + 1, _DIRECTIONS), complex)
+        self._backs = np.zeros((slots + 1, _DIRECTIONS))
         self._costs = np.full(2 << (slots - 1).bit_length(), np.inf)  # a tournament tree
         self._state = np.array([0, -1, 0])  # points seen, the last one's slot, and a free slot
 
@@ -62,7 +60,10 @@ def _push(
     state: Any,
     frechet: bool,
 ) -> None:
-    """A slot's summary is of the stretch of path that ends at its point."""
+    """Take in the arriving points, and drop the cheapest whenever there are too many.
+
+    A slot's summary is of the stretch of path that ends at its point.
+    """
     leaves = len(costs) // 2
     for point in arriving:
         seen, last, slot = state[0], state[1], state[2]
@@ -71,10 +72,8 @@ def _push(
             links[last, 1] = slot
             for d in range(_DIRECTIONS):
                 advance = _along(point - points[last], d)
-                extremes[slot, d], backs[slot, d] = (
-                    point if advance > 0 else points[last],
-                    max(0.0, -advance),
-                )
+                extremes[slot, d] = point if advance > 0 else points[last]
+                backs[slot, d] = max(0.0, -advance)
             _reprice(last, points, links, extremes, backs, costs, frechet)
         state[0], state[1], state[2] = seen + 1, slot, seen + 1
         if seen + 1 >= len(points):

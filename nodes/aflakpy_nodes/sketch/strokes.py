@@ -132,7 +132,10 @@ def pairs(points: Iterable[complex]) -> str:
 
 
 def polyline(path: Path) -> str:
-    """A single point is not drawn, but a line from it to itself is a dot."""
+    """Return a path as an SVG element.
+
+    A single point is not drawn, but a line from it to itself is a dot.
+    """
     return f'<polyline points="{pairs(path if len(path) > 1 else np.repeat(path, 2))}"/>'
 
 

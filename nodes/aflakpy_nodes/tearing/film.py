@@ -122,10 +122,8 @@ def _drawn(ends: Numbers, tones: Numbers, shape: tuple[int, int], scale: float) 
     x, y = (ends[:, :2] * (1 - along) + ends[:, 2:] * along).reshape(-1, 2).astype(int).T
     seen = (x >= 0) & (x < shape[1]) & (y >= 0) & (y < shape[0])
     places, size = y[seen] * shape[1] + x[seen], shape[0] * shape[1]
-    hits, total = (
-        np.bincount(places, minlength=size),
-        np.bincount(places, np.tile(tones, count)[seen], size),
-    )
+    hits = np.bincount(places, minlength=size)
+    total = np.bincount(places, np.tile(tones, count)[seen], size)
     cover = -np.expm1(-hits * (3 * 0.08 * _FIBRE_WIDTH * scale**2 / count))
     return np.asarray(
         _BACKGROUND + cover * (total / np.maximum(hits, 1) - _BACKGROUND), np.uint8

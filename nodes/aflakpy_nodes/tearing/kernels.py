@@ -36,18 +36,12 @@ def crossings(
                 (firsts[above - 1], firsts[above + 2]),
             ):
                 for b in range(start, stop):
-                    bx, by = (
-                        np.float64(ends[b, 2]) - ends[b, 0],
-                        np.float64(ends[b, 3]) - ends[b, 1],
-                    )
-                    dx, dy = (
-                        np.float64(ends[b, 0]) - ends[a, 0],
-                        np.float64(ends[b, 1]) - ends[a, 1],
-                    )
-                    on_a, on_b = (
-                        (dx * by - dy * bx) / (ax * by - ay * bx),
-                        (dx * ay - dy * ax) / (ax * by - ay * bx),
-                    )
+                    bx = np.float64(ends[b, 2]) - ends[b, 0]
+                    by = np.float64(ends[b, 3]) - ends[b, 1]
+                    dx = np.float64(ends[b, 0]) - ends[a, 0]
+                    dy = np.float64(ends[b, 1]) - ends[a, 1]
+                    on_a = (dx * by - dy * bx) / (ax * by - ay * bx)
+                    on_b = (dx * ay - dy * ax) / (ax * by - ay * bx)
                     if 0 <= on_a < 1 and 0 <= on_b < 1 and fibres[a] != fibres[b]:
                         if not is_counting:
                             pairs[count, 0], pairs[count, 1] = a, b
@@ -109,10 +103,8 @@ def move_fragments(
             mx, my = mx + lever * pulls[link, 0], my + lever * pulls[link, 1]
         dx, dy = ends[n, 2] - ends[n, 0], ends[n, 3] - ends[n, 1]
         inverse = np.float32(1) / np.float32(math.sqrt(dx * dx + dy * dy + np.float32(1e-20)))
-        spin, shrink = (
-            (dx * my - dy * mx) * inverse * inverse,
-            np.float32(FIBRE_STIFFNESS) * (np.float32(1) - bodies[n, 0] * inverse),
-        )
+        spin = (dx * my - dy * mx) * inverse * inverse
+        shrink = np.float32(FIBRE_STIFFNESS) * (np.float32(1) - bodies[n, 0] * inverse)
         gx, gy = shrink * dx + spin * dy, shrink * dy - spin * dx
         for k, force in enumerate((fx + gx, fy + gy, fx - gx, fy - gy)):
             forces[n, k] = force

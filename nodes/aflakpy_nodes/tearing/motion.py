@@ -19,11 +19,9 @@ _LINKS_PER_TASK = 100_000  # below which a thread costs more than it saves
 
 class Motion:
     def __init__(self, sheet: Sheet) -> None:
-        self.ends, self.pairs, self.springs = (
-            sheet.ends.copy(),
-            np.array(sheet.pairs),
-            sheet.springs.copy(),
-        )
+        self.ends = sheet.ends.copy()
+        self.pairs = np.array(sheet.pairs)
+        self.springs = sheet.springs.copy()
         self.speeds, self.forces = np.zeros((2, *self.ends.shape), np.float32)
         heights, owners = middles(self.ends)[:, 1], self.pairs.ravel()
         self.grips = 1.0 * (heights > sheet.size[1] - GRIP) - (heights < GRIP)
@@ -39,10 +37,8 @@ class Motion:
         self._offsets = np.r_[0, np.cumsum(np.bincount(owners, minlength=len(heights)))]
         self._plugs, signs = order // 2, (1 - 2 * (order % 2)).astype(np.float32)
         self._levers = np.column_stack([signs, signs * self.springs[self._plugs, order % 2]])
-        self._pulls, self._held = (
-            np.zeros((len(self.pairs), 2), np.float32),
-            np.flatnonzero(self.grips),
-        )
+        self._pulls = np.zeros((len(self.pairs), 2), np.float32)
+        self._held = np.flatnonzero(self.grips)
         self._tasks = blocks.slabs((max(1, len(self.pairs) // _LINKS_PER_TASK), blocks.SLAB_PIXELS))
         if self.pieces() is not None:
             raise AflakError("The fibres do not join the two ends. Make the sheet denser.")

@@ -119,7 +119,7 @@ def make_sheet(
 def _fibres(
     random: np.random.Generator, count: int, width: float, length: float, grain: float
 ) -> tuple[Numbers, Numbers, Numbers]:
-    """Also returns each fragment's fibre, and the fragments that follow another of the same."""
+    """Return the fragments' ends, the fibre of each, and those that follow another of the same."""
     shape = count, _FRAGMENTS[1]
     is_there = np.arange(shape[1]) < random.integers(_FRAGMENTS[0], _FRAGMENTS[1] + 1, (count, 1))
     bends = random.uniform(-_BEND, _BEND, shape).cumsum(axis=1)

@@ -107,10 +107,8 @@ def _reflectance(random: np.random.Generator) -> Any:
         return values / values.std()
 
     y, x = np.indices((_SIDE, _SIDE))
-    pigment, blood = (
-        random.uniform(0.15, 0.4) + 0.01 * field(6),
-        random.uniform(0.2, 0.35) + 0.01 * field(4),
-    )
+    pigment = random.uniform(0.15, 0.4) + 0.01 * field(6)
+    blood = random.uniform(0.2, 0.35) + 0.01 * field(4)
     for number, (across, up) in enumerate(_LESIONS):
         spot = 1 / (1 + np.exp(np.hypot(x - across, y - up) - 17 + 1.5 * field(5)))
         is_positive = number % 3 == 0

@@ -41,11 +41,9 @@ class BptDiagram:
     pixels: NDArray[np.integer[Any]]  # (x, y) of each point
 
     def scene(self, view: scene.View) -> scene.Scene:
-        pure, extreme, fork = (
-            np.linspace(-1.28, -0.18, 60),
-            np.linspace(-1.6, 0.2, 60),
-            np.array([-0.184, 0.6]),
-        )
+        pure = np.linspace(-1.28, -0.18, 60)
+        extreme = np.linspace(-1.6, 0.2, 60)
+        fork = np.array([-0.184, 0.6])
         curves = {
             "Kauffmann": (pure, _kauffmann),
             "Kewley": (extreme, _kewley),

@@ -158,7 +158,7 @@ def _covers(data: Array, index: Index, redshift: float) -> bool:
 
 
 def _measured(data: Array, index: Index, stretch: Floats) -> Array:
-    """`stretch` is 1 + z for each spectrum."""
+    """Return the index of each spectrum, whose 1 + z is in `stretch`, with its variance."""
     bands, edges = air_to_vacuum(index.bands), _edges(data)
     known = stretch[np.isfinite(stretch)]
     low, high = bands.min() * known.min(initial=np.inf), bands.max() * known.max(initial=0)

@@ -122,10 +122,8 @@ def _above_continuum(cells: Floats, *, is_optical: bool) -> Floats:
     count = len(cells)
     if is_optical and count > 2 * _STRETCH:
         parts = np.array_split(np.arange(count), count // _STRETCH * 3)
-        middles, levels = (
-            [p.mean() for p in parts],
-            np.array([median_along(cells[p]) for p in parts]),
-        )
+        middles = [p.mean() for p in parts]
+        levels = np.array([median_along(cells[p]) for p in parts])
         cells = (
             cells
             - np.array(

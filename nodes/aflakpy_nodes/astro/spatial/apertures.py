@@ -123,7 +123,10 @@ def _over(cube: Array, region: Region, *, mean: bool) -> Array:
 
 
 def _mended(total: Array, cube: Array, region: Region) -> Array:
-    """A spaxel that is mostly blank has been masked on purpose, and stays as it is."""
+    """Scale each channel of `total` up for the light that its blank voxels would have added.
+
+    A spaxel that is mostly blank has been masked on purpose, and stays as it is.
+    """
     box, weights = region.footprint(cube)
     part = cube[(slice(None), *box)].without_variance()
     valid = part.computed(lambda index: np.isfinite(part.read(index)))

@@ -147,7 +147,10 @@ Averages = Callable[[bool, Any], ArrayLike]
 
 
 def _image_averages(image: Array, regridding: Regridding) -> Averages:
-    """The weights outweigh an image, so they are not kept. A variance at hand shares their pass."""
+    """Average an image and its variance onto the new grid.
+
+    The weights outweigh an image, so they are not kept. A variance at hand shares their pass.
+    """
 
     def means(with_variance: bool) -> list[Floats]:
         def moved(piece: Piece) -> tuple[blocks.Slices, list[Floats]]:

@@ -90,7 +90,7 @@ class Regridding(NamedTuple):
         return _piece(np.reshape(old, (2, -1)), targets, weights[is_inside].ravel())
 
     def _overlaps(self, tile: blocks.Slices) -> Piece | None:
-        """The weights are areas, in new pixels."""
+        """Return the area, in new pixels, that a tile's old pixels share with the new ones."""
         y, x = np.mgrid[tuple(slice(cut.start, cut.stop + 1) for cut in tile)] - 0.5
         pixels = np.mgrid[tile].reshape(2, -1)
         cells, sources, areas, torn = self._shares(y, x)

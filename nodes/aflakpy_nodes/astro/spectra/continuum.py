@@ -179,10 +179,8 @@ class _Fit(NamedTuple):
             ]
             return np.concatenate(found).T.reshape(count, *values.shape[1:])
 
-        result, parts = (
-            np.empty((count, *self.data.shape[1:])),
-            blocks.tiles(self.data.shape, cost=1 + 3 * with_errors),
-        )
+        result = np.empty((count, *self.data.shape[1:]))
+        parts = blocks.tiles(self.data.shape, cost=1 + 3 * with_errors)
         for block, part in zip(parts, blocks.each_block(work, parts), strict=True):
             result[(slice(None), *block.index[1:])] = part
         return result
@@ -212,10 +210,8 @@ class _Fit(NamedTuple):
         valid = spectra == spectra
         spectra[~valid] = 0
         kept, pairs = valid.copy(), _pairs(basis)
-        terms, inverse = (
-            np.full((len(kept), size), np.nan),
-            np.full((len(kept), size, size), np.nan),
-        )
+        terms = np.full((len(kept), size), np.nan)
+        inverse = np.full((len(kept), size, size), np.nan)
         rows = np.flatnonzero(valid.sum(axis=1) >= size)
         y, used = (each if len(rows) == len(kept) else each[rows] for each in (spectra, valid))
         rounding = 1e-6 * np.maximum(spectra.max(axis=1), -spectra.min(axis=1))

@@ -97,7 +97,10 @@ def resample(
 
 
 def _axis_like(old: SpectralAxis, like: SpectralAxis) -> SpectralAxis:
-    """The other's line is taken only where nothing else could relate velocities to frequencies."""
+    """Return `like` with the rest frequency of `old`.
+
+    The other's line is taken only where nothing else could relate velocities to frequencies.
+    """
     borrowed = like.rest_frequency if old.is_velocity != like.is_velocity else None
     return replace(like, rest_frequency=old.rest_frequency or borrowed)
 

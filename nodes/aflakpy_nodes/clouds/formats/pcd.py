@@ -102,11 +102,9 @@ def _binary(body: Body, fields: list[_Field], count: int) -> Values:
     width = sum(field.size for field in fields)
     if count * width > len(body.content):
         raise rows.truncated(count)
-    table, values, start = (
-        np.frombuffer(body.content, np.uint8, count * width).reshape(count, width),
-        [],
-        0,
-    )
+    table = np.frombuffer(body.content, np.uint8, count * width).reshape(count, width)
+    values = []
+    start = 0
     for field in fields:
         values.append(table[:, start : (start := start + field.size)].view(field.type))
     return values, rows.notes_on_rest(body.content[count * width :])

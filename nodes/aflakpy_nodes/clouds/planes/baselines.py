@@ -89,10 +89,8 @@ def planes_by(step: Step, scan: Scan) -> Iterator[tuple[Floats, int]]:
         failures = 0 if groups else failures + 1
         if groups:
             yield from ((fitted_plane(scan.xyz[group]), len(group)) for group in groups)
-            scan.xyz, scan.normals = (
-                np.delete(scan.xyz, taken, 0),
-                np.delete(scan.normals, taken, 0),
-            )
+            scan.xyz = np.delete(scan.xyz, taken, 0)
+            scan.normals = np.delete(scan.normals, taken, 0)
 
 
 def ransac(scan: Scan, rows: Indices) -> tuple[list[Indices], Indices]:

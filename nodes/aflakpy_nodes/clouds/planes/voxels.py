@@ -40,11 +40,9 @@ def bin_points(xyz: Any, centre: Any, size: float) -> tuple[Any, Any, Any]:
 
 @compiled
 def _add(total: Any, point: Any, centre: Any, size: float) -> None:
-    x, y, z = (
-        (point[0] - centre[0]) / size,
-        (point[1] - centre[1]) / size,
-        (point[2] - centre[2]) / size,
-    )
+    x = (point[0] - centre[0]) / size
+    y = (point[1] - centre[1]) / size
+    z = (point[2] - centre[2]) / size
     for k, term in enumerate((1.0, x, y, z, x * x, x * y, x * z, y * y, y * z, z * z)):
         total[k] += term
 

@@ -26,11 +26,9 @@ def two_nearest(queries: Any, features: Any, labels: Any) -> list[Any]:
 @compiled
 def _least_two(products: Any, squares: Any, ends: Any) -> tuple[Any, Any, Any]:
     shape = len(products), len(ends)
-    rows, firsts, seconds = (
-        np.zeros(shape, np.int32),
-        np.empty(shape, np.float32),
-        np.empty(shape, np.float32),
-    )
+    rows = np.zeros(shape, np.int32)
+    firsts = np.empty(shape, np.float32)
+    seconds = np.empty(shape, np.float32)
     for query in range(len(products)):
         start = 0
         for label, end in enumerate(ends):

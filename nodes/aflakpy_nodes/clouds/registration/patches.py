@@ -129,13 +129,11 @@ def _starts(
     pick = np.arange(len(votes)), np.abs(votes).argmax(axis=1)
     cos, sin = np.cos(np.angle(votes[pick])), np.sin(np.angle(votes[pick]))
     spins = np.zeros((len(votes), 3, 3))
-    spins[:, 0, 0], spins[:, 0, 1], spins[:, 1, 0], spins[:, 1, 1], spins[:, 2, 2] = (
-        cos,
-        -sin,
-        sin,
-        cos,
-        1,
-    )
+    spins[:, 0, 0] = cos
+    spins[:, 0, 1] = -sin
+    spins[:, 1, 0] = sin
+    spins[:, 1, 1] = cos
+    spins[:, 2, 2] = 1
     return poses_from(
         frames[pick] @ spins @ own_frames[pick].swapaxes(1, 2), starts[pick], ends[pick]
     )

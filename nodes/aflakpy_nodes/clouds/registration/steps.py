@@ -114,10 +114,8 @@ def supervoxels(
     """
     cloud.require_surface()
     cloud = replace(cloud, normals=geometry.normals_of(cloud, 16))
-    size, weights = (
-        voxel or 1.5 * geometry.spacing(cloud.xyz),
-        patches.Weights(colour, space, normal),
-    )
+    size = voxel or 1.5 * geometry.spacing(cloud.xyz)
+    weights = patches.Weights(colour, space, normal)
     return cloud.labelled(patches.segmented(cloud, size, radius * size, weights))
 
 

@@ -40,10 +40,8 @@ def smoothed(path: Path, sigma: float) -> Path:
 def bends(path: Path, span: int) -> Floats:
     """Return the signed turn at each point, between the chords to `span` points on each side."""
     index = np.arange(len(path))
-    before, after = (
-        path - path[np.maximum(index - span, 0)],
-        path[np.minimum(index + span, len(path) - 1)] - path,
-    )
+    before = path - path[np.maximum(index - span, 0)]
+    after = path[np.minimum(index + span, len(path) - 1)] - path
     return np.asarray(np.angle(after * before.conj() + 0.0))
 
 

@@ -73,7 +73,10 @@ def polygon_of(fit: Fit) -> Fit:
 
 
 def _allowed_skew(edges: Path, fit: Fit) -> float:
-    """A hasty hand leans an upright box. A diamond or a ruled parallelogram leans on purpose."""
+    """Return how far, in radians, the corners of a rectangle may be from right angles.
+
+    A hasty hand leans an upright box. A diamond or a ruled parallelogram leans on purpose.
+    """
     is_upright = np.abs(np.angle(edges**4) / 4).mean() < limits.UPRIGHT
     return limits.HASTY_SQUARE if is_upright and fit.error > limits.RULED else limits.SQUARE
 

@@ -53,7 +53,10 @@ def _piece(path: Path) -> list[Fit]:
 
 
 def _curves(path: Path) -> list[Fit]:
-    """A cubic's inner control points lie along the tangents. One that fits badly is halved."""
+    """Fit a path with cubic Bezier curves.
+
+    A cubic's inner control points lie along the tangents. One that fits badly is halved.
+    """
     if len(path) < 4:
         return [fits.polyline(path, [])._replace(kind="line")]
     tangents = (

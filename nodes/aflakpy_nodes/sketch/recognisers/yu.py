@@ -65,7 +65,7 @@ def pieces(ink: Ink) -> list[Fit]:
 
 
 def _primitive(path: Path, sharpness: Floats) -> Fit | None:
-    """The feature area is that between the stroke and the primitive."""
+    """Return the line or the arc that fits with little area between it and the path, if any."""
     inner = sharpness[_LEAST_POINTS:-_LEAST_POINTS]
     if inner.max(initial=0) > limits.SMOOTH_TURN + np.median(sharpness):
         return None
