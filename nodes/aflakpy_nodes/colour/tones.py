@@ -116,7 +116,7 @@ def normalise(
     )
 
 
-@node("colour.asinh_stretch", version=1)
+@node("colour.asinh_stretch", version=2)
 def asinh_stretch(
     image: Images, *, softening: Annotated[float, Range(1e-6, 1e6)] = 0.1
 ) -> Annotated[Array, AxesOf("image")]:
@@ -125,7 +125,7 @@ def asinh_stretch(
     Parameters
     ----------
     image
-        An image or a colour picture, normalised to about 0 to 1.
+        An image or a colour picture, normalised to about 0 to 1, or an 8-bit one as it was read.
     softening
         The level below which the stretch is linear, and above which it is logarithmic.
 
@@ -134,6 +134,7 @@ def asinh_stretch(
     result
         From 0 to 1. A colour too bright for that is dimmed as a whole, not turned white.
     """
+    image = _from_0_to_1(image)
 
     def stretched(level: Any) -> Any:
         return np.arcsinh(level / softening) / np.arcsinh(1 / softening)
@@ -150,13 +151,13 @@ def asinh_stretch(
     return image.computed(values, unit=_NONE)
 
 
-@node("colour.midtones", version=1)
+@node("colour.midtones", version=2)
 def midtones(
     image: Images,
     *,
     shadows: float = 0.0,
     midtone: Annotated[float, Range(1e-6, 1 - 1e-6)] = 0.5,
-    highlights: float = 1.0,
+    highlights: float | None = None,
 ) -> Annotated[Array, AxesOf("image")]:
     """Set the black and white points, and bend the tones between them.
 
@@ -165,7 +166,8 @@ def midtones(
     image
         An image or a colour picture.
     shadows, highlights
-        The values that become 0 and 1. Beyond them, the data are clipped.
+        The values that become 0 and 1. Beyond them, the data are clipped. By default the highlights
+        are 1, or the white of an 8-bit picture.
     midtone
         The share of the way between them that becomes 0.5. Lower is brighter.
 
@@ -174,17 +176,18 @@ def midtones(
     result
         From 0 to 1.
     """
-    if not shadows < highlights:
+    top = _white_of(image) if highlights is None else highlights
+    if not shadows < top:
         raise AflakError('"shadows" must be below "highlights".')
 
     def bent(values: Any) -> Any:
-        x = np.clip((values - shadows) / (highlights - shadows), 0, 1)
+        x = np.clip((values - shadows) / (top - shadows), 0, 1)
         return (midtone - 1) * x / ((2 * midtone - 1) * x - midtone)
 
-    return pixelwise(bent, image, unit=_NONE)
+    return pixelwise(bent, image, unit=_NONE).labelled(image.quantity)
 
 
-@node("colour.tone_curve", version=1)
+@node("colour.tone_curve", version=2)
 def tone_curve(image: Images, curve: ToneCurve = _UNCHANGED) -> Annotated[Array, AxesOf("image")]:
     """Map the values through a curve.
 
@@ -194,13 +197,26 @@ def tone_curve(image: Images, curve: ToneCurve = _UNCHANGED) -> Annotated[Array,
         An image or a colour picture.
     curve
         Points of input:output, such as 0:0, 0.25:0.5, 1:1. Beyond its ends, the curve is level.
+        Inputs that end at 1 are shares of an 8-bit picture's white.
 
     Returns
     -------
     result
         The mapped values.
     """
-    return pixelwise(curve, image, unit=_NONE)
+    tones = _from_0_to_1(image) if curve.points[-1][0] <= 1 else image
+    return pixelwise(curve, tones, unit=_NONE)
+
+
+def _white_of(image: Array) -> float:
+    """Return a picture's white, or 1. The header keeps it through steps that rescale the values."""
+    white = image.card("WHITE")
+    return white if isinstance(white, float) and (image.data > white / 8).any() else 1.0
+
+
+def _from_0_to_1(image: Array) -> Array:
+    white = _white_of(image)
+    return image if white == 1 else image.scaled(1 / white, image.unit).labelled(image.quantity)
 
 
 def _is_colour(image: Array) -> bool:
