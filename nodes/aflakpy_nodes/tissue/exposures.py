@@ -31,7 +31,7 @@ def from_exposures(
 ) -> Multispectral:
     """Keep, of each exposure, the colours that its light falls in. Values must be linear.
 
-    A light between two colours gives two channels, so that the paper's seven exposures give nine.
+    A light between two colours gives two channels: Aloupogianni et al. get nine from seven lights.
 
     Parameters
     ----------

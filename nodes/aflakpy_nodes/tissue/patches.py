@@ -134,10 +134,8 @@ def _grown(part: NDArray[Any], y: int, x: int, tolerance: float, radius: int) ->
     from scipy import ndimage
 
     rows, columns = np.ogrid[: part.shape[1], : part.shape[2]]
-    in_reach, within_plane = (
-        np.hypot(rows - y, columns - x) <= radius,
-        np.pad(np.ones((1, 3, 3)), ((1, 1), (0, 0), (0, 0))),
-    )
+    in_reach = np.hypot(rows - y, columns - x) <= radius
+    within_plane = np.pad(np.ones((1, 3, 3)), ((1, 1), (0, 0), (0, 0)))
     mean = part[:, y : y + 1, x : x + 1]
     for _ in range(3):
         alike = in_reach & (np.abs(part - mean) <= tolerance * np.abs(mean))
@@ -285,7 +283,7 @@ def probability_map(
     Parameters
     ----------
     picture
-        In colour from 0 to 1. Any other image is shown in grey.
+        In colour, of any depth. Any other image is shown in grey.
     patches
         From Grow patches.
     scores
@@ -301,6 +299,7 @@ def probability_map(
     if len(scores) != len(patches.pixels) or picture.shape[-2:] != patches.shape:
         raise AflakError("The picture and the scores must be those of the patches.")
     base = np.nan_to_num(picture.data)
+    base = base / base.max(initial=1)
     if picture.axes[0] != COLOUR_AXIS:
         base = base.reshape(-1, *patches.shape).mean(axis=0)
         base = (base - base.min()) / (np.ptp(base) or 1)

@@ -119,3 +119,14 @@ def test_the_manual_s_example():
     exec("\n".join(examples("tissue.md", "python")), names := {})
     assert tissue.nrmse(names["reflectance"], names["truth"]) < 0.02
     assert np.mean(names["scores"].columns["predicted"] == names["test"].columns["label"]) > 0.6
+
+
+def test_scores_tint_an_8_bit_photograph_as_they_do_one_from_0_to_1():
+    levels = np.broadcast_to(np.linspace(0, 1, 8), (3, 8, 8))
+    photograph = tissue.picture(Array.of(levels))
+    patches = tissue.grow_patches(photograph, Region.parse("point(4, 4)"))
+    scores = Table({"p_positive": np.array([0.9])})
+    np.testing.assert_allclose(
+        tissue.probability_map(photograph.scaled(255, photograph.unit), patches, scores).data,
+        tissue.probability_map(photograph, patches, scores).data,
+    )
