@@ -42,7 +42,7 @@ class Line(NamedTuple):
     position: Quantity
 
 
-@node("astro.convert_axis", version=1, title="Convert spectral axis")
+@node("astro.convert_axis", version=2, title="Convert spectral axis")
 def convert_axis(
     data: Spectra,
     unit: str = "km/s",
@@ -87,6 +87,10 @@ def convert_axis(
         axis, unit=target, kind=kind, rest_frequency=hertz and hertz / (1 + redshift)
     )
     is_velocity = kind in _VELOCITY_KINDS.values()
+    if is_velocity and axis.is_velocity and not hertz and (redshift or kind != axis.kind):
+        # One velocity becomes another alike whatever the rest frequency, so any will do.
+        moved = convert_axis(data, unit, rest="1 GHz", redshift=redshift, convention=convention)
+        return with_axis(data, replace(axis_of(moved), rest_frequency=None))
     if kind == axis.kind and not (
         is_velocity and converted.rest_frequency != source.rest_frequency
     ):

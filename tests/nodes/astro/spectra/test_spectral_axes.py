@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import aflakpy
-from aflakpy import AflakError, Array, Band
+from aflakpy import AflakError, Array, Band, SpectralAxis
 from aflakpy_nodes import array, astro
 from aflakpy_nodes.astro.spectra.channels import resolution_of
 from tests.support.agreement import assert_agree
@@ -101,3 +101,13 @@ def test_in_the_rest_frame_each_channel_keeps_its_resolution():
     at_rest = astro.rest_frame(observed, 0.4)
     blur = np.interp(at_rest.spectral.centres, *resolution_of(at_rest, None).T)
     assert_agree(blur, C_KMS * 2.5 / 2.3548 / observed.spectral.centres, rtol=1e-3)
+
+
+def test_velocities_with_no_rest_frequency_take_a_redshift_and_a_convention():
+    optical = np.array([2900.0, 3000.0, 3100.0])
+    spectrum = Array.of(np.ones(3), axes=(SpectralAxis.from_centres(optical, u.km / u.s, "VOPT"),))
+    shifted = astro.convert_axis(spectrum, redshift=0.01).spectral
+    np.testing.assert_allclose(shifted.centres, (optical - 0.01 * C_KMS) / 1.01)
+    radio = astro.convert_axis(spectrum, convention="radio").spectral
+    np.testing.assert_allclose(radio.centres, optical / (1 + optical / C_KMS))
+    assert (shifted.rest_frequency, radio.rest_frequency) == (None, None)
