@@ -76,7 +76,7 @@ def test_the_sample_finds_patches_in_a_darker_jpeg_of_a_real_scene(tmp_path):
         picture = whole.crop((200, 100, 520, 340))
     picture.point(lambda level: round(0.6 * level)).save(tmp_path / "scene.jpg", quality=85)
     sample, found = aflakpy.load("song_detection"), 0
-    for n, (x, y) in enumerate(np.random.default_rng(0).integers(20, (299, 219), (10, 2))):
+    for n, (x, y) in enumerate(np.random.default_rng(0).integers(20, (299, 219), (10, 2)).tolist()):
         picture.crop((x - 20, y - 20, x + 21, y + 21)).save(target := tmp_path / f"{n}.png")
         peaks = sample.run(scene=tmp_path / "scene.jpg", target=target)["peaks"]
         is_there = np.abs(peaks.matrix("xy")[0] - (x, 239 - y)).max() <= 1
