@@ -121,7 +121,7 @@ def classify(
     neighbours
         query, prototype and distance, for those that voted.
     error
-        The share of wrong classes, or NaN if the true ones are not given.
+        The share of wrong classes, among the queries whose true one is given; NaN if none is.
     distances
         The mean number computed for a query.
     """
@@ -166,9 +166,17 @@ def classify(
                 )
             )
         ),
-        np.nan if truth is None else float(np.mean(predicted.astype(str) != truth.astype(str))),
+        np.nan if truth is None else _error_rate(predicted, truth),
         float(np.mean(counts)),
     )
+
+
+def _error_rate(predicted: NDArray[Any], truth: NDArray[Any]) -> float:
+    """Return the share that differ, of those with a true class."""
+    is_known = truth != "" if truth.dtype.kind == "U" else truth == truth
+    if {predicted.dtype.kind, truth.dtype.kind} & set("SU"):
+        predicted, truth = predicted.astype(str), truth.astype(str)
+    return float(np.mean((predicted != truth)[is_known])) if is_known.any() else np.nan
 
 
 def _items(table: Table, columns: tuple[str, ...], metric: str, channels: int) -> NDArray[Any]:

@@ -152,3 +152,12 @@ def test_the_sample_classifies_a_folder_of_real_shapes(tmp_path):
 def test_a_column_of_row_numbers_is_no_part_of_the_vector() -> None:
     table = Table({"Id": np.arange(6), "width": np.ones(6), "label": np.repeat(["a", "b"], 3)})
     assert patterns.laesa_index(table).columns == ("width",)
+
+
+@pytest.mark.parametrize(
+    ("classes", "truth"), [([1, 2], [1, 1, np.nan]), (["a", "b"], ["a", "a", ""])]
+)
+def test_a_query_with_no_class_is_no_part_of_the_error(classes, truth):
+    index = patterns.laesa_index(Table({"x": np.array([0.0, 10]), "label": np.array(classes)}))
+    queries = Table({"x": np.array([1.0, 9, 2]), "label": np.array(truth)})
+    assert patterns.classify(index, queries).error == 0.5
