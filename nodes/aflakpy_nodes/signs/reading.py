@@ -95,14 +95,15 @@ def _npz(path: Path) -> tuple[Recordings, list[str]]:
     return Recordings(tuple(items), columns, Table(about)), notes
 
 
-@node("signs.from_table", version=1, title="Recordings from a table")
+@node("signs.from_table", version=2, title="Recordings from a table")
 def from_table(table: Table, *, recording: str = "video", frame: str = "frame") -> Recordings:
     """Make recordings of a table with a row for each frame.
 
     Parameters
     ----------
     table
-        Its other columns of numbers are the features. A point is two, such as left-x and left-y.
+        Its other columns of numbers are the features, but for one such as "id". A point is two,
+        such as left-x and left-y.
     recording, frame
         The columns that say which recording a row is of, and where in it.
 
@@ -112,12 +113,7 @@ def from_table(table: Table, *, recording: str = "video", frame: str = "frame") 
         The recordings. Blanks are interpolated.
     """
     keys, times = table.column(recording), table.matrix([frame])[:, 0]
-    columns = tuple(
-        n
-        for n in table.columns
-        if n.casefold() not in (recording.casefold(), frame.casefold())
-        and table.columns[n].dtype.kind in "fiu"
-    )
+    columns = tuple(table.feature_names(table.name_of(recording), table.name_of(frame)))
     values = np.array([table.numbers(name) for name in columns]).reshape(-1, len(keys)).T
     order = np.lexsort((times, keys))
     names, firsts = np.unique(keys[order], return_index=True)

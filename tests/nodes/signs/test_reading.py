@@ -84,3 +84,9 @@ def test_frames_after_the_last_offset_are_mentioned(tmp_path):
     np.savez(tmp_path / "a.npz", frames=np.ones((5, 2)), offsets=[0, 2])
     with pytest.warns(AflakWarning, match="3 rows"):
         signs.read(InputFile(str(tmp_path / "a.npz")))
+
+
+def test_the_row_numbers_that_pandas_writes_are_no_feature():
+    rows = np.arange(4)
+    table = Table({"col1": rows, "Video": rows // 2, "frame": rows % 2, "left-x": rows * 0.5})
+    assert signs.from_table(table).columns == ("left-x",)
