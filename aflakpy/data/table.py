@@ -262,6 +262,6 @@ def _as_text(column: NDArray[Any]) -> NDArray[np.str_]:
 def _identifies_rows(name: str, column: NDArray[Any]) -> bool:
     if column.dtype.kind not in "iu":
         return False
-    # A first column with no heading, as pandas writes its index, is read as col1.
-    is_counter = name == "col1" and bool((column[1:] > column[:-1]).all())
+    # pandas writes its index with no heading, which is read as col1. A pen's strokes are numbered.
+    is_counter = name in ("col1", "stroke") and bool((column[1:] > column[:-1]).all())
     return is_counter or bool(_IDENTIFIER.fullmatch(name))

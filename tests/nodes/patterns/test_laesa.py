@@ -149,8 +149,9 @@ def test_the_sample_classifies_a_folder_of_real_shapes(tmp_path):
     assert results["distances"] < 75 - len(results["predictions"])
 
 
-def test_a_column_of_row_numbers_is_no_part_of_the_vector() -> None:
-    table = Table({"Id": np.arange(6), "width": np.ones(6), "label": np.repeat(["a", "b"], 3)})
+@pytest.mark.parametrize("name", ["Id", "stroke"])
+def test_a_column_of_row_numbers_is_no_part_of_the_vector(name):
+    table = Table({name: np.arange(6), "width": np.ones(6), "label": np.repeat(["a", "b"], 3)})
     assert patterns.laesa_index(table).columns == ("width",)
 
 
