@@ -86,6 +86,11 @@ def polyline(path: Path, corners: list[int]) -> Fit:
     return Fit("polyline", path[cuts], rms(np.concatenate(gaps)))
 
 
+def segment(path: Path) -> Fit:
+    """The line from end to end, so that it meets the pieces on each side."""
+    return polyline(path, [])._replace(kind="line")
+
+
 def rounded(ellipse: Fit) -> Fit:
     """Make a circle of an ellipse that nearly is one."""
     centre, lengths = ellipse.points[0], np.abs(ellipse.points[1:] - ellipse.points[0])

@@ -31,9 +31,7 @@ def levenberg_marquardt(
     poses = poses.copy()
     for _ in range(rounds):
         is_matched, pivots = np.isfinite(gaps[..., :1]), moved.mean(axis=1)
-        arms = (moved - pivots[:, None])[:, :, None]
-        axes = np.broadcast_to(np.eye(3), (*moved.shape, 3))
-        slopes = np.concatenate([np.cross(arms, axes), axes], axis=-1) * is_matched[..., None]
+        slopes = motion_slopes(moved - pivots[:, None]) * is_matched[..., None]
         step = _solved(
             slopes.reshape(len(poses), -1, 6), np.nan_to_num(gaps).reshape(len(poses), -1), damping
         )
@@ -46,6 +44,12 @@ def levenberg_marquardt(
         if damping.min() > 1:
             break
     return poses
+
+
+def motion_slopes(arms: Floats) -> Floats:
+    """Return how each coordinate of each point moves with three turns and three shifts."""
+    axes = np.broadcast_to(np.eye(3), (*arms.shape, 3))
+    return np.concatenate([np.cross(arms[..., None, :], axes), axes], axis=-1)
 
 
 def _solved(slopes: Floats, gaps: Floats, damping: Floats | float) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from aflakpy import Floats, progress
 from aflakpy_nodes.clouds import geometry
+from aflakpy_nodes.clouds.registration.alignment import motion_slopes
 from aflakpy_nodes.clouds.registration.scan import (
     LEAST_AGREEMENT,
     LEAST_OVERLAP,
@@ -136,7 +137,8 @@ def relaxed(poses: Poses, links: list[Link]) -> Poses:
         normal, pull = np.zeros((6 * len(numbers),) * 2), np.zeros(6 * len(numbers))
         for link in links:
             ours, theirs = link.ends(poses)
-            slopes = np.hstack([_slopes(ours - pivot), -_slopes(theirs - pivot)])
+            sides = motion_slopes(ours - pivot), -motion_slopes(theirs - pivot)
+            slopes = np.concatenate(sides, axis=-1).reshape(-1, 12)
             weight = link.verdict.overlap / len(ours)
             both = np.concatenate([columns[link.source], columns[link.target]])
             normal[np.ix_(both, both)] += weight * slopes.T @ slopes
@@ -145,9 +147,3 @@ def relaxed(poses: Poses, links: list[Link]) -> Poses:
         motions = geometry.rigid(steps[:, :3], pivot, steps[:, 3:])
         poses |= {n: motion @ poses[n] for n, motion in zip(numbers[1:], motions, strict=True)}
     return poses
-
-
-def _slopes(arms: Floats) -> Floats:
-    """Return how each coordinate of each point moves with three turns and three shifts."""
-    axes = np.broadcast_to(np.eye(3), (len(arms), 3, 3))
-    return np.concatenate([np.cross(arms[:, None], axes), axes], axis=-1).reshape(-1, 6)

@@ -125,7 +125,7 @@ def _is_straight(path: Path) -> bool:
 
 def _pieces(path: Path) -> list[Fit]:
     if len(path) < 8 or _is_straight(path):
-        return [fits.polyline(path, [])._replace(kind="line")]
+        return [fits.segment(path)]
     if (arc := fits.arc(path)).error <= limits.ARC_ERROR:
         return [arc]
     if (curve := fits.bezier(path, 3)).error <= limits.CURVE_ERROR:

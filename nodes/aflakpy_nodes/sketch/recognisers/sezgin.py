@@ -48,7 +48,7 @@ def pieces(ink: Ink) -> list[Fit]:
 
 def _piece(path: Path) -> list[Fit]:
     if travelled(path)[-1] <= limits.CURVED * abs(path[-1] - path[0]):
-        return [fits.polyline(path, [])._replace(kind="line")]
+        return [fits.segment(path)]
     return _curves(path)
 
 
@@ -58,7 +58,7 @@ def _curves(path: Path) -> list[Fit]:
     A cubic's inner control points lie along the tangents. One that fits badly is halved.
     """
     if len(path) < 4:
-        return [fits.polyline(path, [])._replace(kind="line")]
+        return [fits.segment(path)]
     tangents = (
         np.exp(1j * np.angle([path[2] - path[0], path[-3] - path[-1]])) * travelled(path)[-1] / 3
     )

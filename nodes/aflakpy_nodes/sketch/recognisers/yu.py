@@ -58,10 +58,7 @@ def pieces(ink: Ink) -> list[Fit]:
     paths = (
         ink.points[a : b + 1] for a, b in itertools.pairwise([0, *cuts(ink), len(ink.points) - 1])
     )
-    return [
-        _primitive(path, np.zeros(len(path))) or fits.polyline(path, [])._replace(kind="line")
-        for path in paths
-    ]
+    return [_primitive(path, np.zeros(len(path))) or fits.segment(path) for path in paths]
 
 
 def _primitive(path: Path, sharpness: Floats) -> Fit | None:
@@ -75,7 +72,7 @@ def _primitive(path: Path, sharpness: Floats) -> Fit | None:
         and np.abs(fits.cross(chord, path - path[0])).mean()
         <= limits.LINE_AREA * abs(chord) * length
     ):
-        return fits.polyline(path, [])._replace(kind="line")
+        return fits.segment(path)
     centre, radius = fits.circle(path)
     arc = fits.arc(path)
     is_arc = (
