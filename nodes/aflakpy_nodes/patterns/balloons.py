@@ -26,6 +26,7 @@ from aflakpy_nodes.patterns.posing import best_start
 
 _FINAL_PIXELS, _FINAL_PRIOR = 200_000, 0.02
 _STARTS, _INFLATION = 12, 2.0
+_LEAST_MERIT = 0.6  # people, hands and fish have 0.69 or more
 _SPECK = 0.01  # of the largest part
 _FINAL_SPREAD = 1.1  # at 1, ellipses that overlap stick out of the shape
 
@@ -93,7 +94,7 @@ def choose_model(
     model
         For Balloon fit.
     name
-        Which it is. One is chosen even for a shape that is none of them.
+        Which it is. It is the best cover for the shape, and no proof of what that is.
     """
     chosen: str = name
     if name == "automatic":
@@ -104,6 +105,10 @@ def choose_model(
             for each in MODELS
         }
         chosen = max(merits, key=merits.__getitem__)
+        if merits[chosen] < _LEAST_MERIT:
+            raise AflakError(
+                f'No built-in figure fits this shape. To force one, name it: "{chosen}" is nearest.'
+            )
     return ChosenModel(Figure.named(chosen).table(), chosen)
 
 

@@ -93,3 +93,11 @@ def test_raised_arms_are_not_taken_for_legs(seed):
 @pytest.mark.parametrize("kind", ["person", "hand", "fish"])
 def test_with_only_its_file_the_sample_chooses_the_model(kind):
     assert aflakpy.load("balloon_fit").run(silhouette=kimia(kind)[0])["figure"] == kind
+
+
+def test_a_shape_that_no_model_covers_gets_none():
+    radius = np.hypot(*np.ogrid[-50:50, -50:50])
+    ring = Array.of((radius > 32) & (radius < 40))
+    with pytest.raises(AflakError, match="No built-in figure fits"):
+        patterns.choose_model(ring)
+    assert patterns.choose_model(ring, name="chain").name == "chain"
