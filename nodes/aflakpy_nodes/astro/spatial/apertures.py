@@ -65,7 +65,11 @@ def region_spectrum(
         spectrum = _less_sky(spectrum, cube, region, sky, is_mean)
     if mend_gaps and not is_mean:
         spectrum = _mended(spectrum, cube, region)
-    return spectrum if is_mean else brightness.summed(spectrum, cube)
+    if is_mean:
+        return spectrum
+    if region.shapes and brightness.basis(cube.unit) in ("beam", "solid angle"):
+        cube = cube[(slice(None), *region.footprint(cube)[0])]  # for the area of its own pixels
+    return brightness.summed(spectrum, cube)
 
 
 @node("astro.mean_spectrum", version=1)

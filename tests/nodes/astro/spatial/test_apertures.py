@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from astropy.io import fits
 
 from aflakpy import Array, Region
 from aflakpy.formats.fits import open_fits
@@ -34,3 +35,12 @@ def test_the_error_of_a_sum_is_the_same_however_it_is_stated(tmp_path, name, val
 def test_an_aperture_has_its_exact_area():
     flux = astro.aperture_flux(Array.of(np.ones((20, 20))), Region.parse("circle(9.3, 10.1, 5)"))
     assert flux.data == pytest.approx(78.5398, abs=1e-4)
+
+
+def test_an_aperture_far_from_the_equator_has_its_own_pixels_area():
+    header = fits.Header({"BUNIT": "Jy/deg2"})
+    header.update(CTYPE1="GLON-CAR", CDELT1=-0.1, CRPIX1=50, CRVAL1=0)
+    header.update(CTYPE2="GLAT-CAR", CDELT2=0.1, CRPIX2=1, CRVAL2=0)
+    sky = Array.of(fits.PrimaryHDU(np.ones((700, 100)), header))
+    flux = astro.aperture_flux(sky, "galactic; circle(0, 60, 0.4)")
+    assert flux.data == pytest.approx(np.pi * 0.4**2, rel=0.005)
