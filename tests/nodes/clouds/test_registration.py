@@ -142,6 +142,13 @@ def test_each_icp_undoes_a_small_motion_far_from_the_origin(method):
     assert_agree(source.moved(pose).xyz, target.xyz, atol=1e-5)
 
 
+@pytest.mark.parametrize("method", ["point-to-point", "lm"])
+def test_icp_refuses_scans_that_are_out_of_reach(method):
+    scan = sculpture_scan(0).sampled(500)
+    with pytest.raises(AflakError, match="nowhere within"):
+        clouds.icp(scan, clouds.transform(scan, x=1e3), method=method)
+
+
 def test_supervoxels_are_compact_and_connected_and_descriptors_can_be_turned_round():
     cloud, _, voxel = clouds.describe(sculpture_scan(0), sculpture_scan(90))
     labels = clouds.supervoxels(cloud, radius=10, voxel=voxel).labels

@@ -181,7 +181,7 @@ def refine(source: Cloud, target: Cloud, transform: Image, voxel: Positive) -> M
     return Array.of(refined(Scan(source), Scan(target), geometry.pose_of(transform), voxel))
 
 
-@node("clouds.icp", version=1, title="ICP")
+@node("clouds.icp", version=2, title="ICP")
 def icp(
     source: Cloud,
     target: Cloud,
@@ -222,10 +222,15 @@ def icp(
     centring = geometry.poses_from(np.eye(3), target.xyz.mean(axis=0), np.zeros(3))
     ours = source.sampled(20_000).moved(first := centring @ geometry.pose_of(start)).xyz
     theirs, reach = target.moved(centring), reach or 20 * geometry.spacing(target.xyz)
+    nearest = geometry.Neighbours(theirs.xyz)
     if method == "trimmed":
         pose = alignment.trimmed(ours, np.eye(4), theirs.xyz, share, rounds)
+    elif np.isinf(nearest(ours, reach)[0]).all():
+        raise AflakError(
+            f'The scans are nowhere within {reach:.3g} of each other. Give a "start", raise '
+            '"reach", or use "Register two scans".'
+        )
     elif method == "lm":
-        nearest = geometry.Neighbours(theirs.xyz)
         [pose] = alignment.levenberg_marquardt(
             ours[None], np.eye(4)[None], theirs.xyz, lambda p: nearest(p, reach), reach, rounds
         )
