@@ -51,8 +51,9 @@ def _numbers(table: Table, name: str) -> Array:
 
 
 def _axis(positions: Array, name: str) -> Axis:
+    is_distance = positions.unit.is_equivalent(u.m) and positions.unit > u.m  # such as km or kpc
     for kind, usual in _SPECTRAL_KINDS.items():
-        if positions.unit.is_equivalent(usual):
+        if positions.unit.is_equivalent(usual) and not is_distance:
             return SpectralAxis.from_centres(positions.data, positions.unit, kind)
     values = positions.data.astype(np.float64)
     steps = np.diff(values)

@@ -27,3 +27,9 @@ def test_a_column_brings_the_errors_that_are_named_for_it():
     table = Table(columns, {"flux": u.Jy, "flux_error": u.mJy})
     np.testing.assert_allclose(array.column(table, "flux").read_variance(), 0.2**2)
     assert not array.column(table, "count").has_variance
+
+
+def test_a_distance_is_no_wavelength():
+    table = Table({"radius": np.array([1.0, 3, 5]), "v": np.arange(3.0)}, {"radius": u.kpc})
+    curve = array.column(table, "v", against="radius")
+    assert (curve.spectral, curve.axes[0].first, curve.axes[0].step) == (None, 1, 2)
