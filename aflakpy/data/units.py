@@ -15,7 +15,7 @@ from aflakpy.runtime.library_warnings import quietly
 # Looked up in lower case. "A" is handled apart: in astronomy it is never the ampere.
 _SPELLINGS = {
     "ang": "Angstrom", "angstrom": "Angstrom", "angstroms": "Angstrom", "å": "Angstrom",
-    "aa": "Angstrom", "micron": "um", "microns": "um", "µm": "um", "μm": "um",
+    "aa": "Angstrom", "micron": "um", "microns": "um",
     "nanometers": "nm", "meters": "m", "metres": "m", "km": "km", "cm": "cm",
     "hz": "Hz", "khz": "kHz", "ghz": "GHz", "jy": "Jy", "kelvin": "K",
     "beam": "beam", "pixel": "pix", "pixels": "pix", "spaxel": "pix", "spaxels": "pix",
@@ -23,13 +23,16 @@ _SPELLINGS = {
     "deg": "deg", "degree": "deg", "degrees": "deg", "adu": "adu", "count": "ct", "counts": "ct",
     "electron": "electron", "electrons": "electron", "amp": "ampere", "amps": "ampere",
     "volt": "V", "volts": "V", "second": "s", "seconds": "s", "minutes": "min", "hours": "h",
-    "days": "d", "years": "yr", "meter": "m", "metre": "m", "degc": "deg_C", "µs": "us", "μs": "us",
+    "days": "d", "years": "yr", "meter": "m", "metre": "m", "degc": "deg_C",
 }  # fmt: skip
 _CASE_SENSITIVE = {"A": "Angstrom", "M": "m", "MHZ": "MHz", "mhz": "MHz", "Mhz": "MHz", "NM": "nm"}
-_SYMBOLS = {"°C": "deg_C", "°": "deg"}
+_MICRO = ("\N{MICRO SIGN}", "\N{GREEK SMALL LETTER MU}")
+_DEGREES = re.compile(r"(?:°|\b(?i:deg(?:rees?)?)\.?) ?(C|F|[Cc]elsius|[Ff]ahrenheit)\b")
+_ANGLE_MARKS = {'"': "arcsec", "''": "arcsec", "'": "arcmin"}
 _FLAM = re.compile(r"FLAM(\d*)", re.IGNORECASE)
 _BRIGHTNESS_SCALE = re.compile(r"\bK\s*\(T[\w*]*\)", re.IGNORECASE)
 _QUANTITY = re.compile(r"([-+]?(?:inf|nan|[\d.]+(?:[eE][-+]?\d+)?))(.*)")
+_REST_OF_NUMBER = re.compile(r"[,^*/x\N{MULTIPLICATION SIGN}]+[-+(]*\d")  # as in 1,5 and 10^5
 _TIMES_VELOCITY = re.compile(r"(.*/.*[a-z])[ .*]+(k?m/s)", re.IGNORECASE)
 _TIMES_BAND = re.compile(r"(.*Jy/\w+)[ .*]+([kMG]?Hz|um)", re.IGNORECASE)
 _AIPS_BEAM = re.compile(r"(?<=Jy/)B\b", re.IGNORECASE)
@@ -46,7 +49,8 @@ def _named(name: str) -> u.UnitBase:
 @lru_cache(maxsize=256)
 def parse_unit(text: str) -> u.UnitBase:
     """Return the unit that an astronomer means by `text`. An unknown one is kept by name."""
-    text = _AIPS_BEAM.sub("beam", _SYMBOLS.get(text.strip(), text.strip()))
+    text = _DEGREES.sub(lambda scale: "deg_C" if scale[1][0] in "Cc" else "°F", text.strip())
+    text = "deg" if text == "°" else _AIPS_BEAM.sub("beam", text)
     if flam := _FLAM.fullmatch(text):
         return parse_unit(f"1e-{flam[1] or 0} erg/s/cm2/Angstrom")
     # astropy reads Jy/beam.km/s as Jy/(beam km s)
@@ -86,6 +90,8 @@ def unambiguous_text(unit: u.UnitBase) -> str:
 
 
 def _respelled(match: re.Match[str]) -> str:
+    if match[0].startswith(_MICRO) and _is_known(prefixed := f"u{match[0][1:]}"):
+        return prefixed
     return _CASE_SENSITIVE.get(match[0]) or _SPELLINGS.get(match[0].lower(), match[0])
 
 
@@ -135,15 +141,20 @@ def unit_label(unit: u.UnitBase) -> str:
 
 
 def parse_quantity(text: str) -> u.Quantity:
-    match = _QUANTITY.fullmatch(text.strip())
-    if match is None:
+    match = _QUANTITY.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-"))
+    if match is None or _REST_OF_NUMBER.match(match[2]):
         raise AflakError(f'"{text}" is not a number with a unit, such as 6562.8 Angstrom')
-    return u.Quantity(float(match[1]), parse_unit(match[2]))
+    return u.Quantity(float(match[1]), parse_unit(_ANGLE_MARKS.get(match[2].strip(), match[2])))
 
 
 def is_logarithmic(*units: u.UnitBase | None) -> bool:
     """Return whether any is such as an AB magnitude, which no factor converts."""
     return any(isinstance(unit, u.FunctionUnitBase) for unit in units)
+
+
+def error_unit(unit: u.UnitBase) -> u.UnitBase:
+    """Return the unit of a value's error, which for an AB magnitude is mag."""
+    return getattr(unit, "function_unit", unit)
 
 
 def with_slopes(values: ArrayLike, own: u.UnitBase, unit: u.UnitBase) -> tuple[Any, Any]:

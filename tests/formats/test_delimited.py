@@ -313,3 +313,7 @@ def test_a_blank_cell_in_aligned_columns_shifts_nothing():
     assert list(table.column("name")) == ["NGC 1", "M31", "NGC 22"]
     np.testing.assert_array_equal(table.numbers("z"), [0.1, 0.2, np.nan])
     np.testing.assert_array_equal(table.numbers("mag"), [np.nan, 12.5, 13])
+
+
+def test_a_conductivity_is_in_siemens_and_not_in_seconds():
+    assert parsed("EC [S/m],slowness [s/m]\n1,2\n3,4\n")[1] == {"EC": "S / m", "slowness": "s / m"}

@@ -33,7 +33,7 @@ _AMPERE = re.compile(r"(?<![^\W\d])m?A(?![^\W\d])")
 _ELECTRICAL = re.compile(
     r"(?i:curr|conductan|admittan|leakage|(?<![a-z])amp(?:s|eres?)?(?![a-z]))|^[Ii](?![^\W\d_]{4})"
 )
-_ELECTRICAL_UNIT = re.compile(r"\bV\b|A ?/ ?W|A[ .*]h|^m?A/[cm]?m")
+_ELECTRICAL_UNIT = re.compile(r"\bV\b|A ?/ ?W|A[ .*]h|^m?A/[cm]?m|^S ?/ ?c?m$")
 _OPTICAL = re.compile(r"wav|lam|wl|wvl|λ|fwhm|width|flux|line|disp|(?<![a-z])ew", re.IGNORECASE)
 _OPTICAL_UNIT = re.compile(r"/ ?m?A|A ?(?:\^|\*\*)?\(?-1|erg|pix")
 
@@ -84,7 +84,7 @@ def column_unit(name: str, text: str) -> u.UnitBase:
         return u.mol / u.L
     is_optical = _OPTICAL.search(name) or _OPTICAL_UNIT.search(text)
     if not is_optical and (_ELECTRICAL.search(name) or _ELECTRICAL_UNIT.search(text)):
-        is_electrical = _AMPERE.search(text) or text == "S"
+        is_electrical = _AMPERE.search(text) or re.match(r"S\b", text)
         return parse_standard_unit(text) if is_electrical else parse_unit(text)
     if text == "mA" and is_optical:
         return u.Unit(u.Angstrom / 1000)
