@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from aflakpy.data.table import Table
 from aflakpy.data.units import parse_standard_unit
+from aflakpy.formats.tables.headings import on_one_line
 from aflakpy.runtime.context import progress
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.library_warnings import quietly
@@ -54,6 +55,13 @@ def _unit(_name: str, unit: Any) -> Any:
 def write_ecsv(table: Table, stream: BinaryIO, record: str = "") -> None:
     """Write some rows at a time, since astropy needs thirty times their size to format them."""
 
+    names = {name: on_one_line(name) for name in table.columns}
+    if len(set(names.values())) < len(names):
+        raise AflakError("Two columns' names differ only in a line break, which ECSV cannot hold.")
+    table = Table(
+        {names[name]: column for name, column in table.columns.items()},
+        {names.get(name, name): unit for name, unit in table.units.items()},
+    )
     fragile = [name for n, name in enumerate(table.columns) if _is_fragile(table.columns[name], n)]
 
     def text_of(rows: slice) -> str:

@@ -317,3 +317,9 @@ def test_a_blank_cell_in_aligned_columns_shifts_nothing():
 
 def test_a_conductivity_is_in_siemens_and_not_in_seconds():
     assert parsed("EC [S/m],slowness [s/m]\n1,2\n3,4\n")[1] == {"EC": "S / m", "slowness": "s / m"}
+
+
+def test_a_heading_that_is_wrapped_in_its_cell_keeps_its_unit_on_one_line():
+    columns, units, _ = parsed('id,"Mass\n(kg)","Body\nlength [mm]"\n1,2,3\n2,3,4\n')
+    assert list(columns) == ["id", "Mass (kg)", "Body length"]
+    assert units == {"Mass (kg)": "kg", "Body length": "mm"}

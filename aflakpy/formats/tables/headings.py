@@ -46,7 +46,8 @@ def named_columns(
     A unit in square brackets leaves the name. One in round brackets stays in it too.
     """
     headings = [
-        unicodedata.normalize("NFC", heading) or f"col{n}" for n, heading in enumerate(headings, 1)
+        on_one_line(unicodedata.normalize("NFC", heading)) or f"col{n}"
+        for n, heading in enumerate(headings, 1)
     ]
     # "T (min)" beside "T (max)" is not in minutes.
     matches = (_ROUND.fullmatch(heading) for heading in headings if len(heading) <= _LONGEST)
@@ -61,6 +62,12 @@ def named_columns(
     # The unit beside "logg" is that of g, and the numbers cannot be converted as if it were theirs.
     texts |= {n: "dex" for n, t in texts.items() if _LOGARITHM.search(n) and is_known_unit(t)}
     return names, column_units(texts)
+
+
+def on_one_line(heading: str) -> str:
+    """Join a heading that was wrapped in its cell. ECSV cannot hold a name with a line break."""
+    lines = heading.splitlines()
+    return heading if lines == [heading] else " ".join(filter(None, map(str.strip, lines)))
 
 
 def column_units(texts: Mapping[str, str]) -> dict[str, u.UnitBase]:
