@@ -248,12 +248,16 @@ class Array:
 
     def to_nddata(self) -> "NDData":
         """Return a copy for astropy, with the unit, WCS, variance and a mask of what is invalid."""
-        from astropy.nddata import NDData, VarianceUncertainty
+        from astropy.nddata import NDData, StdDevUncertainty, VarianceUncertainty
 
         from aflakpy.data.astro.wcs import described, wcs_of
 
         data = self.data.copy()
-        uncertainty = VarianceUncertainty(self.variance) if self.has_variance else None
+        uncertainty = None
+        if self.has_variance and is_logarithmic(self.unit):  # which astropy cannot square
+            uncertainty = StdDevUncertainty(np.sqrt(self.read_variance()))
+        elif self.has_variance:
+            uncertainty = VarianceUncertainty(self.variance)
         wcs = wcs_of(self.axes, self.sky)
         meta = described(self.header, self.beam)
         return NDData(data, uncertainty, np.isnan(data), wcs, meta, self.unit)

@@ -6,7 +6,7 @@ import astropy.units as u
 import numpy as np
 
 from aflakpy.data.sources import Variance, float_type
-from aflakpy.data.units import parse_unit
+from aflakpy.data.units import error_unit, parse_unit
 from aflakpy.runtime.blocks import SLAB_PIXELS, assemble, slabs
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.scratch import ScratchArray
@@ -29,7 +29,7 @@ def plain_parts(
     if np.iscomplexobj(pixels := in_unit(data, unit)):
         raise AflakError("An array holds real numbers, not complex ones.")
     if variance is not None and not callable(variance):
-        variance = in_unit(variance, unit if _unit_of(variance) is None else unit**2)
+        variance = in_unit(variance, unit if _unit_of(variance) is None else error_unit(unit) ** 2)
     # A node's result is frozen. A user may well write to a buffer again.
     return (pixels, variance, unit) if inside_node.get() else (_own(pixels), _own(variance), unit)
 

@@ -12,7 +12,7 @@ from astropy.io import fits
 
 from aflakpy.data.given import in_unit
 from aflakpy.data.sources import float_type
-from aflakpy.data.units import parse_unit, unambiguous_text, unit_to_text
+from aflakpy.data.units import is_logarithmic, parse_unit, unambiguous_text, unit_to_text
 from aflakpy.formats.fits.pixels import STORED
 from aflakpy.runtime.errors import AflakError, describe
 from aflakpy.runtime.library_warnings import quietly
@@ -122,7 +122,7 @@ def _of_nddata(given: Any) -> list[Any]:
             )
         name, kind, power = _UNCERTAINTIES[errors.uncertainty_type]
         stated = errors.array
-        if errors.unit is not None and given.unit is not None:
+        if errors.unit is not None and given.unit is not None and not is_logarithmic(given.unit):
             stated = in_unit(errors.quantity, given.unit**power)
         hdus.append(fits.ImageHDU(_storable(np.broadcast_to(stated, data.shape)), name=name))
         hdus[-1].header["UTYPE"] = kind

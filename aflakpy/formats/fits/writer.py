@@ -20,7 +20,7 @@ from aflakpy.data.astro.wcs import WCS_TABLE, described, wcs_cards
 from aflakpy.data.axes import LinearAxis
 from aflakpy.data.noise.correlation import Correlation
 from aflakpy.data.regions.grid import physical_cards
-from aflakpy.data.units import unit_to_text
+from aflakpy.data.units import error_unit, unit_to_text
 from aflakpy.formats.fits.correlation import COUNT_CARD, EXTENSION, NOTE_CARD, ORIGINS_CARD
 from aflakpy.formats.fits.hdus import BLOCK
 from aflakpy.runtime.blocks import Slices, each_block, slabs
@@ -59,7 +59,7 @@ def write_fits(array: Array, stream: BinaryIO, record: str = "") -> None:
         }
         if origins := array.noise.plain_origins():
             meaning[ORIGINS_CARD] = json.dumps(origins, separators=(",", ":"))
-        _write_header(stream, extension | meaning | _unit_card(array.unit**2) | wcs)
+        _write_header(stream, extension | meaning | _unit_card(error_unit(array.unit) ** 2) | wcs)
         _write_pixels(stream, array.shape, np.dtype(np.float64), array.read_variance)
         _write_correlation(stream, correlation, array.ndim)
     for hdu in lookup_hdus(sky.lookups if sky else ()):

@@ -96,3 +96,14 @@ def test_any_text_stays_inside_its_card(written):
     back = open_fits(written(array))
     assert fits.getval(written(array), "OBJECT") == "M\\xe9'\\nEND" + " long" * 30
     assert back.unit == array.unit
+
+
+@pytest.mark.parametrize("unit", [u.ABmag, u.dex(u.solMass)])
+def test_a_logarithm_is_written_with_its_errors(unit, written):
+    variance = np.full((3, 4), 0.01) * unit.function_unit**2
+    array = Array.of(np.full((3, 4), 20.0), unit=unit, variance=variance)
+    path = written(array)
+    assert u.Unit(fits.getval(path, "BUNIT", "VARIANCE")) == variance.unit
+    for back in open_fits(path), Array.of(array.to_nddata()):
+        assert back.unit == unit
+        assert_agree(back.variance, variance.value, rtol=1e-12)
