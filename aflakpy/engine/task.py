@@ -57,13 +57,13 @@ class Task:
             for file, identity in self.files.items():
                 if file.identity() != identity:
                     raise changed_error(file.path)
+            scalars = {port: to_text(value) for port, value in outputs.items() if is_scalar(value)}
+            origin: dict[str, str] = {}
+            for value in outputs.values() if self.files else ():
+                origin |= type_of(value).origin(value)
         except (Exception, SystemExit) as error:
             return _failed(error, time.perf_counter() - started, self.files)
         seconds, warnings = time.perf_counter() - started, tuple(context.warnings)
-        scalars = {port: to_text(value) for port, value in outputs.items() if is_scalar(value)}
-        origin: dict[str, str] = {}
-        for value in outputs.values() if self.files else ():
-            origin |= type_of(value).origin(value)
         run = os.urandom(8).hex()
         trace = Trace(
             self.fingerprint, run, when, seconds, warnings, scalars, origin, self.sources, items

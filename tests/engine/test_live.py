@@ -2,9 +2,11 @@ import time
 
 import pytest
 
+from aflakpy import node
 from aflakpy.engine.engine import Engine, output_address
 from aflakpy.engine.live import LiveEngine
 from aflakpy.engine.status import statuses
+from aflakpy.packs.registry import Registry
 from tests.support import toys
 from tests.support.toys import REGISTRY, Builder, doubler, until
 
@@ -86,3 +88,16 @@ def test_a_failure_inside_a_macro_marks_the_instance_and_the_node(live):
     assert statuses(live, ())["macro"].messages == ("Zero has no inverse.",)
     inside = statuses(live, ("macro",))
     assert (inside["fine"].phase, inside["flip"].phase) == ("cached", "failed")
+
+
+def test_a_result_that_cannot_be_put_as_text_fails_its_node_and_is_not_awaited_for_ever():
+    @node("toy.huge", version=1)
+    def huge() -> int:
+        return 10**5000
+
+    (registry := Registry()).add([huge])
+    live = LiveEngine(Engine(registry))
+    ask(live, Builder(registry=registry).node("n", "huge").output("out", "n"))
+    until(lambda: live.idle)
+    live.close()
+    assert "digits" in live.results[OUT].cause
