@@ -258,3 +258,17 @@ def test_a_script_keeps_a_macro_s_interface():
     again = names["stokes"]
     assert list(again.parameters) == ["u", "results"]
     assert (again.about.version, again.about.author) == ("1.10", "The survey")
+
+
+class Stokes(NamedTuple):
+    Q: float
+    U: float
+
+
+@node("toy.swap", version=1)
+def swap(Q: float, U: float) -> Stokes:  # noqa: N803
+    return Stokes(U, Q)
+
+
+def test_a_node_is_looped_though_its_inputs_and_outputs_share_names_in_capitals():
+    assert swap(aflakpy.each([1.0, 2.0]), 3.0) == ([3, 3], [1, 2])

@@ -32,10 +32,9 @@ def new_transform(type_id: str, registry: Registry) -> Transform:
 
 def unused(stem: str, taken: Container[str]) -> str:
     """Return `stem`, numbered if need be so that it is not in `taken`."""
-    if stem.casefold() not in taken:
-        return stem
     base = re.sub(r"_\d+$", "", stem)
-    return next(name for n in itertools.count(2) if (name := f"{base}_{n}").casefold() not in taken)
+    names = itertools.chain([stem], (f"{base}_{n}" for n in itertools.count(2)))
+    return next(name for name in names if name not in taken and name.casefold() not in taken)
 
 
 def fresh_id(node: Node, taken: Container[str]) -> str:
