@@ -35,8 +35,9 @@ class Staging(contextlib.ExitStack):
         with ThreadPoolExecutor(1) as disk:  # one file reaches the disk while the next is made
             for path, write in writers.items():
                 target = path.resolve()  # through a link, so that the link survives
-                if target.is_dir():
-                    raise AflakError(f"Cannot write {path}: it is a folder.")
+                if path.exists() and not path.is_file():
+                    what = "a folder" if path.is_dir() else "a device or a pipe"
+                    raise AflakError(f"Cannot write {path}: it is {what}.")
                 with _blamed_on(path), self._place_for(target).open("wb") as stream:
                     write(stream)
                 syncs[path] = disk.submit(_settle, self._staged[target], target)

@@ -188,3 +188,10 @@ def test_saving_keeps_a_link_and_the_permissions(tmp_path):
     write_graph(edits.add(Graph(), "n", Transform("toy.add", 1)), tmp_path / "link.aflak")
     assert list(read_graph(tmp_path / "real.aflak").nodes) == ["n"]
     assert (tmp_path / "real.aflak").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_pipe_is_not_replaced_by_a_file(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(AflakError, match="a device or a pipe"):
+        write_graph(Graph(), pipe)
+    assert pipe.is_fifo()
