@@ -114,6 +114,7 @@ class Workspace:
         self.document.history.flush()
         self.session.document, self.at_start = document, False
         document.keep_history()
+        self.session.upgrade_nodes()  # a recovered graph is as an earlier release left it
         if document.data_file:
             self.session.preferences.add_data(document.data_file)
         # Until the engine catches up, the last document's results would pass for this one's.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from aflakpy.editor.canvas.arrange import arranged, frame_around
 from aflakpy.editor.canvas.boxes import box_of
+from aflakpy.editor.commands.macro_sharing import ready
 from aflakpy.editor.controls.geometry import Rect
 from aflakpy.editor.controls.rows import SEPARATOR, Item
 from aflakpy.editor.session.session import Session
@@ -69,7 +70,7 @@ def paste(session: Session, at: Point) -> None:
         fragment = loads(session.clipboard.read().encode(), Path.cwd())
     except AflakError as error:
         raise AflakError(f"The clipboard holds no nodes. {error}") from None
-    graph, ids = fragments.insert(session.document.graph, fragment, at)
+    graph, ids = fragments.insert(session.document.graph, ready(session, fragment), at)
     session.document.edit("Paste", lambda _: graph)
     session.document.select(ids.values())
 

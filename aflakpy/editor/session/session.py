@@ -141,6 +141,12 @@ class Session:
         self.preferences.add_plugin(path)
         self.reloader.load(path, then)
 
+    def upgrade_nodes(self) -> None:
+        root, notes = upgraded(self.document.root, self.registry)
+        if notes and root != self.document.root:
+            self.document.edit_root("Upgrade nodes", lambda _: root)
+            self.notify(" ".join(notes), "warning")
+
     def interrupt(self, action: Action) -> None:
         """Run `action`, which may open a dialog, once no other is open and no drag is in hand."""
         self._interruptions.append(action)
@@ -179,13 +185,7 @@ class Session:
             then(ids)
         else:
             self.notify(done)
-        self._upgrade_nodes()
-
-    def _upgrade_nodes(self) -> None:
-        root, notes = upgraded(self.document.root, self.registry)
-        if notes and root != self.document.root:
-            self.document.edit_root("Upgrade nodes", lambda _: root)
-            self.notify(" ".join(notes), "warning")
+        self.upgrade_nodes()
 
     def _conclude(self, future: Future[Any]) -> None:
         then = self._jobs.pop(future)

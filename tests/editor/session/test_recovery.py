@@ -5,12 +5,14 @@ import time
 
 import pytest
 
+from aflakpy import migration, node
 from aflakpy.editor.session import recovery
 from aflakpy.editor.session.document import Document
 from aflakpy.editor.workspace import Workspace
-from aflakpy.formats.document import write_graph
+from aflakpy.formats.document import dumps, write_graph
 from aflakpy.graph import edits
-from aflakpy.graph.model import Graph
+from aflakpy.graph.model import Graph, Link, Output, Transform
+from aflakpy.packs.registry import Registry
 from tests.support.editing import number, on_disk
 from tests.support.exhibits import REGISTRY
 from tests.support.outside import ROOT
@@ -62,3 +64,31 @@ def test_only_an_editor_that_goes_down_unasked_leaves_a_copy(quits, copies):
     workspace.files.has_quit = quits
     workspace.close()
     assert [on_disk(orphan.file) for orphan in recovery.orphans()] == [3] * copies
+
+
+@node("toy.share", version=2)
+def share(of: float = 0.0) -> float:
+    return of
+
+
+@migration("toy.share", from_version=1)
+def per_cent_became_a_fraction(settings):
+    return {"of": settings["of"] / 100}
+
+
+@pytest.mark.parametrize("way", ["recovered", "pasted"])
+def test_nodes_of_an_earlier_version_are_migrated_however_they_come(edit, way):
+    (registry := Registry()).add([share, per_cent_became_a_fraction])
+    nodes = {"n": Transform("toy.share", 1, {"of": 50.0})}
+    old = Graph(nodes | {"y": Output("y", {"value": Link("n", "result")})})
+    old = edits.move(old, {"n": (0, 0), "y": (300, 0)})
+    if way == "recovered":
+        (left := Document(old, registry)).saved = None
+        recovery.Recovery().close(left)
+        (hands := edit(Graph(), registry)).choose("Recover")
+    else:
+        (hands := edit(Graph(), registry)).workspace.session.clipboard.write(
+            dumps(old, None).decode()
+        )
+        hands.key("Ctrl+V")
+    assert hands.graph.nodes["n"] == Transform("toy.share", 2, {"of": 0.5})
