@@ -253,12 +253,8 @@ def _is_velocity(image: Array, sample: np.ndarray) -> bool:
 def _beam_in_pixels(image: Array) -> tuple[float, float, float] | None:
     if image.beam is None or image.sky is None:
         return None
-    angle = math.radians(image.beam.angle)  # from north through east
-    to_pixels = np.linalg.inv(image.sky.matrix)
-    major = to_pixels @ (np.array([math.sin(angle), math.cos(angle)]) * image.beam.major)
-    minor = to_pixels @ (np.array([math.cos(angle), -math.sin(angle)]) * image.beam.minor)
-    # On oblong pixels these two are no longer at right angles, so they are not the ellipse's axes.
-    ways, (long, short), _ = np.linalg.svd(np.column_stack([major, minor]))
+    ways, variances, _ = np.linalg.svd(image.beam.covariance(image.sky))
+    long, short = np.sqrt(8 * math.log(2) * variances)
     return float(long), float(short), math.degrees(math.atan2(ways[1, 0], ways[0, 0])) % 180
 
 
