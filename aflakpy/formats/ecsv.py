@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from aflakpy.data.table import Table
 from aflakpy.data.units import parse_standard_unit
-from aflakpy.formats.tables.headings import on_one_line
 from aflakpy.runtime.context import progress
 from aflakpy.runtime.errors import AflakError
 from aflakpy.runtime.library_warnings import quietly
@@ -50,6 +49,12 @@ def parse_ecsv(text: str) -> Table:
 
 def _unit(_name: str, unit: Any) -> Any:
     return parse_standard_unit(str(unit)) if isinstance(unit, UnrecognizedUnit) else unit
+
+
+def on_one_line(heading: str) -> str:
+    """Join a heading that was wrapped in its cell. ECSV cannot hold a name with a line break."""
+    lines = heading.splitlines()
+    return heading if lines == [heading] else " ".join(filter(None, map(str.strip, lines)))
 
 
 def write_ecsv(table: Table, stream: BinaryIO, record: str = "") -> None:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from aflakpy.runtime.errors import AflakError
 from aflakpy.types.aliases import Numbers
 from aflakpy.types.value_types import ValueType
 
@@ -64,6 +65,8 @@ class NumpyType(ValueType[Numbers]):
     def pack(self, value: Numbers) -> object:
         if value.dtype.kind not in _PLAIN_DTYPES:
             return super().pack(value)
+        if np.ma.is_masked(value):
+            raise AflakError("A masked array cannot be saved. Fill its masked values with NaN.")
         return [value.dtype.str, list(value.shape), value.tobytes()]
 
     def unpack(self, payload: Any) -> Numbers:

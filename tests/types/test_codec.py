@@ -94,3 +94,8 @@ def packed(value):
 def test_a_hostile_value_is_refused(content):
     with pytest.raises(AflakError):
         decode(content)
+
+
+def test_a_masked_value_is_never_saved_as_its_fill_value():
+    with pytest.raises(AflakError, match="masked array"):
+        encode(np.ma.array([1, 2], mask=[False, True]))

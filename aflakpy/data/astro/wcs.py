@@ -14,7 +14,7 @@ from aflakpy.data.astro.lookups import lookup_cards, lookup_hdus
 from aflakpy.data.astro.sky import Sky, SkyAxis, parsed_wcs
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.axes import Axis, LinearAxis
-from aflakpy.data.units import unit_to_text
+from aflakpy.data.units import is_known_unit, parse_unit, unit_to_text
 from aflakpy.runtime.context import warn
 
 # What is still true of a result. The rest of an input's header describes other pixels.
@@ -78,6 +78,8 @@ def wcs_cards(axes: tuple[Axis, ...], sky: Sky | None) -> tuple[Cards, SpectralA
 def _axis_cards(n: int, name: str, unit: str, first: float, step: float) -> Cards:
     cards: Cards = {f"CTYPE{n}": as_ascii(name), f"CRPIX{n}": 1.0}
     cards |= {f"CRVAL{n}": float(first), f"CDELT{n}": float(step)}
+    if not unit.isascii() and is_known_unit(unit):
+        unit = unit_to_text(parse_unit(unit))
     return cards | ({f"CUNIT{n}": as_ascii(unit)} if unit else {})
 
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 import astropy.units as u
 
 from aflakpy.data.units import is_known_unit, parse_standard_unit, parse_unit
+from aflakpy.formats.ecsv import on_one_line
 from aflakpy.runtime.context import warn
 
 _SQUARE = re.compile(r"(.*[^\s/*+,:(-])(\s*)\[([^\[\]]*)\]")
@@ -62,12 +63,6 @@ def named_columns(
     # The unit beside "logg" is that of g, and the numbers cannot be converted as if it were theirs.
     texts |= {n: "dex" for n, t in texts.items() if _LOGARITHM.search(n) and is_known_unit(t)}
     return names, column_units(texts)
-
-
-def on_one_line(heading: str) -> str:
-    """Join a heading that was wrapped in its cell. ECSV cannot hold a name with a line break."""
-    lines = heading.splitlines()
-    return heading if lines == [heading] else " ".join(filter(None, map(str.strip, lines)))
 
 
 def column_units(texts: Mapping[str, str]) -> dict[str, u.UnitBase]:

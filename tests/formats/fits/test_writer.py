@@ -8,7 +8,7 @@ import pytest
 from astropy.io import fits
 from astropy.wcs import WCS
 
-from aflakpy import Array
+from aflakpy import Array, LinearAxis
 from aflakpy.formats.fits import open_fits, write_fits
 from tests.support.agreement import assert_agree
 from tests.support.cubes import write_cube
@@ -107,3 +107,10 @@ def test_a_logarithm_is_written_with_its_errors(unit, written):
     for back in open_fits(path), Array.of(array.to_nddata()):
         assert back.unit == unit
         assert_agree(back.variance, variance.value, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("typed", "unit"), [("µm", u.um), ("Å", u.Angstrom)])
+def test_an_axis_keeps_a_unit_that_was_not_typed_in_ascii(typed, unit, written):
+    axes = LinearAxis("y", typed, 0, 0.5), LinearAxis("x", typed, 0, 0.5)
+    back = open_fits(written(Array.of(np.ones((3, 4)), axes=axes)))
+    assert [u.Unit(axis.unit) for axis in back.axes] == [unit, unit]
