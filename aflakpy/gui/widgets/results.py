@@ -63,8 +63,7 @@ class TilesWidget(Widget[Tiles]):
     def _add(self, tile: Tile, column: int) -> None:
         (width, height), item = map(self.host.theme.pixels, _TILE), tile.item
         choose = call(partial(self.host.choose, item))
-        with Image.open(tile.picture) as image:
-            self._textures.append(texture_of(image, self.host.textures))
+        self._textures.append(texture_of(_picture_of(tile), self.host.textures))
         picture = dpg.add_image_button(
             self._textures[-1], width=width, height=height, callback=choose, parent=column
         )
@@ -80,3 +79,12 @@ class TilesWidget(Widget[Tiles]):
                 label=tile.button.label, width=width, callback=use, parent=column
             )
             dpg.bind_item_theme(button, self.host.theme.quiet)
+
+
+def _picture_of(tile: Tile) -> Image.Image:
+    """A sample whose picture is missing or damaged can still be opened."""
+    try:
+        with Image.open(tile.picture) as image:
+            return image.convert("RGBA")
+    except OSError:
+        return Image.new("RGBA", _TILE, colours.CARD)
