@@ -14,8 +14,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from aflakpy.engine.engine import Engine, Watcher
-from aflakpy.formats.document import GRAPH_SUFFIX, MACRO_SUFFIX, dumps, read_graph, write_graph
-from aflakpy.graph.macros import map_graphs, nodes_in
+from aflakpy.formats.document import (
+    GRAPH_SUFFIX,
+    MACRO_SUFFIX,
+    content_for,
+    read_graph,
+    write_graph,
+)
+from aflakpy.graph.macros import SECRETS_LEFT_OUT, has_secrets, map_graphs, nodes_in
 from aflakpy.graph.model import About, Graph, Transform
 from aflakpy.graph.recording.recorder import Recorded, Recorder
 from aflakpy.network.permission import take_their_word
@@ -108,10 +114,12 @@ class Pipeline:
         _refuse_data_in_memory(recorded.graph)
         graph = _as_macro(recorded, path) if path.suffix == MACRO_SUFFIX else recorded.graph
         graph = arranged(map_graphs(graph, lambda g: completed(g, self.registry)), self.registry)
-        is_other = path.is_file() and path.read_bytes() != dumps(graph, path.resolve().parent)
+        is_other = path.is_file() and path.read_bytes() != content_for(graph, path)
         if is_other and not overwrite:
             raise AflakError(f"{path} exists, and differs. Pass overwrite=True to replace it.")
         write_graph(graph, path)
+        if path.suffix == MACRO_SUFFIX and has_secrets(graph):
+            warnings.warn(f"{path.name} is a macro. {SECRETS_LEFT_OUT}", AflakWarning, stacklevel=2)
         if own := _unknown_nodes(graph):
             warnings.warn(
                 f"{path.name} uses {', '.join(own)}, which only this program declares. "

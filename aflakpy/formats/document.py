@@ -14,7 +14,7 @@ import msgspec
 from aflakpy.formats import schema
 from aflakpy.formats.atomic import write_bytes
 from aflakpy.graph.display import OPTIONAL, Display
-from aflakpy.graph.macros import map_files
+from aflakpy.graph.macros import for_others, map_files
 from aflakpy.graph.model import (
     OUTPUT_PORT,
     About,
@@ -57,8 +57,13 @@ def read_graph(path: Path) -> Graph:
         raise AflakError(f"Cannot open {path}: {error}") from error
 
 
+def content_for(graph: Graph, path: Path) -> bytes:
+    """A macro's file is made to be passed on, so it has no logins or tokens."""
+    return dumps(for_others(graph) if path.suffix == MACRO_SUFFIX else graph, path.resolve().parent)
+
+
 def write_graph(graph: Graph, path: Path) -> None:
-    content = dumps(graph, path.resolve().parent)
+    content = content_for(graph, path)
     if _is_too_large(content):
         raise AflakError(f"The graph is not saved: it could not be opened, being over {_LIMITS}.")
     write_bytes(path, content)

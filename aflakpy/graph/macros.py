@@ -1,5 +1,6 @@
 """Edits that reach into macros: changing one changes every instance of that revision."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -7,14 +8,19 @@ from dataclasses import replace
 from aflakpy.graph import edits
 from aflakpy.graph.inference import Inference
 from aflakpy.graph.interface import interface_of
-from aflakpy.graph.model import Graph, Instance, Link, Node, Transform, Value
+from aflakpy.graph.model import Graph, Instance, Link, Node, Output, Transform, Value
 from aflakpy.graph.rules import EditError, WrongTypeError, check_macros
 from aflakpy.network.addresses import without_secrets
 from aflakpy.packs.ports import MISSING, RESULT
 from aflakpy.packs.registry import Registry
 from aflakpy.types.inputs import InputFile
-from aflakpy.types.lists import Files
-from aflakpy.types.registry import kind_of
+from aflakpy.types.lists import Files, Sweep
+from aflakpy.types.registry import Unparsed, kind_of
+
+SECRETS_LEFT_OUT = (
+    "It leaves out the login or the token of an address. Whoever runs it gives their own, "
+    "in a parameter or in ~/.netrc."
+)
 
 
 def graph_at(root: Graph, path: Sequence[str]) -> Graph:
@@ -168,10 +174,46 @@ def without_folders(root: Graph) -> tuple[Graph, dict[InputFile, str]]:
             names[file] if InputFile(names[file]).sample is None else f"./{names[file]}"
         )
 
-    def text(value: object) -> object:
-        return without_secrets(value) if type(value) is str else value
+    return for_others(map_files(root, named, addresses=True)), names
 
-    return map_values(map_files(root, named, addresses=True), text), names
+
+def for_others(root: Graph) -> Graph:
+    """Take the logins and tokens out of every address, in values and in what is said of them."""
+
+    def value(old: object) -> object:
+        if type(old) is str:
+            return _public(old)
+        if type(old) is list:
+            return list(map(value, old))
+        if isinstance(old, Sweep):
+            return Sweep(re.sub(r"[^,]+", lambda part: _public(part[0]), old.text))
+        return replace(old, text=_public(old.text)) if isinstance(old, Unparsed) else old
+
+    def described(graph: Graph) -> Graph:
+        nodes = {
+            id: replace(node, help=_public(node.help)) if isinstance(node, Value | Output) else node
+            for id, node in graph.nodes.items()
+        }
+        frames = tuple(replace(each, text=_public(each.text)) for each in graph.layout.frames)
+        name, description = _public(graph.about.name), _public(graph.about.description)
+        about = replace(graph.about, name=name, description=description)
+        return replace(graph, nodes=nodes, about=about, layout=replace(graph.layout, frames=frames))
+
+    root = map_files(
+        root, lambda f: InputFile(_public(f.location)) if f.is_address else f, addresses=True
+    )
+    return map_graphs(map_values(root, value), described)
+
+
+def has_secrets(root: Graph) -> bool:
+    """Return whether the graph would run on other addresses once it is made `for_others`."""
+    return for_others(root).revision != root.revision
+
+
+def _public(text: str) -> str:
+    """A text that holds no secret stays whole, with the anchors of its links."""
+    anchorless = text.replace("#", "&")
+    return text if without_secrets(anchorless) == anchorless else without_secrets(text)
 
 
 def _with_macros(graph: Graph, replaced: dict[tuple[str, str], Graph], registry: Registry) -> Graph:

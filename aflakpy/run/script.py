@@ -1,6 +1,6 @@
 """Writes a graph as a Python script: a pipeline, with one more for each macro.
 
-Text from the graph appears only in literals.
+Text from the graph appears only in literals, and without logins or tokens.
 """
 
 import builtins
@@ -19,7 +19,7 @@ from aflakpy.engine.engine import output_address
 from aflakpy.engine.plan import Address, Plan
 from aflakpy.graph.bypassing import linked_around
 from aflakpy.graph.interface import inputs_of, is_left_out
-from aflakpy.graph.macros import map_graphs
+from aflakpy.graph.macros import for_others, map_graphs
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Instance, Link, Transform, Value, typed_text
 from aflakpy.graph.rules import in_order
 from aflakpy.packs.declare import NodeType
@@ -38,7 +38,7 @@ _OURS = ("aflakpy", "results", "sys", "u", "bool", "dict", "float", "int", "obje
 def script_of(graph: Graph, registry: Registry) -> str:
     if faults := _faults(graph, registry):
         raise AflakError(next(iter(faults.values())))
-    graph = map_graphs(graph, lambda each: linked_around(each, registry))
+    graph = map_graphs(for_others(graph), lambda each: linked_around(each, registry))
     return _Script(graph, registry).text()
 
 

@@ -14,6 +14,7 @@ from aflakpy.editor.session.opening import document_for, read_placed
 from aflakpy.editor.session.session import Session
 from aflakpy.formats.document import GRAPH_SUFFIX, MACRO_SUFFIX
 from aflakpy.graph import edits
+from aflakpy.graph.macros import SECRETS_LEFT_OUT, has_secrets
 from aflakpy.graph.model import Graph, Output
 from aflakpy.runtime.errors import describe
 from aflakpy.types.inputs import Identity
@@ -139,7 +140,8 @@ class Files:
     def _write(self, then: Action, path: Path) -> None:
         self._session.document.save(path)
         self._session.preferences.add_recent(path)
-        self._session.notify(f"Saved {path}")
+        is_cut = path.suffix == MACRO_SUFFIX and has_secrets(self._session.document.root)
+        self._session.notify(f"Saved {path}. {SECRETS_LEFT_OUT}" if is_cut else f"Saved {path}")
         then()
 
     def _reload(self) -> None:
