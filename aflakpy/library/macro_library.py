@@ -3,6 +3,7 @@
 import hashlib
 import re
 import time
+import unicodedata
 import uuid
 from collections.abc import Iterable
 from dataclasses import replace
@@ -67,15 +68,22 @@ def read_entries(paths: Iterable[Path], source: str) -> tuple[list[Entry], list[
 
 
 def matching(name: str, among: Iterable[Entry]) -> list[Entry]:
-    """Return those with that name, in any case and spacing, or whose UUID starts so."""
+    """Return those with that name, in any case, spacing or accents, or whose UUID starts so."""
 
     def fits(entry: Entry) -> bool:
         about = entry.macro.about
-        return slug(name) in (slug(about.name), slug(entry.path.stem)) or (
-            len(name) >= 8 and about.uuid.startswith(name)
-        )
+        return slug(unaccented(name)) in (
+            slug(unaccented(n)) for n in (about.name, entry.path.stem)
+        ) or (len(name) >= 8 and about.uuid.startswith(name))
 
-    return list(filter(fits, among))
+    found = list(filter(fits, among))
+    return [entry for entry in found if slug(entry.macro.about.name) == slug(name)] or found
+
+
+def unaccented(text: str) -> str:
+    """Return text as one types it who lacks its accents."""
+    letters = unicodedata.normalize("NFD", text.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def only_one(name: str, found: list[Entry], known: Iterable[Entry] = ()) -> Entry:

@@ -9,7 +9,7 @@ from aflakpy.graph.macros import map_files
 from aflakpy.graph.model import Graph
 from aflakpy.library import macro_library, receipts, versions
 from aflakpy.library.checkouts import GIT_SECONDS, checked_out, normalised
-from aflakpy.library.macro_library import Entry
+from aflakpy.library.macro_library import Entry, unaccented
 from aflakpy.runtime.errors import AflakError, describe
 from aflakpy.types.inputs import InputFile
 
@@ -76,11 +76,11 @@ def search(words: Iterable[str], among: Iterable[Entry]) -> list[Entry]:
             for g in (macro, *macro.macros.values())
             for n in g.nodes.values()
         )
-        return " ".join(
-            [about.name, about.description, about.author, about.uuid, *nodes]
-        ).casefold()
+        return unaccented(
+            " ".join([about.name, about.description, about.author, about.uuid, *nodes])
+        )
 
-    wanted = [word.casefold() for word in words]
+    wanted = list(map(unaccented, words))
     return [entry for entry in among if all(word in text(entry.macro) for word in wanted)]
 
 

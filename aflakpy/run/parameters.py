@@ -1,7 +1,10 @@
 """Overrides a graph's parameters by name, for one run."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Collection, Iterable, Mapping
 
+from aflakpy.engine.engine import output_address
+from aflakpy.engine.plan import Address, Plan
 from aflakpy.graph import edits
 from aflakpy.graph.macros import map_files, without_folders
 from aflakpy.graph.model import Graph, Link, Transform
@@ -38,14 +41,36 @@ def with_parameters(graph: Graph, values: Mapping[str, object], registry: Regist
     return graph
 
 
-def with_input(graph: Graph, file: str) -> Graph:
-    """Replace the graph's first file parameter, or if it has none, every file that it names."""
+def with_input(graph: Graph, file: str, registry: Registry) -> Graph:
+    """Set the first parameter that takes a file, or if there is none, every file that it names."""
     for id, node in graph.parameters.items():
         if node.kind in ("InputFile", "Files"):
             return edits.set_value(graph, id, file)
+    for node in graph.parameters.values():
+        if takes_a_file(node.kind) and reader_for_name(node.kind, file, registry):
+            return with_parameters(graph, {node.name: file}, registry)
     if not without_folders(graph)[1]:
         raise UsageError("This graph reads no file that could be replaced.")
     return map_files(graph, lambda _: InputFile.parse(file), addresses=True)
+
+
+def refuse_unset(
+    graph: Graph, given: Collection[str], outputs: Iterable[str], registry: Registry
+) -> None:
+    """Name at once all the empty parameters that these outputs need, and that are not `given`."""
+    empty = {id: n for id, n in graph.parameters.items() if n.value is None and n.name not in given}
+    if not empty:
+        return
+    plan = Plan(graph, registry)
+    feeds = (plan.resolve(output_address(id)) for id in outputs)
+    needed = set(plan.behind(feed.path for feed in feeds if isinstance(feed, Address)))
+    if unset := [node for id, node in empty.items() if (id,) in needed]:
+        lines = (
+            f'"{node.name}" has no value. Give it one with --set {shlex.quote(node.name)}='
+            f"{'FILE' if takes_a_file(node.kind) else 'VALUE'}. {node.help}".strip()
+            for node in unset
+        )
+        raise AflakError("\n".join(lines))
 
 
 def output_ids(graph: Graph, names: tuple[str, ...]) -> dict[str, str]:

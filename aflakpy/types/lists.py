@@ -22,6 +22,7 @@ _UNIT = rf"""(?:\s+{_NUMBER}\s)?\s*(?:[^\W\d]|["'°%]).*"""
 _RUN = re.compile(rf"({_VALUE})(?:\s*\.\.\s*({_NUMBER})(?:\s+by\s+({_NUMBER}))?)?({_UNIT})?")
 _PART = re.compile(r"(?:\([^()]*\)|[^,])+")  # a region has commas of its own
 _WILDCARD = re.compile(r"[*?\[]")
+_SUFFIX = re.compile(r"(?<=\.)\d?[A-Za-z][\w-]*$", re.ASCII)
 
 
 class Items(list[Any]):
@@ -137,15 +138,28 @@ def _matches(pattern: InputFile) -> list[InputFile]:
     if pattern.in_memory or not pattern.is_path:
         return [pattern]
     path = pattern.path
-    folder = next((each for each in (path, *path.parents) if os.path.lexists(each)), Path())
-    rest = "*" if folder == path and path.is_dir() and not path.suffix else ""  # not a CASA image
-    if folder != path and _WILDCARD.search(missing := str(path.relative_to(folder))):
-        rest = missing
-    if not rest:
+    paths = matching_paths(path / "*" if is_folder_of_files(path) else path)
+    if paths is None:
         return [pattern]
-    names = sorted(glob.glob(rest, root_dir=folder, recursive=True))  # noqa: PTH207 (no dot files)
-    paths = (folder / name for name in names)
     return [InputFile(str(each)) for each in paths if each.suffix or not each.is_dir()]
+
+
+def is_folder_of_files(path: Path) -> bool:
+    """A folder with a suffix, such as a CASA image, is one item. `Run 3.1` has none."""
+    return path.is_dir() and not _SUFFIX.search(path.name)
+
+
+def matching_paths(pattern: Path) -> list[Path] | None:
+    """Return what is not hidden and matches, in order of name, or None if it is no pattern.
+
+    The folders that exist are taken as they are named, and a suffix matches in any case.
+    """
+    folder = next((each for each in (pattern, *pattern.parents) if os.path.lexists(each)), Path())
+    if not _WILDCARD.search(rest := str(pattern.relative_to(folder))):
+        return None
+    rest = _SUFFIX.sub(lambda end: "".join(f"[{c}{c.swapcase()}]" for c in end[0]), rest)
+    names = glob.glob(rest, root_dir=folder, recursive=True)  # noqa: PTH207 (no dot files)
+    return [folder / name for name in sorted(names)]
 
 
 def _distinct_names(files: Sequence[InputFile]) -> list[str]:

@@ -34,7 +34,7 @@ _MOST_WARNINGS = 10
     multiple=True,
     metavar="NAME=GLOB",
     callback=assignments,
-    help="Run on each file that matches.",
+    help="Run on each file that matches, or that is in a folder.",
 )
 @click.option(
     "--sweep",

@@ -17,7 +17,7 @@ from aflakpy.cli.options import (
 from aflakpy.cli.progress import node_progress
 from aflakpy.run.analysis import load
 from aflakpy.run.export.folder import export, refuse_foreseen
-from aflakpy.run.parameters import output_ids, with_input, with_parameters
+from aflakpy.run.parameters import output_ids, refuse_unset, with_input
 from aflakpy.runtime.errors import AflakError
 
 
@@ -48,12 +48,13 @@ def command(
     """
     analysis = load(graph, budget=budget)
     if fits:
-        analysis.graph = with_input(analysis.graph, fits)
+        analysis.graph = with_input(analysis.graph, fits, analysis.registry)
     ids = output_ids(analysis.graph, only)
     if not ids:
         raise AflakError(f"{graph} has no output node, so there is nothing to compute.")
+    configured = analysis.configured(parameters)
+    refuse_unset(configured, (), ids.values(), analysis.registry)
     if not overwrite:
-        configured = with_parameters(analysis.graph, parameters, analysis.registry)
         refuse_foreseen(configured, ids.values(), folder, analysis.registry)
     with node_progress() as watcher:
         results = analysis.compute(only, parameters, watcher)

@@ -86,7 +86,7 @@ def _document(
 ) -> Document:
     graph, changes = editable(graph, registry)
     if isinstance(data, str) and data:
-        given, files = with_input(graph, data), [data]
+        given, files = with_input(graph, data, registry), [data]
     else:
         given, files = with_parameters(graph, data or {}, registry), list((data or {}).values())
     document = Document(given, registry) if is_copy else Document(graph, registry, source)
@@ -125,7 +125,7 @@ def _explorer(file: InputFile, registry: Registry, budget: int | None) -> Graph:
             continue
         if explorer := explore and explore(value):
             path = _explorer_path(explorer.graph, reader)
-            graph = with_input(read_placed(path, registry), file.location)
+            graph = with_input(read_placed(path, registry), file.location, registry)
             graph = with_parameters(graph, explorer.parameters, registry)
             about = replace(graph.about, name=file.path.name, author="", uuid="")
             graph = edits.with_layout(replace(graph, about=about), frames=())

@@ -1,6 +1,5 @@
 """Turns globs, sweeps and a table into the list of runs."""
 
-import glob
 import hashlib
 import itertools
 import math
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aflakpy.formats.delimited import parse_rows, plain_number, read_text
-from aflakpy.graph.model import Graph
+from aflakpy.graph.model import Graph, Transform
 from aflakpy.network.addresses import is_address
 from aflakpy.network.permission import take_their_word
 from aflakpy.packs.calls import reader_for_name
@@ -22,12 +21,14 @@ from aflakpy.run.parameters import takes_a_file, with_parameters
 from aflakpy.runtime.context import Context
 from aflakpy.runtime.errors import AflakError, UsageError, suggest
 from aflakpy.types.inputs import InputFile
+from aflakpy.types.lists import is_folder_of_files, matching_paths
 
 MAX_RUNS = 1_000_000
 
 Assignments = dict[str, str]
 
 _ITEM = re.compile(r"(?:\([^()]*\)|[^,])+")  # a region has commas of its own
+_MOST_NAMED = 8
 _NUMERIC_KINDS = ("int", "float", "Quantity", "Band")
 
 
@@ -47,7 +48,7 @@ class Choices:
         self._axes: list[list[Assignments]] = []
         self._varied: set[str] = set()
         self.unused: list[str] = []  # the columns of a table that are not parameters
-        self.notes: list[str] = []  # what was left out of a table
+        self.notes: list[str] = []  # what was left out of a table or a folder
 
     def checked(self, settings: Mapping[str, str], start: Path = Path()) -> Assignments:
         """Refuse a bad value now, and make paths mean the same wherever a worker runs."""
@@ -66,15 +67,37 @@ class Choices:
             raise UsageError(
                 "--each matches files on a disk. List addresses with --sweep or --table."
             )
-        pattern = os.path.expanduser(pattern)  # noqa: PTH111 (never raises)
-        found = [pattern] if Path(pattern).exists() else glob.glob(pattern, recursive=True)  # noqa: PTH207
-        files = [file for file in sorted(found) if not is_in_a_run(Path(file), self._folder)]
+        path = Path(os.path.expanduser(pattern)).absolute()  # noqa: PTH111 (never raises)
+        if is_folder_of_files(path):
+            found = self._readable_in(path, name) or [path]
+        else:
+            found = [path] if path.exists() else matching_paths(path) or []
+        files = [str(file) for file in found if not is_in_a_run(file, self._folder)]
         if not files:
             raise UsageError(f'No file matches "{pattern}".')
         if name in self._kinds and not self._is_file(name, files[0]):
             raise UsageError(f'"{name}" does not take a file. To vary it, use --sweep.')
         self.checked({name: files[0]})
-        self._add([{name: str(Path(file).absolute())} for file in files])
+        self._add([{name: file} for file in files])
+
+    def _readable_in(self, folder: Path, name: str) -> list[Path]:
+        """Return the files that a parameter is likely to take, and note the others."""
+        kinds = {self._kinds.get(name)}
+        for id in (id for id, node in self._graph.parameters.items() if node.name == name):
+            nodes = (self._graph.nodes[each] for each, _ in self._graph.consumers.get(id, ()))
+            types = (self._registry.find(n.type) for n in nodes if isinstance(n, Transform))
+            kinds |= {each.first_output.kind for each in types if each and each.reader}
+        readers = list(self._registry.readers())
+        suited = [each for each in readers if each[0].first_output.kind in kinds] or readers
+        suffixes = tuple(suffix for _, reader in suited for suffix in reader.suffixes)
+        is_taken = {
+            p: p.name.lower().endswith(suffixes) for p in matching_paths(folder / "*") or ()
+        }
+        taken = [path for path in is_taken if is_taken[path]]
+        if taken and (others := [path.name for path in is_taken if not is_taken[path]]):
+            listed = ", ".join(others[:_MOST_NAMED]) + ", ..." * (len(others) > _MOST_NAMED)
+            self.notes.append(f"Left out of {folder.name}, as of another kind: {listed}")
+        return taken
 
     def add_sweep(self, name: str, values: str) -> None:
         texts = [text.strip() for text in _ITEM.findall(values) if text.strip()]
@@ -92,7 +115,7 @@ class Choices:
         try:
             with (context := Context()).active():
                 (headings, *rows), delimiter = parse_rows(text)
-            self.notes = [f"In {path}: {warning}" for warning in context.warnings]
+            self.notes += [f"In {path}: {warning}" for warning in context.warnings]
             names = [self._parameter(heading) for heading in headings]
             self.unused = [name for name in names if name not in self._kinds]
             if len(set(names)) < len(names):

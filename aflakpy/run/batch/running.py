@@ -21,7 +21,7 @@ from aflakpy.run.batch.local import default_workers, run_locally
 from aflakpy.run.batch.ownership import owner_of, refuse_foreign_runs
 from aflakpy.run.batch.summary import SUMMARY, gathered_path, is_gathered, is_summary, write_summary
 from aflakpy.run.batch.worker import Recipe, Report, packed
-from aflakpy.run.parameters import output_ids
+from aflakpy.run.parameters import output_ids, refuse_unset
 from aflakpy.runtime.errors import AflakError, UsageError
 from aflakpy.runtime.termination import unwinding_on_termination
 
@@ -52,6 +52,8 @@ def run_batch(
         is_table = output_port(graph, id, analysis.registry).kind == "Table"
         if not is_table or name not in (outputs or gather):
             raise UsageError(f'"{name}" cannot be gathered: it is not a table that the runs write.')
+    varied = {*settings, *(name for job in jobs for name in job.varied)}
+    refuse_unset(graph, varied, output_ids(graph, outputs).values(), analysis.registry)
     Plan(graph, analysis.registry)  # which imports the packs, once for all local workers
     owner, plugins = owner_of(graph, source, folder), list(map(str, analysis.registry.plugins))
     content, id = dumps(graph, None), secrets.token_hex(8)
@@ -92,7 +94,6 @@ def run_batch(
             for path in (gathered_path(summary, name) for name in gather):
                 if path.exists() and not is_gathered(path):
                     raise AflakError(f"{path} is not a batch's table. Choose another -o.")
-            varied = {*settings, *(name for job in jobs for name in job.varied)}
             refuse_foreign_runs(folder, list(alike), owner, analysis, varied)
         earlier = (gathered_path(summary, name) for name in analysis.outputs)
         summaries = [summary, *(path for path in earlier if path.exists() and is_gathered(path))]

@@ -15,7 +15,7 @@ def read_array(file: InputFile, *, grey: bool = False) -> Array:
     Parameters
     ----------
     file
-        The file.
+        The file, or a folder of pictures to stack.
     grey
         Whether to turn a colour picture into a grey one.
 
@@ -25,7 +25,13 @@ def read_array(file: InputFile, *, grey: bool = False) -> Array:
         The data.
     """
     suffix = file.path.suffix.lower()
-    if suffix in PICTURES:
+    if suffix in PICTURES or _is_folder_of_pictures(file):
         return read_image(file, grey=grey)
     array = read_numpy(file) if suffix in NUMPY_SUFFIXES else read_fits(file)
     return collapse(array, (0,), mean=True) if grey and array.axes[:1] == (COLOUR_AXIS,) else array
+
+
+def _is_folder_of_pictures(file: InputFile) -> bool:
+    members = file.path.glob("*") if file.is_path and not file.in_memory else ()
+    is_casa = (file.path / "table.dat").exists()
+    return not is_casa and any(member.suffix.lower() in PICTURES for member in members)
