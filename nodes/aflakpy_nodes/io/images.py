@@ -202,7 +202,12 @@ def _as_array(raster: Raster, *, grey: bool = False, alpha: bool = False) -> Not
         np.copyto(values, np.nan, where=opacity == 0)
         if ((opacity != 0) & (opacity != (raster.white or 1))).any():
             notes += (_PARTLY_TRANSPARENT,)
-    axes = [*map(LinearAxis, raster.outer), LinearAxis(), LinearAxis()]
+    known = {axis.name: axis for axis in raster.calibrated}
+    axes = [
+        *(known.get(name, LinearAxis(name)) for name in raster.outer),
+        LinearAxis(),
+        LinearAxis(),
+    ]
     if values.shape[-3] == 1:
         values = values[..., 0, :, :]
     else:

@@ -4,7 +4,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from aflakpy import COLOUR_AXIS, AflakError, AflakWarning
+from aflakpy import COLOUR_AXIS, AflakError, AflakWarning, LinearAxis
 from aflakpy_nodes import io as nodes
 from tests.support.agreement import assert_agree
 from tests.support.files import file
@@ -283,3 +283,24 @@ def test_the_disputed_byte_order_of_24_bits_is_mentioned(path):
         tiff.pages[0].tags["BitsPerSample"].overwrite(24)
     with pytest.warns(AflakWarning, match="high byte first"):
         assert_agree(read(path), [[0x010203]])
+
+
+@pytest.mark.parametrize(
+    ("kind", "metadata", "axis"),
+    [
+        ("imagej", {"axes": "TYX", "finterval": 0.5}, ("Time", "s", 0, 0.5)),
+        ("imagej", {"axes": "TYX", "finterval": 2, "tunit": "min"}, ("Time", "min", 0, 2)),
+        ("imagej", {"axes": "TYX", "finterval": 0, "fps": 7}, ("Time",)),
+        ("imagej", {"axes": "ZYX", "spacing": 0.2, "zunit": r"\u00B5m"}, ("Depth", "um", 0, 0.2)),
+        ("imagej", {"axes": "ZYX", "spacing": 3, "unit": "pixel"}, ("Depth",)),
+        ("ome", {"axes": "ZYX", "PhysicalSizeZ": 1.5}, ("Depth", "um", 0, 1.5)),
+        (
+            "ome",
+            {"axes": "TYX", "TimeIncrement": 9, "TimeIncrementUnit": "ms"},
+            ("Time", "ms", 0, 9),
+        ),
+    ],
+)
+def test_frames_and_slices_are_as_far_apart_as_the_file_says(path, kind, metadata, axis):
+    tifffile.imwrite(path, PLANES, metadata=metadata, **{kind: True})
+    assert nodes.read_image(file(path)).axes[0] == LinearAxis(*axis)

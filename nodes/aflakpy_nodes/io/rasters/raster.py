@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, ensure_room, warn
+from aflakpy import AflakError, LinearAxis, ensure_room, warn
 
 MAX_PIXELS = 1 << 29
 RGB = ("R", "G", "B")
@@ -26,6 +26,7 @@ class Raster:
     blank: NDArray[np.bool_] | None = None  # where there are no data; broadcasts to the pixels
     orientation: int = 1  # as EXIF numbers them
     outer: tuple[str, ...] = ()  # the names of the axes before the bands
+    calibrated: tuple[LinearAxis, ...] = ()  # those of them whose steps are known
     notes: tuple[str, ...] = ()  # what was assumed or left out, each to follow the file's name
 
     @property

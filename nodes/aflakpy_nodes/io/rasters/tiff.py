@@ -10,6 +10,7 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
 from aflakpy import AflakError, progress
 from aflakpy_nodes.io.rasters.raster import CMYK_NOTE, RGB, Raster, check_size
+from aflakpy_nodes.io.rasters.tiff_axes import calibrated_axes
 from aflakpy_nodes.io.rasters.tiff_gaps import keep_gaps, masked, no_data
 from aflakpy_nodes.io.rasters.tiff_notes import left_out
 
@@ -37,7 +38,7 @@ def decode_tiff(stream: IO[bytes], series: int) -> Raster:
         for part in parts:
             progress(len(rasters), len(parts))
             rasters.append(_interpreted(_stored(part), part.keyframe))
-        raster = _joined(rasters)
+        raster = replace(_joined(rasters), calibrated=calibrated_axes(tiff))
         if (hidden := masked(everything, raster.pixels.shape)) is not None:
             blank = hidden if raster.blank is None else hidden | raster.blank
             raster = replace(raster, blank=blank)

@@ -24,7 +24,7 @@ def left_out(page: Any) -> list[str]:
     if "cf" in imagej:
         notes.append("has ImageJ's calibration of its values, which is not applied.")
     if width := _ome_pixel(page.parent.ome_metadata or "") or _imagej_pixel(page, imagej):
-        notes.append(f"has pixels {width} wide, but its axes are read as counts of pixels.")
+        notes.append(f"has pixels {width} wide, but x and y are read as counts of pixels.")
     return notes
 
 
