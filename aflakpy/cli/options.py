@@ -65,6 +65,13 @@ only_option = click.option(
     "--only", multiple=True, metavar="OUTPUT", help="Compute just this. May be repeated."
 )
 png_option = click.option("--png", is_flag=True, help="Also draw each result.")
+also_option = click.option(
+    "--also",
+    multiple=True,
+    type=click.Choice(["csv", "tif"]),
+    callback=lambda _context, _option, kinds: tuple(sorted({f".{kind}" for kind in kinds})),
+    help="Also write tables and curves as CSV, or images as TIFF. May be repeated.",
+)
 memory_option = click.option(
     "--memory",
     "budget",

@@ -8,6 +8,7 @@ import click
 
 from aflakpy.cli.columns import echo_warnings
 from aflakpy.cli.options import (
+    also_option,
     assignments,
     fetch_option,
     folder_option,
@@ -58,6 +59,7 @@ _MOST_WARNINGS = 10
     help="Also put this table of every run into one, summary-OUTPUT.ecsv.",
 )
 @png_option
+@also_option
 @click.option(
     "-j",
     "--jobs",
@@ -79,6 +81,7 @@ def command(
     only: tuple[str, ...],
     gather: tuple[str, ...],
     png: bool,
+    also: tuple[str, ...],
     workers: int | None,
     scheduler: str | None,
     budget: int | None,
@@ -125,6 +128,7 @@ def command(
             outputs=only,
             gather=gather,
             png=png,
+            also=also,
             overwrite=overwrite,
             workers=workers,
             scheduler=scheduler,

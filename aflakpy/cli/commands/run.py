@@ -6,6 +6,7 @@ import click
 
 from aflakpy.cli.columns import echo_warnings
 from aflakpy.cli.options import (
+    also_option,
     fetch_option,
     fits_option,
     folder_option,
@@ -28,6 +29,7 @@ from aflakpy.runtime.errors import AflakError
 @folder_option
 @only_option
 @png_option
+@also_option
 @memory_option
 @fetch_option
 @click.option("--overwrite", is_flag=True, help="Replace results that exist.")
@@ -38,6 +40,7 @@ def command(
     folder: Path,
     only: tuple[str, ...],
     png: bool,
+    also: tuple[str, ...],
     budget: int | None,
     overwrite: bool,
 ) -> None:
@@ -58,7 +61,7 @@ def command(
         refuse_foreseen(configured, ids.values(), folder, analysis.registry)
     with node_progress() as watcher:
         results = analysis.compute(only, parameters, watcher)
-    written, removed = export(results, folder, png=png, overwrite=overwrite)
+    written, removed = export(results, folder, png=png, also=also, overwrite=overwrite)
     echo_warnings(dict.fromkeys([*results.warnings, *results.context.warnings]))
     for path in written:
         click.echo(f"Wrote {click.format_filename(path)}")

@@ -15,11 +15,12 @@ from aflakpy.provenance.record import Product, Run
 from aflakpy.run.export.folder import protect_inputs
 from aflakpy.run.export.records import Records
 from aflakpy.run.export.writers import (
+    all_formats_of,
     data_files,
     foreign_files,
-    formats_of,
     picture_files,
     suffix_of,
+    written_suffix,
 )
 from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.scene import Window
@@ -27,7 +28,7 @@ from aflakpy.scenes.scene import Window
 
 def export_items(viewer: ViewerState) -> list[Item]:
     suffix = suffix_of(viewer.value)
-    labels = {each: f"Data ({each})…" for each in (suffix, *formats_of(viewer.value))}
+    labels = {each: f"Data ({each})…" for each in (suffix, *all_formats_of(viewer.value))}
     labels |= {".png": "Picture (.png)…", ".pdf": "Picture (.pdf)…"}
     return [Item(label, partial(_choose, viewer, suffix)) for suffix, label in labels.items()]
 
@@ -45,7 +46,7 @@ def export(viewer: ViewerState, path: Path) -> None:
     protect_inputs([path], run.snapshot.identities)
     records = Records(run)
     files = partial(data_files, path, records, {name: product})
-    if path.suffix.lower() in formats_of(value):
+    if written_suffix(path) in all_formats_of(value):
         files = partial(foreign_files, path, records, name, product)
     elif path.suffix.lower() in (".png", ".pdf"):
         overlays = {label: live.results.get(address) for label, address in viewer.overlays.items()}

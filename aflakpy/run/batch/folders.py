@@ -32,7 +32,7 @@ class Owner(NamedTuple):
 
 class StoredOutput(msgspec.Struct):
     key: str  # a hash of the graph, its settings, its inputs and its code
-    views: str  # a hash of the views, if it was drawn
+    views: str  # a hash of the views, if it was drawn, and the suffixes of any other formats
     scalar: Scalar | None
     warnings: list[str]
 

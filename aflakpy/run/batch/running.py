@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from aflakpy.engine.plan import Plan
 from aflakpy.formats.atomic import clear_abandoned
 from aflakpy.formats.document import dumps
+from aflakpy.formats.records import sidecar_of
 from aflakpy.graph.interface import output_port
 from aflakpy.network.permission import may_fetch, typed_addresses
 from aflakpy.run.analysis import Analysis
@@ -21,6 +22,7 @@ from aflakpy.run.batch.local import default_workers, run_locally
 from aflakpy.run.batch.ownership import owner_of, refuse_foreign_runs
 from aflakpy.run.batch.summary import SUMMARY, gathered_path, is_gathered, is_summary, write_summary
 from aflakpy.run.batch.worker import Recipe, Report, packed
+from aflakpy.run.export.folder import refuse_existing
 from aflakpy.run.parameters import output_ids, refuse_unset
 from aflakpy.runtime.errors import AflakError, UsageError
 from aflakpy.runtime.termination import unwinding_on_termination
@@ -38,6 +40,7 @@ def run_batch(
     outputs: tuple[str, ...] = (),
     gather: tuple[str, ...] = (),
     png: bool = False,
+    also: tuple[str, ...] = (),
     overwrite: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -69,6 +72,7 @@ def run_batch(
             plugins,
             may_fetch(),
             typed_addresses(),
+            also,
         )
     )
     alike: dict[str, list[Job]] = {}  # a table may repeat a row
@@ -97,6 +101,16 @@ def run_batch(
             refuse_foreign_runs(folder, list(alike), owner, analysis, varied)
         earlier = (gathered_path(summary, name) for name in analysis.outputs)
         summaries = [summary, *(path for path in earlier if path.exists() and is_gathered(path))]
+        copies = [
+            path.with_suffix(".csv")
+            for path in (summary, *(gathered_path(summary, n) for n in gather))
+        ]
+        if ".csv" in also and not overwrite:
+            refuse_existing(path for path in copies if not is_gathered(path))
+        ours = [path.with_suffix(".csv") for path in summaries]
+        summaries += [
+            file for path in ours if is_gathered(path) for file in (path, sidecar_of(path)) if file
+        ]
         for number, content in endings:
             report = msgspec.msgpack.decode(content, type=Report)
             while summaries and not report.was_done:  # they are no longer true
@@ -105,7 +119,7 @@ def run_batch(
                 reports[job.folder] = report
                 on_report(job, report)
         in_order = [reports[job.folder] for job in jobs]
-        write_summary(summary, analysis, settings, jobs, in_order, gather)
+        write_summary(summary, analysis, settings, jobs, in_order, gather, as_csv=".csv" in also)
 
 
 @contextlib.contextmanager

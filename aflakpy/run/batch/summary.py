@@ -20,6 +20,7 @@ from aflakpy.formats.delimited import read_text
 from aflakpy.formats.document import dumps
 from aflakpy.formats.ecsv import parse_ecsv, write_ecsv
 from aflakpy.formats.records import lineage_if_any
+from aflakpy.formats.spreadsheet import csv_of
 from aflakpy.graph.interface import value_port
 from aflakpy.graph.macros import without_folders
 from aflakpy.graph.model import Graph
@@ -31,6 +32,7 @@ from aflakpy.run.analysis import Analysis
 from aflakpy.run.batch.folders import Scalar
 from aflakpy.run.batch.jobs import Assignments, Job
 from aflakpy.run.batch.worker import Report
+from aflakpy.run.export.writers import with_sidecar
 from aflakpy.run.parameters import takes_a_file
 from aflakpy.types.inputs import InputFile
 from aflakpy.types.registry import to_text
@@ -49,6 +51,8 @@ def write_summary(
     jobs: Sequence[Job],
     reports: list[Report],
     tables: Sequence[str] = (),
+    *,
+    as_csv: bool = False,
 ) -> None:
     """Write the summary, and beside it each of the outputs `tables`, with the rows of all runs."""
     graph = analysis.configured(settings)
@@ -65,6 +69,11 @@ def write_summary(
 
     def write(place: Path, table: Table) -> None:
         write_files({place: partial(write_ecsv, table, record=compact(record_of(place.name)))})
+        if as_csv:
+            copy, content = place.with_suffix(".csv"), csv_of(table)
+            write_files(
+                with_sidecar(copy, lambda s: s.write(content), compact(record_of(copy.name)))
+            )
 
     write(path, summary := summarise(analysis.graph, settings, jobs, reports))
     varied = {"folder", *(name for job in jobs for name in (*job.varied, *job.remarks))}

@@ -49,6 +49,7 @@ class Recipe(msgspec.Struct):
     plugins: list[str]
     may_fetch: bool
     typed_addresses: list[str]
+    also: tuple[str, ...] = ()  # the suffixes of other formats to write
 
 
 class Report(msgspec.Struct):
@@ -97,6 +98,7 @@ class _Worker:
         self._analysis = Analysis(loads(recipe.graph, self._batch), budget=budget, threads=threads)
         layout = self._analysis.graph.layout
         self._views = _hash(layout.displays, layout.handles) if recipe.png else ""
+        self._views += "".join(recipe.also)
 
     def run(self, job: Job) -> Report:
         analysis, folder = self._analysis, self._batch / job.folder
@@ -136,7 +138,7 @@ class _Worker:
         """A picture needs the outputs that are drawn over it, though they may be up to date."""
         asked = self._recipe.outputs or self._analysis.outputs
         has_overlays = any(display.overlays for display in graph.layout.displays.values())
-        return tuple(asked if self._views and has_overlays else due)
+        return tuple(asked if self._recipe.png and has_overlays else due)
 
     def _replace(
         self,
@@ -153,7 +155,7 @@ class _Worker:
                 folders.carry_over(folder, receipt, stage)
             else:
                 outputs = {}
-            export(results, stage, png=self._recipe.png, overwrite=True)
+            export(results, stage, png=self._recipe.png, overwrite=True, also=self._recipe.also)
             paths = [str(file.path) for file in results.run.snapshot.identities]
             messages = (*results.warnings, *results.context.warnings)
             warnings = [_encodable(without_paths(message, paths)) for message in messages]

@@ -18,6 +18,7 @@ from aflakpy.run.displays import bound_display, stand_ins
 from aflakpy.run.export.records import Records
 from aflakpy.run.export.values_file import VALUES_FILE, ValuesFile
 from aflakpy.run.export.writers import (
+    all_formats_of,
     data_files,
     foreign_files,
     formats_of,
@@ -38,11 +39,16 @@ class Exported(NamedTuple):
     removed: list[Path]  # what an earlier run wrote for the same outputs, and this one did not
 
 
-def export(results: Results, folder: Path, *, png: bool, overwrite: bool) -> Exported:
-    """Write each result with its provenance. Results of other names stay as they are."""
+def export(
+    results: Results, folder: Path, *, png: bool, overwrite: bool, also: Collection[str] = ()
+) -> Exported:
+    """Write each result with its provenance. Results of other names stay as they are.
+
+    A result that can be written with one of the suffixes `also` is written so too.
+    """
     records, inputs = Records(results.run), results.run.snapshot.identities
     with results.context.active():
-        files, plain = _files_of(results, records, folder, png)
+        files, plain = _files_of(results, records, folder, png, also)
     values = {name: product.value for name, product in plain.items()}
     record = records.of(VALUES_FILE, plain) if plain else ""
     protect_inputs(files, inputs)
@@ -90,7 +96,7 @@ def protect_inputs(paths: Iterable[Path], inputs: Collection[InputFile]) -> None
 
 
 def _files_of(
-    results: Results, records: Records, folder: Path, png: bool
+    results: Results, records: Records, folder: Path, png: bool, also: Collection[str]
 ) -> tuple[dict[Path, Writer], dict[str, Product]]:
     """Return the files to write, and the results that share values.json."""
     graph, plain = results.run.graph, {}
@@ -103,7 +109,8 @@ def _files_of(
             plain[name] = product
         else:
             files |= data_files(folder / f"{name}{suffix_of(value)}", records, {name: product})
-        for suffix in list(formats_of(value))[:1]:
+        asked = (suffix for suffix in all_formats_of(value) if suffix in also)
+        for suffix in dict.fromkeys([*list(formats_of(value))[:1], *asked]):
             files |= foreign_files(folder / f"{name}{suffix}", records, name, product)
         if png and not is_plain(value):
             display = bound_display(graph, id, _found(results))

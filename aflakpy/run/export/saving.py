@@ -15,12 +15,13 @@ from aflakpy.run.displays import bound_display
 from aflakpy.run.export.folder import export, protect_inputs
 from aflakpy.run.export.records import Records
 from aflakpy.run.export.writers import (
+    all_formats_of,
     data_files,
     foreign_files,
-    formats_of,
     is_plain,
     picture_files,
     suffix_of,
+    written_suffix,
 )
 from aflakpy.run.origins import Made, is_changed, made_of
 from aflakpy.runtime.context import warn
@@ -28,7 +29,6 @@ from aflakpy.runtime.errors import AflakError
 from aflakpy.types.registry import kind_of, type_for
 
 _PICTURES = (".png", ".pdf")
-_SPELLINGS = {".fit": ".fits", ".fts": ".fits"}
 
 
 def save(result: object, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
@@ -57,7 +57,7 @@ def _recorded(result: object, path: Path) -> dict[Path, Writer]:
     made = made_of(result)
     if made is None or is_changed(result):
         why = "has been changed since it was made" if made else "is not known to come from a node"
-        result, made = _taken_as_given(result, path.suffix.lower() == ".ecsv")
+        result, made = _taken_as_given(result, path.suffix.lower() in (".ecsv", ".csv"))
         warn(f"This {kind_of(result)} {why}, so {path.name} records it as data in memory.")
     files = _files(result, made, path)
     protect_inputs(files, made.run.snapshot.identities)
@@ -82,15 +82,15 @@ def _save_all(results: Results, folder: Path, overwrite: bool) -> None:
 
 def _files(value: object, made: Made, path: Path) -> dict[Path, Writer]:
     records, product = Records(made.run), Product(made.address, value)
-    suffix = _SPELLINGS.get(path.suffix.lower(), path.suffix.lower())
+    suffix = written_suffix(path)
     if suffix == suffix_of(value):
         return data_files(path, records, {made.name: product})
-    if suffix in formats_of(value):
+    if suffix in all_formats_of(value):
         return foreign_files(path, records, made.name, product)
     if suffix in _PICTURES and not is_plain(value):
         display = bound_display(made.run.graph, made.address.path[0])
         return picture_files(path, records, made.name, product, display, {})
-    suffixes = [suffix_of(value), *formats_of(value), *(() if is_plain(value) else _PICTURES)]
+    suffixes = [suffix_of(value), *all_formats_of(value), *(() if is_plain(value) else _PICTURES)]
     raise AflakError(
         f"Cannot write {path}: for this {kind_of(value)}, end the name in {', '.join(suffixes)}."
     )

@@ -13,9 +13,12 @@ import numpy as np
 
 from aflakpy.builtin_types.figures import printed
 from aflakpy.data.array import Array
+from aflakpy.data.table import Table
 from aflakpy.data.units import unit_to_text
 from aflakpy.formats.atomic import Writer
 from aflakpy.formats.records import sidecar_of
+from aflakpy.formats.spreadsheet import csv_of, curve_as_table
+from aflakpy.formats.tiff import MOST_AXES, tiff_of
 from aflakpy.graph.display import Display
 from aflakpy.provenance.record import Product
 from aflakpy.run.export.records import Records
@@ -30,6 +33,7 @@ from aflakpy.types.lists import Files
 from aflakpy.types.registry import is_scalar, to_text, type_of
 from aflakpy.types.value_types import FileFormat
 
+_SPELLINGS = {".fit": ".fits", ".fts": ".fits", ".tiff": ".tif"}
 _MSGPACK = FileFormat(
     ".msgpack", lambda value, stream, record: stream.write(encode(value, record)), load_value
 )
@@ -47,6 +51,11 @@ def file_format_of(value: object) -> FileFormat:
 
 def suffix_of(value: object) -> str:
     return ".json" if is_plain(value) else file_format_of(value).suffix
+
+
+def written_suffix(path: Path) -> str:
+    """Return the suffix by which the format that a path asks for is known."""
+    return _SPELLINGS.get(path.suffix.lower(), path.suffix.lower())
 
 
 def data_files(path: Path, records: Records, products: Mapping[str, Product]) -> dict[Path, Writer]:
@@ -68,8 +77,19 @@ def formats_of(value: object) -> Mapping[str, Callable[[], bytes]]:
     return type_of(value).formats(value)
 
 
+def all_formats_of(value: object, name: str = "value") -> Mapping[str, Callable[[], bytes]]:
+    """Return those, and the formats of other fields' programs, which are written on request."""
+    if isinstance(value, Table):
+        return {".csv": lambda: csv_of(value)}
+    if isinstance(value, Array) and value.ndim == 1:
+        return {".csv": lambda: csv_of(curve_as_table(value, name))}
+    if isinstance(value, Array) and 1 < value.ndim <= MOST_AXES:
+        return {".tif": lambda: tiff_of(value)}
+    return formats_of(value)
+
+
 def foreign_files(path: Path, records: Records, name: str, product: Product) -> dict[Path, Writer]:
-    content = formats_of(product.value)[path.suffix.lower()]
+    content = all_formats_of(product.value, name)[written_suffix(path)]
     record = records.of(path.name, {name: _with_digests(product)})
     return with_sidecar(path, lambda stream: stream.write(content()), record)
 

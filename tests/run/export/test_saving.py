@@ -118,7 +118,7 @@ def test_nothing_is_replaced_unasked_and_an_input_never_is(cube):
     for what, path, message in [
         (results["flux"], "flux.fits", "overwrite=True"),
         (results, "maps", "overwrite=True"),
-        (results["flux"], "flux.csv", r"end the name in \.fits, \.png"),
+        (results["flux"], "flux.csv", r"end the name in \.fits, \.tif, \.png"),
         (results, "all.fits", r'results\["flux"\]'),
         (results["flux"], "missing/flux.fits", "Cannot write"),
     ]:
