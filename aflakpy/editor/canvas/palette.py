@@ -34,6 +34,7 @@ _VALUES = (
 
 _OWN, _MACROS, _VALUE = "Your own", "Macros", "Values and outputs"
 _LINES = 13
+_FOR_A_SUFFIX = 6  # less than a word of a name scores
 _FIRST = (_VALUE, "Files", "Astronomy", "Arrays", "Tables", "Lists", _MACROS)
 _OPERATIONS = ("operation", "statistic", "method")  # settings that decide what a node does
 
@@ -45,6 +46,7 @@ class Offer:
     help: str
     add: Action
     keywords: str = ""
+    suffixes: tuple[str, ...] = ()  # of the files that it reads
     variants: tuple["Offer", ...] = ()  # the same node, with each choice of its operation
 
 
@@ -144,6 +146,8 @@ class Palette(Dialog):
         offer = Offer(title, subject, help, partial(self._add, node), keywords)
         if not isinstance(node, Transform):
             return offer
+        if (declared := self._session.registry.find(node.type)) and declared.reader:
+            offer = replace(offer, suffixes=declared.reader.suffixes)
         variants = (
             replace(
                 offer,
@@ -186,6 +190,8 @@ def _best_of(offer: Offer, query: str) -> tuple[float | None, Offer]:
     """Return the node itself, unless one of its operations is what was asked for."""
     own = score(query, Searchable(offer.title, offer.keywords, offer.help))
     found = [] if own is None else [(own, offer)]
+    if f".{query.strip().lstrip('.').casefold()}" in offer.suffixes:
+        found.append(((own or 0) + _FOR_A_SUFFIX, offer))
     for variant in offer.variants:
         if (
             points := score(query, Searchable(offer.title, variant.keywords, offer.help))

@@ -30,6 +30,7 @@ table csv ecsv
 statistics deviation
 moments mom0 mom1 mom2
 aperture photometry
+region roi selection
 histogram distribution
 plot chart graph
 noise rms
