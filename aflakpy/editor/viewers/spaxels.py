@@ -51,7 +51,10 @@ class Spaxels:
         return [*root.memo["readers"], *asked] if has_maps else asked
 
     def has_fit(self, viewers: Sequence[Viewer]) -> bool:
-        return any(self._fit_behind(viewer) for viewer in viewers if _is_image(viewer.value))
+        """A fit to what is no cube, as of a picture's background, has no spectrum to show."""
+        fits = (self._fit_behind(viewer) for viewer in viewers if _is_image(viewer.value))
+        fitted = (stored_value(self._session.live, fit[0]) for fit in fits if fit)
+        return any(is_cube(data) or not isinstance(data, Array) for data in fitted)
 
     def dismiss(self) -> None:
         self._pointed = None

@@ -3,6 +3,7 @@
 from collections import deque
 
 from aflakpy.data.array import Array
+from aflakpy.data.axes import COLOUR_AXIS, LinearAxis
 from aflakpy.data.region import Region
 from aflakpy.editor.canvas.boxes import NARROW, WIDE
 from aflakpy.editor.session.session import Session
@@ -76,7 +77,7 @@ def _shares_field(one: object, other: object) -> bool:
 
 
 def _cubes_behind(viewer: ViewerState) -> list[Link]:
-    """Return the cubes of the same field that a map is made from, the nearest first."""
+    """Return the cubes, or else stacks, of the same field behind a map, the nearest first."""
     assert viewer.output is not None
     session = viewer.session
     root, pending, seen = session.document.root, deque([viewer.output]), dict[Link, None]()
@@ -87,9 +88,17 @@ def _cubes_behind(viewer: ViewerState) -> list[Link]:
                 seen[link] = None
                 pending.append(link.node)
     values = {link: stored_value(session.live, Address(link[:1], link.port)) for link in seen}
-    return [
-        link for link, cube in values.items() if is_cube(cube) and _shares_field(cube, viewer.value)
-    ]
+    suited = {link: each for link, each in values.items() if _shares_field(each, viewer.value)}
+    cubes = [link for link in suited if is_cube(suited[link])]
+    return cubes or [link for link in suited if _is_stack(suited[link])]
+
+
+def _is_stack(value: object) -> bool:
+    """Return whether it is frames or slices, through which a region gives a curve."""
+    if not (isinstance(value, Array) and value.ndim == 3 and value.sky is None):
+        return False
+    axis = value.axes[0]
+    return isinstance(axis, LinearAxis) and not axis.labels and axis != COLOUR_AXIS
 
 
 def _region_of_a_spectrum(viewer: ViewerState) -> str | None:
