@@ -82,7 +82,7 @@ def test_a_table_keeps_its_digits_and_its_text_stays_text():
 
 
 def test_a_spectrum_is_read_back_with_its_units_and_errors():
-    unit = "1e-17 erg/s/cm2/Angstrom"
+    unit = "1e-17 erg / (s cm2 Angstrom)"
     spectrum = cube_of(
         np.arange(3.0), [5000, 5001, 5002], variance=np.full((3, 1, 1), 4.0), unit=unit
     )

@@ -76,8 +76,9 @@ def plot_table(
     table
         The table.
     x
-        A column, or a formula as in Compute column. Text gives a place to each of its values. By
-        default, the first column.
+        A column, or a formula as in Compute column. Dates and times such as 2027-01-03 10:30 give
+        the time since the first, and other text a place for each of its values. By default, the
+        first column.
     y
         The same, or up to six parted by commas. By default, the first other column that has
         errors, or else numbers.

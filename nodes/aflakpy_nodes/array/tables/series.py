@@ -1,5 +1,7 @@
 """The numbers of a plot, from a table's columns and formulas."""
 
+import re
+from datetime import datetime
 from typing import NamedTuple
 
 import astropy.units as u
@@ -9,6 +11,8 @@ from aflakpy import AflakError, Floats, Indices, Numbers, Table, scene, unit_lab
 from aflakpy_nodes.array.tables.formulas import evaluate
 from aflakpy_nodes.array.tables.keys import Cells, is_text
 from aflakpy_nodes.array.tables.spelling import column_named, listed
+
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class Coordinate(NamedTuple):
@@ -29,6 +33,9 @@ class Coordinate(NamedTuple):
         if is_text(found.values):
             if is_log:
                 raise AflakError(f'"{name}" is text, which cannot go on a log axis.')
+            if elapsed := _elapsed(found.values):
+                first, times = elapsed
+                return cls(f"{name} since {first}", times.value, errors, times.unit)
             names, places = _distinct(found.values)
             filled = np.where(found.values == "", np.nan, places)
             return cls(name, filled, errors, None, tuple(names.tolist()))
@@ -95,6 +102,22 @@ def _factor(name: str, unit: u.UnitBase | None, leader: str, wanted: u.UnitBase 
         units = (f'is in "{each}"' if each != u.one else "has no unit" for each in (unit, wanted))
         raise AflakError(f'"{name}" {next(units)}, but "{leader}" {next(units)}.')
     return float(unit.to(wanted))
+
+
+def _elapsed(texts: Numbers) -> tuple[str, u.Quantity] | None:
+    """If all are ISO dates and times, return the earliest, and each one's time since then."""
+    filled = np.flatnonzero(texts != "")
+    if not len(filled) or not all(map(_DATE.match, texts[filled])):
+        return None
+    try:
+        moments = list(map(datetime.fromisoformat, texts[filled].tolist()))
+        first = min(moments)
+    except (ValueError, TypeError):  # only some have a time zone
+        return None
+    seconds = np.full(len(texts), np.nan) << u.s
+    seconds[filled] = [(moment - first).total_seconds() for moment in moments] << u.s
+    unit = next((unit for unit in (u.d, u.h, u.min) if np.nanmax(seconds) >= 3 * unit), u.s)
+    return str(texts[filled[moments.index(first)]]), seconds.to(unit)
 
 
 def _distinct(values: Numbers) -> tuple[Numbers, Indices]:

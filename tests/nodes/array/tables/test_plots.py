@@ -102,3 +102,11 @@ def test_the_picture_has_the_points(count):
     write_picture(scene, stream := io.BytesIO(), title="flux", display=Display())
     colours = {"#{:02x}{:02x}{:02x}".format(*c) for _, c in Image.open(stream).getcolors(1 << 24)}
     assert colours & set(SERIES) == set(SERIES[:count])
+
+
+def test_a_logger_s_times_keep_their_gaps():
+    times = ["2027-01-03 10:30:00", "2027-01-03 10:00:00", "", "2027-01-03T18:00"]
+    with pytest.warns(AflakWarning, match="1 of the 4"):
+        plot = plot_table(table_of(when=times, level=[1.0, 2, 3, 4]))
+    assert plot.series["level"][0].tolist() == [0.5, 0, 8]
+    assert (plot.names[0], plot.units[0]) == ("when since 2027-01-03 10:00:00", "h")
