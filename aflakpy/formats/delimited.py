@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.data.table import Table
 from aflakpy.formats.tables.advice import advice, offering
-from aflakpy.formats.tables.cells import is_number, readings, typed_columns
+from aflakpy.formats.tables.cells import MISSING, is_number, readings, typed_columns
 from aflakpy.formats.tables.dialect import (
     GAPS,
     SPACES,
@@ -26,6 +27,7 @@ from aflakpy.formats.tables.dialect import (
 from aflakpy.formats.tables.headings import named_columns
 from aflakpy.formats.tables.layout import Layout, find_layout, wrong_width
 from aflakpy.formats.tables.notes import find_notes
+from aflakpy.formats.tables.summaries import is_mean, is_total, likely_summaries
 from aflakpy.formats.unpacking import MAX_BYTES, read_bytes
 from aflakpy.runtime.context import ensure_room, progress, warn
 from aflakpy.runtime.errors import AflakError
@@ -35,7 +37,6 @@ _ROWS_BETWEEN_CHECKS = 1 << 15
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*')  # Excel's
 _FRACTION = re.compile(r"[-+]?(?:\d*\.\d*|\d+(?=e))(?:e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
 _LONG_RULE = re.compile(r"\s*[-=_]{20,}\s*")
-_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
 
 
 def read_text(path: Path, encoding: str | None = None, most: int = MAX_BYTES) -> str:
@@ -90,16 +91,19 @@ def parse_table(
         is_plain = not (missing or has_commas or (decimal or usual_decimal) == ",")
         found = dict(zip(names, _columns(lines, dialect, layout, is_plain), strict=True))
         cells = {name: column for name, column in found.items() if isinstance(column, list)}
+        for name in cells:
+            if bare := _without_per_cent(cells[name]):
+                cells[name], units[name] = bare, u.percent
         typed = typed_columns(cells, decimal, missing, usual_decimal)
         return {name: typed[name] if name in typed else np.asarray(found[name]) for name in names}
 
     columns = None
-    if totals := _totals(lines, dialect, layout):
-        columns = columns_of(lines[:-1])
-        if any(map(_is_sum, totals, columns.values())):
-            warn(f"Line {len(lines)} holds totals, and is left out.")
-        else:
-            columns = None
+    for summary in likely_summaries(lines, dialect, layout):
+        above = columns_of(lines[: summary[0].line])
+        if any(is_total(row, above.values()) or is_mean(row, above.values()) for row in summary):
+            warn(f"The totals or statistics from line {summary[0].line + 1} on are left out.")
+            columns = above
+            break
     columns = columns or columns_of(lines)
     if layout.doubt:
         warn(layout.doubt)
@@ -114,11 +118,11 @@ def parse_rows(text: str) -> tuple[list[list[str]], str]:
     with offering(()):
         lines, dialect, layout = _settled(text, "", None, "#")
         columns = _split_by_csv(lines, dialect, layout)
-    totals = _totals(lines, dialect, layout)
-    above = (_likely_numbers(cells[:-1]) for cells in columns)
-    if "sum" not in totals and any(map(_is_sum, totals, above)):  # "sum" may be a setting's value
-        warn(f"Line {len(lines)} holds totals, and is left out.")
-        columns = [cells[:-1] for cells in columns]
+    if summary := next(likely_summaries(lines, dialect, layout), None):
+        last, above = summary[-1], (_likely_numbers(cells[:-1]) for cells in columns)
+        if "sum" not in last.cells and is_total(last, above):  # "sum" may be a setting's value
+            warn(f"Line {last.line + 1} holds totals, and is left out.")
+            columns = [cells[:-1] for cells in columns]
     if dialect.delimiter == ";":  # with which 1.500 is likely thousands, unless 0.5 is there too
         dotted = [
             found
@@ -249,17 +253,14 @@ def _warn_of_hidden_rows(lines: list[str], dialect: Dialect, layout: Layout) -> 
                 return
 
 
-def _totals(lines: list[str], dialect: Dialect, layout: Layout) -> list[str]:
-    """Return the cells of the last line, if it calls itself a total."""
-    rows = dialect.sample(lines[-1:]) if len(lines) - layout.start > 2 else []
-    is_total = rows and rows[0].fits(layout.width) and any(map(_TOTAL.fullmatch, rows[0].cells))
-    return rows[0].cells if is_total else []
+def _without_per_cent(cells: list[str]) -> list[str] | None:
+    """Return the bare numbers, if all have the sign that a spreadsheet saves with them."""
+    filled = (cell for cell in cells if cell not in MISSING)
+    if not all(cell.endswith("%") and is_number(cell[:-1].rstrip()) for cell in filled):
+        return None
+    bare = [cell.removesuffix("%").rstrip() for cell in cells]
+    return None if bare == cells else bare
 
 
 def _likely_numbers(cells: Sequence[str]) -> NDArray[np.float64]:
     return np.array([float(next(iter(readings(cell).values()), "nan")) for cell in cells])
-
-
-def _is_sum(cell: str, column: NDArray[Any]) -> bool:
-    stated = [float(text) for text in readings(cell).values()]
-    return column.dtype.kind in "if" and bool(np.isclose(stated, np.nansum(column), 1e-4).any())
