@@ -54,7 +54,8 @@ def background(
     degree
         The highest total power of x and y. With 0, the background is the sigma-clipped mean.
     clip
-        Pixels further than this many robust deviations from the fit are left out of it.
+        Pixels further than this many robust deviations from the fit are left out of it. Whole
+        numbers may lie a little further, as faint counts of photons do.
 
     Returns
     -------
@@ -105,6 +106,8 @@ def _clipped_fit(design: Floats, values: NDArray[Any], clip: float) -> Floats:
     valid = np.isfinite(values)
     design, samples = design[valid], values[valid].astype(np.float64)
     kept = np.ones(len(samples), bool)
+    # Counts reach further above their mean than a Gaussian does, which matters where they are few.
+    skew = (clip**2 + 2) / 6 if (samples == samples.round()).all() else 0
     for _ in range(_PASSES):
         if kept.sum() < design.shape[1]:
             return np.full(design.shape[1] + 1, np.nan)
@@ -114,7 +117,7 @@ def _clipped_fit(design: Floats, values: NDArray[Any], clip: float) -> Floats:
         gaps = np.abs(residuals - np.median(residuals[kept]))
         # Counts that are mostly equal have no median deviation, yet they have noise.
         sigma = _MAD_TO_SIGMA * np.median(gaps[kept]) or residuals[kept].std()
-        before, kept = kept, gaps <= clip * sigma
+        before, kept = kept, gaps <= clip * sigma + skew
         if (kept == before).all():
             break
     return np.append(coefficients, residuals[before].std())

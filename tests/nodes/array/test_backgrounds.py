@@ -19,3 +19,11 @@ def test_a_background_is_found_under_sources():
     flat = array.background(Array.of(stars))
     mean, _, deviation = sigma_clipped_stats(stars, stdfunc="mad_std", maxiters=15)
     assert (flat.model.data[0, 0], flat.noise.data) == pytest.approx((mean, deviation), abs=0.01)
+
+
+@pytest.mark.parametrize("level", [0.02, 0.1, 0.3, 0.6, 2])
+def test_a_faint_background_of_counted_photons_is_not_clipped_away(level):
+    counts = np.random.default_rng(0).poisson(level, (400, 400)).astype("f4")
+    counts[:60, :60] += 30
+    found = array.background(Array.of(counts))
+    assert found.model.data[0, 0] == pytest.approx(level, rel=0.05)
