@@ -19,10 +19,13 @@ def locate_graph(name: str | os.PathLike[str]) -> Path:
     bare = os.fspath(name).removesuffix(GRAPH_SUFFIX)
     if not path.is_file() and bare in samples:
         return samples[bare]
-    if not path.exists() and path.name == bare:
-        if found := macro_library.matching(bare, macro_library.entries()):
+    if not path.exists() and os.fspath(name) == bare:
+        found = macro_library.matching(bare, macro_library.entries())
+        if path.name != bare:  # a mistyped path, unless it is a name such as dF/F
+            found = [entry for entry in found if "/" in entry.macro.about.name]
+        if found:
             return macro_library.only_one(bare, found).path
-        if not path.suffix:
+        if path.name == bare and not path.suffix:
             raise AflakError(
                 f'"{bare}" is not a file, a sample or a macro. {suggest(bare, samples)}'
             )

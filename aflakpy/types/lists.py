@@ -22,6 +22,7 @@ _UNIT = rf"""(?:\s+{_NUMBER}\s)?\s*(?:[^\W\d]|["'°%]).*"""
 _RUN = re.compile(rf"({_VALUE})(?:\s*\.\.\s*({_NUMBER})(?:\s+by\s+({_NUMBER}))?)?({_UNIT})?")
 _PART = re.compile(r"(?:\([^()]*\)|[^,])+")  # a region has commas of its own
 _WILDCARD = re.compile(r"[*?\[]")
+_HIDDEN_ON_WINDOWS = re.compile(r"~\$.*|thumbs\.db|desktop\.ini", re.IGNORECASE)  # ~$ is a lock
 _SUFFIX = re.compile(r"(?<=\.)\d?[A-Za-z][\w-]*$", re.ASCII)
 
 
@@ -159,7 +160,8 @@ def matching_paths(pattern: Path) -> list[Path] | None:
         return None
     rest = _SUFFIX.sub(lambda end: "".join(f"[{c}{c.swapcase()}]" for c in end[0]), rest)
     names = glob.glob(rest, root_dir=folder, recursive=True)  # noqa: PTH207 (no dot files)
-    return [folder / name for name in sorted(names)]
+    paths = (folder / name for name in sorted(names))
+    return [path for path in paths if not _HIDDEN_ON_WINDOWS.fullmatch(path.name)]
 
 
 def _distinct_names(files: Sequence[InputFile]) -> list[str]:

@@ -34,7 +34,7 @@ def folder(tmp_path, monkeypatch):
     (folder := tmp_path / FOLDER).mkdir()
     for level, name in enumerate(STACKS, 1):
         tifffile.imwrite(folder / name, np.full((5, 6, 8), level, "u2"))
-    for name in ("Thumbs.db", "notes.txt", "._a 1.tif"):
+    for name in ("Thumbs.db", "notes.txt", "._a 1.tif", "~$notes.xlsx"):
         (folder / name).write_text("not a picture")
     of_image.save("m.aflakmacro")
 
@@ -54,7 +54,7 @@ def test_a_pattern_takes_its_folder_as_named_and_its_suffix_in_any_case():
 def test_a_folder_stands_for_the_files_that_can_be_read(pipeline):
     names, [note] = chosen(pipeline, FOLDER)
     assert names == STACKS
-    assert note.endswith("Thumbs.db, notes.txt")
+    assert note.endswith(": notes.txt")
 
 
 def test_a_folder_with_nothing_that_is_known_is_one_item():
@@ -81,3 +81,11 @@ def test_a_macro_is_found_without_its_accents():
     commands.aflakpy("macro", "import", "m.aflakmacro")
     assert "Déclin" in commands.aflakpy("macro", "search", "declin").out
     assert "Déclin" in commands.aflakpy("macro", "show", "declin").out
+
+
+def test_a_macro_whose_name_has_a_slash_runs_by_that_name():
+    aflakpy.pipeline(name="Ratio 340/380")(of_file.__wrapped__).save("ratio.aflakmacro")
+    for file in ("ratio.aflakmacro", "m.aflakmacro"):
+        commands.aflakpy("macro", "import", file)
+    assert not commands.aflakpy("run", "ratio 340/380", "-f", f"{FOLDER}/{STACKS[0]}").status
+    assert "No such file" in commands.aflakpy("run", "./Déclin").err
