@@ -137,14 +137,24 @@ def _warnings(found: Catalogue) -> list[Note]:
 
 
 def _choose_collection(session: Session, macro: Graph) -> None:
-    places = sharing.sources_of(macro, Settings.load().collections)
-    items = tuple(Item(each, partial(_publish, session, macro, each)) for each in places)
-    advice = (
-        "Choose a collection." if items else "First subscribe to a collection, under Shared macros."
-    )
+    places = dict.fromkeys(sharing.sources_of(macro, Settings.load().collections))
     needs = Note(requirements.summary(macro, session.registry), "dim")
-    title = f'Publish "{macro.about.name}"'
-    session.show(Sheet(title, lambda: [Note(advice), Listing(items), needs], 520))
+
+    def add(text: str) -> None:
+        """Only a click publishes, since text is also committed when the sheet is left."""
+        if text.strip():
+            places[checkouts.normalised(text.strip())] = None
+
+    def rows() -> list[Row]:
+        items = tuple(Item(each, partial(_publish, session, macro, each)) for each in places)
+        return [
+            Note("Choose a collection." if items else "Add a collection, and then choose it."),
+            Listing(items),
+            Field("collection", "Add", "", add, hint="a folder or a git address"),
+            needs,
+        ]
+
+    session.show(Sheet(f'Publish "{macro.about.name}"', rows, 520))
 
 
 def _publish(

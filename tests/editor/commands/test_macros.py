@@ -139,6 +139,18 @@ def test_a_macro_is_published_and_then_installed_from_the_palette(edit, tmp_path
     assert other.graph.instances["doubler"].macro.revision == doubler().revision
 
 
+def test_a_first_macro_is_published_without_subscribing(edit, tmp_path):
+    hands = edit(two_instances())
+    hands.select("first")
+    hands.choose("Macro", "Publish…")
+    hands.fill("Add", tmp_path)
+    assert not list(tmp_path.glob("*.aflakmacro"))
+    hands.choose(str(tmp_path))
+    hands.settle()
+    [published] = map(read_graph, tmp_path.glob("*.aflakmacro"))
+    assert published.revision == doubler().revision
+
+
 def notices(hands):
     return " ".join(notice.text for notice in hands.session.notices)
 
