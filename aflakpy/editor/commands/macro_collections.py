@@ -22,6 +22,14 @@ from aflakpy.user.settings import Settings
 _SHARED = "Shared macros"
 
 
+class _Chooser(Sheet):
+    """A list with fields that change it, so Enter in one of them leaves it open."""
+
+    @property
+    def takes_enter(self) -> bool:
+        return False
+
+
 def collection_items(session: Session, at: Point, macro: Graph) -> list[Item]:
     """`macro` is the selected one, or the graph on the canvas."""
     is_macro = bool(macro.about.uuid)
@@ -72,7 +80,7 @@ def browse(session: Session, at: Point) -> None:
 
     def sheet(found: Catalogue) -> Sheet:
         compared = updates.comparisons(macro_library.entries(), found.entries)
-        return Sheet(_SHARED, partial(rows, found, compared), 640)
+        return _Chooser(_SHARED, partial(rows, found, compared), 640)
 
     _show_fetched(session, Settings.load().collections, sheet)
 
@@ -154,7 +162,7 @@ def _choose_collection(session: Session, macro: Graph) -> None:
             needs,
         ]
 
-    session.show(Sheet(f'Publish "{macro.about.name}"', rows, 520))
+    session.show(_Chooser(f'Publish "{macro.about.name}"', rows, 520))
 
 
 def _publish(

@@ -144,6 +144,7 @@ def test_a_first_macro_is_published_without_subscribing(edit, tmp_path):
     hands.select("first")
     hands.choose("Macro", "Publish…")
     hands.fill("Add", tmp_path)
+    hands.key("Enter")
     assert not list(tmp_path.glob("*.aflakmacro"))
     hands.choose(str(tmp_path))
     hands.settle()
