@@ -195,10 +195,10 @@ class Evaluation:
         )
 
     def _settle(self, path: NodePath, outcome: Outcome) -> None:
-        self._stop_waiting(path)
         if outcome.error:
             self._fail(path, outcome)
             return
+        self._stop_waiting(path)
         for target, port in self._wanted.pop(path, ()):
             self.warnings |= dict.fromkeys(outcome.inherited + outcome.warnings)
             if outcome.trace:
@@ -231,6 +231,9 @@ class Evaluation:
                         pending.append(source)
 
     def _fail(self, origin: NodePath, outcome: Outcome) -> None:
+        sources = filter(None, map(self._held.get, self._steps[origin].upstream()))
+        warned = tuple(dict.fromkeys(w for each in sources for w in each.inherited + each.warnings))
+        self._stop_waiting(origin)
         self.errors[origin] = outcome
         pending = [origin]
         while pending:
@@ -240,7 +243,7 @@ class Evaluation:
                 while chain[-1] != origin:
                     chain.append(self._blocked_by[chain[-1]])
                 places = tuple(self._steps[link].place for link in reversed(chain))
-                self.results[target] = Failure(outcome.error, places, outcome.traceback)
+                self.results[target] = Failure(outcome.error, places, outcome.traceback, warned)
             for consumer in self._consumers[path]:
                 if consumer in self._waiting:
                     self._stop_waiting(consumer)

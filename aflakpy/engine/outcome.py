@@ -66,6 +66,7 @@ class Failure:
     cause: str
     chain: tuple[Place, ...]  # from the node that failed to the last one that needed it
     traceback: str = ""
+    warnings: tuple[str, ...] = ()  # of the steps behind the one that failed
 
     @property
     def origin(self) -> Place:

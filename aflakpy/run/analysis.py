@@ -25,12 +25,16 @@ from aflakpy.types.contents import detached
 if TYPE_CHECKING:
     import networkx as nx
 
+_MOST_HINTS = 3
+
 
 class RunError(AflakError):
     """A node failed. `failure` names it, and the macros and nodes around it."""
 
     def __init__(self, failure: Failure) -> None:
-        super().__init__(str(failure))
+        """The last warnings behind it are told too, since one may name the real cause."""
+        hints = (f"  after the warning: {message}" for message in failure.warnings[-_MOST_HINTS:])
+        super().__init__("\n".join([str(failure), *hints]))
         self.failure = failure
 
 

@@ -89,3 +89,16 @@ def test_a_macro_whose_name_has_a_slash_runs_by_that_name():
         commands.aflakpy("macro", "import", file)
     assert not commands.aflakpy("run", "ratio 340/380", "-f", f"{FOLDER}/{STACKS[0]}").status
     assert "No such file" in commands.aflakpy("run", "./Déclin").err
+
+
+def test_a_failed_run_tells_of_the_cell_that_made_a_column_text():
+    @aflakpy.pipeline
+    def doubled(table: aflakpy.Table):
+        rows = array.filter_rows(table, condition='well != "A3"')
+        return {"twice": array.compute_column(rows, name="twice", formula="2 * OD")}
+
+    doubled.save("twice.aflakmacro")
+    Path("plate.csv").write_text("well,OD\nA1,0.1\nA2,0.2\nA3,OVRFLW\n")
+    said = commands.aflakpy("run", "twice.aflakmacro", "-f", "plate.csv").err
+    assert "was read as text." in said
+    assert 'row 3 has "OVRFLW"' in said

@@ -1,6 +1,7 @@
 """Formulas of a table's columns: those of arrays, with text, exact integers and blanks in logic."""
 
 import ast
+import re
 from collections.abc import Callable
 from functools import partial, reduce
 from itertools import pairwise
@@ -166,8 +167,9 @@ class _Reader:
         key = next(known, f"\0{len(self.inputs)}")
         if is_text(values):
             if (digits := whole_numbers(values)) is None:
-                example = next((t for t in values if t and not t.isdecimal()), values[0])
-                raise AflakError(f'"{ast.unparse(tree)}" must be numbers, but has "{example:.40}".')
+                word = next((t for t in values if not re.fullmatch(r"[-+.,\deE]*", t)), "")
+                reason = f'has "{word:.40}"' if word else "was read as text"
+                raise AflakError(f'"{ast.unparse(tree)}" must be numbers, but {reason}.')
             values = np.where(digits.blank, np.nan, digits.values.astype(float))
         self.inputs[key] = np.broadcast_to(values, len(self.table))
         return Term(unit, key)
