@@ -39,7 +39,8 @@ def csv_of(table: Table) -> bytes:
 
 def curve_as_table(curve: Array, name: str) -> Table:
     """Return the places along an array's one axis, its values, and any errors."""
-    [axis], places, unit = curve.axes, np.arange(curve.shape[0]), u.one
+    [axis], unit = curve.axes, u.one
+    places: NDArray[Any] = np.arange(curve.shape[0])
     title = getattr(axis, "name", "") or "Index"
     if isinstance(axis, SpectralAxis):
         places, unit = axis.centres, axis.unit
