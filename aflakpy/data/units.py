@@ -27,6 +27,9 @@ _SPELLINGS = {
 }  # fmt: skip
 _CASE_SENSITIVE = {"A": "Angstrom", "M": "m", "MHZ": "MHz", "mhz": "MHz", "Mhz": "MHz", "NM": "nm"}
 _MICRO = ("\N{MICRO SIGN}", "\N{GREEK SMALL LETTER MU}")
+_MOLAR = re.compile(
+    r"(?<![^\W\d])([munpf\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}])M(?:\^?(-?[1-9])|(?!\w))"
+)
 _DEGREES = re.compile(r"(?:°|\b(?i:deg(?:rees?)?)\.?) ?(C|F|[Cc]elsius|[Ff]ahrenheit)\b")
 _ANGLE_MARKS = {'"': "arcsec", "''": "arcsec", "'": "arcmin"}
 _FLAM = re.compile(r"FLAM(\d*)", re.IGNORECASE)
@@ -56,7 +59,8 @@ def parse_unit(text: str) -> u.UnitBase:
     # astropy reads Jy/beam.km/s as Jy/(beam km s)
     if product := _TIMES_VELOCITY.fullmatch(text) or _TIMES_BAND.fullmatch(text):
         return parse_unit(product[1]) * parse_unit(product[2])
-    return _parsed(_WORD.sub(_respelled, _BRIGHTNESS_SCALE.sub("K", text)), text)
+    spelled = _MOLAR.sub(_per_litre, _BRIGHTNESS_SCALE.sub("K", text))
+    return _parsed(_WORD.sub(_respelled, spelled), text)
 
 
 @lru_cache(maxsize=256)
@@ -87,6 +91,11 @@ def unambiguous_text(unit: u.UnitBase) -> str:
         return str(unit)
     bases = _WORD.sub(spelled, str(u.CompositeUnit(1, unit.bases, unit.powers)))
     return bases if unit.scale == 1 else f"{float(unit.scale)!r} {bases}".removesuffix(" ")
+
+
+def _per_litre(molar: re.Match[str]) -> str:
+    power = int(molar[2] or 1)
+    return f"({molar[1]}mol{power} l{-power})"
 
 
 def _respelled(match: re.Match[str]) -> str:

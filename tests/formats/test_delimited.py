@@ -323,3 +323,20 @@ def test_a_heading_that_is_wrapped_in_its_cell_keeps_its_unit_on_one_line():
     columns, units, _ = parsed('id,"Mass\n(kg)","Body\nlength [mm]"\n1,2,3\n2,3,4\n')
     assert list(columns) == ["id", "Mass (kg)", "Body length"]
     assert units == {"Mass (kg)": "kg", "Body length": "mm"}
+
+
+@pytest.mark.parametrize(
+    ("heading", "unit"),
+    [
+        ("IC50 (\N{MICRO SIGN}M)", u.umol / u.L),
+        ("rate (nM/min)", u.nmol / u.L / u.min),
+        ("eps (mM-1 cm-1)", u.L / u.mmol / u.cm),
+        ("NaCl (M)", u.mol / u.L),
+        ("Height (M)", u.m),
+        ("Time (m)", u.min),
+        ("Intensity (au)", u.one),
+        ("a (au)", u.au),
+    ],
+)
+def test_a_laboratory_s_units_are_not_an_astronomer_s(heading, unit):
+    assert parse_table(f"{heading},n\n1,2\n").units.get(heading, u.one) == unit

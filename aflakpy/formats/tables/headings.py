@@ -29,6 +29,10 @@ _LOGARITHM = re.compile(r"(?:^|[ _])log(?![ _]?(?:time|g[ei]|i))", re.IGNORECASE
 _TEMPERATURE = re.compile(r"temp|^T(?![a-z]{4})", re.IGNORECASE)
 _FUNCTION = re.compile(r"(?:^|[\W_])(?:log\d*|ln|exp|sin|cos|tan|sqrt|abs)$", re.IGNORECASE)
 _MAGNITUDE = re.compile(r"mag|colou?r|band|filter", re.IGNORECASE)
+_CONCENTRATION = re.compile(  # or a chemical formula, such as NaCl or H2O2
+    r"(?i:conc|molar|[ei]c ?50|^k_?[dim]\b)|^(?![A-Z]+\b)(?:[A-Z][a-z]?\d?){2,}\b"
+)
+_SIGNAL = re.compile(r"intens|absorb|^abs\b|fluor|signal", re.IGNORECASE)
 
 _AMPERE = re.compile(r"(?<![^\W\d])m?A(?![^\W\d])")
 _ELECTRICAL = re.compile(
@@ -82,8 +86,12 @@ def column_unit(name: str, text: str) -> u.UnitBase:
     """Return a column's unit. Its name says whether "A" is the Angstrom or the ampere."""
     if text in ("C", "F") and _TEMPERATURE.search(name):
         return parse_unit(f"°{text}")
-    if text == "M" and "conc" in name.lower():
+    if text == "M" and _CONCENTRATION.search(name):
         return u.mol / u.L
+    if text in ("au", "AU") and _SIGNAL.search(name):  # arbitrary units
+        return u.one
+    if text == "m" and name.lower().split()[:1] == ["time"]:
+        return u.min
     is_optical = _OPTICAL.search(name) or _OPTICAL_UNIT.search(text)
     if not is_optical and (_ELECTRICAL.search(name) or _ELECTRICAL_UNIT.search(text)):
         is_electrical = _AMPERE.search(text) or re.match(r"S\b", text)
