@@ -10,6 +10,7 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
+from aflakpy.data.units import error_unit
 from aflakpy.runtime.context import ensure_room, warn
 from aflakpy.runtime.errors import AflakError, suggest
 
@@ -100,8 +101,7 @@ class Table:
         if (source := self.error_name(name)) is None:
             return None
         unit, stated = self.units.get(name, u.one), self.units.get(source)
-        unit = getattr(unit, "function_unit", unit)  # the error of an AB magnitude is in mag
-        stated = getattr(stated, "function_unit", stated)
+        unit, stated = error_unit(unit), None if stated is None else error_unit(stated)
         shape = self.columns[name].shape
         if self.columns[source].dtype.kind not in "iuf" or self.columns[source].shape != shape:
             warn(f'"{source}" is not taken as the error of "{name}": it is not a number for each.')

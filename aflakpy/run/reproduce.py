@@ -192,9 +192,9 @@ def _differences(result: Path, lineage: Lineage, values: Mapping[str, object]) -
     if not digest:
         return _compared(result, values)
     if digest != digest_of(*values.values()):
-        return ["The values behind the picture differ."]
+        return ["The values behind the file differ."]
     if errors and errors != variance_digest_of(*values.values()):
-        return ["The errors behind the picture differ."]
+        return ["The errors behind the file differ."]
     return []
 
 

@@ -113,7 +113,7 @@ class Sweep:
 
     def for_each(self) -> list[str]:
         """Return each as text. The unit of the last number is that of any that have none."""
-        parts = [part.strip() for part in _PART.findall(self.text) if part.strip()]
+        parts = between_commas(self.text)
         runs, texts = [_RUN.fullmatch(part) for part in parts], list[str]()
         last_unit = (runs[-1][4] or "") if runs and runs[-1] and all(runs) else ""
         for part, run in zip(parts, runs, strict=True):
@@ -175,3 +175,7 @@ def _distinct_names(files: Sequence[InputFile]) -> list[str]:
     depths = range(1, max(map(len, parts)) + 1)
     depth = next(n for n in depths if len({each[-n:] for each in parts}) == len(set(parts)))
     return ["/".join(each[-depth:]).encode(errors="replace").decode() for each in parts]
+
+
+def between_commas(text: str) -> list[str]:
+    return [part.strip() for part in _PART.findall(text) if part.strip()]

@@ -21,13 +21,12 @@ from aflakpy.run.parameters import takes_a_file, with_parameters
 from aflakpy.runtime.context import Context
 from aflakpy.runtime.errors import AflakError, UsageError, suggest
 from aflakpy.types.inputs import InputFile
-from aflakpy.types.lists import is_folder_of_files, matching_paths
+from aflakpy.types.lists import between_commas, is_folder_of_files, matching_paths
 
 MAX_RUNS = 1_000_000
 
 Assignments = dict[str, str]
 
-_ITEM = re.compile(r"(?:\([^()]*\)|[^,])+")  # a region has commas of its own
 _MOST_NAMED = 8
 _NUMERIC_KINDS = ("int", "float", "Quantity", "Band")
 
@@ -100,7 +99,7 @@ class Choices:
         return taken
 
     def add_sweep(self, name: str, values: str) -> None:
-        texts = [text.strip() for text in _ITEM.findall(values) if text.strip()]
+        texts = between_commas(values)
         if not texts:
             raise UsageError(f'The sweep of "{name}" has no values.')
         take_their_word(*texts)

@@ -163,7 +163,7 @@ def test_reproduce_notices_other_errors_behind_a_picture():
     run("--png")
     write_cube("other.fits", fits.getdata("cube.fits"), STAT=np.full((5, 3, 4), 9.0))
     done = commands.aflakpy("reproduce", "out/total.png", "--set", "cube=other.fits")
-    assert "The errors behind the picture differ" in done.err
+    assert "The errors behind the file differ" in done.err
 
 
 def test_a_result_in_amperes_is_reproduced():
