@@ -37,7 +37,8 @@ class Fitter:
     def __init__(self, graph: Graph, wire: End, registry: Registry) -> None:
         self._graph, self._wire, self._registry = graph, wire, registry
         self._inference = Inference(graph, registry)
-        self._held = port_at(graph, wire, registry).type
+        port = port_at(graph, wire, registry)
+        self._held, self._name = port.type, port.name
         if not wire.is_input:
             self._held = self._inference.output(Link(wire.node, wire.port))
 
@@ -52,7 +53,10 @@ class Fitter:
         return any(self._fits(inference, end) for end in self.ends_of(alone, "new"))
 
     def ends_of(self, graph: Graph, id: str) -> list[End]:
-        """Return the node's ends of the wire's kind, the best first: free, alike and required."""
+        """Return the node's ends of the wire's kind.
+
+        The best come first: free, of the wire's own name, required and alike.
+        """
         interface, links = interface_of(graph, id, self._registry), graph.nodes[id].links
         held = PortType(self._held.kinds)
         if self._wire.is_input:
@@ -63,7 +67,8 @@ class Fitter:
         def rank(port: Port) -> tuple[bool, ...]:
             is_taken = not self._wire.is_input and port.id in links
             is_alike = port.type.constraints == self._held.constraints
-            return is_taken, port.default is not MISSING, not is_alike
+            is_namesake = port.name == self._name != RESULT
+            return is_taken, not is_namesake, port.default is not MISSING, not is_alike
 
         return [End(id, port.id, not self._wire.is_input) for port in sorted(ports, key=rank)]
 

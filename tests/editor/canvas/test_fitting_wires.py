@@ -44,6 +44,12 @@ def test_a_dropped_wire_offers_only_the_nodes_that_fit(edit):
     assert ("Read FITS" in for_a_cube, {"Band mean", "Moments"} & for_a_cube) == (True, set())
 
 
+def test_a_wire_dropped_on_a_node_goes_to_the_input_of_its_own_name(edit):
+    hands = edit(with_a_map().node("link", "astro.link_sources").graph, installed())
+    hands.wire(hands.outlet("link", "mask"), hands.node("moments"))
+    assert dict(hands.graph.nodes["moments"].links) == {"mask": Link("link", "mask")}
+
+
 def test_an_old_link_that_cannot_fit_shows_on_its_node_with_nothing_computed(edit):
     graph = with_a_map().graph
     links = {"data": Link("mean", "image")}
