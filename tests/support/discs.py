@@ -1,6 +1,6 @@
 """Simulated discs, laid out on the sky by astropy and sharing no code with the fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from astropy.coordinates import SkyCoord
@@ -153,6 +153,36 @@ class Galaxy:
         smooth = fftconvolve(np.float32(fine), np.float32(self.kernel(fine=2))[None], "same")
         cube[near] = smooth.reshape(-1, self.size, 2, self.size, 2).mean(axis=(2, 4))
         return cube / cube.max() if scaled else cube
+
+
+def with_a_companion(seed):
+    """Return a disc, another of 0.3 to 0.8 its size that overlaps it, and their velocity field."""
+    rng = np.random.default_rng([seed, 1])
+    main, size = replace(Galaxy.at_random(seed), size=150, centre=(75, 74)), rng.uniform(0.3, 0.8)
+    other = replace(
+        main, radius=size * main.radius, flat=size**0.5 * main.flat, angle=rng.uniform(0, 360),
+        inclination=rng.uniform(30, 70), systemic=main.systemic + rng.uniform(-200, 200),
+    )  # fmt: skip
+    turn = rng.uniform(0, 2 * np.pi)
+    step = np.rint(8 * np.array([np.cos(turn), np.sin(turn)])).astype(int)
+    x, y = main.centre + step
+    touching = sum(each.radius / each.seen()[0][y, x] for each in (main, other))
+    other = replace(other, centre=tuple(main.centre + step * touching * rng.uniform(0.7, 0.95)))
+    return main, other, blended(rng, main, other)
+
+
+def blended(rng, main, *others):
+    """Return an HDU of the mean velocity of the light of several discs, under the first's beam."""
+    sums, beam = 0, main.kernel() / main.kernel().sum()
+    for galaxy in main, *others:
+        radius, _, velocity = galaxy.seen()
+        light = np.exp(-2 * radius / galaxy.radius) * (radius < galaxy.radius)
+        sums += np.array([light, light * (galaxy.systemic + velocity)])
+    light, moment = fftconvolve(sums, beam[None], "same")
+    header = main.header
+    header.update(main.beam_cards, BUNIT="km/s")
+    field = moment / np.where(light > 0.06, light, np.nan)
+    return fits.PrimaryHDU(field + 4 * main.noise(rng), header)
 
 
 def misses(galaxy, results):

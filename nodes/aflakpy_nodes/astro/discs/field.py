@@ -14,11 +14,13 @@ from aflakpy import AflakError, Array, Floats, Indices
 from aflakpy_nodes.astro.spectra.channels import FWHM_TO_SIGMA, MAD_TO_SIGMA
 
 Mask = NDArray[np.bool_]
+Pixel = tuple[float, ...]  # x and y
 
 _FEWEST, _MOST_PIXELS = 20, 20_000
 _USUAL_SAMPLING = 3.0  # pixels across a resolution that nobody has stated
 _GAP = 0.25  # of the side of a square with the emission's area: patches so near are of one disc
 _SPECK = 0.03  # of the largest patch: a smaller one is no bridge to another
+_PAIRED = 0.1  # of a patch
 _ALIKE, _BINNED = 0.01, 0.8  # of the error within a bin; bins for each pixel, in a binned map
 _ROUGH = 0.15  # of the range of the smoothest velocities: the scatter of mere noise
 
@@ -84,15 +86,17 @@ class Field:
     valid: Mask
     bins: Indices  # of each valid pixel
     points: Points
-    is_core: Mask  # the points that are surely of the disc
+    is_own: Mask  # the points that are not a companion's
+    is_core: Mask  # those that are surely of the disc
     is_cut_off: bool  # whether they reach the edge of the map
     blur: Floats  # the covariance of the beam or the seeing, in offsets
 
     @classmethod
-    def of(cls, velocity: Array, resolution: float | None) -> Self:
-        """`resolution` is a full width in the unit of the offsets."""
+    def of(cls, velocity: Array, resolution: float | None, centre: Pixel | None = None) -> Self:
+        """`resolution` is a full width in the unit of the offsets. A `centre` chooses the disc."""
         valid = _usable(velocity)
         _ensure_enough(np.count_nonzero(valid))
+        valid = valid if centre is None else _around(valid, centre)
         rows, columns = ndimage.find_objects(_main_group(valid).view(np.uint8))[0]
         grid = Grid.at(velocity, *((s.start + s.stop - 1) / 2 for s in (columns, rows)))
         margin = max(part.stop - part.start for part in (rows, columns))
@@ -112,7 +116,8 @@ class Field:
         is_cut_off = any(at.min() < step or at.max() >= length - step for at, length in ends)
         blur = _blur(velocity, grid, resolution)
         is_core = pool @ core > 0.5
-        return cls(image, box, grid, valid, bins, points, is_core, is_cut_off, blur)
+        is_own = np.ones_like(is_core)
+        return cls(image, box, grid, valid, bins, points, is_own, is_core, is_cut_off, blur)
 
     @property
     def steps(self) -> Floats:
@@ -141,6 +146,14 @@ class Field:
         image[self.valid] = pixels
         return image
 
+    def marked(self, chosen: Mask) -> Mask:
+        """Return an image of where some of the points are."""
+        return self.painted(chosen[self.bins].astype(float)) > 0
+
+    def among(self, image: Mask) -> Mask:
+        """Return the points that lie mostly in a part of the image."""
+        return np.asarray(self.points.pool @ image[self.valid] > 0.5)
+
 
 def gaussian(covariance: Floats, shape: tuple[int, ...]) -> Floats:
     """Return a kernel that is 1 at its centre, for an image of this shape. x comes first."""
@@ -160,6 +173,18 @@ def _usable(velocity: Array) -> Mask:
         valid &= np.isfinite(variances)
     is_zero = values == 0
     return valid & ~is_zero if is_zero.sum() > 0.1 * valid.sum() else valid
+
+
+def _around(valid: Mask, centre: Pixel) -> Mask:
+    """Keep the patches that have something across the centre from them, and those near these."""
+    corner = np.rint(2 * np.array(centre[::-1]))
+    opposite = ndimage.affine_transform(valid, [-1, -1], corner, order=0)
+    patches, _ = ndimage.label(valid, np.ones((3, 3)))
+    is_paired = np.bincount(patches[valid], opposite[valid]) > _PAIRED * np.bincount(patches[valid])
+    if (paired := valid & is_paired[patches]).sum() < _FEWEST:
+        return valid
+    near = ndimage.maximum_filter(paired, 2 * math.ceil(_GAP * math.sqrt(paired.sum())) + 1)
+    return valid & np.isin(patches, patches[near])
 
 
 def _ensure_enough(count: Any) -> None:

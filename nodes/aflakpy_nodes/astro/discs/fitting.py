@@ -53,13 +53,14 @@ class Fit:
 def fit_disc(field: Field, given: Given, *, warp: bool) -> Fit:
     """Fit the largest group of patches, and any others that one disc explains as well."""
     problem = Problem.of(field.points, field.is_core, given)
-    disc = _first_guess(problem, field.is_core)
-    if field.is_core.mean() < _NEARLY_ALL:
-        everything = np.ones_like(field.is_core)
+    disc = first_guess(problem, field.is_core)
+    if field.is_core.sum() < _NEARLY_ALL * field.is_own.sum():
+        everything = field.is_own
         wider = Problem.of(field.points, everything, given)
-        misses = np.abs(wider.residuals(whole := _first_guess(wider, everything)))
+        misses = np.abs(wider.residuals(whole := first_guess(wider, everything)))
         own = np.median(np.abs(problem.residuals(disc))[field.is_core])
-        if max(np.median(misses[part]) for part in (field.is_core, ~field.is_core)) < 1.5 * own:
+        parts = field.is_core, everything & ~field.is_core
+        if max(np.median(misses[part]) for part in parts) < 1.5 * own:
             field, problem, disc = replace(field, is_core=everything), wider, whole
     disc, scatter = _refined(disc, problem, field)
     solid = problem.solved(disc.with_knots(disc.knots[[0, -1]]), scatter.weights)
@@ -73,7 +74,7 @@ def fit_disc(field: Field, given: Given, *, warp: bool) -> Fit:
     return _warped(fit, given) if warp else fit
 
 
-def _first_guess(problem: Problem, chosen: Mask) -> Disc:
+def first_guess(problem: Problem, chosen: Mask) -> Disc:
     """Try several centres and inclinations on a few of the points."""
     few = np.random.default_rng(0).permutation(np.flatnonzero(chosen))[:_TRIAL_POINTS]
     points = problem.points.picked(few)
@@ -113,7 +114,7 @@ def _refined(disc: Disc, problem: Problem, field: Field) -> tuple[Disc, Scatter]
     for number in range(_ROUNDS):
         progress(number, _ROUNDS)
         chosen = disc.polar(field.points.places)[0] < _GROWTH * _extent(disc, field, trusted)
-        scatter = Scatter.about(disc, field, chosen, rejects=number > 1)
+        scatter = Scatter.about(disc, field, chosen & field.is_own, rejects=number > 1)
         knots = _knots(_extent(disc, field, trusted := scatter.trusted), _KNOTS)
         disc = problem.solved(disc.with_knots(knots), scatter.weights)
         if problem.given.angle is None and np.median(disc.speeds[1:]) < 0:

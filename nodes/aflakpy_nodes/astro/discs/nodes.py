@@ -35,6 +35,7 @@ _KMS = u.km / u.s
 _USUAL_RINGS, _FEWEST_RINGS, _MOST_RINGS = 25, 4, 500
 _EXPLAINED = 0.7  # of the velocities, that must not be outliers
 _FEW_BEAMS = 5.0  # across the minor axis
+_BEYOND = 1.5  # times the disc's radius: where its model ends
 _POOR = 0.35  # the residuals' scatter over the model's
 
 
@@ -71,9 +72,11 @@ def tilted_rings(
     Parameters
     ----------
     velocity
-        A map of the velocity of gas or stars. The largest disc in it is fitted.
+        A map of the velocity of gas or stars. The largest disc in it is fitted, without any
+        companion.
     centre
-        A point. Leave it empty to have it fitted, like the next three.
+        A point, which also chooses among discs. Leave it empty to have it fitted, like the next
+        three.
     systemic
         The velocity of the centre, as the map counts it.
     position_angle
@@ -106,24 +109,26 @@ def tilted_rings(
     summary
         One row with all those numbers and their errors, and what told the inclination.
     model_field
-        The velocity field of a smooth curve through the rings.
+        The velocity field of a smooth curve through the rings. Other galaxies are blank.
     residual
         The data less the model.
     """
+    from aflakpy_nodes.astro.discs.companions import without_companions
     from aflakpy_nodes.astro.discs.curves import Measured, Readings
     from aflakpy_nodes.astro.discs.field import Field
     from aflakpy_nodes.astro.discs.fitting import fit_disc
     from aflakpy_nodes.astro.discs.solving import Given
 
     velocity = _in_kms(velocity)
-    field = Field.of(velocity, resolution)
+    point = None if centre is None else _point(centre, velocity)
+    field = Field.of(velocity, resolution, point)
     given = Given(
-        None if centre is None else field.grid.offsets(*_point(centre, velocity)),
+        None if point is None else field.grid.offsets(*point),
         None if position_angle is None else math.radians(position_angle),
         None if inclination is None else math.cos(math.radians(inclination)),
         systemic,
     )
-    fit = fit_disc(field, given, warp=warp)
+    fit = fit_disc(without_companions(field, given), given, warp=warp)
     readings, width = Readings(fit), _ring_width(fit, width)
     if not (rings := readings.rings(width)):
         raise AflakError('No ring has enough velocities. Set a greater "width".')
@@ -205,6 +210,9 @@ def _warn_of_doubts(fit: "Fit", inclination: "Measured", outer: "Measured") -> N
     model = fit.problem.points.values[scatter.field.is_core] - residuals
     if np.median(np.abs(residuals)) > _POOR * np.median(np.abs(model - np.median(model))):
         warn("A rotating disc explains little of this map. Look at the residual.")
+    if not (is_own := scatter.field.is_own).all():
+        share = np.average(~is_own, weights=scatter.field.sizes)
+        warn(f"{share:.0%} of the emission is taken for a companion or a tail, and is left out.")
     if outer.value < 0 and fit.problem.given.angle is not None:
         warn('The velocities are negative: "position_angle" is that of the approaching side.')
     elif outer.value < 0 or scatter.trusted[scatter.field.is_core].mean() < _EXPLAINED:
@@ -260,8 +268,14 @@ def _summary(
 def _model(velocity: Array, fit: "Fit") -> Array:
     field, (y, x) = fit.scatter.field, np.nonzero(np.isfinite(velocity.data))
     model = np.full(velocity.shape, np.nan, velocity.dtype)
-    model[y, x] = fit.disc.velocities(field.grid.offsets(x, y), fit.disc.extent)
-    if field.box[0].step == 1:  # a bin has the mean of its pixels
+    offsets, extent = field.grid.offsets(x, y), fit.disc.extent
+    is_near = fit.disc.polar(offsets)[0] < _BEYOND * extent
+    model[y, x] = fit.disc.velocities(offsets, extent)
+    if (step := field.box[0].step) == 1:  # a bin has the mean of its pixels
         part = model[field.box]
         part[field.valid] = (field.points.pool @ part[field.valid])[field.bins]
+    model[y[~is_near], x[~is_near]] = np.nan
+    part = model[tuple(slice(side.start, side.stop) for side in field.box)]
+    is_other = field.marked(~field.is_own).repeat(step, axis=0).repeat(step, axis=1)
+    part[is_other[: part.shape[0], : part.shape[1]]] = np.nan
     return velocity.derive(model)

@@ -169,6 +169,7 @@ def around(field, outside):
     ],
     ids=["no mask", "zeros for blanks", "patches", "one side", "whole channels", "a companion"],
 )
+@pytest.mark.filterwarnings("ignore:.*taken for a companion")
 def test_maps_as_they_come_give_the_same_disc(spoil):
     field = DISC.field()
     spoilt = spoil(field.data, DISC.noise(np.random.default_rng(1)))
