@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy import Array, AxesOf, Cube, Floats, blocks, median_along, node, warn
+from aflakpy_nodes.astro.sources.interference import channel_offsets
 from aflakpy_nodes.astro.sources.resolution import beam_sigma, channel_speeds, with_quick_errors
 from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA, along_first, axis_of
 
@@ -32,7 +33,8 @@ def level_baselines(cube: Cube) -> Levelled:
     """Subtract a straight baseline from the spectra that show one, and leave the rest as they are.
 
     A baseline must show at both ends of the band, and the rest must lie above it or mostly on it.
-    So a line that fills the band is kept. For a curved continuum, use Fit continuum.
+    So a line that fills the band is kept. For a curved continuum, use Fit continuum. Up to four
+    channels in a row that are raised evenly over the whole field are levelled too.
 
     Parameters
     ----------
@@ -46,7 +48,7 @@ def level_baselines(cube: Cube) -> Levelled:
     continuum
         What was subtracted at the middle of the band.
     """
-    cube = with_quick_errors(cube)
+    cube = _without_offsets(with_quick_errors(cube))
     level, slope = terms = np.zeros((2, *cube.shape[1:]), cube.dtype)
     ramp = np.linspace(-1, 1, cube.shape[0], dtype=cube.dtype)
     if cube.shape[0] >= _FEWEST_PARTS:
@@ -65,6 +67,19 @@ def level_baselines(cube: Cube) -> Levelled:
 
     noise = cube.noise.noting("The error of the continuum that was subtracted is not included.")
     return Levelled(cube.computed(values, cube.read_variance, noise=noise), continuum)
+
+
+def _without_offsets(cube: Array) -> Array:
+    if not (offsets := channel_offsets(cube).astype(cube.dtype)).any():
+        return cube
+    count = np.count_nonzero(offsets)
+    warn(f"An offset over the whole field was taken off {count:,} of {len(offsets):,} channels.")
+
+    def values(index: blocks.Slices) -> NDArray[Any]:
+        found = cube.read(index)
+        return np.asarray(found - along_first(offsets[index[0]], 3) * (found != 0))
+
+    return cube.computed(values, cube.read_variance, noise=cube.noise)
 
 
 def _fit_baselines(cube: Array, ramp: Floats, terms: Floats) -> None:

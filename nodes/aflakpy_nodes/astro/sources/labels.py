@@ -65,8 +65,13 @@ def extents(mask: Array, cube: Array) -> dict[int, blocks.Slices]:
     runs = runs_in(mask, lambda numbers: numbers)
     if np.any(runs.value != np.rint(runs.value)):
         raise AflakError("The mask must hold whole numbers: each source's own, and 0 elsewhere.")
+    return boxes_of(runs.take(runs.value > 0), cube.shape)
+
+
+def boxes_of(runs: Runs, shape: Sequence[int]) -> dict[int, blocks.Slices]:
+    """Return the box around the runs of each value, which is a whole number."""
     numbers, owners = np.unique(runs.value, return_inverse=True)
-    low, high = np.full((3, len(numbers)), max(cube.shape)), np.zeros((3, len(numbers)), np.intp)
+    low, high = np.full((3, len(numbers)), max(shape)), np.zeros((3, len(numbers)), np.intp)
     sides = (runs.channel, runs.channel + 1), (runs.y, runs.y + 1), (runs.x, runs.x + runs.length)
     for axis, (start, stop) in enumerate(sides):
         np.minimum.at(low[axis], owners, start)
@@ -74,7 +79,6 @@ def extents(mask: Array, cube: Array) -> dict[int, blocks.Slices]:
     return {
         int(number): tuple(map(slice, start, stop))
         for number, start, stop in zip(numbers, low.T.tolist(), high.T.tolist(), strict=True)
-        if number > 0
     }
 
 

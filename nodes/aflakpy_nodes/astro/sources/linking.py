@@ -1,20 +1,36 @@
 """Joins detected pixels into sources."""
 
 import itertools
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import Array, AxesOf, Cube, Indices, Range, Table, Unit, blocks, node, progress
-from aflakpy_nodes.astro.sources.labels import Runs, numbered, plain, runs_in
-from aflakpy_nodes.astro.sources.resolution import beam_sigma
+from aflakpy import (
+    Array,
+    AxesOf,
+    Cube,
+    Indices,
+    Range,
+    Table,
+    Unit,
+    aligned,
+    blocks,
+    node,
+    progress,
+    warn,
+)
+from aflakpy_nodes.astro.sources.interference import is_spike
+from aflakpy_nodes.astro.sources.labels import Runs, boxes_of, numbered, plain, runs_in
+from aflakpy_nodes.astro.sources.resolution import beam_sigma, with_quick_errors
 from aflakpy_nodes.astro.spectra.channels import FWHM_TO_SIGMA
 
 _MOST_PIXELS = 12
 # In sigma.
 _LEVEL = 0.75  # between the contours at which groups are traced
 _OWN_PEAK, _DIP = 6.0, 1.5  # what a part needs, to be a source by itself
+_LEAST_SPIKE = 5.5  # fainter ones cannot be told from noise
 _DIP_SHARE = 0.25  # of its peak, if that is more
 _RIM, _RIM_SHARE = 6.0, 0.85  # where a source is cut off; of its peak, if that is less
 
@@ -27,6 +43,7 @@ class Linked(NamedTuple):
 @node("astro.link_sources", version=1, measures=True)
 def link_sources(
     detections: Cube,
+    cube: Cube | None = None,
     *,
     reach: Annotated[float, Range(0, 5), Unit("beams")] = 0.5,
     channels: Annotated[int, Range(1, 20)] = 2,
@@ -42,6 +59,9 @@ def link_sources(
     ----------
     detections
         What Smooth and clip gives, or any cube that is 0 or blank where nothing is detected.
+    cube
+        The data that were searched. Where given, spikes and stripes that are sharper than the beam
+        are left out.
     reach
         How far apart on the sky two pixels of a source may be: from 1 to 12 pixels.
     channels
@@ -67,7 +87,28 @@ def link_sources(
     # A wide kernel's rim follows the noise, and would bias the flux. Growing does not.
     rim = contour(np.minimum(_RIM_SHARE * np.abs(runs.value[owners]), _RIM))
     is_kept = contour(runs.value) >= rim
-    runs, groups = runs.take(is_kept), np.unique(owners[is_kept], return_inverse=True)[1]
+    runs, owners = runs.take(is_kept), owners[is_kept]
+    linked, ids = _listed(detections, runs, owners)
+    if cube is None or not (spikes := _spikes(cube, linked, runs._replace(value=ids))):
+        return linked
+    warn(f"Detections that are sharper than the beam are left out: {len(spikes):,} of them.")
+    is_kept = ~np.isin(ids, spikes)
+    return _listed(detections, runs.take(is_kept), owners[is_kept])[0]
+
+
+def _spikes(cube: Array, linked: Linked, runs: Runs) -> list[int]:
+    """Return the numbers of those that are not of the sky. Each run's value is its number."""
+    aligned(linked.mask, cube)  # which refuses a cube that does not fit
+    table = linked.candidates
+    strong = table.numbers("id")[np.abs(table.numbers("peak")) > _LEAST_SPIKE]
+    boxes = boxes_of(runs.take(np.isin(runs.value, strong)), cube.shape)
+    judge = partial(is_spike, with_quick_errors(cube), linked.mask)
+    return list(itertools.compress(boxes, blocks.each_block(judge, list(boxes.items()))))
+
+
+def _listed(detections: Array, runs: Runs, owners: Indices) -> tuple[Linked, Indices]:
+    """Number the groups of runs that have one owner. Also return each run's number."""
+    groups = np.unique(owners, return_inverse=True)[1]
     peaks = np.zeros(groups.max(initial=-1) + 1)
     np.maximum.at(peaks, groups, np.abs(runs.value))
     signs = np.zeros(len(peaks), np.int64)
@@ -91,7 +132,7 @@ def link_sources(
     columns |= {
         name: np.bincount(groups, at * runs.length) / pixels for name, at in middles.items()
     }
-    return Linked(numbered(detections, paint), Table(columns).take(order))
+    return Linked(numbered(detections, paint), Table(columns).take(order)), ids[groups]
 
 
 def _owners(runs: Runs, contours: NDArray[Any], reach: tuple[int, int]) -> Indices:
