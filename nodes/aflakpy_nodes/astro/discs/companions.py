@@ -23,12 +23,13 @@ _SURE, _FAR = 4.0, 0.15  # a stranger's velocity is off by so many sigma, and so
 _INNER = 0.6  # of the disc's radius
 _LEAST_BEAMS, _LEAST_SHARE = 1.0, 0.01  # the area of a companion
 _SHARED = 0.3  # of a patch: with so much of it mirrored across the centre, it is a warp
-_JUTTING = 0.25  # of a companion, that has nothing opposite it
+_ALIEN = 0.7  # of the amplitude: so far off, it may be a galaxy that is seen through the disc
+_FOREIGN = 0.25  # of a companion, that is so far off or has nothing opposite it
 _NEIGHBOURS = np.ones((3, 3))
 
 
 def without_companions(field: Field, given: Given) -> Field:
-    """Set aside each patch that juts out, is far from the disc's velocities, and has no twin.
+    """Set aside each patch that is far from the disc's velocities, and has no twin.
 
     A disc is symmetric about its centre, even if it is warped or its curve falls.
     """
@@ -36,21 +37,25 @@ def without_companions(field: Field, given: Given) -> Field:
     points, residuals = field.points, _residuals(field, disc)
     errors = np.sqrt(points.variances + excess(residuals[own], points.variances[own]))
     is_outer = disc.polar(points.places)[0] > _INNER * disc.extent
-    is_off = is_outer & (np.abs(residuals) > np.maximum(_SURE * errors, _FAR * problem.amplitude))
+    amplitude = np.abs(disc.speeds[1:]).max()
+    is_alien = np.abs(residuals) > np.maximum(_SURE * errors, _ALIEN * amplitude)
+    is_off = np.abs(residuals) > np.maximum(_SURE * errors, _FAR * amplitude)
+    is_off &= is_outer | is_alien
     mirrored = next(_symmetric_parts(field, 2 * _slack(field, problem), given.centre))
     if mirrored.sum() > _NEARLY_ALL * field.is_core.sum():  # a warp can pull a flat disc aside
         is_off &= ~mirrored
     opposite = _values_at(field, residuals, 2 * disc.geometry[:2, None] - points.places)
     is_shared, is_alone = np.abs(residuals + opposite) < np.abs(residuals) / 2, np.isnan(opposite)
 
-    patches, count = ndimage.label(field.marked(is_off & field.is_core), _NEIGHBOURS)
+    solid = ndimage.binary_opening(field.marked(is_off & field.is_core), _NEIGHBOURS)
+    patches, count = ndimage.label(solid, _NEIGHBOURS)
     owners = patches[field.valid]
-    areas, shared, alone = (
+    areas, shared, foreign = (
         np.bincount(owners, each[field.bins], count + 1)
-        for each in (np.ones(len(own)), is_shared, is_alone)
+        for each in (np.ones(len(own)), is_shared, is_alone | is_alien)
     )
     least = max(_LEAST_BEAMS * field.beam.sum(), _LEAST_SHARE * field.sizes[own].sum())
-    is_other = (areas >= least) & (shared < _SHARED * areas) & (alone > _JUTTING * areas)
+    is_other = (areas >= least) & (shared < _SHARED * areas) & (foreign > _FOREIGN * areas)
     is_other[0] = False
     if not is_other.any():
         return field

@@ -50,3 +50,10 @@ def test_a_warp_is_no_companion(twist):
     field = Galaxy(twist=twist).field()
     model = tilted_rings(Array.of(field), warp=True).model_field
     np.testing.assert_array_equal(np.isnan(model.data), np.isnan(field.data))
+
+
+def test_a_galaxy_that_is_seen_through_the_disc_is_left_out():
+    behind = replace(LARGE, centre=(49, 39), radius=11, systemic=2000, flat=50, inclination=40)
+    field = Array.of(blended(np.random.default_rng(0), LARGE, behind))
+    with pytest.warns(AflakWarning, match="taken for a companion"):
+        assert_recovered(LARGE, tilted_rings(field))

@@ -56,6 +56,14 @@ def test_the_sample_recovers_a_disc_from_a_smoothed_noisy_cube_alone(kind, seed)
     assert_recovered(galaxy, aflakpy.load("rotation_curve").run(cube=getattr(galaxy, kind)(seed)))
 
 
+def test_the_sample_takes_the_line_that_a_header_does_not_name():
+    cube = DISC.radio_cube()
+    hertz, speed = cube.header.pop("RESTFRQ"), cube.header["CRVAL3"]
+    step = -hertz * cube.header["CDELT3"] / C_KMS
+    cube.header.update(CTYPE3="FREQ", CUNIT3="Hz", CRVAL3=hertz * (1 - speed / C_KMS), CDELT3=step)
+    assert_recovered(DISC, aflakpy.load("rotation_curve").run(cube=cube, line="CO 1-0"))
+
+
 def test_errors_match_the_scatter_of_noise_that_a_beam_correlates():
     """Independent pixels would give errors a third as large."""
     pulls, rings = [], []
