@@ -27,6 +27,8 @@ def beam_of(*hdus: Hdu) -> Beam | None:
     for hdu in hdus:
         if (major := hdu.number("BMAJ", 0)) > 0:
             return Beam(major, hdu.number("BMIN", major), hdu.number("BPA", 0))
+        if (major := hdu.number("BMMAJ", 0)) > 0:  # GIPSY's, in arcseconds
+            return Beam(major / 3600, hdu.number("BMMIN", major) / 3600, hdu.number("BMPA", 0))
     for hdu in hdus:
         for line in reversed(list(hdu.header.get("HISTORY", ()))):
             for pattern, per_degree in _IN_HISTORY:

@@ -292,3 +292,8 @@ def test_the_last_beam_in_the_history_is_taken(tmp_path, line):
     header = fits.Header([("HISTORY", "AIPS CLEAN BMAJ= 1 BMIN= 1 BPA= 0"), ("HISTORY", line)])
     fits.writeto(tmp_path / "aips.fits", ONE, header)
     assert open_fits(tmp_path / "aips.fits").beam == Beam(0.002, 0.001, -40)
+
+
+def test_gipsy_s_beam_is_in_arcseconds(tmp_path):
+    fits.writeto(tmp_path / "hi.fits", ONE, fits.Header({"BMMAJ": 36, "BMMIN": 18, "BMPA": 20}))
+    assert open_fits(tmp_path / "hi.fits").beam == Beam(0.01, 0.005, 20)
