@@ -20,6 +20,18 @@ def _read(path: Path) -> Table:
     return parse_ecsv(read_text(path))
 
 
+def _paired_errors(table: Table) -> dict[str, str]:
+    """Return the columns NAME_error that are shown with their values, by the name of those."""
+    floats = {name for name, c in table.columns.items() if c.dtype.kind == "f" and c.ndim == 1}
+    return {
+        name: error
+        for name in floats
+        if (error := f"{name}_error") in floats
+        and not name.endswith("_error")
+        and table.units.get(name) == table.units.get(error)
+    }
+
+
 class TableType(DataclassType[Table]):
     file_format = FileFormat(".ecsv", write_ecsv, _read)
 
@@ -50,8 +62,11 @@ class TableType(DataclassType[Table]):
     def scene(self, value: Table, view: View) -> Scene:
         labels = {name: unit_label(unit) for name, unit in value.units.items()}
         units = {name: unit for name, unit in labels.items() if not name.endswith(f"({unit})")}
-        headings = tuple(SceneAxis(name, units.get(name, "")).label for name in value.columns)
-        return Scene((Cells(headings, tuple(value.columns.values())),))
+        paired = _paired_errors(value)
+        names = [name for name in value.columns if name not in paired.values()]
+        headings = tuple(SceneAxis(name, units.get(name, "")).label for name in names)
+        errors = {n: value.columns[paired[name]] for n, name in enumerate(names) if name in paired}
+        return Scene((Cells(headings, tuple(value.columns[name] for name in names), errors),))
 
     def is_wide(self, value: Table) -> bool:
         return True

@@ -4,10 +4,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.scenes.scene import Cells
+from aflakpy.scenes.ticks import with_error
 
 
 def row_text(cells: Cells, row: int) -> list[str]:
-    return [_text(column[row]) for column in cells.columns]
+    texts = [_text(column[row]) for column in cells.columns]
+    for number, errors in cells.errors.items():
+        value, error = cells.columns[number][row], errors[row]
+        if np.isfinite(value) and 0 < error < np.inf:
+            texts[number] = with_error(float(value), float(error))
+        elif not np.isnan(error):
+            texts[number] += f" ± {_text(error)}"
+    return texts
 
 
 def _text(cell: object) -> str:

@@ -23,12 +23,13 @@ def draw_text(axes: Any, layer: Cells | Text, width: float) -> Any:
 
 
 def _table(cells: Cells, letters: int) -> str:
-    """Columns that do not fit go on below, after the first again."""
+    """Columns that do not fit go on below, after the first again. Empty ones are left out."""
     count = len(cells.columns[0]) if cells.columns else 0
     rows = [list(cells.headings), *(row_text(cells, n) for n in range(min(count, _TABLE_ROWS)))]
+    columns = list(zip(*rows, strict=True))
     longest = max(12, min(_LONGEST_CELL, letters // 2 - 1))
     blocks: list[list[list[str]]] = []
-    for texts in zip(*rows, strict=True):
+    for texts in [each for each in columns if any(each[1:])] or columns:
         cut = [text if len(text) <= longest else f"{text[: longest - 1]}…" for text in texts]
         column = [text.ljust(max(map(len, cut)) + 2) for text in cut]
         if not blocks or sum(len(each[0]) for each in (*blocks[-1], column)) - 2 > letters:

@@ -90,6 +90,7 @@ class Shapes:
     colour: str = ""  # by default, one that shows on what is under it
     caption: str = ""  # for a reader of a figure, who does not know the label
     dashed: int = 0  # how many of the first paths are, as contours below 0
+    names: tuple[tuple[Floats, str], ...] = ()  # of single shapes, each with its outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +125,7 @@ class Cells:
 
     headings: tuple[str, ...]
     columns: tuple[NDArray[Any], ...]
+    errors: Mapping[int, NDArray[Any]] = field(default_factory=dict)  # of columns, by number
 
 
 @dataclass(frozen=True)
@@ -192,6 +194,7 @@ class Scene:
     has_offsets: bool = False  # whether its ticks count from its middle
     has_compass: bool = False
     has_scale_bar: bool = False
+    band: tuple[float, float] | None = None  # along x, to shade on paper
     orbits: bool = False  # whether it is a view of a volume
 
     @property

@@ -112,8 +112,11 @@ class Viewer(ViewerState):
             if pointer.double:
                 self.restyle(interval="auto")
             return None if pointer.double else drags.move_limit(self, picture, pointer)
+        is_on_map = is_map(picture) and picture.plot.area.contains(pointer.at)
+        if is_on_map and (pointer.shift or pointer.ctrl) and not (self.tool or self.twin_of):
+            self.tool = drawing.last_tool(self)
         if self.tool and is_map(picture):
-            return drawing.draw(self, pointer) if picture.plot.area.contains(pointer.at) else None
+            return drawing.draw(self, pointer) if is_on_map else None
         if pointer.double:
             self.zoom_to(None)
             return None
@@ -163,13 +166,17 @@ class Viewer(ViewerState):
     def _scroll_by_hand(self, sheet: TableLayout, start: Pointer) -> Drag:
         (x, y), area = sheet.origin, sheet.picture.plot.area
         on_bar = start.at[0] > area.right - SCROLL_BAR
+        is_below = sheet.thumb_across and start.at[1] > area.bottom - SCROLL_BAR
         moved = False
         while (pointer := (yield)).button:
             moved = moved or pointer.left(start)
             dx, dy = pointer.at[0] - start.at[0], pointer.at[1] - start.at[1]
-            self.scrolled = (
-                (x, y + dy * sheet.count / area.height) if on_bar else (x - dx, y - dy / LINE)
-            )
+            if on_bar:
+                self.scrolled = x, y + dy * sheet.count / area.height
+            elif is_below:
+                self.scrolled = x + dx * sheet.width / area.width, y
+            else:
+                self.scrolled = x - dx, y - dy / LINE
         if start.button == "left" and not moved:
             self.scrolled, self.click = (x, y), start
 

@@ -38,7 +38,8 @@ class TableLayout:
 
     @property
     def in_sight(self) -> int:
-        return max(1, int(self.picture.plot.area.height // LINE) - 1)
+        area = self.picture.plot.area
+        return max(1, int((area.height - SCROLL_BAR * (self.width > area.width)) // LINE) - 1)
 
     @cached_property
     def widths(self) -> list[float]:
@@ -55,9 +56,23 @@ class TableLayout:
         return Rect(area.right - SCROLL_BAR + 3, top, area.right - 2, top + height)
 
     @property
+    def width(self) -> float:
+        return sum(self.widths) + SCROLL_BAR
+
+    @property
+    def thumb_across(self) -> Rect | None:
+        area = self.picture.plot.area
+        if self.width <= area.width:
+            return None
+        track = area.width - SCROLL_BAR
+        length = max(24.0, track * area.width / self.width)
+        left = area.left + (track - length) * self.origin[0] / (self.width - area.width)
+        return Rect(left, area.bottom - SCROLL_BAR + 3, left + length, area.bottom - 2)
+
+    @property
     def origin(self) -> Point:
         """How far the table is scrolled: across in pixels, and down in rows."""
-        across = sum(self.widths) + SCROLL_BAR - self.picture.plot.area.width
+        across = self.width - self.picture.plot.area.width
         down = self.count - self.in_sight
         return max(0.0, min(self.scrolled[0], across)), max(0.0, min(self.scrolled[1], down))
 

@@ -265,7 +265,7 @@ class ViewerDrawing:
                         (x, stripe.centre[1]), text, c.TEXT if number else c.ACCENT, room=width - 8
                     )
                 x += width
-        if thumb := sheet.thumb:
+        for thumb in filter(None, (sheet.thumb, sheet.thumb_across)):
             self.pen.rect(thumb, c.BORDER, rounding=3)
         if not sheet.count:
             self.pen.text(self.whole.centre, "No rows", c.DIM, align=0.5)

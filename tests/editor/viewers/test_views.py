@@ -129,3 +129,14 @@ def test_the_read_out_of_a_map_has_its_error(edit):
     value, error = map(float, re.search(r"(\S+) ± (\S+)", viewer.readout()).groups())
     assert error == pytest.approx(np.sqrt(viewer.value.variance[40, 48]), rel=0.05)
     assert value == pytest.approx(viewer.value.data[40, 48], abs=error / 10)
+
+
+def test_a_wide_table_has_a_bar_that_is_dragged_to_its_last_column(edit, tmp_path):
+    names = ",".join(f"a_long_name_{n}" for n in range(40))
+    (tmp_path / "wide.csv").write_text(f"{names}\n{','.join('1' * 40)}\n")
+    hands = edit(tmp_path / "wide.csv").settle()
+    viewer = hands.viewer(next(iter(hands.graph.outputs)))
+    (x, y), area = TableLayout(viewer.picture, (0, 0)).thumb_across.centre, viewer.picture.plot.area
+    hands.drag(viewer, (x, y), (area.right, y))
+    sheet = TableLayout(viewer.picture, viewer.scrolled)
+    assert sheet.origin[0] + area.width >= sum(sheet.widths)

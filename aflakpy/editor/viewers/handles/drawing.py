@@ -47,6 +47,13 @@ def is_on_sky(viewer: ViewerState, region: Region) -> bool:
     return viewer.picture.scene.aspect != 1 or any(a.sky and a.sky != sky for a in arrays)
 
 
+def last_tool(viewer: ViewerState) -> str:
+    """Return the tool for one more shape like the last area that is shown, if there is one."""
+    regions = (viewer.value_node(id).value for id in viewer.regions())
+    kinds = (each.shapes[-1].kind for each in regions if isinstance(each, Region) and each.shapes)
+    return next((kind for kind in kinds if kind in TOOLS and kind != "line"), "")
+
+
 def draw(viewer: ViewerState, start: Pointer) -> Drag:
     """Drag out a shape. It replaces the others, unless Shift adds it or Ctrl cuts it out."""
     outline = viewer.outline(region_to_draw_in(viewer))
