@@ -43,4 +43,4 @@ class Display:
     offsets: bool = False  # from the middle of the map, in the place of coordinates
     volume: Volume = "off"
     threshold: float = 3.0  # in sigma, below which a volume is clear
-    band: str = ""  # that is marked in a volume
+    band: str = ""  # that is marked in a volume, or on a printed spectrum

@@ -8,6 +8,7 @@ import astropy.units as u
 import numpy as np
 
 from aflakpy.data.array import Array
+from aflakpy.data.astro.band import Band
 from aflakpy.data.astro.lines import LINES, STRONG_LINES, vacuum_to_air
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.region import Region
@@ -168,7 +169,16 @@ def _spectrum(
     layers: list[Layer] = [replace(c, x=axis.convert(c.x, axis.unit, unit)) for c in curves]
     if display.redshift is not None:
         layers.append(_line_marks(axis, unit, display.redshift))
-    return replace(scene, layers=tuple(layers), x=SceneAxis(name_in(axis, unit), unit_label(unit)))
+    x = SceneAxis(name_in(axis, unit), unit_label(unit))
+    return replace(scene, layers=tuple(layers), x=x, band=_ends_of(display.band, axis, unit))
+
+
+def _ends_of(band: str, axis: SpectralAxis, unit: u.UnitBase) -> tuple[float, float] | None:
+    try:
+        ends = axis.edges(Band.parse(band).channels(axis)) if band else None
+    except AflakError:  # it is off the axis
+        return None
+    return ends and tuple(axis.convert(np.array(ends), axis.unit, unit).tolist())
 
 
 def _beside(array: Array, other: Array, name: str) -> Curve | None:

@@ -36,7 +36,7 @@ from aflakpy.scenes.scene import (
     Text,
     Window,
 )
-from aflakpy.scenes.sky.guides import beam_outline, guides_of
+from aflakpy.scenes.sky.guides import beam_outline, guides_of, with_bearings
 from aflakpy.scenes.sky.orientation import into_window
 from aflakpy.scenes.ticks import Ticks, colour_ticks, scene_ticks
 from aflakpy.types.aliases import Floats
@@ -62,8 +62,13 @@ _MOST_NAMES = 40
 _GAP = np.full((1, 2), np.nan)
 _LETTER_WIDTH = 0.6  # of the font's size
 _BAR = 0.06, 0.1  # inches from the plot, and across
+_BAND = "tab:orange"
+_POWER = re.compile(r"(?<=\d)e\+?(-?)0*(\d+)$")
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _FRAMES = {"FK5": "J", "FK4": "B"}
 _UNIT = re.compile(r"\[[^][]*\]|\S+ s⁻¹")
+_NUMBER = re.compile(r"-?[\d.]+e[-+]?\d+")
+_TIMES = "\N{MULTIPLICATION SIGN}"
 _TIE = "\N{NO-BREAK SPACE}"
 _EAST_ASIAN = (  # fonts for the characters that matplotlib's own lacks
     *("Noto Sans CJK JP", "Droid Sans Fallback", "IPAexGothic", "Hiragino Sans"),
@@ -102,7 +107,7 @@ def write_picture(
         axes = figure.add_subplot()
         title = title.replace("_", " ")
         axes.set_title(f"{title}, {scene.heading}" if scene.heading else title)
-        drawing = Drawing(axes, scene, display, window)
+        drawing = Drawing(axes, with_bearings(scene), display, window)
         axes.apply_aspect()
         drawing.fit()
         save(figure, stream, format, record, dpi=200, bbox_inches="tight")
@@ -142,6 +147,8 @@ class Drawing:
                 self.scale, unit = scale or raster_scale(main, display), main.unit
             for number in range(len(scene.layers)):
                 self._draw(number)
+            if scene.band:
+                axes.axvspan(*scene.band, color=_BAND, alpha=0.25, lw=0, zorder=0)
             axes.set_aspect(scene.aspect if scene.square else "auto")
             axes.axison = scene.has_ticks
             axes.set(xlim=self.window[:2], ylim=self.window[2:])
@@ -200,7 +207,7 @@ class Drawing:
         up = min(6, max(2, int(height / (3 * size))))
         for across in range(min(8, max(2, int(width / (3 * size)))), 1, -1):
             x, y = scene_ticks(self.scene, window, across, up)
-            room = _LETTER_WIDTH * size * max((len(label) for _, label in x.marks), default=0)
+            room = _LETTER_WIDTH * size * max((len(_typeset(t)) for _, t in x.marks), default=0)
             gaps = np.abs(np.diff([position for position, _ in x.marks])) * width / window.width
             if (gaps > room).all():
                 return x, y
@@ -270,6 +277,25 @@ class Drawing:
                 self._fitted.append(
                     axes.text(*at, text, size=size, ha="center", va="center", **style)
                 )
+        for layer in self.scene.layers:
+            for outline, name in layer.names if isinstance(layer, Shapes) else ():
+                if (spot := self._beside(outline, size / height)) is not None:
+                    at, edge = spot
+                    self._fitted.append(
+                        axes.text(*at, name, size=size, ha="center", va=edge, clip_on=True, **style)
+                    )
+
+    def _beside(self, outline: Floats, letter: float) -> tuple[tuple[float, float], str] | None:
+        """Return where a shape's name goes, and by which edge: above it, or else below."""
+        window = self.window
+        points = into_window(outline, window, self.scene.turn)
+        if not _is_seen(points, window):
+            return None
+        (left, bottom), (right, top) = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+        x, gap = (max(left, window.left) + min(right, window.right)) / 2, letter * window.height / 4
+        if top + 6 * gap < window.top:
+            return (x, top + gap), "bottom"
+        return (x, max(bottom - gap, window.bottom + 5 * gap)), "top"
 
     def _draw_legend(self, width: float) -> None:
         """It goes below a map or a curve and beside points, so that it hides nothing."""
@@ -321,8 +347,14 @@ def _letters_in(points: float) -> int:
 
 
 def _set_ticks(axis: Any, marks: list[tuple[float, str]]) -> None:
-    labels = [re.sub(r"^-(?=\d)", "\N{MINUS SIGN}", label) for _, label in marks]
-    axis.set_ticks([position for position, _ in marks], labels)
+    axis.set_ticks([position for position, _ in marks], [_typeset(label) for _, label in marks])
+
+
+def _typeset(label: str) -> str:
+    """Write a number as a journal does, with a true minus and a raised power of ten."""
+    if _NUMBER.fullmatch(label):
+        label = _POWER.sub(lambda m: f"{_TIMES}10{(m[1] + m[2]).translate(_RAISED)}", label)
+    return re.sub(r"^-(?=\d)", "\N{MINUS SIGN}", label)
 
 
 def _frame_of(scene: Scene, title: str) -> str:

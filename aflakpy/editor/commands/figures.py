@@ -3,10 +3,15 @@
 from dataclasses import asdict
 from functools import partial
 
+import numpy as np
+
+from aflakpy.data.array import Array
+from aflakpy.data.astro.band import Band
 from aflakpy.data.region import Region
 from aflakpy.editor.canvas.boxes import WIDE
 from aflakpy.editor.controls.rows import SEPARATOR, Item
 from aflakpy.editor.viewers.exporting import zoomed_part
+from aflakpy.editor.viewers.handles.bindings import receiver_of, stored_value
 from aflakpy.editor.viewers.state import ViewerState
 from aflakpy.graph import edits
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Link, Output, Transform
@@ -39,6 +44,11 @@ def add_to_figure(viewer: ViewerState) -> None:
     graph, id = edits.add_new(graph, edits.new_transform(adder.id, registry), (x - WIDE - 40, y))
     links, left_out = _links(viewer, adder)
     links |= _bound_links(viewer)
+    for band in _bands(viewer):
+        if "band" not in links and _suits(viewer, band) and (link := _link_from(viewer, band)):
+            links["band"] = link
+        else:
+            left_out.append(f'"{viewer.value_node(band).name or band}"')
     if before := graph.nodes[end].links.get(port := next(iter(layout.inputs))):
         links[next(name for name, each in adder.inputs.items() if each.kind == _FIGURE)] = before
     for name, link in links.items():
@@ -91,16 +101,38 @@ def _links(viewer: ViewerState, adder: NodeType) -> tuple[dict[str, Link], list[
 
 
 def _bound_links(viewer: ViewerState) -> dict[str, Link]:
-    """A setting that a value node gives goes on following it, or what stands in for it."""
-    root, links = viewer.session.document.root, {}
+    """A setting that a value node gives goes on following it."""
     assert viewer.output is not None
-    standing = stand_ins(root, viewer.session.registry)
-    for setting, (id, node) in bound_values(root, viewer.output).items():
-        if address := standing.get(id):
-            links[setting] = Link(address.path[0], address.port)
-        elif node.value is not None:
-            links[setting] = Link(id, RESULT)
-    return links
+    bound = bound_values(viewer.session.document.root, viewer.output).items()
+    return {setting: link for setting, (id, _) in bound if (link := _link_from(viewer, id))}
+
+
+def _link_from(viewer: ViewerState, id: str) -> Link | None:
+    """Return a link from a value node, or from what stands in for it."""
+    if address := stand_ins(viewer.session.document.root, viewer.session.registry).get(id):
+        return Link(address.path[0], address.port)
+    return None if viewer.value_node(id).value is None else Link(id, RESULT)
+
+
+def _bands(viewer: ViewerState) -> list[str]:
+    """Return the value nodes that a spectrum shows as bands."""
+    if not (viewer.picture and isinstance(viewer.picture.main, Curve)):
+        return []
+    return [each.value for each in viewer.handles if viewer.value_node(each.value).kind == "Band"]
+
+
+def _suits(viewer: ViewerState, id: str) -> bool:
+    """A band in channels counts those of the array that receives it, which may be another's."""
+    session, shown = viewer.session, viewer.value
+    band = session.found().get(id, viewer.value_node(id).value)
+    if isinstance(band, Band) and band.unit:
+        return True
+    address = receiver_of(session.document.root, id, session.registry)
+    receiver = address and stored_value(session.live, address)
+    if not (isinstance(receiver, Array) and isinstance(shown, Array)):
+        return True
+    theirs, own = receiver.spectral, shown.spectral
+    return bool(theirs and own and np.array_equal(theirs.centres, own.centres))
 
 
 def _settings(viewer: ViewerState) -> dict[str, object]:

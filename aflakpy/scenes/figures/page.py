@@ -16,7 +16,8 @@ from aflakpy.scenes.colours import ColourScale, raster_scale
 from aflakpy.scenes.compose import compose, natural_window
 from aflakpy.scenes.figures.model import WIDTHS, Figure, Panel
 from aflakpy.scenes.renderer import Drawing, draw_key, points_across, save, styled, wrapped
-from aflakpy.scenes.scene import Cells, Layer, Raster, Scene, Shapes, Text, View, Window
+from aflakpy.scenes.scene import Cells, Curve, Layer, Raster, Scene, Shapes, Text, View, Window
+from aflakpy.scenes.sky.guides import with_bearings
 
 DPI = 300
 
@@ -56,6 +57,8 @@ def _in_columns(figure: Figure, scenes: list[list[Scene]], columns: int) -> tupl
     paper = Paper(figsize=(width, 1), dpi=100)
     FigureCanvasAgg(paper)
     rows, scales = _rows(figure, columns), _scales(figure, scenes)
+    if columns > 1 and not figure.columns:
+        figure = _with_wide_spectra(figure, scenes, rows)
     cells: list[list[_Cell]] = []
     for row in rows:
         cells.append([])
@@ -71,6 +74,11 @@ def _in_columns(figure: Figure, scenes: list[list[Scene]], columns: int) -> tupl
             if cell.field and cell.field == before.field:
                 cell.axes.tick_params(labelleft=False)
                 cell.axes.yaxis.label.set_visible(False)
+    for above, below in itertools.pairwise(cells):
+        for cell, under in zip(above, below, strict=False):
+            if cell.lines_up_with(under):
+                cell.axes.tick_params(labelbottom=False)
+                cell.axes.xaxis.label.set_visible(False)
     columns = max((len(row) for row in rows), default=1)
 
     def settled(shrink: float) -> tuple[float, float]:
@@ -115,6 +123,11 @@ class _Cell:
         """What decides the labels up its side, if it is a map of the sky."""
         scene, window = self.drawings[0].scene, self.drawings[0].window
         return scene.sky and (scene.sky, scene.turn, scene.has_offsets, window, self.panel.y_label)
+
+    def lines_up_with(self, under: "_Cell") -> bool:
+        """Whether the labels below another map of the sky serve this one too."""
+        is_alike = self.field == under.field and self.panel.x_label == under.panel.x_label
+        return bool(self.field) and is_alike and not (self.panel.is_wide or under.panel.is_wide)
 
     @property
     def need(self) -> float:
@@ -240,12 +253,21 @@ def _rows(figure: Figure, columns: int) -> list[list[int]]:
     return rows
 
 
+def _with_wide_spectra(figure: Figure, scenes: list[list[Scene]], rows: list[list[int]]) -> Figure:
+    """A spectrum that is alone in its row takes all of it."""
+    panels = list(figure.panels)
+    for number, *others in rows:
+        if not others and isinstance(scenes[number][0].layers[0], Curve):
+            panels[number] = replace(panels[number], is_wide=True)
+    return replace(figure, panels=tuple(panels))
+
+
 def _scenes_of(panel: Panel) -> list[Scene]:
     display, window = panel.display, panel.window
     view = View(display.channel, window if window and window.height else None)
     shown = panel.tiles.values() or [panel.data]
     scenes = [compose(value, view, display, panel.overlays) for value in shown]
-    return [replace(scene, layers=tuple(map(_as_named, scene.layers))) for scene in scenes]
+    return [with_bearings(replace(s, layers=tuple(map(_as_named, s.layers)))) for s in scenes]
 
 
 def _as_named(layer: Layer) -> Layer:

@@ -1,6 +1,7 @@
 """The beam, the compass and the scale bar, each in a corner of what is seen of a map."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from aflakpy.scenes.sky.orientation import around, into_window, onto_map, steps_
 from aflakpy.types.aliases import Floats
 
 _ARMS = {"RA": ("N", "E"), "GLON": ("b", "l"), "ELON": ("β", "λ")}
+_UPRIGHT = 2.0  # degrees, by which north may lean unnoticed
 _LENGTHS = (1, 2, 5, 10, 20, 30)
 _ANGLES = [
     *((n / 3.6e6, f"{n} mas") for n in (0.01, 0.1, 1, 2, 5, 10, 20, 50)),
@@ -63,6 +65,16 @@ def guides_of(scene: Scene, window: Window, letter: float) -> list[Guide]:
         bar = _scale_bar(float(np.hypot(*steps[:, 0])), seen.width / 4, letter)
         found.append(_placed(bar, squash, (seen.right, seen.bottom), letter, is_low=True))
     return found
+
+
+def with_bearings(scene: Scene) -> Scene:
+    """Give a compass to a map whose north is not up, as its ticks hold only along its edges."""
+    if not (scene.sky and scene.bounds) or scene.turn or scene.has_offsets:
+        return scene
+    if (steps := steps_at(scene.sky, scene.bounds.middle)) is None:
+        return scene
+    lean = math.degrees(math.atan2(*steps[:, 1]))
+    return replace(scene, has_compass=True) if abs(lean) > _UPRIGHT else scene
 
 
 def _seen(scene: Scene, window: Window) -> Window:

@@ -49,12 +49,14 @@ def outlines(name: str, region: Region, grid: Grid) -> Shapes | None:
     except AflakError:  # it is on the sky, and the map is not
         return None
     paths: list[Floats] = []
+    names = []
     for shape in shapes:
         is_painted = shape.kind == "pixels"
-        paths += (
-            list(pixel_runs(shape.vertices)[:, [0, 1, 2, 3, 0]]) if is_painted else shape.outlines()
-        )
-    return Shapes(tuple(paths), name)
+        own = pixel_runs(shape.vertices)[:, [0, 1, 2, 3, 0]] if is_painted else shape.outlines()
+        paths += list(own)
+        if shape.label and len(own):
+            names.append((np.concatenate(list(own)), shape.label))
+    return Shapes(tuple(paths), name, names=tuple(names))
 
 
 def markers(name: str, table: Table, sky: Sky | None) -> Points | None:

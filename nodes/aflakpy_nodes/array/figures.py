@@ -111,7 +111,7 @@ def panel(
     azimuth, elevation
         From where a volume or a cloud is seen, in degrees.
     band
-        To mark in a volume.
+        To mark on a spectrum or in a volume.
 
     Returns
     -------

@@ -175,3 +175,11 @@ def test_a_volume_in_a_figure_goes_on_following_its_channel_and_band(edit):
     hands.viewer("volume").set_value("band", Band(3, 9))
     [panel] = hands.settle().viewer("figure").value.panels
     assert (panel.display.channel, panel.display.band) == (7, "3:9")
+
+
+def test_a_spectrum_in_a_figure_goes_on_following_its_band(edit):
+    hands = edit("sample:small_galaxy").settle()
+    hands.in_viewer("spectrum", "Export", "Add to figure")
+    hands.viewer("spectrum").set_value("band", Band(3, 9))
+    [panel] = hands.settle().viewer("figure").value.panels
+    assert panel.display.band == "3:9"
