@@ -190,9 +190,8 @@ def _missed(cluster: _Cluster) -> Floats:
 
 def _hidden_noise(spectrum: Array, model: Floats) -> float:
     """Return by how much ripples in the residuals, as of stars, raise the variance of a flux."""
-    left = (spectrum.data - model) / (
-        np.sqrt(spectrum.read_variance()) if spectrum.has_variance else 1
-    )
+    errors = np.sqrt(spectrum.read_variance()) if spectrum.has_variance else np.ones(1)
+    left = (spectrum.data - model) / np.where(errors > 0, errors, np.nan)
     left = left[np.isfinite(left)]
     if np.count_nonzero(left) < 2:
         return 1.0

@@ -6,13 +6,13 @@ from typing import Annotated, NamedTuple
 import astropy.units as u
 import numpy as np
 
-from aflakpy import AflakError, Array, Axes, Band, Range, Spectrum, Table, gathered, node
+from aflakpy import AflakError, Array, Axes, Band, Range, Spectrum, Table, gathered, node, warn
 from aflakpy_nodes.astro.fitting.whole_fluxes import fitted_fluxes
 from aflakpy_nodes.astro.lines.named_lines import multiplets
 from aflakpy_nodes.astro.lines.summing import summed_flux
 from aflakpy_nodes.astro.redshift.brightest import brightest_line
 from aflakpy_nodes.astro.redshift.field import vacuum_angstrom
-from aflakpy_nodes.astro.spectra.channels import axis_of
+from aflakpy_nodes.astro.spectra.channels import axis_of, in_ergs
 
 
 class Measured(NamedTuple):
@@ -52,22 +52,37 @@ def measure_lines(
     -------
     row
         Such as Halpha_flux and Halpha_flux_error for each line, and then the redshift of the lines
-        if they show. A sum has flux, flux_error and the band that was summed.
+        if they show. A sum has flux, flux_error and the band that was summed. Jy on a wavelength
+        axis give 1e-17 erg/s/cm2.
     model
         The fit, or the continuum under the sum.
     """
     if not np.any(np.nan_to_num(spectrum.data)):
         raise AflakError("The spectrum is blank.")
+    spectrum = _with_usable_errors(spectrum)
     if not lines.strip() or vacuum_angstrom(spectrum) is None:
         band = brightest_line(spectrum, band, 0).band
         flux, used, continuum = summed_flux(spectrum, band, lines.strip(), redshift)
-        return Measured(gathered([("flux", [flux]), ("band", [used])]), continuum)
+        return Measured(
+            gathered([("flux", [in_ergs(flux, spectrum)]), ("band", [used])]), continuum
+        )
     wanted = multiplets(lines, in_air=axis_of(spectrum).kind == "AWAV")
     fluxes, seen_at, model = fitted_fluxes(spectrum, wanted, redshift)
     cells = [
-        (f"{_word(line.name)}_flux", [flux]) for line, flux in zip(wanted, fluxes, strict=True)
+        (f"{_word(line.name)}_flux", [in_ergs(flux, spectrum)])
+        for line, flux in zip(wanted, fluxes, strict=True)
     ]
     return Measured(gathered([*cells, ("redshift", [seen_at * u.one])]), model)
+
+
+def _with_usable_errors(spectrum: Array) -> Array:
+    """One spaxel that has values and no errors leaves a whole aperture's sum with none."""
+    if not spectrum.has_variance:
+        return spectrum
+    if np.mean(spectrum.read_variance()[np.nan_to_num(spectrum.data) != 0] > 0) > 0.5:
+        return spectrum
+    warn("Most channels have no error, so errors are taken from the spectrum's own scatter.")
+    return spectrum.without_variance()
 
 
 def _word(name: str) -> str:

@@ -55,6 +55,15 @@ def is_jansky_by_wavelength(data: Array) -> bool:
     return is_per_hertz and bool(axis_of(data).unit.is_equivalent(u.m))
 
 
+def in_ergs(flux: Array, data: Array) -> Array:
+    """Put a line's flux in the unit that optical papers give, if it came out in Jy Hz."""
+    if not (is_jansky_by_wavelength(data) and u.Hz in flux.unit.bases):
+        return flux
+    jansky = next(base for base in data.unit.bases if base.is_equivalent(u.Jy))
+    per = flux.unit / (jansky * u.Hz)
+    return flux.to(u.Unit("1e-17 erg / (s cm2)") * u.CompositeUnit(1, per.bases, per.powers))
+
+
 def resolution_of(data: Array, stated: float | None) -> Floats:
     """Return rows of a wavelength and the instrument's dispersion there, which is 0 if unknown."""
     pairs = re.findall(r"([\d.]+):([1-9]\d*)", str(data.card("RESPOWER") or ""))

@@ -1,5 +1,6 @@
 """The sample aperture_table, against known truth, photutils and a survey's own maps."""
 
+import astropy.units as u
 import numpy as np
 import pytest
 from astropy.io import fits
@@ -143,3 +144,28 @@ def test_labels_survive_text_the_sky_and_ds9(tmp_path):
     (tmp_path / "saved.reg").write_text(ds9_text(on_sky))
     for each in Region.parse(str(on_sky)), io.read_regions(tmp_path / "saved.reg"):
         assert [shape.label for shape in each.shapes] == ["a; b", "ring 1", "ring 2"]
+
+
+def test_microjanskys_give_ergs_and_a_channel_with_no_variance_does_no_harm():
+    x = np.arange(20_000, 22_400, 4.0)
+    per_angstrom = 1e-17 * (bump(x, 50, 6564.61 * 3.23, 9) + 0.1)
+    microjanskys = (per_angstrom * u.Unit("erg/(s cm2 AA)")).to(u.uJy, u.spectral_density(x * u.AA))
+    seen = observed(microjanskys.value, x, 0.05)
+    seen = seen.derive(seen.data, variance=np.where(x == 21_120, 0, 0.05**2), unit=u.uJy)
+    row = astro.measure_lines(seen, "H-alpha", redshift=2.23).row
+    assert row.units["Halpha_flux"] == "1e-17 erg/(s cm2)"
+    assert row.numbers("Halpha_flux")[0] == pytest.approx(50, rel=0.02)
+
+
+def test_the_sample_s_shapes_claim_no_names_on_another_cube():
+    shapes = aflakpy.load("aperture_table").parameters["regions"].shapes
+    assert {shape.label for shape in shapes} == {""}
+
+
+def test_a_spectrum_whose_errors_are_unknown_is_measured_by_its_scatter():
+    x = np.arange(6400, 7000, 1.25)
+    seen = observed(bump(x, 50, 6564.61 * 1.02, 2) + 0.1, x, 0.05)
+    with pytest.warns(match="own scatter"):
+        row = astro.measure_lines(seen.derive(seen.data, variance=x * np.nan), "Ha", redshift=0.02)
+    assert row.row.numbers("Halpha_flux")[0] == pytest.approx(50, rel=0.02)
+    assert 0.1 < row.row.errors("Halpha_flux")[0] < 0.3
