@@ -26,8 +26,15 @@ from aflakpy_nodes.astro.lines.line_maps import (
 )
 from aflakpy_nodes.astro.lines.line_table import measure_lines
 from aflakpy_nodes.astro.lines.masks import signal_mask
+from aflakpy_nodes.astro.lines.portrait import line_portrait
 from aflakpy_nodes.astro.lines.totals import total_flux
-from aflakpy_nodes.astro.next_steps import cut, fit_a_gaussian, fit_these_lines, masked_moments
+from aflakpy_nodes.astro.next_steps import (
+    cut,
+    fit_a_gaussian,
+    fit_these_lines,
+    masked_moments,
+    table_of_fluxes,
+)
 from aflakpy_nodes.astro.physics.distances import distances, surface_density
 from aflakpy_nodes.astro.physics.indices import index_table, spectral_index
 from aflakpy_nodes.astro.physics.luminosities import (
@@ -123,6 +130,7 @@ __all__ = [
     "level_baselines",
     "line",
     "line_flux",
+    "line_portrait",
     "line_ratio",
     "lines_in_range",
     "link_sources",
@@ -165,6 +173,7 @@ __all__ = [
     "stokes",
     "subtract_stars",
     "surface_density",
+    "table_of_fluxes",
     "tilted_rings",
     "total_flux",
     "velocity",

@@ -7,30 +7,29 @@ import astropy.units as u
 import numpy as np
 
 import aflakpy
-from aflakpy import AflakError, Array, Band, Floats, Region, Shape, next_step
+from aflakpy import Array, Band, Floats, Region, Shape, next_step
 from aflakpy_nodes.astro.fitting.nodes import fit_gaussians, fit_lines
 from aflakpy_nodes.astro.lines.bands import band_mean
 from aflakpy_nodes.astro.lines.line_maps import moments
 from aflakpy_nodes.astro.lines.masks import signal_mask
-from aflakpy_nodes.astro.lines.named_lines import NEBULAR, NamedLine, multiplets
+from aflakpy_nodes.astro.lines.portrait import FEWEST_CHANNELS, lines_under, widened
 from aflakpy_nodes.astro.redshift.brightest import brightest_line, line_free
-from aflakpy_nodes.astro.redshift.field import field_of, vacuum_angstrom
+from aflakpy_nodes.astro.redshift.field import vacuum_angstrom
 from aflakpy_nodes.astro.redshift.nodes import find_redshift
 from aflakpy_nodes.astro.spatial.profiles import position_velocity
 from aflakpy_nodes.astro.spectra.band_ends import has_continuum, is_radio
-from aflakpy_nodes.astro.spectra.channels import C_KMS, MAD_TO_SIGMA, axis_of
+from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA, axis_of
 from aflakpy_nodes.astro.spectra.continuum import fit_continuum
 from aflakpy_nodes.astro.spectra.spectral_axes import convert_axis, crop_band
 
-_FEWEST_CHANNELS = 8
-_BESIDE = 300.0  # km/s outside the band, within which a line still counts as in it
+_APERTURE_FLUXES = "c05a9dcc-9ea6-5605-acf2-0268cfb99ff8"  # a file might have the macro's name
 _BLENDED = ("H-alpha", "[N II] 6583")
 
 
 def _is_cube(value: object) -> bool:
     if not (isinstance(value, Array) and value.ndim == 3):
         return False
-    return value.axes[0] is value.spectral and value.shape[0] >= _FEWEST_CHANNELS
+    return value.axes[0] is value.spectral and value.shape[0] >= FEWEST_CHANNELS
 
 
 def _is_optical(value: Any) -> bool:
@@ -59,7 +58,7 @@ def fit_these_lines(cube: Array, band: Band | None = None) -> "aflakpy.Pipeline"
 def fit_a_gaussian(cube: Array, band: Band | None = None) -> "aflakpy.Pipeline":
     """Fit one Gaussian around the band in every spaxel, for its flux, centre and width."""
     band = brightest_line(cube, band, 0).band
-    around, in_kms = _widened(cube, band, 1.5, line_free(cube, band)), _in_velocity(cube, band)
+    around, in_kms = widened(cube, band, 1.5, line_free(cube, band)), _in_velocity(cube, band)
     is_optical = _is_optical(cube)
 
     def steps(cube: Array, fitted: Band = around) -> dict[str, Array]:
@@ -74,7 +73,7 @@ def fit_a_gaussian(cube: Array, band: Band | None = None) -> "aflakpy.Pipeline":
 def masked_moments(cube: Array, band: Band | None = None) -> "aflakpy.Pipeline":
     """Map the integral, centroid and width of the emission in the band, leaving out the noise."""
     placed = brightest_line(cube, band, 0).band
-    in_kms, axis, around = _in_velocity(cube, placed), axis_of(cube), _widened(cube, placed, 4)
+    in_kms, axis, around = _in_velocity(cube, placed), axis_of(cube), widened(cube, placed, 4)
     is_optical = _is_optical(cube)
 
     def maps_of(line: Array, band: Band, min_snr: float) -> dict[str, Array]:
@@ -102,7 +101,7 @@ def masked_moments(cube: Array, band: Band | None = None) -> "aflakpy.Pipeline":
 def cut(cube: Array, band: Band | None = None) -> "aflakpy.Pipeline":
     """Cut through the cube along the long axis of the emission. Drag the line's ends on a map."""
     band = brightest_line(cube, band, 0).band
-    along, around = _long_axis(band_mean(cube, band).image.data), _widened(cube, band, 1)
+    along, around = _long_axis(band_mean(cube, band).image.data), widened(cube, band, 1)
 
     def steps(
         cube: Array, path: Region = along, shown: Band = around, width: int = 3
@@ -112,39 +111,25 @@ def cut(cube: Array, band: Band | None = None) -> "aflakpy.Pipeline":
     return aflakpy.pipeline(steps)
 
 
+@next_step("A table of fluxes", suits=_is_optical)
+def table_of_fluxes(
+    cube: Array, region: Region | None = None, redshift: float | None = None
+) -> "aflakpy.Pipeline":
+    """Measure every strong line in each shape that you draw on a map. Hold Shift for one more."""
+    measure, drawn = aflakpy.load(_APERTURE_FLUXES), region or Region()
+
+    def steps(cube: Array, region: Region = drawn, redshift: float | None = None) -> dict[str, Any]:
+        return {"fluxes": measure(cube=cube, regions=region, redshift=redshift)["table"]}
+
+    return aflakpy.pipeline(steps)
+
+
 def _lines_in(cube: Array, band: Band) -> str:
-    """Return the names of the known lines there, the nearest to its middle first."""
-    try:
-        redshift = find_redshift(cube).redshift
-    except AflakError:
-        return ""
-    angstrom, channels = vacuum_angstrom(cube), band.channels(axis_of(cube))
-    assert angstrom is not None
-    low, high = np.sort(angstrom[[channels[0], channels[-1]]]) / (1 + redshift)
-    reach = (high - low) / 2 + high * _BESIDE / C_KMS
-
-    def gap(line: NamedLine) -> float:
-        return float(min(abs(member - (low + high) / 2) for member in line.members))
-
-    match, known = field_of(cube).match, {line.name: line for line in NEBULAR}
-    members = {member for line in NEBULAR for member in line.members}
-    for line in multiplets(", ".join(match.lines), in_air=False) if match else ():
-        if members.isdisjoint(line.members):
-            known[line.name] = line
-    names = [line.name for line in sorted(known.values(), key=gap) if gap(line) < reach][:10]
+    """Return the lines to fit there, as a user would name them."""
+    names = lines_under(cube, band)
     if set(names) & set(_BLENDED):
         names = list(dict.fromkeys([*names, *_BLENDED]))
     return ", ".join(name.replace(" 6583", "").replace(" 5007", "") for name in names)
-
-
-def _widened(cube: Array, band: Band, times: float, within: range | None = None) -> Band:
-    """Return a band that reaches further on each side, by so many of its widths."""
-    axis = axis_of(cube)
-    channels = band.channels(axis)
-    more = max(_FEWEST_CHANNELS, round(times * len(channels)))
-    within = within or range(cube.shape[0])
-    wider = range(max(within.start, channels.start - more), min(within.stop, channels.stop + more))
-    return band.moved_to(wider, axis)
 
 
 def _in_velocity(cube: Array, band: Band) -> Any:

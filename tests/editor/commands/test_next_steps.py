@@ -13,7 +13,7 @@ from tests.support.hands import items_of
 from tests.support.outside import real_fits
 
 OPTICAL, RADIO = (
-    ["Fit these lines", "Masked moments", "A cut"],
+    ["Fit these lines", "Masked moments", "A cut", "A table of fluxes"],
     ["Fit a Gaussian", "Masked moments", "A cut"],
 )
 
@@ -21,6 +21,12 @@ OPTICAL, RADIO = (
 def offered(hands):
     hands.settle().rows("graph")  # which asks the packs
     return [item.label for item in items_of(hands.settle().rows("graph")) if item.enabled]
+
+
+def numbers_of(value):
+    if isinstance(value, aflakpy.Table):
+        return [value.numbers(name) for name in value.columns if name.endswith("flux")]
+    return value.data
 
 
 def take(hands, title):
@@ -48,8 +54,13 @@ def test_each_step_that_is_offered_gives_results_in_one_click_and_one_undo(edit,
         new = take(hands, title).graph.outputs.keys() - opened.outputs.keys()
         values = [hands.viewer(id).value for id in new]
         assert values
+        if (name, title) == ("kcwi_sdss0958.fits", "A table of fluxes"):  # a quasar has to be told
+            assert "none found" in values[0].cause
+            hands.fill("redshift", "2.49")
+            values = [hands.settle().viewer(id).value for id in new]
+            hands.key("Ctrl+Z")
         assert not [value for value in values if isinstance(value, Failure)]
-        assert all(np.isfinite(value.data).any() for value in values)
+        assert all(np.isfinite(numbers_of(value)).any() for value in values)
         hands.key("Ctrl+Z")
         assert hands.graph is opened
 
@@ -167,3 +178,15 @@ def test_the_steps_agree_on_an_optical_line_s_flux_and_its_unit(edit):
     fitted, summed = hands.viewer("flux").value, hands.viewer("moment0").value
     assert summed.unit == fitted.unit
     assert_agree(np.nanmedian(summed.data / fitted.data), 1, rtol=0.3)
+
+
+def test_a_table_of_fluxes_gains_a_row_with_each_drag_while_shift_is_held(edit):
+    hands = take(edit("sample:small_galaxy"), "A table of fluxes")
+    draw(hands, "band_map", "Circle", (20, 15), (24, 15))
+    hands.drag_in("band_map", (10, 15), (13, 15), shift=True)
+    table, region = hands.viewer("fluxes").value, hands.graph.nodes["region"].value
+    expected = aflakpy.load("aperture_table").run(
+        "table", cube="sample:small_galaxy", regions=region
+    )["table"]
+    assert [shape.kind for shape in region.shapes] == ["circle", "circle"]
+    assert_agree(table.numbers("Halpha_flux"), expected.numbers("Halpha_flux"))

@@ -167,6 +167,7 @@ def arguments(cube):
             )
         ),
         "astro.isolate_line": {"data": cube},
+        "astro.line_portrait": {"cube": cube},
         "astro.total_flux": {"cube": cube, "redshift": 0.0},
         "astro.level_baselines": {"cube": line},
         "astro.link_sources": {"detections": source},
