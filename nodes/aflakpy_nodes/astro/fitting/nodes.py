@@ -122,7 +122,7 @@ def fit_lines(
     Returns
     -------
     flux
-        Of the first line; NaN where the fit failed or was rejected.
+        Of the first line; NaN where the fit failed, was rejected or settled on a deeper dip.
     velocity
         In km/s; NaN wherever a flag is set.
     dispersion

@@ -1,8 +1,8 @@
 """The absorption that stars put under the Balmer lines.
 
 Its wings vary with the stars' age, and show beside the emission. Its core does not show, but
-varies little: it is put in if the metal lines nearby say that the continuum is starlight. How
-strong each is over the field is learnt first, and is then a prior for every spectrum.
+varies little: it is put in if metal lines or ripples nearby say that the continuum is starlight.
+How strong each is over the field is learnt first, and is then a prior for every spectrum.
 """
 
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ from aflakpy_nodes.astro.fitting.solving import (
     read_rows,
     solve,
 )
-from aflakpy_nodes.astro.spectra.channels import C_KMS
+from aflakpy_nodes.astro.spectra.channels import C_KMS, runs_of
 
 Member = tuple[float, float, int, float]  # rest wavelength, ratio, form, width in km/s
 
@@ -59,6 +59,10 @@ _SPREAD = 0.25  # of the absorption, from place to place
 _UNLIKELY = 0.3
 _BURDEN = 2.0  # the log of the odds that stars must overcome, so that noise seldom passes for them
 _OLDEST = 0.6  # of the usual wings
+_CLEAR = 600.0  # km/s from the gas's lines, beyond which ripples are sought
+_STRETCH = 16  # channels, the fewest in which they are
+_OVER_NOISE = 1.7  # times the scatter from channel to channel
+_RIPPLES = 0.004, 0.15  # of the continuum: the least and the most that stars have
 _DOUBT = 0.25  # Angstrom, by which the populations differ from this model
 
 
@@ -95,13 +99,17 @@ def dips_under(layout: Layout, data: Array, width: float | None) -> list[Dip]:
         return [Dip(r, [(r, -1, FIXED_GAUSSIAN, _STATED)], width, 0) for r in lines if width]
     if not lines or layout.degree < 0 or data.card("STARSOUT"):
         return []
-    (wings, metals), (wings_error, metals_error) = _measured(layout, data, lines)
+    wide = replace(layout, margin=max(layout.margin, _REACH), degree=max(1, layout.degree))
+    y, variances = bright_spectra(data, wide.runs)
+    (wings, metals), (wings_error, metals_error) = _measured(wide, data, lines, y, variances)
     usual = np.array([_BALMER[line].wings for line in lines])
     metals, _, metals_odds = _weighed(metals, metals_error, 1.0, 0.35)
     wings, wings_error, wings_odds = _weighed(wings, wings_error, usual, 0.6 * usual)
-    has_core = _chance(metals_odds)
+    # The plainer the stars' other lines, the worse these few fit, and the less they can tell.
+    is_starlight = metals_odds > -_BURDEN and _is_rippled(wide, y)
+    has_core = 1.0 if is_starlight else _chance(metals_odds)
     has_wings = max(has_core, _chance(wings_odds))
-    if has_wings < _UNLIKELY or not np.isfinite(metals_error).any():
+    if has_wings < _UNLIKELY or not (is_starlight or np.isfinite(metals_error).any()):
         return []
     dips = []
     for line, wing, error, metal in zip(lines, wings, wings_error, metals, strict=True):
@@ -163,13 +171,31 @@ def _angstrom(layout: Layout, line: float) -> float:
     return abs(layout.place(line)[1]) * C_KMS / line
 
 
-def _measured(layout: Layout, data: Array, lines: list[float]) -> tuple[Floats, Floats]:
+def _is_rippled(layout: Layout, y: Floats) -> bool:
+    """Return whether the continuum between the gas's lines has features that are not noise."""
+    near = [layout.near(rest, _CLEAR) for line in layout.lines for rest in line.members]
+    is_clear, joins = ~np.any(near, axis=0)[layout.channels], np.cumsum([*map(len, layout.runs)])
+    is_clear[joins - 1] = False
+    ripples, noises = [], []
+    for run in (each for each in runs_of(is_clear) if len(each) >= _STRETCH):
+        whole = (part := y[:, run])[np.isfinite(part).all(axis=1) & (part.min(axis=1) > 0)]
+        basis = np.linalg.qr(np.vander(np.linspace(-1, 1, len(run)), 4))[0]
+        left = (whole - whole @ basis @ basis.T) / whole.mean(axis=1, keepdims=True)
+        ripples += [np.abs(left[:, 2:-2]).ravel()]
+        noises += [np.abs(left[:, :-4] - 2 * left[:, 2:-2] + left[:, 4:]).ravel() / np.sqrt(6)]
+    if sum(map(len, ripples)) < 2 * _STRETCH:
+        return False
+    ripple, noise = (float(np.concatenate(each).mean()) for each in (ripples, noises))
+    return max(_OVER_NOISE * noise, _RIPPLES[0]) < ripple < _RIPPLES[1]
+
+
+def _measured(
+    wide: Layout, data: Array, lines: list[float], y: Floats, variances: Floats | None
+) -> tuple[Floats, Floats]:
     """Return the field's wings and metals at each line, and their errors, as `[kind, line]`."""
-    wide = replace(layout, margin=max(layout.margin, _REACH), degree=max(1, layout.degree))
     loose = [Dip(line, _wings(line, 1), 0, 50) for line in lines]
     loose += [Dip(line, _metals(line, 1), 0, 20) for line in lines]
     model, priors, _ = absorbed(wide, loose)
-    y, variances = bright_spectra(data, wide.runs)
     found = fit_rows(model, priors, bands_among(data, wide.runs), y, variances)
     size, terms = len(model.lower), model.basis.shape[1]
     is_good = np.isin(found[-1], (0, AT_A_LIMIT))

@@ -25,6 +25,7 @@ FAILED = TOO_FEW_CHANNELS | NOT_CONVERGED | REJECTED
 
 _KMS = u.km / u.s
 _MOST_LINES = 12
+_PLAIN = 3.0  # sigmas, from which a flux would be believed
 _MOST_NITROGEN = 8.0  # times H-alpha
 
 
@@ -114,7 +115,9 @@ def checked_fluxes(
     rows = slice(first := fit.model.basis.shape[1], first + count)
     ratios = fit.model.sign * fit.parameters[rows] / np.sqrt(fit.variances[rows] + 1e-300)
     # A fit that has settled on a stronger dip is not one of the lines that were sought.
-    is_detected = np.fmax.reduce(ratios) > np.fmax(min_snr, -np.fmin.reduce(ratios))
+    highest, deepest = np.fmax.reduce(ratios), -np.fmin.reduce(ratios)
+    is_detected = highest > np.fmax(min_snr, deepest)
+    is_false = (deepest >= highest) & (highest > max(min_snr, _PLAIN))  # as on a foreground star
     is_missed = ~is_detected & (fit.flags != TOO_FEW_CHANNELS)
     # A line that presses against the limits of velocity, or the greatest width, is not all there.
     moving, lower, upper = (
@@ -124,7 +127,7 @@ def checked_fluxes(
     is_cut = (moving >= along_first(upper, moving.ndim)).any(axis=0)
     is_cut |= (moving <= along_first(lower, moving.ndim))[::2].any(axis=0)
     is_unknown = (fit.flags & FAILED > 0) | (is_cut & is_detected) | np.isinf(fit.variances[rows])
-    fluxes = np.where(is_unknown, np.nan, fit.parameters[rows])
+    fluxes = np.where(is_unknown | is_false, np.nan, fit.parameters[rows])
     return fluxes, fit.variances[rows], np.asarray(fit.flags + NOT_DETECTED * is_missed)
 
 
