@@ -106,3 +106,13 @@ def layers(graph: Graph) -> list[list[str]]:
     for id in graph.nodes:
         found[rank[id]].append(id)
     return [found[number] for number in sorted(found, reverse=True)]
+
+
+def is_looped_over(graph: Graph, id: str) -> bool:
+    """Return whether a For each goes through a node's result, here or inside a macro."""
+    fed = ((graph.nodes[consumer], port) for consumer, port in graph.consumers.get(id, ()))
+    return any(
+        port in node.each or is_looped_over(node.macro, port)
+        for node, port in fed
+        if isinstance(node, Instance)
+    )

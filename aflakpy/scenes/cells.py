@@ -1,10 +1,21 @@
 """The rows of a table as text."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
 from aflakpy.scenes.scene import Cells
 from aflakpy.scenes.ticks import with_error
+
+_LONG_UNIT = re.compile(r"(.+) (\[[^][]{12,}\])")
+
+
+def heading_rows(cells: Cells) -> list[list[str]]:
+    """Return the headings, with a second row for any units that would widen their columns."""
+    parts = [m.groups() if (m := _LONG_UNIT.fullmatch(h)) else (h, "") for h in cells.headings]
+    names, units = [name for name, _ in parts], [unit for _, unit in parts]
+    return [names, units] if any(units) else [names]
 
 
 def row_text(cells: Cells, row: int) -> list[str]:

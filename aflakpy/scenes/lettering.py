@@ -5,7 +5,7 @@ from typing import Any
 
 import matplotlib as mpl
 
-from aflakpy.scenes.cells import row_text
+from aflakpy.scenes.cells import heading_rows, row_text
 from aflakpy.scenes.scene import Cells, Labels, Marks, Text, Window
 
 SMALLEST_TYPE = 4.5
@@ -25,11 +25,12 @@ def draw_text(axes: Any, layer: Cells | Text, width: float) -> Any:
 def _table(cells: Cells, letters: int) -> str:
     """Columns that do not fit go on below, after the first again. Empty ones are left out."""
     count = len(cells.columns[0]) if cells.columns else 0
-    rows = [list(cells.headings), *(row_text(cells, n) for n in range(min(count, _TABLE_ROWS)))]
+    headings = heading_rows(cells)
+    rows = [*headings, *(row_text(cells, n) for n in range(min(count, _TABLE_ROWS)))]
     columns = list(zip(*rows, strict=True))
     longest = max(12, min(_LONGEST_CELL, letters // 2 - 1))
     blocks: list[list[list[str]]] = []
-    for texts in [each for each in columns if any(each[1:])] or columns:
+    for texts in [each for each in columns if any(each[len(headings) :])] or columns:
         cut = [text if len(text) <= longest else f"{text[: longest - 1]}…" for text in texts]
         column = [text.ljust(max(map(len, cut)) + 2) for text in cut]
         if not blocks or sum(len(each[0]) for each in (*blocks[-1], column)) - 2 > letters:

@@ -35,7 +35,8 @@ def thumbnail_of(value: object, size: tuple[int, int], display: Display) -> Thum
             rows, across = (
                 value.shape[-2:] if isinstance(value, Array) and is_matrix(value) else shape
             )
-            return Thumbnail(text=f"{rows:,} rows, {across:,} columns")
+            sizes = (rows, "row"), (across, "column")
+            return Thumbnail(text=", ".join(f"{n:,} {what}{'s' * (n != 1)}" for n, what in sizes))
         case Raster() as raster:
             image = Image.fromarray(raster_scale(raster, display).rgba(raster.values)[::-1])
             is_small = image.width < size[0] and image.height < size[1]

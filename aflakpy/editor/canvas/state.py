@@ -51,6 +51,7 @@ class CanvasState:
         self._misfits: tuple[object, frozenset[End]] = None, frozenset()
         # A graph with no camera of its own is shown as whole as it can be read.
         self.cameras: dict[NodePath, Camera] = {}
+        self.overview: Camera | None = None  # the last that was made to show everything
 
     @property
     def board(self) -> Board:
@@ -163,7 +164,7 @@ class CanvasState:
     def frame_all(self) -> None:
         self.cameras.pop(self.session.document.trail, None)
         if self.minimap and self.bounds:
-            self.camera = Camera.showing(self.bounds, self.rect.grown(-_MARGIN))
+            self.camera = self.overview = Camera.showing(self.bounds, self.rect.grown(-_MARGIN))
 
     def sees_every_node(self) -> bool:
         seen = self.camera.rect_to_graph(self.rect)

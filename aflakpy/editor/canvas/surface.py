@@ -27,7 +27,9 @@ class Canvas(CanvasState):
     def resize(self, size: Point | None) -> None:
         if size and size != self.size:
             saw_all, self.size = self.sees_every_node(), size
-            if saw_all and not self.sees_every_node():  # as when a new result takes its room
+            if self.camera is self.overview:
+                self.frame_all()
+            elif saw_all and not self.sees_every_node():  # as when a new result takes its room
                 self.cameras.pop(self.session.document.trail, None)
 
     def hover(self, pointer: Pointer | None) -> None:

@@ -15,6 +15,7 @@ from aflakpy.editor.panels.tiling import Split, Tabs, Tree
 from aflakpy.editor.viewers.picture import COMPACT_WIDTH, image_area
 from aflakpy.editor.viewers.table import LINE, SCROLL_BAR, column_widths
 from aflakpy.graph.layout import Point
+from aflakpy.scenes.cells import heading_rows
 from aflakpy.scenes.compose import natural_window
 from aflakpy.scenes.scene import Cells, Curve, Scene
 from aflakpy.scenes.sky.orientation import aspect_of
@@ -62,8 +63,9 @@ def need_of(value: object, scene: Scene | None, is_wide: bool) -> Need:
         return Need(is_wide, is_guess=True)
     if isinstance(cells := scene.layers[0], Cells):
         rows = min(len(cells.columns[0]) if cells.columns else 0, _ROWS_WANTED)
+        lines = len(heading_rows(cells)) + rows
         width = sum(column_widths(cells, range(rows))) + 2 * SCROLL_BAR
-        return Need(is_wide, size=(max(260, min(1000, width)), 110 + LINE * rows))
+        return Need(is_wide, size=(max(260, min(1000, width)), 91 + LINE * lines))
     if scene.square:
         window = natural_window(scene)
         return Need(is_wide, _within_reason(window.width, window.height))

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 from aflakpy.editor.controls.geometry import Rect
 from aflakpy.editor.viewers.picture import Picture
 from aflakpy.graph.layout import Point
-from aflakpy.scenes.cells import row_text
+from aflakpy.scenes.cells import heading_rows, row_text
 from aflakpy.scenes.scene import Cells
 
 LINE = 19.0
@@ -18,7 +19,7 @@ _MEASURED_ROWS = 200
 
 
 def column_widths(cells: Cells, rows: Iterable[int]) -> list[float]:
-    columns = zip(cells.headings, *(row_text(cells, row) for row in rows), strict=True)
+    columns = zip(*heading_rows(cells), *(row_text(cells, row) for row in rows), strict=True)
     return [min(_LONGEST_CELL, max(map(len, texts))) * _CHARACTER + _PADDING for texts in columns]
 
 
@@ -32,6 +33,10 @@ class TableLayout:
         assert isinstance(self.picture.main, Cells)
         return self.picture.main
 
+    @cached_property
+    def headings(self) -> list[list[str]]:
+        return heading_rows(self.cells)
+
     @property
     def count(self) -> int:
         return 0 if self.picture.rows is None else len(self.picture.rows)
@@ -39,7 +44,8 @@ class TableLayout:
     @property
     def in_sight(self) -> int:
         area = self.picture.plot.area
-        return max(1, int((area.height - SCROLL_BAR * (self.width > area.width)) // LINE) - 1)
+        lines = (area.height - SCROLL_BAR * (self.width > area.width)) // LINE
+        return max(1, int(lines) - len(self.headings))
 
     @cached_property
     def widths(self) -> list[float]:
@@ -78,9 +84,18 @@ class TableLayout:
 
     def row_at(self, y: float) -> int | None:
         """Return the table's own row that is shown at this height."""
-        number = int(self.origin[1]) + int(y // LINE) - 1
-        rows = self.picture.rows
-        return int(rows[number]) if rows is not None and y >= LINE and number < len(rows) else None
+        line, rows = int(y // LINE) - len(self.headings), self.picture.rows
+        number = int(self.origin[1]) + line
+        return int(rows[number]) if rows is not None and line >= 0 and number < len(rows) else None
+
+    def lefts(self) -> dict[int, float]:
+        """Return where each column in sight starts. A narrow first one stays, to name the rows."""
+        width, first = self.picture.plot.area.width, sum(self.widths[:1])
+        starts = dict(enumerate(accumulate(self.widths[:-1], initial=-self.origin[0])))
+        if first > width / 3:
+            return {n: x for n, x in starts.items() if -self.widths[n] < x < width}
+        shown = {n: x for n, x in starts.items() if first - self.widths[n] < x < width}
+        return shown | {0: 0.0} if self.widths else {}
 
     def scrolled_to(self, row: int) -> Point:
         """Return the least scrolling that brings a row into sight."""

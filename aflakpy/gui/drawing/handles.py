@@ -8,7 +8,7 @@ from aflakpy.gui import colours as c
 from aflakpy.gui.drawing.pen import Pen
 from aflakpy.gui.typeface import SMALL, width_of
 
-_MOST_RUNS = 4000
+_MOST_RUNS, _MOST_NAMES = 4000, 40
 
 
 def draw_handles(pen: Pen, viewer: Viewer, area: Rect) -> None:
@@ -67,6 +67,15 @@ def _outline(pen: Pen, outline: Outline, area: Rect, colour: c.Colour, is_lit: b
                 _stroke(pen, paths[0][[slant.argmin(), slant.argmax()]].tolist(), c.ERROR, False)
         for grip, at in outline.grips(index) if is_lit or shape.kind != "polygon" else ():
             pen.circle(at, 2.5 if grip.adds_vertex else 4, colour, c.BLACK)
+        if shape.label and len(numbers) <= _MOST_NAMES:
+            (left, top), (right, _) = (corner[index] for corner in outline.bounds)
+            _name(pen, (left + right) / 2, max(top - 11, area.top + 8), shape.label, colour)
+
+
+def _name(pen: Pen, x: float, y: float, name: str, colour: c.Colour) -> None:
+    half = width_of(name, SMALL) / 2 + 3
+    pen.rect(Rect(x - half, y - 8, x + half, y + 8), c.faded(c.GROUND, 190), rounding=3)
+    pen.text((x, y), name, colour, align=0.5)
 
 
 def _stroke(pen: Pen, points: list[list[float]], colour: c.Colour, is_lit: bool) -> None:
@@ -84,6 +93,4 @@ def _labels(pen: Pen, labels: list[tuple[float, str, c.Colour]], area: Rect) -> 
             x = min(max(x, area.left + half), area.right - half)
             row = next((row for row, end in enumerate(ends) if end < x - half), len(ends))
             ends[row : row + 1] = [x + half]
-            y = area.top + 10 + 16 * row
-            pen.rect(Rect(x - half, y - 8, x + half, y + 8), c.faded(c.GROUND, 190), rounding=3)
-            pen.text((x, y), name, colour, align=0.5)
+            _name(pen, x, area.top + 10 + 16 * row, name, colour)

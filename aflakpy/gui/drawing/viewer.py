@@ -250,21 +250,23 @@ class ViewerDrawing:
             self.pen.text((10, 14 + LINE * number), line, size=NORMAL)
 
     def _table(self, sheet: TableLayout) -> None:
-        for number, texts in enumerate([list(sheet.cells.headings), *sheet.rows()]):
+        lefts = sheet.lefts()
+        for number, texts in enumerate([*sheet.headings, *sheet.rows()]):
             stripe = self.whole._replace(top=LINE * number, bottom=LINE * (number + 1))
-            self.pen.rect(stripe, c.RAISED if not number else c.CANVAS if number % 2 else c.PANEL)
-            row, selected = sheet.row_at(stripe.top), self.viewer.selected_rows
+            is_heading, row = number < len(sheet.headings), sheet.row_at(stripe.top)
+            coats = [c.RAISED if is_heading else c.CANVAS if number % 2 else c.PANEL]
+            selected = self.viewer.selected_rows
             if row is not None and selected is not None and row in selected:
-                self.pen.rect(stripe, c.faded(c.ACCENT, 60))
+                coats.append(c.faded(c.ACCENT, 60))
             if row is not None and row == self.viewer.marked_row:
-                self.pen.rect(stripe, c.faded(c.ACCENT, 90))
-            x = 8 - sheet.origin[0]
-            for text, width in zip(texts, sheet.widths, strict=True):
-                if -width < x < self.whole.right:
-                    self.pen.text(
-                        (x, stripe.centre[1]), text, c.TEXT if number else c.ACCENT, room=width - 8
-                    )
-                x += width
+                coats.append(c.faded(c.ACCENT, 90))
+            for coat in coats:
+                self.pen.rect(stripe, coat)
+            for column, x in lefts.items():
+                width, ink = sheet.widths[column], c.ACCENT if is_heading else c.TEXT
+                for coat in coats if column == 0 and sheet.origin[0] else ():  # over the others
+                    self.pen.rect(stripe._replace(right=x + width), coat)
+                self.pen.text((x + 8, stripe.centre[1]), texts[column], ink, room=width - 8)
         for thumb in filter(None, (sheet.thumb, sheet.thumb_across)):
             self.pen.rect(thumb, c.BORDER, rounding=3)
         if not sheet.count:

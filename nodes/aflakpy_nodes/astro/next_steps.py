@@ -41,10 +41,12 @@ def _is_radio(value: Any) -> bool:
 
 
 @next_step("Fit these lines", suits=_is_optical)
-def fit_these_lines(cube: Array, band: Band | None = None) -> "aflakpy.Pipeline":
+def fit_these_lines(
+    cube: Array, band: Band | None = None, redshift: float | None = None
+) -> "aflakpy.Pipeline":
     """Fit the lines in the band in every spaxel, for their flux, velocity and dispersion."""
     band = brightest_line(cube, band, 0).band
-    if not (names := _lines_in(cube, band)):
+    if not (names := _lines_in(cube, band, redshift)):
         return fit_a_gaussian(cube, band)
 
     def steps(cube: Array, lines: str = names, redshift: float | None = None) -> dict[str, Array]:
@@ -124,9 +126,9 @@ def table_of_fluxes(
     return aflakpy.pipeline(steps)
 
 
-def _lines_in(cube: Array, band: Band) -> str:
+def _lines_in(cube: Array, band: Band, redshift: float | None = None) -> str:
     """Return the lines to fit there, as a user would name them."""
-    names = lines_under(cube, band)
+    names = lines_under(cube, band, redshift)
     if set(names) & set(_BLENDED):
         names = list(dict.fromkeys([*names, *_BLENDED]))
     return ", ".join(name.replace(" 6583", "").replace(" 5007", "") for name in names)

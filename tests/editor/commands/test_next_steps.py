@@ -189,4 +189,22 @@ def test_a_table_of_fluxes_gains_a_row_with_each_drag_while_shift_is_held(edit):
         "table", cube="sample:small_galaxy", regions=region
     )["table"]
     assert [shape.kind for shape in region.shapes] == ["circle", "circle"]
+    assert list(table.columns["shape"]) == ["A", "B"]
     assert_agree(table.numbers("Halpha_flux"), expected.numbers("Halpha_flux"))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_fit_and_the_table_share_one_redshift(edit, order):
+    hands = edit("sample:small_galaxy")
+    for title in ["Fit these lines", "A table of fluxes"][::order]:
+        take(hands, title)
+    names = [node.name for node in hands.graph.parameters.values()]
+    assert [name for name in names if name.startswith("redshift")] == ["redshift"]
+
+
+def test_a_graph_that_a_step_has_shrunk_grows_with_its_panel(edit):
+    hands = edit("sample:small_galaxy")
+    hands.canvas.resize((500, 200))
+    small = take(hands, "Fit these lines").canvas.camera.zoom
+    hands.canvas.resize((700, 500))
+    assert hands.canvas.camera.zoom > 1.3 * small

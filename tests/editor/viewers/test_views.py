@@ -140,3 +140,13 @@ def test_a_wide_table_has_a_bar_that_is_dragged_to_its_last_column(edit, tmp_pat
     hands.drag(viewer, (x, y), (area.right, y))
     sheet = TableLayout(viewer.picture, viewer.scrolled)
     assert sheet.origin[0] + area.width >= sum(sheet.widths)
+    assert sheet.lefts()[0] == 0
+    assert 39 in sheet.lefts()
+
+
+def test_long_units_go_under_the_headings(edit, tmp_path):
+    (tmp_path / "lines.csv").write_text("x [m],flux [1e-17 erg/s/cm2]\n1,2\n3,4\n")
+    hands = edit(tmp_path / "lines.csv").settle()
+    sheet = TableLayout(hands.viewer(next(iter(hands.graph.outputs))).picture, (0, 0))
+    assert sheet.headings == [["x [m]", "flux"], ["", "[10⁻¹⁷ erg s⁻¹ cm⁻²]"]]
+    assert [sheet.row_at(19 * line + 5) for line in range(5)] == [None, None, 0, 1, None]

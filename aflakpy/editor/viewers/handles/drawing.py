@@ -1,9 +1,11 @@
 """Drawing: shapes and painted pixels on a map, a lasso on a scatter plot, or pen strokes."""
 
+import itertools
 import time
 from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import partial
+from string import ascii_uppercase
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from aflakpy.editor.viewers.handles.regions import new_region, region_to_draw_in
 from aflakpy.editor.viewers.picture import Picture
 from aflakpy.editor.viewers.state import ViewerState
 from aflakpy.graph.layout import Point
+from aflakpy.graph.queries import is_looped_over
 from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.scene import Points
 
@@ -64,10 +67,12 @@ def draw(viewer: ViewerState, start: Pointer) -> Drag:
         return
     kept = outline.region.shapes if start.shift or start.ctrl else ()
     sign = "-" if start.ctrl else "+" if any(shape.sign for shape in kept) else ""
+    is_row = not sign and is_looped_over(viewer.session.document.root, outline.id)
+    label = _next_letter({shape.label for shape in kept}) if is_row else ""
 
     def add(make: Callable[..., Shape], *points: Point) -> None:
         shape = outline.drawn(make, *points, on_the_sky=on_the_sky)
-        viewer.set_value(outline.id, Region((*kept, replace(shape, sign=sign))))
+        viewer.set_value(outline.id, Region((*kept, replace(shape, sign=sign, label=label))))
 
     on_the_sky = is_on_sky(viewer, outline.region)
     if viewer.tool == "polygon":
@@ -82,6 +87,11 @@ def draw(viewer: ViewerState, start: Pointer) -> Drag:
                 add(partial(shape_grips.drawn, viewer.tool), start.at, pointer.at)
             pointer = yield
     viewer.tool = ""
+
+
+def _next_letter(taken: set[str]) -> str:
+    names = (f"{letter}{n or ''}" for n in itertools.count() for letter in ascii_uppercase)
+    return next(name for name in names if name not in taken)
 
 
 def lasso(viewer: ViewerState, picture: Picture, start: Pointer) -> Drag:

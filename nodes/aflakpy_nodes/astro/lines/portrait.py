@@ -83,7 +83,9 @@ def line_portrait(cube: Cube, band: Band | None = None) -> Portrait:
     return Portrait(image, _summed(around, is_lit.any(axis=0)), channels, marked)
 
 
-def lines_under(cube: Array, band: Band, *, strictly: bool = False) -> list[str]:
+def lines_under(
+    cube: Array, band: Band, redshift: float | None = None, *, strictly: bool = False
+) -> list[str]:
     """Return the names of the known lines there, the nearest to its middle first.
 
     Unless `strictly`, the fainter of a doublet counts too, and so does a line just beside it.
@@ -91,7 +93,7 @@ def lines_under(cube: Array, band: Band, *, strictly: bool = False) -> list[str]
     if (angstrom := vacuum_angstrom(cube)) is None:
         return []
     try:
-        redshift = find_redshift(cube).redshift
+        redshift = find_redshift(cube, redshift).redshift
     except AflakError:
         return []
     channels = band.channels(axis_of(cube))
