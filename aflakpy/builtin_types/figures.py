@@ -42,11 +42,13 @@ class FigureType(ValueType[Figure]):
 
         page = _page(value)
         window = view.window or Window(0, page.width, 0, page.height)
-        factor = max(1.0, window.width / view.resolution[0], window.height / view.resolution[1])
+        across, up = (2 * pixels for pixels in view.resolution)  # to be blended down from
+        factor = max(1.0, window.width / across, window.height / up)
         size = max(1, round(page.width / factor)), max(1, round(page.height / factor))
         tones = np.moveaxis(np.asarray(page.resize(size, Image.Resampling.HAMMING))[::-1], -1, 0)
         bounds = Window(0, page.width, 0, page.height)
-        raster = Raster(tones.astype(np.float32), bounds, np.array([0.0, 255.0]), white=255.0)
+        limits = np.array([0.0, 255.0])
+        raster = Raster(tones.astype(np.float32), bounds, limits, white=255.0, is_smooth=True)
         return Scene((raster,), bounds=bounds, square=True, has_ticks=False)
 
 

@@ -63,6 +63,7 @@ class Raster:
     classes: Mapping[int, str] = field(default_factory=dict)  # if the values are these, by name
     white: float | None = None  # of a picture, whose values are its tones
     factor: float = 1.0  # from the values to `unit`
+    is_smooth: bool = False  # whether a screen blends its pixels, as it should a printed page's
 
 
 @dataclass(frozen=True, eq=False)

@@ -102,9 +102,10 @@ class Docks:
         if afresh or titles.keys() - _PASSING != self.titles.keys() - _PASSING:
             self.maximised = ""
         self.titles, self._held = titles, (contents, self.size)
-        self._in_front = (
-            [] if afresh else [*(n for n in self._in_front if n not in added), *added[::-1]]
-        )
+        # A result's name changes with its shape, which is only guessed until it is computed.
+        renamed = {_without_shape(name): name for name in titles}
+        before = (renamed.get(_without_shape(name), name) for name in self._in_front)
+        self._in_front = [] if afresh else [*(n for n in before if n not in added), *added[::-1]]
         if afresh or self._custom is None:
             self._custom = self._preferences.panels.get(self._key)
         self._tree = self._customised() or self._automatic()

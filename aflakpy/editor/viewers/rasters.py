@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.colors import to_rgb
 from numpy.typing import NDArray
+from PIL import Image as Pillow
 
 from aflakpy.data.region import Region
 from aflakpy.editor.controls.geometry import Rect
@@ -36,12 +37,16 @@ def resampled(
     rows, columns = raster.values.shape[-2:]
     column = ((x[across] - extent.left) * (columns / extent.width)).astype(np.intp)
     row = ((y[down] - extent.bottom) * (rows / extent.height)).astype(np.intp)
+    corner = plot.area.left + across[0] / density, plot.area.top + down[0] / density
+    covered = Rect.at(corner, (len(across) / density, len(down) / density))
+    if raster.is_smooth:
+        seen = raster.values[..., row[-1] : row[0] + 1, column[0] : column[-1] + 1]
+        blended = Pillow.fromarray(scale.rgba(seen)[::-1]).resize((len(across), len(down)))
+        return np.asarray(blended) / np.float32(255), covered
     # Each pixel is coloured once, however many times it is shown.
     used_columns, column = np.unique(np.minimum(column, columns - 1), return_inverse=True)
     used_rows, row = np.unique(np.minimum(row, rows - 1), return_inverse=True)
     colours = scale.rgba(raster.values.take(used_rows, -2).take(used_columns, -1)) / np.float32(255)
-    corner = plot.area.left + across[0] / density, plot.area.top + down[0] / density
-    covered = Rect.at(corner, (len(across) / density, len(down) / density))
     return colours.take(column, 1).take(row, 0), covered
 
 

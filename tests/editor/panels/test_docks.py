@@ -3,6 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
+from aflakpy.editor.panels.docks import Contents
+from aflakpy.editor.panels.placing import Need
 from tests.support.exhibits import REGISTRY, exhibition
 
 
@@ -74,3 +76,14 @@ def test_an_opened_image_gets_most_of_the_room(edit, tmp_path, size, shape):
         for across, down in ((panel.width, panel.height), room)
     )
     assert zoom > 0.66 * most
+
+
+def test_a_new_result_stays_in_front_when_its_shape_turns_out_otherwise(edit):
+    docks = edit("sample:small_galaxy").workspace.docks
+    docks.resize((700, 300))
+    for new in [], ["map:table"], ["wide:table"]:
+        needs = {name: Need(name.startswith("wide")) for name in ["wide:a", "wide:b", *new]}
+        titles = {name: name for name in ["inspector", *needs]}
+        docks.hold(Contents(titles, needs), afresh=not new)
+    assert "wide:table" in docks.panels
+    assert len(docks.panels) < len(titles)

@@ -12,7 +12,7 @@ import numpy as np
 
 from aflakpy import AflakError, Array, Floats, warn
 from aflakpy_nodes.astro.fitting.layout import Layout
-from aflakpy_nodes.astro.fitting.line_model import TOO_FEW_CHANNELS
+from aflakpy_nodes.astro.fitting.line_model import NUCLEUS, TOO_FEW_CHANNELS
 from aflakpy_nodes.astro.fitting.residuals import sharing
 from aflakpy_nodes.astro.fitting.second import fit_second
 from aflakpy_nodes.astro.fitting.solving import Solution
@@ -138,9 +138,21 @@ def _free(spectrum: Array, layout: Layout, dips: Sequence[Dip]) -> _Cluster:
         if np.isfinite((totals := totals_of(two.fit, two.layout))[0]).any():
             narrow = first_group(two.fit, two.layout, _SHOWS)
             is_on_pedestal = two.layout.margin > layout.margin and narrow.flags == 0
+            if two.kind == NUCLEUS:
+                _mention_broad(two.layout, narrow.fluxes, totals[0])
             own = narrow.motion if is_on_pedestal else motion
             return _Cluster(two.layout, two.fit, *totals, own)
     return _Cluster(layout, one, *first_group(one, layout, 0)[:2], motion)
+
+
+def _mention_broad(layout: Layout, narrow: Floats, whole: Floats) -> None:
+    """It is in the permitted lines alone, so it changes their ratios to the others."""
+    n = int(np.argmax(np.nan_to_num(whole - narrow)))
+    if 0 <= narrow[n] < whole[n]:
+        warn(
+            f"{1 - narrow[n] / whole[n]:.0%} of the flux of {layout.wanted[n].name} is a broad "
+            "line. Fit narrow and broad lines gives them apart."
+        )
 
 
 def _leader(clusters: Sequence[_Cluster]) -> _Cluster | None:

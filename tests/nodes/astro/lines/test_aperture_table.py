@@ -169,3 +169,13 @@ def test_a_spectrum_whose_errors_are_unknown_is_measured_by_its_scatter():
         row = astro.measure_lines(seen.derive(seen.data, variance=x * np.nan), "Ha", redshift=0.02)
     assert row.row.numbers("Halpha_flux")[0] == pytest.approx(50, rel=0.02)
     assert 0.1 < row.row.errors("Halpha_flux")[0] < 0.3
+
+
+def test_a_flux_that_includes_a_broad_line_says_how_much():
+    x = np.arange(6300, 7100, 1.25)
+    narrow = {6564.61: 60, 6585.27: 60, 6549.86: 20}
+    lines = sum(bump(x, flux, rest * 1.02, 3) for rest, flux in narrow.items())
+    seen = observed(lines + bump(x, 40, 6564.61 * 1.02, 35) + 0.1, x, 0.01)
+    with pytest.warns(match="40% of the flux of H-alpha is a broad line"):
+        row = astro.measure_lines(seen, "Ha, [N II]", redshift=0.02).row
+    assert row.numbers("Halpha_flux")[0] == pytest.approx(100, rel=0.02)
