@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aflakpy import Floats
+from aflakpy import Floats, Indices
 from aflakpy_nodes.astro.fitting.line_model import AT_A_LIMIT, NOT_CONVERGED
 from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA
 from aflakpy_nodes.astro.stars.bank import Bank
@@ -36,6 +36,7 @@ class Fit(NamedTuple):
     chi_square: float  # per degree of freedom
     significance: float  # of the absorption lines, in sigmas
     flags: int
+    used: Indices  # the templates that have weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +96,18 @@ class Solver:
         lags = _correlations(residuals * (roots > 0))
         variances = self._variances(design, gram, step, lags) if self.limits else np.zeros(2)
         significance = math.sqrt(step.power / scale / (1 + 2 * sum(lags)))
-        return Fit(state, variances * scale, scale, significance, flags)
+        return Fit(state, variances * scale, scale, significance, flags, step.used)
+
+    def model_variances(self, fit: Fit, roots: Floats, probes: Floats) -> Floats:
+        """Return those of some weighted sums of the stars' light, given as `[channel, sum]`."""
+        state, components = fit.state, np.empty((len(roots), len(fit.state.mix)))
+        light = self.bank.evaluated(state.mix, state.shift, state.variance, components)[0]
+        templates = components @ self.bank.mixes[:, fit.used]
+        factors = 1 + self.multiplied @ state.gain
+        slopes = np.hstack([self.multiplied * light[:, None], templates * factors[:, None]])
+        design = np.hstack([slopes, self.added]) * roots[:, None]
+        sums = np.pad(slopes.T @ probes, [(0, self.added.shape[1]), (0, 0)])
+        return np.asarray(np.sum(sums * np.linalg.solve(_steadied(design.T @ design), sums), 0))
 
     def _variances(self, design: Floats, gram: Floats, step: "_Step", lags: list[float]) -> Floats:
         """The polynomials and the templates in use are free, and channels may share noise."""

@@ -8,6 +8,7 @@ import numpy as np
 from astropy.units import Quantity
 
 from aflakpy import (
+    LINES,
     AflakError,
     Array,
     Axes,
@@ -41,6 +42,8 @@ Maps = Annotated[Array, Axes(0, most=2)]
 
 _KMS = u.km / u.s
 _STRONG = multiplets("[O II], H-beta, [O III], H-alpha, [S II]", in_air=False)
+_BALMER = speed_of(np.array([LINES[f"H-{n}"] for n in ("delta", "gamma", "beta", "alpha")]))
+_USUAL_WIDTH, _UNDER = 100.0, 400.0  # km/s: a line's dispersion, and how far its channels reach
 
 
 class Starlight(NamedTuple):
@@ -57,7 +60,7 @@ def subtract_stars(
     resolution: Quantity | None = None,
     *,
     degree: Degree = None,
-    gas_width: Width = 500.0,
+    gas_width: Width = 700.0,
 ) -> Starlight:
     """Fit the stars' light with their motions held, and take it away to leave the gas.
 
@@ -83,7 +86,8 @@ def subtract_stars(
     Returns
     -------
     gas
-        The data less the stars, with the data's errors. Fit lines puts no absorption under these.
+        The data less the stars. Its errors are the data's, and at the Balmer lines the model's too.
+        Fit lines puts no absorption under these.
     model
         The stars' light. Both are blank where the templates do not reach.
     """
@@ -110,7 +114,7 @@ def subtract_stars(
     solver, start = replace(setting.solver, limits=None), setting.start
     wings = Wings.at(speeds[part] - centre, setting.masked(np.ones(len(speeds[part])), 0.0))
     beside_wings = replace(solver, added=wings.terms)
-    size = 1 + len(start.mix) + 2 * len(start.gain)
+    size = len(_BALMER) + 1 + len(start.mix) + 2 * len(start.gain)
     motions = np.column_stack([shifts.ravel(), widths.ravel() ** 2])[distinct.places]
 
     def fitted(rows: Rows, chosen: Indices) -> Floats:
@@ -118,17 +122,19 @@ def subtract_stars(
         for n, (shift, variance) in enumerate(motions[chosen]):
             if setting.has_enough(roots := setting.masked(rows.roots[n], shift)):
                 first = start._replace(shift=shift, variance=variance)
-                state = solver.fit(rows.values[n], roots, first).state
-                residuals = rows.values[n] - (light := solver.model(state))
+                used, fit = solver, solver.fit(rows.values[n], roots, first)
+                residuals = rows.values[n] - (light := solver.model(fit.state))
                 if wings.show_in(residuals, roots, light):
-                    state = beside_wings.fit(rows.values[n], roots, first).state
-                    left = 0 * state.gain
+                    used, fit = beside_wings, beside_wings.fit(rows.values[n], roots, first)
+                    left = 0 * first.gain
                 else:  # weights cannot follow a continuum below 0, such as too much sky leaves
                     left = solver.smooth_part(residuals, roots)
-                found[n] = np.r_[rows.scales[n], state.mix, state.gain, left]
+                doubts = used.model_variances(fit, roots, _probes(speeds[part] - centre - shift))
+                scale = rows.scales[n]
+                found[n] = np.r_[doubts * scale**2, scale, fit.state.mix, fit.state.gain, left]
         return found
 
-    found = distinct.each(fitted, size)
+    doubts, found = np.split(distinct.each(fitted, size), [len(_BALMER)], axis=1)
 
     def modelled(block: blocks.Block) -> Floats:
         numbers = distinct.numbers[block.index[1:]]
@@ -145,12 +151,33 @@ def subtract_stars(
 
     model = blocks.assemble(modelled, blocks.tiles(data.shape, cost=8), data.shape, data.dtype)
     stars = data.derive(model)
+
+    def variance(index: blocks.Slices) -> Floats:
+        total, numbers = np.array(data.read_variance(index)), distinct.numbers[index[1:]]
+        for line, doubt in zip(_BALMER, doubts.T, strict=True):
+            gaps = speeds[index[0]] - centre - line
+            near = np.abs(gaps) < _UNDER + np.abs(shifts).max()
+            is_under = np.abs(np.subtract.outer(gaps[near], shifts[index[1:]])) < _UNDER
+            total[near] += is_under * np.nan_to_num(doubt[numbers])
+        return total
+
     gas = data.computed(
         lambda index: data.read(index) - stars.read(index),
-        data.read_variance if data.has_variance else None,
+        variance if data.has_variance else None,
         inputs=[data, stars],
     )
     return Starlight(gas.with_card("STARSOUT", True, "the stars' light has been taken away"), stars)
+
+
+def _probes(rest: Floats) -> Floats:
+    """Return the weights by which a fit of free width takes each Balmer line's flux.
+
+    The model's error is shared by a line's channels. These have a norm of 1, so the variance of
+    their sum is that which does a flux the same harm if each channel has it by itself.
+    """
+    squares = (np.subtract.outer(rest, _BALMER) / _USUAL_WIDTH) ** 2
+    weights = (3 - squares) * np.exp(-np.minimum(squares, 50) / 2) * (squares < 50)
+    return np.asarray(weights / (np.linalg.norm(weights, axis=0) + 1e-30))
 
 
 def _filled(values: Array, data: Array, otherwise: float) -> Floats:
