@@ -280,9 +280,11 @@ class Drawing:
         for layer in self.scene.layers:
             for outline, name in layer.names if isinstance(layer, Shapes) else ():
                 if (spot := self._beside(outline, size / height)) is not None:
-                    at, edge = spot
+                    place, edge = spot
                     self._fitted.append(
-                        axes.text(*at, name, size=size, ha="center", va=edge, clip_on=True, **style)
+                        axes.text(
+                            *place, name, size=size, ha="center", va=edge, clip_on=True, **style
+                        )
                     )
 
     def _beside(self, outline: Floats, letter: float) -> tuple[tuple[float, float], str] | None:

@@ -254,7 +254,9 @@ class ViewerDrawing:
         for number, texts in enumerate([*sheet.headings, *sheet.rows()]):
             stripe = self.whole._replace(top=LINE * number, bottom=LINE * (number + 1))
             is_heading, row = number < len(sheet.headings), sheet.row_at(stripe.top)
-            coats = [c.RAISED if is_heading else c.CANVAS if number % 2 else c.PANEL]
+            coats: list[c.Colour] = [
+                c.RAISED if is_heading else c.CANVAS if number % 2 else c.PANEL
+            ]
             selected = self.viewer.selected_rows
             if row is not None and selected is not None and row in selected:
                 coats.append(c.faded(c.ACCENT, 60))

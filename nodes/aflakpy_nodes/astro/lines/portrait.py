@@ -80,7 +80,7 @@ def line_portrait(cube: Cube, band: Band | None = None) -> Portrait:
     else:
         name = " + ".join(lines_under(cube, band, strictly=True)) or "Line flux"
         image = in_ergs(line_flux(line, marked), line).labelled(name)
-    return Portrait(image, _summed(around, is_lit.any(axis=0)), channels, marked)
+    return Portrait(image, _summed(around, np.asarray(is_lit.any(axis=0))), channels, marked)
 
 
 def lines_under(
