@@ -189,7 +189,7 @@ def _beside(array: Array, other: Array, name: str) -> Curve | None:
     x, y = curve.x, curve.y
     if array.spectral and other.spectral:
         try:
-            x = other.spectral.convert(x, other.spectral.unit, array.spectral.unit)
+            x = other.spectral.express(x, array.spectral)
         except AflakError:
             return None
     if other.unit.is_equivalent(array.unit):

@@ -256,7 +256,8 @@ def _spectral(viewer: Viewer, other: Viewer, positions: list[float]) -> list[flo
         source, target = ours.scene.spectral, theirs.scene.spectral
         with contextlib.suppress(AflakError):
             if source and target:
-                units = shown_unit(source, viewer.display), shown_unit(target, other.display)
-                converted = source.convert(positions, *units)
+                own = source.convert(positions, shown_unit(source, viewer.display), source.unit)
+                shown = shown_unit(target, other.display)
+                converted = target.convert(source.express(own, target), target.unit, shown)
                 return list(converted.tolist()) if np.isfinite(converted).all() else []
     return []

@@ -118,7 +118,7 @@ def channel_like(value: object, axis: SpectralAxis | None, channel: int) -> int:
     """Return the channel of a cube that lies nearest to a channel on another's axis."""
     if not (axis and isinstance(value, Array) and (own := value.spectral)):
         return channel
-    return own.nearest(float(axis.convert(axis.centres[channel], axis.unit, own.unit)))
+    return own.nearest(float(axis.express(axis.centres[channel], own)))
 
 
 def _noise_of(raster: Raster, beam: float) -> float:
