@@ -18,6 +18,7 @@ from aflakpy.run.export.writers import (
     all_formats_of,
     data_files,
     foreign_files,
+    formats_of,
     picture_files,
     suffix_of,
     written_suffix,
@@ -25,12 +26,20 @@ from aflakpy.run.export.writers import (
 from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.scene import Window
 
+_PICTURES = ".png", ".pdf", ".svg"
+
 
 def export_items(viewer: ViewerState) -> list[Item]:
-    suffix = suffix_of(viewer.value)
-    labels = {each: f"Data ({each})…" for each in (suffix, *all_formats_of(viewer.value))}
-    labels |= {".png": "Picture (.png)…", ".pdf": "Picture (.pdf)…"}
-    return [Item(label, partial(_choose, viewer, suffix)) for suffix, label in labels.items()]
+    """The usual format of the value's own field comes first."""
+    value = viewer.value
+    suffixes = (*formats_of(value), suffix_of(value), *all_formats_of(value), ".png", ".pdf")
+    return [
+        Item(
+            f"{'Picture' if suffix in _PICTURES else 'Data'} ({suffix})…",
+            partial(_choose, viewer, suffix),
+        )
+        for suffix in dict.fromkeys(suffixes)
+    ]
 
 
 def export(viewer: ViewerState, path: Path) -> None:

@@ -2,6 +2,7 @@ from astropy.io import fits
 from PIL import Image
 
 import aflakpy
+from aflakpy.editor.viewers.exporting import export_items
 from aflakpy.run.export.folder import export
 from tests.support.agreement import assert_agree
 from tests.support.toys import Builder
@@ -28,3 +29,12 @@ def test_a_stale_value_is_not_exported(edit, tmp_path):
     hands.enter(tmp_path / "y")
     assert "still being computed" in hands.notice
     assert not list(tmp_path.iterdir())
+
+
+def test_a_figure_is_offered_first_as_a_picture(edit):
+    viewer = edit("paper_figure").settle().viewer("figure")
+    first = [item.label for item in export_items(viewer)[:2]]
+    assert first == [
+        "Picture (.pdf)…",
+        "Picture (.svg)…",
+    ]
