@@ -29,6 +29,7 @@ from aflakpy_nodes.astro.lines.masks import signal_mask
 from aflakpy_nodes.astro.lines.portrait import line_portrait
 from aflakpy_nodes.astro.lines.totals import total_flux
 from aflakpy_nodes.astro.next_steps import (
+    catalogue_of_sources,
     cut,
     fit_a_gaussian,
     fit_these_lines,
@@ -96,6 +97,7 @@ __all__ = [
     "blue_arm",
     "bpt",
     "brightest_line",
+    "catalogue_of_sources",
     "choose_line",
     "circles",
     "cone_search",

@@ -22,7 +22,9 @@ from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA, axis_of
 from aflakpy_nodes.astro.spectra.continuum import fit_continuum
 from aflakpy_nodes.astro.spectra.spectral_axes import convert_axis, crop_band
 
-_APERTURE_FLUXES = "c05a9dcc-9ea6-5605-acf2-0268cfb99ff8"  # a file might have the macro's name
+# By UUID, since a file might have a macro's name.
+_APERTURE_FLUXES = "c05a9dcc-9ea6-5605-acf2-0268cfb99ff8"
+_FIND_SOURCES = "b423c82f-9731-588b-87f4-e9e7b54c23ca"
 _BLENDED = ("H-alpha", "[N II] 6583")
 
 
@@ -122,6 +124,17 @@ def table_of_fluxes(
 
     def steps(cube: Array, region: Region = drawn, redshift: float | None = None) -> dict[str, Any]:
         return {"fluxes": measure(cube=cube, regions=region, redshift=redshift)["table"]}
+
+    return aflakpy.pipeline(steps)
+
+
+@next_step("A catalogue", suits=_is_radio)
+def catalogue_of_sources(cube: Array) -> "aflakpy.Pipeline":
+    """Find the sources in the whole cube, and list their places, fluxes and line widths."""
+    find = aflakpy.load(_FIND_SOURCES)
+
+    def steps(cube: Array) -> dict[str, Any]:
+        return {"catalogue": find(cube=cube)["catalogue"]}
 
     return aflakpy.pipeline(steps)
 

@@ -14,7 +14,7 @@ from tests.support.outside import real_fits
 
 OPTICAL, RADIO = (
     ["Fit these lines", "Masked moments", "A cut", "A table of fluxes"],
-    ["Fit a Gaussian", "Masked moments", "A cut"],
+    ["Fit a Gaussian", "Masked moments", "A cut", "A catalogue"],
 )
 
 

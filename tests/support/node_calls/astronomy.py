@@ -170,7 +170,7 @@ def arguments(cube):
         "astro.line_portrait": {"cube": cube},
         "astro.total_flux": {"cube": cube, "redshift": 0.0},
         "astro.level_baselines": {"cube": line},
-        "astro.link_sources": {"detections": source},
+        "astro.link_sources": {"detections": source, "cube": cube},
         "astro.measure_sources": {"cube": cube, "mask": source},
         "astro.reliability": {
             "candidates": Table({"id": np.r_[1, 2, -1], "peak": np.r_[9, 4.2, -4.4]})
