@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
+from aflakpy.disk.settings import Settings
 from aflakpy.engine.engine import Engine, Watcher
 from aflakpy.formats.document import (
     GRAPH_SUFFIX,
@@ -33,7 +34,6 @@ from aflakpy.run.own_nodes import OwnNodes
 from aflakpy.runtime.errors import AflakError, AflakWarning
 from aflakpy.types.contents import is_in_memory
 from aflakpy.types.registry import kind_of
-from aflakpy.user.settings import Settings
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import msgspec
 
+from aflakpy.disk.atomic import write_bytes
 from aflakpy.formats import schema
-from aflakpy.formats.atomic import write_bytes
 from aflakpy.graph.display import OPTIONAL, Display
 from aflakpy.graph.macros import for_others, map_files
 from aflakpy.graph.model import (

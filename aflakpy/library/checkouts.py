@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from aflakpy.disk.settings import Settings
 from aflakpy.runtime.errors import AflakError
-from aflakpy.user.settings import Settings
 
 GIT_SECONDS = 120
 

@@ -11,7 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from aflakpy.formats.atomic import write_bytes
+from aflakpy.disk.atomic import write_bytes
+from aflakpy.disk.settings import data_folder
 from aflakpy.formats.document import MACRO_SUFFIX, dumps, read_graph
 from aflakpy.graph.differences import differences
 from aflakpy.graph.macros import without_folders
@@ -22,7 +23,6 @@ from aflakpy.packs.registry import Registry
 from aflakpy.runtime.errors import AflakError, suggest
 from aflakpy.types.inputs import Identity, InputFile
 from aflakpy.user.file_hashes import sha256_of
-from aflakpy.user.settings import data_folder
 
 Choice = Literal["keep", "update", "both"]
 BUILT_IN, OWN = "built in", "yours"

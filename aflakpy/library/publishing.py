@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from aflakpy.formats.atomic import write_bytes
+from aflakpy.disk.atomic import write_bytes
 from aflakpy.graph.differences import differences
 from aflakpy.graph.model import About, Graph
 from aflakpy.library import checkouts, macro_library, receipts, requirements, sharing, versions

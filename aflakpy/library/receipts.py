@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 
-from aflakpy.formats.atomic import write_bytes
+from aflakpy.disk.atomic import write_bytes
+from aflakpy.disk.settings import data_folder
 from aflakpy.graph.macros import without_folders
 from aflakpy.graph.model import Graph
-from aflakpy.user.settings import data_folder
 
 
 class Receipt(msgspec.Struct):

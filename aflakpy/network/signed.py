@@ -8,9 +8,10 @@ import json
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
 
+from aflakpy.disk.atomic import write_cached
+from aflakpy.disk.settings import data_folder
 from aflakpy.network.addresses import is_address, without_secrets
 from aflakpy.runtime.errors import NotFetchedError
 
@@ -31,7 +32,7 @@ def stand_ins(texts: Sequence[str]) -> list[str]:
         return list(texts)
     content = json.dumps(signed).encode()
     name = hashlib.sha256(content).hexdigest()[:16]
-    import_module("aflakpy.formats.atomic").write_cached(_file(name), content)
+    write_cached(_file(name), content)
     public = {link: f"{without_secrets(link)}#signed-{name}-{n}" for n, link in enumerate(signed)}
     return [public.get(text.strip(), text) for text in texts]
 
@@ -54,5 +55,5 @@ def _links(path: Path) -> list[str]:
 
 
 def _file(name: str) -> Path:
-    """It lies with the answers that need it. Their folder is known to a higher layer."""
-    return Path(import_module("aflakpy.user.settings").data_folder(), "answers", f"{name}.links")
+    """It lies with the answers that need it."""
+    return data_folder() / "answers" / f"{name}.links"

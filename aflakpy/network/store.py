@@ -8,16 +8,15 @@ import hashlib
 import json
 import os
 import shutil
-from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
+from aflakpy.disk.settings import Settings, cache_folder
 from aflakpy.network.addresses import file_name
 from aflakpy.runtime.budget import parse_size
 
 _DEFAULT_CAPACITY = "20 GiB"
 _RECORD = "record.json"
-_SETTINGS = "aflakpy.user.settings"  # of a higher layer, which knows the user's folders
 
 _in_use: set[Path] = set()  # by this process, whose lazy arrays may still read them
 
@@ -28,11 +27,11 @@ class Record(NamedTuple):
 
 
 def root() -> Path:
-    return Path(import_module(_SETTINGS).cache_folder(), "downloads")
+    return cache_folder() / "downloads"
 
 
 def capacity() -> int:
-    return parse_size(import_module(_SETTINGS).Settings.load().downloads or _DEFAULT_CAPACITY)
+    return parse_size(Settings.load().downloads or _DEFAULT_CAPACITY)
 
 
 def folder_of(address: str) -> Path:

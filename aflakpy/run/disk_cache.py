@@ -12,8 +12,8 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
+from aflakpy.disk.atomic import write_cached
 from aflakpy.engine.outcome import Outcome, Trace
-from aflakpy.formats.atomic import write_cached
 from aflakpy.packs.identity import digests_are_true, software_digest
 from aflakpy.runtime.budget import quarter
 from aflakpy.runtime.context import current

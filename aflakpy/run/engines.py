@@ -1,11 +1,11 @@
 """An engine with the memory and the disk cache that the user has configured."""
 
+from aflakpy.disk.settings import Settings, cache_folder
 from aflakpy.engine.engine import Engine
 from aflakpy.packs.registry import Registry
 from aflakpy.run.disk_cache import DiskCache
 from aflakpy.runtime.budget import default_budget, parse_size
 from aflakpy.runtime.context import CORES
-from aflakpy.user.settings import Settings, cache_folder
 
 DEFAULT_CACHE = "5 GiB"
 

@@ -1,1 +1,1 @@
-"""What is kept for this user outside any project: settings, and the hashes of inputs."""
+"""What is kept for this user outside any project: services' answers, and the hashes of inputs."""

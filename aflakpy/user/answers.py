@@ -6,11 +6,11 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from aflakpy.formats.atomic import write_cached
+from aflakpy.disk.atomic import write_cached
+from aflakpy.disk.settings import data_folder
 from aflakpy.runtime.context import hearing_warnings, warn
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.codec import decode, encode
-from aflakpy.user.settings import data_folder
 
 T = TypeVar("T")
 

@@ -5,12 +5,12 @@ import hashlib
 import json
 from pathlib import Path
 
-from aflakpy.formats.atomic import write_cached
+from aflakpy.disk.atomic import write_cached
+from aflakpy.disk.settings import cache_folder
 from aflakpy.formats.records import lineage_if_any
 from aflakpy.network import store
 from aflakpy.provenance.record import Input
 from aflakpy.types.inputs import Identity, InputFile, changed_error
-from aflakpy.user.settings import cache_folder
 
 
 def describe_input(file: InputFile, name: str, identity: Identity) -> Input:

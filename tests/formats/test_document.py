@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aflakpy import AflakError, Band, InputFile
+from aflakpy.disk.atomic import write_files
 from aflakpy.engine.faults import find_faults
-from aflakpy.formats.atomic import write_files
 from aflakpy.formats.document import dumps, loads, read_graph, write_graph
 from aflakpy.graph import edits
 from aflakpy.graph.model import Graph, Transform

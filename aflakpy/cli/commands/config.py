@@ -3,8 +3,8 @@
 import click
 
 from aflakpy.cli.columns import echo_columns
+from aflakpy.disk.settings import Settings
 from aflakpy.runtime.budget import parse_size
-from aflakpy.user.settings import Settings
 
 _KEYS = ("author", "memory", "cache", "downloads")
 

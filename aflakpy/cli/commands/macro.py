@@ -10,7 +10,8 @@ from typing import get_args
 import click
 
 from aflakpy.cli.columns import echo_columns, echo_sections, echo_warnings
-from aflakpy.formats.atomic import write_bytes
+from aflakpy.disk.atomic import write_bytes
+from aflakpy.disk.settings import Settings
 from aflakpy.formats.document import MACRO_SUFFIX
 from aflakpy.graph.differences import differences
 from aflakpy.graph.interface import output_port, parameter_ports
@@ -21,7 +22,6 @@ from aflakpy.packs.registry import installed
 from aflakpy.run.export.folder import refuse_existing
 from aflakpy.run.opening import locate_graph, open_graph
 from aflakpy.runtime.errors import AflakError, UsageError
-from aflakpy.user.settings import Settings
 
 _LIST_SECONDS = 15  # a listing does not wait long for a repository
 

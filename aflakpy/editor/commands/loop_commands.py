@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from aflakpy.disk.settings import Settings
 from aflakpy.editor.canvas.leftovers import refuse_leftovers
 from aflakpy.editor.controls.rows import Buttons, Field, Heading, Item, Note, Row, submenu
 from aflakpy.editor.session.session import Session
@@ -11,7 +12,6 @@ from aflakpy.graph import edits, grouping, loops
 from aflakpy.graph.interface import inputs_of, title_of
 from aflakpy.graph.macros import graph_at
 from aflakpy.graph.model import Graph, Instance, Transform
-from aflakpy.user.settings import Settings
 
 _MOST_OFFERED = 40
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
+from aflakpy.disk.settings import Settings
 from aflakpy.editor.commands.macro_sharing import abridged, ask_about, keep, place, tell_shared
 from aflakpy.editor.controls.dialogs import Question, Sheet
 from aflakpy.editor.controls.rows import Field, Item, Listing, Note, Row
@@ -17,7 +18,6 @@ from aflakpy.library.macro_library import ConflictError, Entry
 from aflakpy.library.publishing import VersionError
 from aflakpy.library.sharing import Catalogue
 from aflakpy.library.updates import Comparison
-from aflakpy.user.settings import Settings
 
 _SHARED = "Shared macros"
 

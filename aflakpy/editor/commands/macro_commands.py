@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from aflakpy.disk.settings import Settings
 from aflakpy.editor.canvas.leftovers import refuse_leftovers
 from aflakpy.editor.canvas.wiring import add_node
 from aflakpy.editor.commands.loop_commands import entered_loops, for_each_menu, step
@@ -12,7 +13,6 @@ from aflakpy.editor.session.session import Session
 from aflakpy.graph import edits, grouping, macros
 from aflakpy.graph.layout import Point
 from aflakpy.graph.model import About, Graph, Instance
-from aflakpy.user.settings import Settings
 
 
 def macro_items(session: Session, at: Point) -> list[Item]:

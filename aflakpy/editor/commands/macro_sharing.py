@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from aflakpy.disk.atomic import write_bytes
+from aflakpy.disk.settings import Settings
 from aflakpy.editor.canvas.wiring import add_node
 from aflakpy.editor.controls.dialogs import Question, Sheet
 from aflakpy.editor.controls.file_picker import FilePicker
 from aflakpy.editor.controls.rows import Field, Item, Note
 from aflakpy.editor.session.opening import editable
 from aflakpy.editor.session.session import Session
-from aflakpy.formats.atomic import write_bytes
 from aflakpy.formats.document import MACRO_SUFFIX
 from aflakpy.graph import macros
 from aflakpy.graph.differences import differences
@@ -19,7 +20,6 @@ from aflakpy.graph.model import Graph, Instance
 from aflakpy.library import macro_library, requirements
 from aflakpy.library.macro_library import Choice, ConflictError
 from aflakpy.run.opening import open_graph
-from aflakpy.user.settings import Settings
 
 _MOST_LINES = 14
 _LONGEST_LINE = 300

@@ -17,8 +17,8 @@ import msgpack
 import msgspec
 from platformdirs import user_state_path
 
+from aflakpy.disk.atomic import write_cached
 from aflakpy.editor.history.steps import Step
-from aflakpy.formats.atomic import write_cached
 
 MOST_BYTES = 256 << 20  # of all histories; those that were changed longest ago go first
 

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from aflakpy.disk.settings import data_folder
 from aflakpy.editor.canvas.board import Board
 from aflakpy.editor.canvas.boxes import WIDE
 from aflakpy.editor.samp.messages import FITS_TABLE, IMAGE, VOTABLE, Offer
@@ -23,7 +24,6 @@ from aflakpy.packs.registry import Registry
 from aflakpy.runtime.context import current, progress
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.inputs import InputFile
-from aflakpy.user.settings import data_folder
 
 # The message alone decides the reader. The sender's file name has no say in it.
 _KINDS = {IMAGE: ("Array", ".fits"), FITS_TABLE: ("Table", ".fits"), VOTABLE: ("Table", ".vot")}

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
+from aflakpy.disk.atomic import write_bytes
+from aflakpy.disk.settings import config_folder
 from aflakpy.editor.panels.tiling import Tree
-from aflakpy.formats.atomic import write_bytes
 from aflakpy.runtime.errors import AflakError
-from aflakpy.user.settings import config_folder
 
 SCALES = (1.0, 1.25, 1.5, 1.75, 2.0)
 _RECENT_FILES = 10

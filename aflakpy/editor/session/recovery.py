@@ -15,8 +15,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_state_path
 
+from aflakpy.disk.atomic import write_files
 from aflakpy.editor.session.document import Document
-from aflakpy.formats.atomic import write_files
 from aflakpy.formats.document import GRAPH_SUFFIX, dumps, read_graph
 from aflakpy.graph.model import Graph
 from aflakpy.packs.registry import Registry

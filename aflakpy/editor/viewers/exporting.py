@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from aflakpy.disk.atomic import write_files
 from aflakpy.editor.controls.file_picker import FilePicker
 from aflakpy.editor.controls.rows import Item
 from aflakpy.editor.viewers.state import ViewerState
 from aflakpy.engine.outcome import Failure
-from aflakpy.formats.atomic import write_files
 from aflakpy.graph import edits
 from aflakpy.graph.model import Output
 from aflakpy.provenance.record import Product, Run

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock, Timeout
 
+from aflakpy.disk.atomic import clear_abandoned
 from aflakpy.engine.plan import Plan
-from aflakpy.formats.atomic import clear_abandoned
 from aflakpy.formats.document import dumps
 from aflakpy.formats.records import sidecar_of
 from aflakpy.graph.interface import output_port

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from aflakpy.data.gathering import Cell, cell_columns, gathered
 from aflakpy.data.table import Table
 from aflakpy.data.units import parse_standard_unit
+from aflakpy.disk.atomic import write_files
+from aflakpy.disk.settings import Settings
 from aflakpy.engine.plan import Plan
-from aflakpy.formats.atomic import write_files
 from aflakpy.formats.delimited import read_text
 from aflakpy.formats.document import dumps
 from aflakpy.formats.ecsv import parse_ecsv, write_ecsv
@@ -36,7 +37,6 @@ from aflakpy.run.export.writers import with_sidecar
 from aflakpy.run.parameters import takes_a_file
 from aflakpy.types.inputs import InputFile
 from aflakpy.types.registry import to_text
-from aflakpy.user.settings import Settings
 
 SUMMARY = "summary.ecsv"
 

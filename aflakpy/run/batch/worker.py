@@ -14,8 +14,8 @@ import numpy as np
 
 from aflakpy.data.array import Array
 from aflakpy.data.units import unit_to_text
+from aflakpy.disk.atomic import staging_folder
 from aflakpy.engine.evaluation import Snapshot
-from aflakpy.formats.atomic import staging_folder
 from aflakpy.formats.document import loads
 from aflakpy.graph.macros import without_folders
 from aflakpy.graph.model import Graph

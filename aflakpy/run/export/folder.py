@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from aflakpy.disk.atomic import Staging, Writer, locked
 from aflakpy.engine.engine import output_address
 from aflakpy.engine.plan import Address
-from aflakpy.formats.atomic import Staging, Writer, locked
 from aflakpy.formats.records import lineage_if_any, sidecar_of
 from aflakpy.graph.interface import output_port
 from aflakpy.graph.model import Graph

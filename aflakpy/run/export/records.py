@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 
+from aflakpy.disk.settings import Settings
 from aflakpy.formats.document import dumps
 from aflakpy.graph.macros import map_values, without_folders
 from aflakpy.network.addresses import without_secrets
@@ -11,7 +12,6 @@ from aflakpy.provenance.record import Input, Product, Run, build_record
 from aflakpy.types.inputs import InputFile
 from aflakpy.types.lists import Files
 from aflakpy.user.file_hashes import describe_input
-from aflakpy.user.settings import Settings
 
 
 class Records:

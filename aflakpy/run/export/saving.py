@@ -5,8 +5,8 @@ from pathlib import Path
 
 from aflakpy.data.array import Array
 from aflakpy.data.table import Table
+from aflakpy.disk.atomic import Writer, write_files
 from aflakpy.engine.engine import output_address
-from aflakpy.formats.atomic import Writer, write_files
 from aflakpy.graph.model import OUTPUT_PORT, Graph, Link, Node, Output, Value
 from aflakpy.packs.ports import RESULT
 from aflakpy.provenance.record import Product

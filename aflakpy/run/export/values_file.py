@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from aflakpy.formats.atomic import Writer
+from aflakpy.disk.atomic import Writer
 from aflakpy.formats.records import lineage_if_any, sidecar_of
 from aflakpy.provenance.document import ProvDocument, compact
 from aflakpy.run.export.writers import json_entries, json_writer, with_sidecar

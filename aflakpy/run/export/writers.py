@@ -15,7 +15,7 @@ from aflakpy.builtin_types.figures import printed
 from aflakpy.data.array import Array
 from aflakpy.data.table import Table
 from aflakpy.data.units import unit_to_text
-from aflakpy.formats.atomic import Writer
+from aflakpy.disk.atomic import Writer
 from aflakpy.formats.records import sidecar_of
 from aflakpy.formats.spreadsheet import csv_of, curve_as_table
 from aflakpy.formats.tiff import MOST_AXES, tiff_of

@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import pytest
 
+from aflakpy.disk.settings import Settings
 from aflakpy.editor.controls.rows import Listing
 from aflakpy.formats.document import read_graph, write_graph
 from aflakpy.graph import edits
 from aflakpy.graph.model import About, Graph, Requirement, Transform
 from aflakpy.library import macro_library
 from aflakpy.library.publishing import publish
-from aflakpy.user.settings import Settings
 from tests.support.editing import result
 from tests.support.toys import REGISTRY, Builder, doubler
 

@@ -12,7 +12,7 @@ from astropy.io import fits
 from prov.model import ProvDocument
 
 import aflakpy
-from aflakpy.formats.atomic import Staging
+from aflakpy.disk.atomic import Staging
 from aflakpy.formats.document import write_graph
 from aflakpy.packs.registry import Registry, installed
 from aflakpy.run.export.folder import export

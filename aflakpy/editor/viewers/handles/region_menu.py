@@ -4,13 +4,13 @@ from functools import partial
 from pathlib import Path
 
 from aflakpy.data.region import Region
+from aflakpy.disk.atomic import write_files
 from aflakpy.editor.controls.file_picker import FilePicker
 from aflakpy.editor.controls.rows import Item
 from aflakpy.editor.viewers.handles.drawing import is_on_sky
 from aflakpy.editor.viewers.handles.regions import new_region
 from aflakpy.editor.viewers.picture import Picture
 from aflakpy.editor.viewers.state import ViewerState
-from aflakpy.formats.atomic import write_files
 from aflakpy.formats.regions.ds9 import ds9_text
 from aflakpy.formats.regions.reader import open_regions
 from aflakpy.runtime.context import Context

@@ -10,6 +10,7 @@ import pytest
 
 import aflakpy
 from aflakpy import AflakError, AflakWarning, Table
+from aflakpy.disk.settings import data_folder
 from aflakpy.editor.controls.rows import Field
 from aflakpy.editor.session.document import Document
 from aflakpy.editor.workspace import Workspace
@@ -18,7 +19,6 @@ from aflakpy.packs.registry import installed
 from aflakpy.runtime.context import Context
 from aflakpy.runtime.errors import Cancelled
 from aflakpy.user import answers
-from aflakpy.user.settings import data_folder
 from aflakpy_nodes import astro
 from aflakpy_nodes.astro.archives import service, tap
 from tests.support import commands

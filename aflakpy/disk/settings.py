@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
-from aflakpy.formats.atomic import write_bytes
+from aflakpy.disk.atomic import write_bytes
 from aflakpy.runtime.errors import AflakError
 
 

@@ -1,0 +1,1 @@
+"""Writing files whole, and the user's folders and settings."""
