@@ -7,7 +7,7 @@ Each is imported when first used, so that the command line starts quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from aflakpy._public import *  # noqa: F403
