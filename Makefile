@@ -14,7 +14,7 @@ run: .venv/installed
 
 test: .venv/installed-dev
 	@sh scripts/system-packages.sh
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
