@@ -18,7 +18,7 @@ from aflakpy import (
 )
 from aflakpy_nodes.astro.lines.named_lines import NamedLine, multiplets
 from aflakpy_nodes.astro.lines.summing import with_any_errors
-from aflakpy_nodes.astro.redshift.brightest import brightest_line
+from aflakpy_nodes.astro.redshift.brightest import brightest_line, line_free
 from aflakpy_nodes.astro.redshift.field import cell_means, vacuum_angstrom
 from aflakpy_nodes.astro.redshift.nodes import Known, find_redshift
 from aflakpy_nodes.astro.spectra.band_ends import has_continuum, has_radio_continuum
@@ -35,6 +35,7 @@ _STRONG = (
 _INSIDE = 200.0  # km/s, that the data must reach past a line
 _CONTINUUM, _ONE_LINE = 3000.0, 1500.0  # km/s: beside a line, and the band that one may fill
 _WIDEST_LINE = 6000.0  # km/s: a wider band is meant to hold the continuum
+_LEAST_REACH = 400.0  # km/s: faint outskirts turn faster than the light that places a band
 _FEWEST_CHANNELS = 8
 
 
@@ -49,7 +50,6 @@ class Chosen(NamedTuple):
     around: Annotated[Array, AxesOf("data")]
     band: Band
     degree: int
-    exclude: Band
 
 
 @node("astro.lines_in_range", version=1, title="Strong lines in range")
@@ -124,11 +124,9 @@ def choose_line(
         The line's channels in them.
     degree
         As given or chosen.
-    exclude
-        For Fit continuum: the band, or all channels where it is to find the lines near it too.
     """
     axis, is_given = axis_of(data), band != ALL_CHANNELS
-    whole = Chosen(data, band, -1 if degree is None else degree, band)
+    whole = Chosen(data, band, -1 if degree is None else degree)
     line = band.channels(axis)
     if is_given and (degree is not None or len(line) == data.shape[0]):
         return whole
@@ -139,7 +137,7 @@ def choose_line(
     speeds = C_KMS * np.log(angstrom)
     if np.ptp(speeds) < _ONE_LINE:
         return whole._replace(degree=1) if degree is None and has_continuum(data, 1) else whole
-    line = line if is_given else brightest_line(data).band.channels(axis)
+    line = line if is_given else _brightest(data, speeds)
     low, high = np.sort(speeds[[line[0], line[-1]]])
     if is_given and (high - low > _WIDEST_LINE or data.shape[0] - len(line) < _FEWEST_CHANNELS):
         return whole
@@ -148,7 +146,20 @@ def choose_line(
     first, last = min(near[0], max(0, line[0] - 4)), max(near[-1], line[-1] + 4)
     inside = Band(int(line.start - first), int(line.stop - first))
     straight = 1 if degree is None else degree
-    return Chosen(data[first : last + 1], inside, straight, ALL_CHANNELS)
+    return Chosen(data[first : last + 1], inside, straight)
+
+
+def _brightest(data: Array, speeds: Floats) -> range:
+    """Return the channels of the brightest line, with room for its faint parts."""
+    band = brightest_line(data).band
+    line = band.channels(axis_of(data))
+    near = np.flatnonzero(np.abs(speeds - speeds[line].mean()) <= _LEAST_REACH)
+    if len(near) <= len(line):
+        return line
+    free = line_free(data, band)  # of which half is the neighbours'
+    first = max(near[0], (free.start + line.start) // 2)
+    stop = min(near[-1] + 1, (free.stop + line.stop + 1) // 2)
+    return range(min(first, line.start), max(stop, line.stop))
 
 
 def _outshines_the_continuum(data: Array) -> bool:

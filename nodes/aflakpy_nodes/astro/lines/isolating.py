@@ -81,9 +81,10 @@ def isolate_line(
         )
     if not is_anywhere:
         line = within(line, _band_within(axis, centre, _NEAR))
-    if not radio or needs_baseline(line):
-        line = fit_continuum(line).residual
     search = Band() if is_anywhere else _band_within(axis_of(line), centre, _SEARCH)
+    if not radio or needs_baseline(line):
+        has_sides = not radio and 2 * len(search.channels(axis_of(line))) < line.shape[0]
+        line = fit_continuum(line, exclude=search if has_sides else None).residual
     least = max(_SIGMAS * width, _SIGMAS * float(np.abs(axis_of(line).steps).max()))
     usual = Quantity(max(least, _RADIO_REACH if radio else _OPTICAL_REACH), axis.unit)
     return Isolated(line, search, usual if reach is None else reach)

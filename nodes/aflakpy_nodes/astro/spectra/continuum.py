@@ -48,6 +48,9 @@ _MOST_BINS = 160  # in which to search: a line that fills less than one can hard
 _HARMLESS, _HIDING_WINGS = 0.01, 0.1  # shares of the lines' flux that a fit has taken
 _MINOR = 0.05  # a share of the lines' flux
 _LEAST_FREE = 0.2  # of a spectrum's channels, for the lines in it to be left out
+_COMMON = (
+    0.05  # of the most spectra that show a line in one channel, for all to be taken to have it
+)
 _LEAST_FOR_ENDS = 16  # channels
 _ABSORPTION_ODDS = 0.5  # against emission, where either would explain a residual
 _CHUNK = 1 << 17  # pixels that are fitted together, few enough to stay in the processor's cache
@@ -81,7 +84,8 @@ def fit_continuum(
         The channels to fit.
     exclude
         Channels to leave out of the fit, such as those of a line. If this is not given, or is the
-        whole band, emission and absorption are found as by Signal mask, and left out.
+        whole band, emission and absorption are found as by Signal mask, and left out. In optical
+        data they always are, and a line that some spaxels show is left out of them all.
     degree
         Of the polynomial in the channel number. With -1 nothing is fitted or subtracted.
     clip
@@ -115,7 +119,8 @@ def fit_continuum(
         data[channels.start : channels.stop], basis[channels.start : channels.stop], is_used, clip
     )
     terms = fit.solve()
-    if clip and is_used.all() and _speed_across(axis_of(fit.data)) < _WIDEST:
+    has_other_lines = is_used.all() or _is_optical(axis)
+    if clip and has_other_lines and _speed_across(axis_of(fit.data)) < _WIDEST:
         fit, terms = _without_lines(fit, terms)
     covariance = Once(fit.covariance)
 
@@ -187,7 +192,7 @@ class _Fit(NamedTuple):
 
     def _free(self, values: NDArray[Any], lines: Any, index: blocks.Slices) -> Any:
         """Return the pixels outside the lines, or the next best where those are too few."""
-        is_valid = np.isfinite(values)
+        is_valid = np.isfinite(values) & self.is_used.reshape(-1, *[1] * (values.ndim - 1))
         least = np.maximum(_LEAST_FREE * is_valid.sum(axis=0), self.basis.shape[1])
 
         def first_of(wanted: Any, otherwise: Any) -> Any:
@@ -248,6 +253,11 @@ def _inverted(normal: Floats) -> Floats:
     )
 
 
+def _is_optical(axis: SpectralAxis) -> bool:
+    """Or infrared. An axis with no unit, or of velocities from no line, is not known to be."""
+    return not is_radio(axis) and bool(axis.rest_frequency or axis.unit.is_equivalent(("m", "Hz")))
+
+
 def _speed_across(axis: SpectralAxis) -> float:
     """Return the width of an axis in km/s; 0 if it has none."""
     span, middle = float(np.ptp(axis.centres)), float(np.median(axis.centres))
@@ -287,9 +297,12 @@ def _without_lines(fit: _Fit, terms: Floats) -> tuple[_Fit, Floats]:
         lines = found if search and has_ends else sorted(found, key=lambda each: each.power)[-1:]
         flux = sum(each.flux for each in lines)
         lost = basis.shape[1] * sum(each.lost for each in lines) / flux if flux else 0
-        if lost > _HARMLESS or (lines and fit.lines):
+        is_shared = bool(lines) and fit.data.ndim > 1 and _is_optical(axis)
+        if lost > _HARMLESS or (lines and fit.lines) or is_shared:
             is_mixed = sum(each.flux > _MINOR * flux for each in lines) > 1
             masks = [each.mask for each in lines]
+            if is_shared:
+                masks.append(_common(masks[0], np.add.reduceat(fit.is_used, starts) > 0))
             fit = fit._replace(lines=partial(_spread, masks, bins), is_mixed=is_mixed)
             terms = fit.solve()
         if lost < _HIDING_WINGS and not (
@@ -328,6 +341,20 @@ def _binned(data: Array, starts: Indices, counts: Indices) -> Array:
     centres, steps = (np.add.reduceat(each, starts) for each in (axis.centres, axis.steps))
     wide = replace(axis, centres=centres / counts, steps=steps, beams=None)
     return resample(data, Array.of(centres, axes=(wide,)))
+
+
+def _common(mask: Any, is_used: NDArray[np.bool_]) -> Any:
+    """Extend a mask to the spectra in which its lines are too faint to find, yet lift a fit.
+
+    Lines that between them fill most of the band are of unrelated sources, and are not extended.
+    """
+    counts = np.zeros(mask.shape[0])
+    for block in blocks.slabs(mask.shape):
+        part = mask[block.index]
+        counts[block.index[0]] += np.count_nonzero(part.reshape(len(part), -1), axis=1)
+    is_common = counts > _COMMON * counts.max()
+    is_common &= (is_used & ~is_common).sum() > _LEAST_FREE * len(counts)
+    return np.broadcast_to(is_common, mask.shape[::-1]).T
 
 
 def _spread(masks: list[Any], bins: Indices, index: blocks.Slices) -> Any:

@@ -5,8 +5,9 @@ import pytest
 
 import aflakpy
 from aflakpy_nodes import astro, io
+from tests.support.cubes import cube_of
 from tests.support.galaxies import observed, spectrum
-from tests.support.line_peer import C
+from tests.support.line_peer import C, bump
 from tests.support.outside import real_fits
 
 
@@ -24,7 +25,13 @@ def test_moment_maps_of_an_optical_cube_are_those_of_its_line():
     maps = aflakpy.load("moment_maps").run(cube="sample:wide_galaxy")
     fit = astro.fit_lines("sample:wide_galaxy", redshift=0.03, absorption=0)
     arms = fit.flux.data > 4
-    assert np.median((maps["moment0"].data / fit.flux.data)[arms]) == pytest.approx(1, abs=0.03)
+    # The stars' absorption counts against a sum, so the truth is a sum above plain side bands.
+    cube = io.read_fits("sample:wide_galaxy")
+    x, spectra = cube.spectral.centres, cube.data[:, arms]
+    beside, on = (np.abs(x - 6763) > 33) & (np.abs(x - 6763) < 70), np.abs(x - 6762) < 10
+    slope, level = np.polyfit(x[beside], spectra[beside], 1)
+    sums = (spectra[on] - np.outer(x[on], slope) - level).sum(axis=0)
+    assert np.median(maps["moment0"].data[arms] / sums) == pytest.approx(1, abs=0.02)
     speeds = C * (maps["moment1"].data / (aflakpy.LINES["H-alpha"] * 1.03) - 1)
     assert np.median(np.abs(speeds - fit.velocity.data)[arms]) < 5
 
@@ -63,3 +70,36 @@ def test_a_radio_source_s_continuum_is_not_counted_as_its_line(band):
     cube = astro.set_axis(line + 0.3 * source + noise, first="1000 km/s", step="10 km/s")
     maps = aflakpy.load("moment_maps").run(cube=cube, band=band)
     assert maps["moment0"].data[12, 12] == pytest.approx(10 * line[:, 12, 12].sum(), rel=0.03)
+
+
+def fading_galaxy(nitrogen):
+    """Return a cube whose H-alpha is under the noise in most spaxels, its flux, and those."""
+    angstrom = np.arange(6600, 6950, 1.25)
+    y, x = np.mgrid[-30:30, -30:30]
+    flux, doppler = 60 * np.exp(-np.hypot(x, y) / 3) + 1.5, 1.03 * (1 + 150 * np.tanh(x / 5) / C)
+    lines = {6564.6: 1, 6585.3: nitrogen, 6549.9: nitrogen / 3}
+    light = 5 + sum(
+        bump(angstrom[:, None, None], flux * ratio, rest * doppler, 1.8)
+        for rest, ratio in lines.items()
+    )
+    noise = np.random.default_rng(0).normal(0, 0.5, light.shape)
+    noise[:, 30:] = -noise[:, 29::-1]  # so that it cancels in a mean, and leaves the bias
+    cube = cube_of(light + noise, angstrom, variance=np.full(light.shape, 0.25))
+    return cube, flux, np.hypot(x, y) > 22
+
+
+@pytest.mark.parametrize("nitrogen", [0, 0.4, 1])
+@pytest.mark.parametrize("band", [":", "6752:6770 Angstrom"])
+def test_lines_too_faint_to_find_in_a_spaxel_stay_out_of_its_continuum(nitrogen, band):
+    cube, flux, is_faint = fading_galaxy(nitrogen)
+    found = aflakpy.load("moment_maps").run(cube=cube, band=band, min_snr=0)["moment0"]
+    assert (found.data / flux)[is_faint].mean() == pytest.approx(1, abs=0.03)
+
+
+def test_so_they_do_for_an_isolated_line_and_beside_a_band_that_is_left_out():
+    (cube, flux, is_faint), band = fading_galaxy(1), "6752:6770 Angstrom"
+    line = astro.isolate_line(cube, "H-alpha", redshift=0.03).line
+    isolated = 1.25 * line.data[np.abs(line.spectral.centres) < 400].sum(axis=0)
+    rest = astro.fit_continuum(cube, "6690:6830 Angstrom", exclude=band).residual
+    for found in isolated, astro.moments(rest, band).moment0.data:
+        assert (found / flux)[is_faint].mean() == pytest.approx(1, abs=0.03)
