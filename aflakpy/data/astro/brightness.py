@@ -1,6 +1,7 @@
 """Whether values are per pixel, per beam or per solid angle, and what follows from that."""
 
 import math
+import re
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal
@@ -13,14 +14,16 @@ from aflakpy.data.astro.beam import Beam, widened
 from aflakpy.data.astro.frames import in_spectral_unit
 from aflakpy.data.astro.lost_axis import rest_frequency
 from aflakpy.data.astro.spectral import SpectralAxis
+from aflakpy.runtime.blocks import Slices
 from aflakpy.runtime.context import warn
 from aflakpy.runtime.errors import AflakError
 from aflakpy.types.aliases import Floats
 
 Basis = Literal["pixel", "beam", "solid angle", "temperature"]
 
-_EVEN, _UNEVEN = 0.001, 0.02  # spreads in pixels' areas: negligible, and too large for a sum
-_KNOTS = 400  # along a side, between which pixels' areas are interpolated
+_EVEN, _SAME_BEAM = 0.001, 0.01  # spreads in area that are negligible: of pixels, and of beams
+_KNOTS, _FEW_KNOTS = 400, 48  # along a side, between which pixels' areas are interpolated
+_GENTLE = 0.05  # a spread in pixels' areas for which the few will do
 _STERADIANS = math.radians(1) ** 2  # in a square degree
 _RAYLEIGH_JEANS = 2 * 1.380649e-23 / 299_792_458.0**2 * 1e26  # Jy/sr for 1 K at 1 Hz
 _AMOUNTS = {
@@ -72,6 +75,44 @@ def blurred(array: Array, variances: tuple[float, float]) -> Array:
     return with_beams(array, widened(array.beams, array.sky, variances))
 
 
+def broadened(array: Array, spread: float | Floats) -> Array:
+    """Return spectra that a kernel has averaged, with the resolution that they now have, if known.
+
+    `spread` is the kernel's variance in square channels of the result: one, or one for each.
+    """
+    pairs = re.findall(r"([\d.]+):([1-9]\d*)", str(array.card("RESPOWER") or ""))
+    axis = array.spectral
+    if not pairs or axis is None or len(axis.centres) < 2 or not np.any(spread):
+        return array
+    try:
+        angstrom = axis.convert(axis.centres, axis.unit, u.Angstrom)
+    except AflakError:  # velocities with no line
+        return array
+    from scipy.ndimage import uniform_filter1d
+
+    knots, powers = np.array(pairs, np.float64).T
+    added = spread * np.gradient(np.log(angstrom)) ** 2
+    added, order = uniform_filter1d(added, max(1, len(added) // len(knots))), np.argsort(angstrom)
+    powers = (powers**-2 + 8 * np.log(2) * np.interp(knots, angstrom[order], added[order])) ** -0.5
+    texts = (f"{x:.1f}:{max(1, power):.0f}" for x, power in zip(knots, powers, strict=True))
+    return array.with_card("RESPOWER", " ".join(texts), "Angstrom:resolving power")
+
+
+def in_one_beam(cube: Array) -> Array:
+    """Return values per beam in the beam of mean area, so that channels can be added together.
+
+    Any others stay as they are, and so does a spectrum, whose values may be a point source's flux.
+    """
+    areas = cube.beams[:, 0] * cube.beams[:, 1]
+    if len(areas) < 2 or cube.ndim < 2 or basis(cube.unit) != "beam":
+        return cube
+    if not areas.max() > (1 + _SAME_BEAM) * areas.min():
+        return cube
+    usual = Beam.typical(cube.beams)
+    scale = math.sqrt(areas.mean() / (usual.major * usual.minor))
+    return with_beams(cube, np.array([[scale * usual.major, scale * usual.minor, usual.angle]]))
+
+
 def with_beams(array: Array, beams: Floats) -> Array:
     """Return the same surface brightness, stated for these beams: one, or one for each channel."""
     axes, old = array.axes, array.beams
@@ -113,8 +154,18 @@ def _to_power(unit: u.UnitBase) -> tuple[u.UnitBase, u.UnitBase] | None:
     return (top, bottom) if (flux * top / bottom).is_equivalent(_POWER) else None
 
 
+def to_be_summed(array: Array) -> Array:
+    """Weigh values per beam or per solid angle by their pixel's area, over the middle pixel's."""
+    kind = basis(array.unit)
+    is_spread = kind == "solid angle" or (kind == "beam" and array.beam)
+    return _by_own_areas(array, 1, is_interim=True) if is_spread else array
+
+
 def summed(total: Array, image: Array) -> Array:
-    """Return a sum over pixels of `image` as a flux: Jy/beam, Jy/pixel and MJy/sr become Jy."""
+    """Return a sum over pixels of `to_be_summed(image)` as a flux.
+
+    Jy/beam, Jy/pixel and MJy/sr become Jy.
+    """
     kind = basis(total.unit)
     if kind is None or kind == "temperature":
         return total
@@ -126,11 +177,6 @@ def summed(total: Array, image: Array) -> Array:
         return total
     own = _flux_unit(total.unit)
     unit = own / u.MJy * u.Jy if u.MJy in own.bases else own
-    if (spread := _unevenness(image)) > _UNEVEN:
-        warn(
-            f"Pixels differ in area by up to {spread:.0%} from the middle one, whose area is used. "
-            'For an exact sum, first make the values per pixel with "Convert unit".'
-        )
     share = _pixel_steradians(image) / _steradians(total.unit, total)
     return _times(total, share * own.to(unit), unit)
 
@@ -211,18 +257,35 @@ def _unevenness(image: Array) -> float:
     return float(np.nan_to_num(np.abs(shares - 1)).max())
 
 
-def _by_own_areas(array: Array, power: int) -> Array:
+def _by_own_areas(array: Array, power: int, *, is_interim: bool = False) -> Array:
     """Multiply each pixel by a power of its area over the middle one's, where those differ."""
-    if (sky := array.sky) is None or _unevenness(array) < _EVEN:
+    if (sky := array.sky) is None or (spread := _unevenness(array)) < _EVEN:
         return array
-    from scipy import ndimage
+    shape, most = array.shape[-2:], _FEW_KNOTS if spread < _GENTLE else _KNOTS
+    y, x = np.meshgrid(*(np.linspace(0, n - 1, min(n, most)) for n in shape), indexing="ij")
+    knots = sky.areas(x, y) * _STERADIANS / _pixel_steradians(array)
+    if (is_off_sky := np.isnan(knots)).any():  # which would blank the pixels beside them
+        from scipy.ndimage import distance_transform_edt
 
-    shape = array.shape[-2:]
-    y, x = np.meshgrid(*(np.linspace(0, n - 1, min(n, _KNOTS)) for n in shape), indexing="ij")
-    shares = sky.areas(x, y) * _STERADIANS / _pixel_steradians(array)
-    if shares.shape != shape:
-        shares = ndimage.zoom(shares, np.divide(shape, x.shape), array.dtype, 1, "nearest")
-    return _each_times(array, shares**power, array.unit)
+        knots = knots[tuple(distance_transform_edt(is_off_sky, None, False, True))]
+    knots = knots.astype(array.dtype)
+
+    def shares(index: Slices) -> Floats:
+        """Interpolate along each axis in turn, for these pixels only."""
+        found = knots
+        for length, picks in zip(shape, index[-2:], strict=True):
+            places = np.linspace(0, len(found) - 1, length)[picks]
+            below = places.astype(np.intp)
+            rises = np.diff(found, axis=0, append=found[-1:])
+            found = (found[below] + rises[below] * (places - below).astype(found.dtype)[:, None]).T
+        return found**power
+
+    return array.computed(
+        lambda index: array.read(index) * shares(index),
+        (lambda i: array.read_variance(i) * shares(i) ** 2) if array.has_variance else None,
+        is_simple=True,
+        is_interim=is_interim,
+    )
 
 
 def _steradians(unit: u.UnitBase, array: Array) -> Any:
@@ -296,13 +359,10 @@ def _times(array: Array, factor: Any, unit: u.UnitBase) -> Array:
     if not np.ndim(factor):
         return array.scaled(float(factor), unit)
     shape = [-1 if axis is array.spectral else 1 for axis in array.axes]
-    return _each_times(array, factor.reshape(shape), unit)
-
-
-def _each_times(array: Array, factor: Floats, unit: u.UnitBase) -> Array:
-    factors = np.broadcast_to(factor, array.shape)
+    factors = np.broadcast_to(factor.reshape(shape), array.shape)
     return array.computed(
         lambda index: array.read(index) * factors[index],
         (lambda i: array.read_variance(i) * factors[i] ** 2) if array.has_variance else None,
         unit=unit,
+        is_simple=True,
     )

@@ -42,7 +42,7 @@ def bin_pixels(
 
     The total flux is kept. The mean of a flux per pixel, whether or not its unit says /pixel, is
     scaled to the new, larger pixel. A sum of Jy/beam or MJy/sr is in Jy/pixel. The mean of a map of
-    classes is each block's commonest.
+    classes is each block's commonest. A known spectral resolution widens with the channels.
 
     Parameters
     ----------
@@ -68,6 +68,15 @@ def bin_pixels(
     gain = brightness.gain(array.unit, pixel=pixels**2) if is_image else 1.0
     is_mean = statistic == "mean"
     is_by_vote = is_mean and _holds_classes(array)
+    is_flux = not is_mean and is_image and pixels > 1 and brightness.basis(array.unit) != "pixel"
+    joined = next(
+        (n for axis, n in zip(array.axes, sides, strict=True) if axis is array.spectral), 1
+    )
+    if joined > 1 and brightness.in_one_beam(array) is not array:
+        middles = np.arange(len(array.beams)) // joined * joined + joined // 2
+        array = brightness.with_beams(array, array.beams.take(middles, axis=0, mode="clip"))
+    if is_flux:
+        array = brightness.to_be_summed(array)
 
     def along(axes: tuple[int, ...], noise: Noise) -> Step:
         size = [sides[axis] for axis in axes]
@@ -100,7 +109,8 @@ def bin_pixels(
     axes = tuple(map(_binned_axis, array.axes, sides, shape))
     variance = (lambda: binned(True)) if array.has_variance else None
     result = array.derive(binned(False), axes=axes, variance=variance, noise=step.noise)
-    if is_mean or not is_image or pixels == 1 or brightness.basis(array.unit) == "pixel":
+    result = brightness.broadened(result, (1 - joined**-2) / 12)
+    if not is_flux:
         return result
     flux = brightness.summed(result, array)
     return flux if flux is result else flux.scaled(1, flux.unit / u.pix)

@@ -62,10 +62,14 @@ def collapse_axis(
     if min(axes) < 0 or not array.ndim:
         raise AflakError(f'An array of shape {array.shape} cannot be collapsed over "{over}".')
     if statistic in ("sum", "mean"):
-        result = collapse(array, axes, mean=statistic == "mean")
         is_on_sky = over == "image" or isinstance(array.axes[axes[0]], SkyAxis)
         is_flux = statistic == "sum" and is_on_sky and array.spectral not in array.axes[-2:]
-        return brightness.summed(result, array) if is_flux else result
+        if is_flux:
+            total = collapse(brightness.to_be_summed(array), axes, mean=False)
+            return brightness.summed(total, array)
+        if array.axes[axes[0]] is array.spectral:
+            array = brightness.in_one_beam(array)
+        return collapse(array, axes, mean=statistic == "mean")
 
     def reduced(reducer: Callable[[NDArray[Any]], NDArray[Any]]) -> NDArray[Any]:
         parts = blocks.tiles(array.shape) if axes == (0,) else blocks.planes(array.shape)

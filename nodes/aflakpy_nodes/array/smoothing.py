@@ -5,11 +5,9 @@ about 1e-6 in float32, and takes little more than half the time.
 """
 
 import math
-import re
 from functools import lru_cache, partial, reduce
 from typing import Annotated, Any, Literal
 
-import astropy.units as u
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -114,24 +112,8 @@ def smooth(
     spread = float(np.average((np.arange(len(weights)) - len(weights) // 2) ** 2, weights=weights))
     x, y = (spread if array.ndim - n in axes else 0.0 for n in (1, 2))
     result = brightness.blurred(result, (x, y))
-    return result if is_spatial else _with_wider_lines(result, spread)
-
-
-def _with_wider_lines(array: Array, spread: float) -> Array:
-    """Lower any resolving powers by a kernel whose variance is `spread` square channels."""
-    pairs = re.findall(r"([\d.]+):([1-9]\d*)", str(array.card("RESPOWER") or ""))
-    axis = array.spectral
-    if not pairs or axis is None or axis is not array.axes[0] or len(axis.centres) < 2:
-        return array
-    try:
-        angstrom = np.sort(axis.convert(axis.centres, axis.unit, u.Angstrom))
-    except AflakError:  # velocities with no line
-        return array
-    knots, powers = np.array(pairs, np.float64).T
-    step = np.interp(knots, angstrom[1:], np.diff(np.log(angstrom)))
-    powers = 1 / np.sqrt(powers**-2 + 8 * np.log(2) * spread * step**2)
-    texts = (f"{x:.1f}:{max(1, power):.0f}" for x, power in zip(knots, powers, strict=True))
-    return array.with_card("RESPOWER", " ".join(texts), "Angstrom:resolving power")
+    is_spectral = not is_spatial and array.spectral is array.axes[0]
+    return brightness.broadened(result, spread) if is_spectral else result
 
 
 def _reaching(taps: Taps, shape: tuple[int, ...], axes: tuple[int, ...]) -> Floats:

@@ -67,8 +67,8 @@ def statistics(array: Array) -> Statistics:
         numbers = [mean, median, deviation, low, high, mean * count]
     found = Statistics._make([*(Quantity(number, array.unit) for number in numbers), count])
     if count and array.sky and brightness.basis(array.unit) in ("beam", "solid angle"):
-        image = array.ndim - 2, array.ndim - 1
-        fluxes = brightness.summed(collapse(array, image, mean=False), array)
+        image, weighed = (array.ndim - 2, array.ndim - 1), brightness.to_be_summed(array)
+        fluxes = brightness.summed(collapse(weighed, image, mean=False), array)
         return found._replace(total=Quantity(np.nansum(fluxes.data, dtype=float), fluxes.unit))
     return found
 

@@ -16,6 +16,7 @@ from aflakpy import (
     Image,
     Map,
     blocks,
+    brightness,
     collapse,
     is_logarithmic,
     matched,
@@ -56,7 +57,11 @@ def band_mean(cube: Cube, band: Band) -> BandMean:
     channels = band.channels(axis_of(cube))
     check_beams(axis := axis_of(cube).sliced(channels))
     centre, width = axis.centres.mean(), np.abs(axis.steps).sum()
-    image = collapse(cube, (0,), mean=True, planes=channels)
+    part = cube[channels.start : channels.stop]
+    if (even := brightness.in_one_beam(part)) is part:
+        image = collapse(cube, (0,), mean=True, planes=channels)
+    else:
+        image = collapse(even, (0,), mean=True)
     return BandMean(image, Quantity(centre, axis.unit), Quantity(width, axis.unit))
 
 

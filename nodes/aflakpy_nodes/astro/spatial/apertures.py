@@ -60,16 +60,13 @@ def region_spectrum(
         The spectrum; NaN in a channel where no spaxel is valid.
     """
     is_mean = statistic == "mean"
-    spectrum = _over(cube, region, mean=is_mean)
+    weighed = cube if is_mean else brightness.to_be_summed(cube)
+    spectrum = _over(weighed, region, mean=is_mean)
     if sky is not None:
         spectrum = _less_sky(spectrum, cube, region, sky, is_mean)
     if mend_gaps and not is_mean:
-        spectrum = _mended(spectrum, cube, region)
-    if is_mean:
-        return spectrum
-    if region.shapes and brightness.basis(cube.unit) in ("beam", "solid angle"):
-        cube = cube[(slice(None), *region.footprint(cube)[0])]  # for the area of its own pixels
-    return brightness.summed(spectrum, cube)
+        spectrum = _mended(spectrum, weighed, region)
+    return spectrum if is_mean else brightness.summed(spectrum, cube)
 
 
 @node("astro.mean_spectrum", version=1)
@@ -149,6 +146,8 @@ def _mended(total: Array, cube: Array, region: Region) -> Array:
 
 def _less_sky(spectrum: Array, cube: Array, region: Region, sky: Region, is_mean: bool) -> Array:
     ones = cube.computed(lambda index: cube.read(index) * 0 + 1)
+    if not is_mean:
+        cube, ones = brightness.to_be_summed(cube), brightness.to_be_summed(ones)
     area, sky_area = (_over(ones, each, mean=False).data.astype(float) for each in (region, sky))
     sky_total, scale = _over(cube, sky, mean=False), 1 / area if is_mean else 1
 

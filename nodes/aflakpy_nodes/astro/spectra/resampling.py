@@ -16,6 +16,7 @@ from aflakpy import (
     Spectra,
     SpectralAxis,
     blocks,
+    brightness,
     doppler_factor,
     node,
     variance_after,
@@ -37,7 +38,7 @@ def resample(
     """Move to other channels, keeping the integral of the flux.
 
     A new channel is the mean of the old ones, by their overlap with it. It is NaN unless half of it
-    is covered by valid ones.
+    is covered by valid ones. A known spectral resolution widens by that mixing.
 
     Parameters
     ----------
@@ -60,6 +61,7 @@ def resample(
     new = _even_axis(old, step, logarithmic) if like is None else _axis_like(old, axis_of(like))
     doppler = doppler_factor(like if like and not data.sky else data, new.frame, old.frame)
     overlaps, widths = _overlaps(old, new, doppler)
+    given, data = data, brightness.in_one_beam(data)
     shape = (len(widths), *data.shape[1:])
     parts = [
         blocks.Block(index := (slice(None), *b.index[1:]), index, (slice(None),) * len(shape))
@@ -88,12 +90,22 @@ def resample(
         return blocks.assemble(lambda block: resampled(block, variance), parts, shape, dtype)
 
     beams = None if old.beams is None else old.beams[np.ravel(overlaps.argmax(axis=1))]
-    axes = (
-        replace(new, beams=beams, frame=old.frame if doppler == 1 else new.frame),
-        *data.axes[1:],
-    )
+    new = replace(new, frame=old.frame if doppler == 1 else new.frame)
+    axes = (replace(new, beams=beams if data is given else None), *data.axes[1:])
     variance = (lambda: whole(True)) if data.has_variance else None
-    return data.derive(whole(False), axes=axes, variance=variance, noise=mixing.noise)
+    result = data.derive(whole(False), axes=axes, variance=variance, noise=mixing.noise)
+    if beams is not None and data is not given:
+        result = brightness.with_beams(result, beams)
+    offsets = _square_offsets(overlaps, old.centres, new.express(new.centres, old, doppler))
+    return brightness.broadened(result, offsets / widths**2)
+
+
+def _square_offsets(overlaps: Any, old: Floats, new: Floats) -> Floats:
+    """Return the mean square distance from each new centre to the old ones that it takes."""
+    pairs = overlaps.tocoo()
+    squares = (old[pairs.col] - new[pairs.row]) ** 2
+    total, covered = (np.bincount(pairs.row, pairs.data * by, len(new)) for by in (squares, 1))
+    return np.asarray(total / np.where(covered > 0, covered, 1))
 
 
 def _axis_like(old: SpectralAxis, like: SpectralAxis) -> SpectralAxis:
