@@ -21,7 +21,8 @@ from aflakpy.types.aliases import Floats
 
 Basis = Literal["pixel", "beam", "solid angle", "temperature"]
 
-_EVEN, _SAME_BEAM = 0.001, 0.01  # spreads in area that are negligible: of pixels, and of beams
+_EVEN = 0.001  # a spread in pixels' areas that is negligible
+_SAME_BEAM = 0.1  # and one in beams' under which point sources' peaks are left as they are
 _KNOTS, _FEW_KNOTS = 400, 48  # along a side, between which pixels' areas are interpolated
 _GENTLE = 0.05  # a spread in pixels' areas for which the few will do
 _STERADIANS = math.radians(1) ** 2  # in a square degree
@@ -278,7 +279,7 @@ def _by_own_areas(array: Array, power: int, *, is_interim: bool = False) -> Arra
             below = places.astype(np.intp)
             rises = np.diff(found, axis=0, append=found[-1:])
             found = (found[below] + rises[below] * (places - below).astype(found.dtype)[:, None]).T
-        return found**power
+        return np.asarray(found**power)
 
     return array.computed(
         lambda index: array.read(index) * shares(index),
