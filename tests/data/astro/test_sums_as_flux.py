@@ -74,3 +74,26 @@ def test_so_they_do_in_a_band_s_mean(tmp_path):
     with pytest.warns(AflakWarning, match="The beam varies"):
         mean = astro.band_mean(source_under_two_beams(tmp_path), "0:8").image
     assert astro.aperture_flux(mean).data == pytest.approx(3 / 8, rel=1e-4)
+
+
+def test_so_they_do_in_a_line_s_map(tmp_path):
+    cube = source_under_two_beams(tmp_path)
+    with pytest.warns(AflakWarning, match="The beam varies"):
+        maps = astro.moments(cube).moment0, astro.line_flux(cube, "0:8")
+    assert [astro.aperture_flux(each).data for each in maps] == pytest.approx([6, 6], rel=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:The beam varies")
+def test_an_equivalent_width_has_no_beam(tmp_path):
+    cube = source_under_two_beams(tmp_path)
+    width = astro.integrated_width(cube, "0:8", cube.derive(np.ones(cube.shape)))
+    assert width.data[15, 15] == pytest.approx(5 * 2)
+
+
+def test_a_source_near_the_pole_has_its_own_area():
+    values = np.zeros((8, 180, 360))
+    values[3, 160:170, 100:120] = 1
+    sky = whole_sky(values)
+    table = astro.measure_sources(sky, replace(sky.derive(values), unit=u.one)).catalogue
+    area = np.radians(20) * (np.sin(np.radians(80)) - np.sin(np.radians(70)))
+    assert table.columns["flux"] == pytest.approx([area], rel=1e-3)

@@ -20,6 +20,7 @@ from aflakpy import (
     aligned,
     blanked,
     blocks,
+    brightness,
     covariance_of_sums,
     matched,
     node,
@@ -177,9 +178,9 @@ def integrated_width(data: Spectra, band: Band, continuum: Array) -> PerSpectrum
     def depth(f: Any, c: Any) -> Any:
         return np.where(c > 0, 1 - f / c, np.nan)
 
-    width = _integral(
-        data, band, depth, lambda f, c: 1 / c, matched(continuum, data), lambda f, c: f / c**2
-    )
+    level = matched(continuum, data)
+    data, level = (replace(each, unit=dimensionless_unscaled) for each in (data, level))  # a ratio
+    width = _integral(data, band, depth, lambda f, c: 1 / c, level, lambda f, c: f / c**2)
     return width.scaled(1, axis_of(data).unit).labelled("Equivalent width")
 
 
@@ -315,7 +316,8 @@ def _integral(
             f"A continuum of shape {continuum.shape} has more axes than data of shape {data.shape}."
         )
     inputs = [data] if continuum is None else [data, continuum.without_variance()]
-    terms = to_combine(pixelwise(term, *inputs, variance=lambda x, v: slope(*x) ** 2 * v[0]), band)
+    terms = pixelwise(term, *inputs, variance=lambda x, v: slope(*x) ** 2 * v[0])
+    terms = to_combine(replace(terms, unit=data.unit), band)
     widths = np.abs(axis_of(terms).steps)[None]
     [total], counts, covariance = plane_sums(terms, widths)
 
@@ -326,8 +328,9 @@ def _integral(
         errors = pixelwise(
             term, data, continuum, variance=lambda x, v: continuum_slope(*x) ** 2 * v[1]
         )
-        errors = replace(errors, noise=data.noise.shared(data.shape, [0]))
-        return np.asarray(own + covariance_of_sums(within(errors, band), widths)[0, 0])
+        errors = replace(errors, unit=data.unit, noise=data.noise.shared(data.shape, [0]))
+        errors = brightness.in_one_beam(within(errors, band))
+        return np.asarray(own + covariance_of_sums(errors, widths)[0, 0])
 
     known = variance if data.has_variance else None
     found = _map(

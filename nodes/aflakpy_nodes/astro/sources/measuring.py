@@ -67,7 +67,8 @@ def measure_sources(cube: Cube, mask: Cube) -> Measured:
     gains = brightness.summed(widths, line)
     if gains.unit.is_equivalent(u.Jy):
         gains = gains.to(u.Jy)
-    measure = partial(_measured, line, mask, gains.data, Once(lambda: Kernels(line)))
+    weighed = brightness.to_be_summed(line)
+    measure = partial(_measured, weighed, mask, gains.data, Once(lambda: Kernels(line)))
     rows = list(blocks.each_block(measure, list(boxes.items())))
     found = {
         name: np.array([getattr(row, name) for row in rows], kind)

@@ -9,7 +9,7 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import Array, AxesOf, Band, Floats, SpectralAxis, warn
+from aflakpy import Array, AxesOf, Band, Floats, SpectralAxis, brightness, warn
 
 C_KMS = 299_792.458
 ALL_CHANNELS = Band()
@@ -34,7 +34,7 @@ def to_combine(data: Array, band: Band) -> Array:
     """Like `within`, for channels that are about to be added together."""
     part = within(data, band)
     check_beams(axis_of(part))
-    return part
+    return brightness.in_one_beam(part)
 
 
 def check_beams(axis: SpectralAxis) -> None:
@@ -42,7 +42,10 @@ def check_beams(axis: SpectralAxis) -> None:
     if (beams := axis.beams) is not None:
         areas = beams[:, 0] * beams[:, 1]
         if areas.max() > (1 + _BEAM_TOLERANCE) * areas.min():
-            warn('The beam varies by over 10% across this band. Use "Smooth to beam" first.')
+            warn(
+                "The beam varies by over 10% across this band. Fluxes allow for that, but a point "
+                """source's peak is its flux only after "Smooth to beam"."""
+            )
 
 
 def with_axis(data: Array, axis: SpectralAxis) -> Array:
