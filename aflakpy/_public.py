@@ -29,6 +29,7 @@ from aflakpy.data.constraints import (
 )
 from aflakpy.data.gathering import gathered
 from aflakpy.data.noise.carried import Noise, Step
+from aflakpy.data.noise.measuring import MAD_TO_SIGMA
 from aflakpy.data.noise.sums import variance_after
 from aflakpy.data.pixelwise import aligned, pixelwise, valid_pairs
 from aflakpy.data.plane_sums import covariance_of_sums, plane_sums, weighted_sums
@@ -120,6 +121,7 @@ __all__ = [
     "COLOUR_AXIS",
     "FITS_SUFFIXES",
     "LINES",
+    "MAD_TO_SIGMA",
     "TABLE_SUFFIXES",
     "AflakError",
     "AflakWarning",

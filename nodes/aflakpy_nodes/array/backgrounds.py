@@ -7,6 +7,7 @@ from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 
 from aflakpy import (
+    MAD_TO_SIGMA,
     AflakError,
     Array,
     AxesOf,
@@ -18,13 +19,14 @@ from aflakpy import (
     Unit,
     blocks,
     node,
+    parse_unit,
     pixelwise,
 )
 
 _WHOLE_FIELD = Region()
 _MOST_SAMPLES = 250_000
 _PASSES = 15
-_MAD_TO_SIGMA = 1.4826
+_COUNTED = [parse_unit(name) for name in ("", "ct", "adu", "DN", "electron", "ph")]
 
 
 class Background(NamedTuple):
@@ -55,7 +57,7 @@ def background(
         The highest total power of x and y. With 0, the background is the sigma-clipped mean.
     clip
         Pixels further than this many robust deviations from the fit are left out of it. Whole
-        numbers may lie a little further, as faint counts of photons do.
+        numbers in counts, or with no unit, may lie a little further, as few photons do.
 
     Returns
     -------
@@ -73,9 +75,13 @@ def background(
     design = rows[y][:, in_y] * columns[x][:, in_x]
     terms, noise = np.zeros((*image.shape[:-2], degree + 1, degree + 1)), np.empty(image.shape[:-2])
 
+    may_be_counts = image.unit in _COUNTED
+
     def work(block: blocks.Block) -> Floats:
         samples = image.read(block.index)[..., y, x]
-        fits = [_clipped_fit(design, row, clip) for row in samples.reshape(-1, len(y))]
+        fits = [
+            _clipped_fit(design, row, clip, may_be_counts) for row in samples.reshape(-1, len(y))
+        ]
         return np.reshape(fits, (*samples.shape[:-1], -1))
 
     parts = blocks.planes(image.shape)
@@ -101,13 +107,13 @@ def _sample(sky: Region, image: Array) -> tuple[Indices, Indices]:
     return np.divmod(picks if inside is None else inside[picks], width)
 
 
-def _clipped_fit(design: Floats, values: NDArray[Any], clip: float) -> Floats:
+def _clipped_fit(design: Floats, values: NDArray[Any], clip: float, may_be_counts: bool) -> Floats:
     """Return the coefficients, and then the noise."""
     valid = np.isfinite(values)
     design, samples = design[valid], values[valid].astype(np.float64)
     kept = np.ones(len(samples), bool)
     # Counts reach further above their mean than a Gaussian does, which matters where they are few.
-    skew = (clip**2 + 2) / 6 if (samples == samples.round()).all() else 0
+    skew = (clip**2 + 2) / 6 if may_be_counts and (samples == samples.round()).all() else 0
     for _ in range(_PASSES):
         if kept.sum() < design.shape[1]:
             return np.full(design.shape[1] + 1, np.nan)
@@ -116,7 +122,7 @@ def _clipped_fit(design: Floats, values: NDArray[Any], clip: float) -> Floats:
         residuals = samples - design @ coefficients
         gaps = np.abs(residuals - np.median(residuals[kept]))
         # Counts that are mostly equal have no median deviation, yet they have noise.
-        sigma = _MAD_TO_SIGMA * np.median(gaps[kept]) or residuals[kept].std()
+        sigma = MAD_TO_SIGMA * np.median(gaps[kept]) or residuals[kept].std()
         before, kept = kept, gaps <= clip * sigma + skew
         if (kept == before).all():
             break
