@@ -19,6 +19,7 @@ from aflakpy.packs.declare import NodeType
 from aflakpy.packs.ports import RESULT
 from aflakpy.packs.registry import Registry
 from aflakpy.run.displays import bound_values, stand_ins
+from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.scene import Curve
 from aflakpy.types.registry import kind_of
 
@@ -37,6 +38,8 @@ def figure_items(viewer: ViewerState) -> list[Item]:
 def add_to_figure(viewer: ViewerState) -> None:
     session, registry = viewer.session, viewer.session.registry
     makers = [each for each in registry.all() if each.first_output.kind == _FIGURE]
+    if not makers:
+        raise AflakError("No installed pack makes figures.")
     adder = next(each for each in makers if not next(iter(each.inputs.values())).type.kinds)
     layout = next(each for each in makers if next(iter(each.inputs.values())).kind == _FIGURE)
     graph, end = _with_layout(session.document.root, layout, registry)
