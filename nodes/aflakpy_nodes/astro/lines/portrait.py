@@ -71,7 +71,7 @@ def line_portrait(cube: Cube, band: Band | None = None) -> Portrait:
     channels, signal = crop_band(line, marked), find_signal(line)
     is_lit = np.zeros(channels.shape, np.bool_)
     if signal is not None:
-        is_lit = np.asarray(signal[first : first + len(inside)]) > 0
+        is_lit = np.asarray(signal[first : first + len(inside), :, :]) > 0
     if not is_lit.any():
         warn("No line stands out in the band, so the whole field is summed.")
         is_lit[:] = True
