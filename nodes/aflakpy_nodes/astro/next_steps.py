@@ -7,7 +7,7 @@ import astropy.units as u
 import numpy as np
 
 import aflakpy
-from aflakpy import Array, Band, Floats, Region, Shape, next_step
+from aflakpy import MAD_TO_SIGMA, Array, Band, Floats, Region, Shape, next_step
 from aflakpy_nodes.astro.fitting.nodes import fit_gaussians, fit_lines
 from aflakpy_nodes.astro.lines.bands import band_mean
 from aflakpy_nodes.astro.lines.line_maps import moments
@@ -18,7 +18,7 @@ from aflakpy_nodes.astro.redshift.field import vacuum_angstrom
 from aflakpy_nodes.astro.redshift.nodes import find_redshift
 from aflakpy_nodes.astro.spatial.profiles import position_velocity
 from aflakpy_nodes.astro.spectra.band_ends import has_continuum, is_radio
-from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA, axis_of
+from aflakpy_nodes.astro.spectra.channels import axis_of
 from aflakpy_nodes.astro.spectra.continuum import fit_continuum
 from aflakpy_nodes.astro.spectra.spectral_axes import convert_axis, crop_band
 

@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import ndimage, sparse
 
-from aflakpy import AflakError, Array, Floats, Indices
-from aflakpy_nodes.astro.spectra.channels import FWHM_TO_SIGMA, MAD_TO_SIGMA
+from aflakpy import MAD_TO_SIGMA, AflakError, Array, Floats, Indices
+from aflakpy_nodes.astro.spectra.channels import FWHM_TO_SIGMA
 
 Mask = NDArray[np.bool_]
 Pixel = tuple[float, ...]  # x and y

@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aflakpy import Floats, median_along
+from aflakpy import MAD_TO_SIGMA, Floats, median_along
 from aflakpy_nodes.astro.fitting.line_model import LineModel
 from aflakpy_nodes.astro.fitting.solving import (
     Rows,
 )
-from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA
 
 if TYPE_CHECKING:
     from aflakpy_nodes.astro.fitting.gaussians import Fits

@@ -9,7 +9,7 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import Array, Floats, Indices, LinearAxis, blocks, median_along, warm_up
+from aflakpy import MAD_TO_SIGMA, Array, Floats, Indices, LinearAxis, blocks, median_along, warm_up
 from aflakpy_nodes.astro.fitting.line_model import (
     GAUSSIAN,
     REJECTED,
@@ -18,12 +18,7 @@ from aflakpy_nodes.astro.fitting.line_model import (
     line_model,
     profile,
 )
-from aflakpy_nodes.astro.spectra.channels import (
-    MAD_TO_SIGMA,
-    along_first,
-    axis_of,
-    is_jansky_by_wavelength,
-)
+from aflakpy_nodes.astro.spectra.channels import along_first, axis_of, is_jansky_by_wavelength
 
 if TYPE_CHECKING:
     from aflakpy_nodes.astro.fitting.gaussians import Fits

@@ -7,10 +7,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from aflakpy import AflakError, Array, Band, Floats, Spectra, median_along, node, warn
+from aflakpy import MAD_TO_SIGMA, AflakError, Array, Band, Floats, Spectra, median_along, node, warn
 from aflakpy_nodes.astro.redshift.field import cell_means, field_of, is_sure, vacuum_angstrom
 from aflakpy_nodes.astro.redshift.nodes import place_band
-from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA, axis_of
+from aflakpy_nodes.astro.spectra.channels import axis_of
 
 _WIDTHS = (1, 3, 9)  # in channels, over which a line is sought
 _SURE, _WING = 5.0, 2.5  # sigmas

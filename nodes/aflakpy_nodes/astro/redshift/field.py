@@ -11,11 +11,11 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from aflakpy import Array, Floats, air_to_vacuum, blocks, median_along
+from aflakpy import MAD_TO_SIGMA, Array, Floats, air_to_vacuum, blocks, median_along
 from aflakpy_nodes.astro.lines.named_lines import rest_wavelength
 from aflakpy_nodes.astro.redshift.filtering import LogSpectrum, speed_of
 from aflakpy_nodes.astro.redshift.matching import Match, Peaks
-from aflakpy_nodes.astro.spectra.channels import C_KMS, MAD_TO_SIGMA, axis_of
+from aflakpy_nodes.astro.spectra.channels import C_KMS, axis_of
 
 _SURE, _SURE_OF_BLEND = 0.98, 0.996
 _FEWEST_CHANNELS = 24

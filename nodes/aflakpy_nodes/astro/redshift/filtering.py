@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aflakpy import Floats, Indices, median_along
-from aflakpy_nodes.astro.spectra.channels import C_KMS, MAD_TO_SIGMA
+from aflakpy import MAD_TO_SIGMA, Floats, Indices, median_along
+from aflakpy_nodes.astro.spectra.channels import C_KMS
 
 _FINEST = 15.0  # km/s
 _LEAST_CONTINUUM = 7000.0  # km/s: wide enough that H-alpha and [N II] do not lift a median

@@ -7,10 +7,10 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import Array, AxesOf, Cube, Floats, blocks, median_along, node, warn
+from aflakpy import MAD_TO_SIGMA, Array, AxesOf, Cube, Floats, blocks, median_along, node, warn
 from aflakpy_nodes.astro.sources.interference import channel_offsets
 from aflakpy_nodes.astro.sources.resolution import beam_sigma, channel_speeds, with_quick_errors
-from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA, along_first, axis_of
+from aflakpy_nodes.astro.spectra.channels import along_first, axis_of
 
 _PARTS, _FEWEST_PARTS = 12, 8  # into which the band is divided
 _STRAY, _BENT = 2.5, 0.05  # how far a part may be from the line: in sigma, plus a share of it

@@ -5,9 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import Array, Floats, blocks, median_along
+from aflakpy import MAD_TO_SIGMA, Array, Floats, blocks, median_along
 from aflakpy_nodes.astro.sources.labels import widened
-from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA
 
 _SURE = 5.0  # sigma
 _SAMPLE, _FEWEST_BEAMS = 2500, 40  # of a plane, to tell its level

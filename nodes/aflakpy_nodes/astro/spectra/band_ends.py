@@ -6,8 +6,17 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, Floats, SpectralAxis, blocks, collapse, median_along
-from aflakpy_nodes.astro.spectra.channels import C_KMS, MAD_TO_SIGMA, axis_of
+from aflakpy import (
+    MAD_TO_SIGMA,
+    AflakError,
+    Array,
+    Floats,
+    SpectralAxis,
+    blocks,
+    collapse,
+    median_along,
+)
+from aflakpy_nodes.astro.spectra.channels import C_KMS, axis_of
 from aflakpy_nodes.astro.spectra.scatter import with_errors
 
 _RADIO_BELOW = 1e13  # Hz: 30 micrometres

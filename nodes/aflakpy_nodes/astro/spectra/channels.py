@@ -13,7 +13,6 @@ from aflakpy import Array, AxesOf, Band, Floats, SpectralAxis, brightness, warn
 
 C_KMS = 299_792.458
 ALL_CHANNELS = Band()
-MAD_TO_SIGMA = 1.4826
 FWHM_TO_SIGMA = 1 / math.sqrt(8 * math.log(2))
 _BEAM_TOLERANCE = 0.1  # in area
 

@@ -12,6 +12,7 @@ from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 
 from aflakpy import (
+    MAD_TO_SIGMA,
     AflakError,
     Array,
     AxesOf,
@@ -31,13 +32,7 @@ from aflakpy import (
 )
 from aflakpy_nodes.astro.lines.masks import line_masks
 from aflakpy_nodes.astro.spectra.band_ends import Ends, ends_of, is_end, is_radio
-from aflakpy_nodes.astro.spectra.channels import (
-    ALL_CHANNELS,
-    C_KMS,
-    MAD_TO_SIGMA,
-    along_first,
-    axis_of,
-)
+from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, C_KMS, along_first, axis_of
 from aflakpy_nodes.astro.spectra.resampling import resample
 from aflakpy_nodes.astro.spectra.scatter import with_errors
 

@@ -6,14 +6,19 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import AflakError, Array, AxesOf, Band, Floats, Spectra, blocks, median_along, node
-from aflakpy_nodes.astro.spectra.channels import (
-    ALL_CHANNELS,
+from aflakpy import (
     MAD_TO_SIGMA,
-    PerSpectrum,
-    along_first,
-    within,
+    AflakError,
+    Array,
+    AxesOf,
+    Band,
+    Floats,
+    Spectra,
+    blocks,
+    median_along,
+    node,
 )
+from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, PerSpectrum, along_first, within
 
 _WEAK = 0.3  # a correlation below which the gap between channels is wide enough
 _PATTERN_CHANNELS = 192

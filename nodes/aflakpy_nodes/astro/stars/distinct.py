@@ -6,8 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from aflakpy import AflakError, Array, Floats, Indices, blocks, median_along
-from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA
+from aflakpy import MAD_TO_SIGMA, AflakError, Array, Floats, Indices, blocks, median_along
 
 _PLANES = 48  # by which spectra are told apart
 _STRETCH = 64  # channels that share one level of the continuum

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aflakpy import AflakError, Floats, progress
+from aflakpy import MAD_TO_SIGMA, AflakError, Floats, progress
 from aflakpy_nodes.astro.redshift.filtering import speed_of
-from aflakpy_nodes.astro.spectra.channels import C_KMS, MAD_TO_SIGMA
+from aflakpy_nodes.astro.spectra.channels import C_KMS
 from aflakpy_nodes.astro.stars.distinct import Rows, smoothed
 from aflakpy_nodes.astro.stars.templates import Templates
 

@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aflakpy import Floats, Indices
+from aflakpy import MAD_TO_SIGMA, Floats, Indices
 from aflakpy_nodes.astro.fitting.line_model import AT_A_LIMIT, NOT_CONVERGED
-from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA
 from aflakpy_nodes.astro.stars.bank import Bank
 
 _ITERATIONS = 25

@@ -8,10 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from aflakpy import Floats
+from aflakpy import MAD_TO_SIGMA, Floats
 from aflakpy_nodes.astro.lines.named_lines import multiplets
 from aflakpy_nodes.astro.redshift.filtering import speed_of
-from aflakpy_nodes.astro.spectra.channels import MAD_TO_SIGMA
 
 _OUTFLOW, _NUCLEUS = (550.0, 1100.0), (550.0, 1100.0, 2000.0, 3300.0)  # dispersions, in km/s
 _FORBIDDEN = multiplets("[O II], [O III], [N II], [S II]", in_air=False)
