@@ -62,9 +62,11 @@ def decoded(content: bytes, path: Path, encoding: str | None) -> str:
 
 
 def ensure_room_for_cells(text: str) -> None:
-    cells = sum(map(text.count, "\n,;\t|")) + min(text.count(" "), len(text) // 8)
+    # To find that a mark is absent is ten times as quick as to count none.
+    lines, spaces, *marks = (text.count(mark) if mark in text else 0 for mark in "\n ,;\t|")
+    cells = lines + sum(marks) + min(spaces, len(text) // 8)
     size = _BYTES_PER_CHARACTER * len(text) + _BYTES_PER_CELL * cells
-    ensure_room(size, f"A table of {text.count(chr(10)):,} lines")
+    ensure_room(size, f"A table of {lines:,} lines")
 
 
 def parse_table(
