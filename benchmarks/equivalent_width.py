@@ -1,6 +1,5 @@
 """The main job against spectral-cube, with the mask honoured by both."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -10,7 +9,16 @@ from astropy.io import fits
 
 import aflakpy
 from benchmarks import peer_equivalent_width as peer
-from benchmarks.harness import BANDS, PROGRAM, SCRATCH, Figure, big_cube, side_by_side, speedup
+from benchmarks.harness import (
+    BANDS,
+    PROGRAM,
+    SCRATCH,
+    Figure,
+    as_installed,
+    big_cube,
+    side_by_side,
+    speedup,
+)
 
 
 def measure():
@@ -46,15 +54,16 @@ def whole_process(path):
     command += ["-o", SCRATCH, "--overwrite"]
     script = [sys.executable, peer.__file__, path, SCRATCH / "peer.fits"]
     with tempfile.TemporaryDirectory() as caches:
+        installed = as_installed(caches)
 
         def ours(cache):
-            environment = os.environ | {"XDG_CACHE_HOME": f"{caches}/{cache}"}
+            environment = installed | {"XDG_CACHE_HOME": f"{caches}/{cache}"}
             subprocess.run(command, check=True, capture_output=True, env=environment)
 
         first, later, theirs = side_by_side(
             ours,
             lambda _: ours("kept"),
-            lambda _: subprocess.run(script, check=True, capture_output=True),
+            lambda _: subprocess.run(script, check=True, capture_output=True, env=installed),
             rounds=9,
         )
     maps = [fits.getdata(SCRATCH / name) for name in ("equivalent_width.fits", "peer.fits")]

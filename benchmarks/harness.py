@@ -1,5 +1,6 @@
 """Timing, the benchmark cube, and the report."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -48,6 +49,12 @@ def big_cube(size=74):
         )
         path.with_suffix(".partial").replace(path)
     return path
+
+
+def as_installed(folder):
+    """Return an environment in which Python keeps its bytecode, as it has after installing."""
+    others = {key: text for key, text in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
+    return others | {"PYTHONPYCACHEPREFIX": f"{folder}/code", "XDG_CACHE_HOME": str(folder)}
 
 
 def seconds(job, *arguments):

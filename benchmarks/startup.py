@@ -16,7 +16,7 @@ from astropy.io import fits
 from aflakpy.engine import lookahead
 from aflakpy.engine.engine import Engine
 from aflakpy.packs.registry import installed
-from benchmarks.harness import BANDS, ROOT, SCRATCH, Figure, big_cube, side_by_side
+from benchmarks.harness import BANDS, ROOT, SCRATCH, Figure, as_installed, big_cube, side_by_side
 from tests.support.toys import Builder
 
 RELEASE = "a3e7895"
@@ -33,9 +33,7 @@ print(time.perf_counter() - started)
 
 def measure():
     with tempfile.TemporaryDirectory() as name:
-        # As after installing, Python's own bytecode is cached.
-        cached = os.environ | {"PYTHONPYCACHEPREFIX": f"{name}/code", "XDG_CACHE_HOME": name}
-        cached.pop("PYTHONDONTWRITEBYTECODE", None)
+        cached = as_installed(name)
         yield from first_fit(Path(name), cached)
         yield from small_runs(Path(name), cached)
     yield from branches()

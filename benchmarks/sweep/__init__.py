@@ -55,10 +55,10 @@ def _measured(job, each):
 
     each.path  # noqa: B018 (made on first use)
     tracemalloc.start()
-    traced = seconds(ours)
+    ours()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return Row(job, each, traced if traced > _SLOW else _best(ours), _best(job.peer, each), peak)
+    return Row(job, each, _best(ours), _best(job.peer, each), peak)
 
 
 def _best(job, *arguments):
