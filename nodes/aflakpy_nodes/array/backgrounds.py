@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, NamedTuple
 
+import astropy.units as u
 import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
@@ -18,15 +19,15 @@ from aflakpy import (
     Region,
     Unit,
     blocks,
+    is_logarithmic,
     node,
-    parse_unit,
     pixelwise,
 )
 
 _WHOLE_FIELD = Region()
 _MOST_SAMPLES = 250_000
 _PASSES = 15
-_COUNTED = [parse_unit(name) for name in ("", "ct", "adu", "DN", "electron", "ph")]
+_CALIBRATED = {u.kg, u.m, u.K}  # which no unit of counts is made of
 
 
 class Background(NamedTuple):
@@ -75,7 +76,8 @@ def background(
     design = rows[y][:, in_y] * columns[x][:, in_x]
     terms, noise = np.zeros((*image.shape[:-2], degree + 1, degree + 1)), np.empty(image.shape[:-2])
 
-    may_be_counts = image.unit in _COUNTED
+    unit = image.unit
+    may_be_counts = not is_logarithmic(unit) and _CALIBRATED.isdisjoint(unit.decompose().bases)
 
     def work(block: blocks.Block) -> Floats:
         samples = image.read(block.index)[..., y, x]

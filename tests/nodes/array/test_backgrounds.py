@@ -22,8 +22,9 @@ def test_a_background_is_found_under_sources():
 
 
 @pytest.mark.parametrize("level", [0.02, 0.1, 0.3, 0.6, 2])
-def test_a_faint_background_of_counted_photons_is_not_clipped_away(level):
+@pytest.mark.parametrize("unit", ["", "count/pixel", "e-", "cts", "ct/s"])
+def test_a_faint_background_of_counted_photons_is_not_clipped_away(level, unit):
     counts = np.random.default_rng(0).poisson(level, (400, 400)).astype("f4")
     counts[:60, :60] += 30
-    found = array.background(Array.of(counts))
+    found = array.background(Array.of(counts, unit=unit))
     assert found.model.data[0, 0] == pytest.approx(level, rel=0.05)
