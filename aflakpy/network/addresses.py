@@ -6,13 +6,13 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from aflakpy.runtime.errors import AflakError
 
 _ADDRESS = re.compile(r"https?://", re.IGNORECASE)
-_IN_TEXT = re.compile(r"""https?://[^\s"<>]*[^\s"'<>]""", re.IGNORECASE)
+_IN_TEXT = re.compile(r"""(?:http|ftp)s?://[^\s"<>]*[^\s"'<>]""", re.IGNORECASE)
 # A password with a / ? or # in it is told from a port by not being a number.
 _USER = re.compile(r"(?<=://)(?:[^/?#]*|[^/?#:\[]*:(?!\d*(?:[/?#]|$))[^@]*)@")
 _PAIR = re.compile(r"([?&;])([^=?&;#/]*)=([^?&;#]*)")
 _SECRET_NAME = re.compile(
     r"token|secret|passw|pwd|auth(?!or(?!i))|credential|signature|session|cookie|ticket|jwt|^x-(amz|goog)-"
-    r"|psw|hmac|key(id)?$|(^|[-_.])(sig|pass|user|username|login)(id)?$|^(access.?|api.?)?code$",
+    r"|psw|hmac|key(id)?$|(^|[-_.])(sig|pat|tok|pass|user|username|login)(id)?$|^(access.?|api.?)?code$",
     re.IGNORECASE,
 )
 _TOKEN = re.compile(r"eyJ[\w-]+\.[\w-]+\.[\w-]*")  # a JSON web token, under any name

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import aflakpy
-from aflakpy import InputFile
+from aflakpy import InputFile, without_secrets
 from aflakpy.formats.document import read_graph, write_graph
 from aflakpy.graph.layout import Frame
 from aflakpy.library.macro_library import exported
@@ -67,3 +67,8 @@ def test_a_pipeline_saved_as_a_macro_says_so_and_can_be_saved_again(tmp_path):
 def test_a_link_with_no_secret_keeps_its_anchor(graph):
     graph = replace(graph, about=replace(graph.about, description=f"See {MANUAL}"))
     assert MANUAL.encode() in exported(graph, installed())
+
+
+def test_other_schemes_and_short_names_lose_their_secrets_too():
+    text = "From ftp://me:word@a.example/x and https://b.example/y?pat=1&tok=2&path=3"
+    assert without_secrets(text) == "From ftp://a.example/x and https://b.example/y?path=3"
