@@ -13,9 +13,10 @@ from aflakpy.formats.tables.layout import Layout
 
 _MOST_LINES = 12
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
-_MEAN = re.compile(r"(?:mean|average|avg)\.?:?", re.IGNORECASE)
+_MEAN = re.compile(r"(?:mean|average|avg)\.?(?: ?\(n ?= ?\d+\))?:?", re.IGNORECASE)
 _OTHER = re.compile(
     r"(?:s\.?d|std?\.? ?dev(?:iation)?|std|standard (?:deviation|error)|s\.?e\.?m?|median|variance"
+    r"|std\.? ?err(?:or)?|range|iqr|q[13]|\d\d ?% ?ci"
     r"|min(?:imum)?|max(?:imum)?|count|n|%? ?(?:cv|rsd) ?%?)\.?:?",
     re.IGNORECASE,
 )

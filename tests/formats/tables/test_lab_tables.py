@@ -14,6 +14,7 @@ from aflakpy.formats.delimited import parse_table
         "Well;Area\nA1;1,5\nA2;2\nN;4,5\n;\nn;3\nAverage;2,666666667\nSEM;0,93\n",
         " ,Label,Area\n1,a,1.5\n2,a,2\n3,a,4.5\n4,Mean,2.667\n5,SD,1.607\n6,Min,1.5\n7,Max,4.5\n",
         "Trial,Area\n1,1.5\n2,2\n3,4.5\nTotal,8\nMean,2.7\n",
+        "Well,Area\nA1,1.5\nA2,2\nA3,4.5\nMean (n=3),2.67\nStd. error,0.9\nRange,3\n95% CI,4\n",
         "Well,Area\nA1,1.5%\nA2,2.0%\nA3,4.5%\nMean,2.7%\n",
     ],
 )
