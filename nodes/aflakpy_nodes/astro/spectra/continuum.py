@@ -32,7 +32,7 @@ from aflakpy import (
 )
 from aflakpy_nodes.astro.lines.masks import line_masks
 from aflakpy_nodes.astro.spectra.band_ends import Ends, ends_of, is_end, is_radio
-from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, C_KMS, along_first, axis_of
+from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, C_KMS, along_first, axis_of, runs_of
 from aflakpy_nodes.astro.spectra.resampling import resample
 from aflakpy_nodes.astro.spectra.scatter import with_errors
 
@@ -43,9 +43,7 @@ _MOST_BINS = 160  # in which to search: a line that fills less than one can hard
 _HARMLESS, _HIDING_WINGS = 0.01, 0.1  # shares of the lines' flux that a fit has taken
 _MINOR = 0.05  # a share of the lines' flux
 _LEAST_FREE = 0.2  # of a spectrum's channels, for the lines in it to be left out
-_COMMON = (
-    0.05  # of the most spectra that show a line in one channel, for all to be taken to have it
-)
+_COMMON = 0.05  # of the most spectra that show a line in a channel, for all to be taken to have it
 _LEAST_FOR_ENDS = 16  # channels
 _ABSORPTION_ODDS = 0.5  # against emission, where either would explain a residual
 _CHUNK = 1 << 17  # pixels that are fitted together, few enough to stay in the processor's cache
@@ -201,7 +199,12 @@ class _Fit(NamedTuple):
             if self.is_mixed:  # lines of both signs tilt a fit, until its ends pass for lines too
                 lines = lines * ~(ends & are_level)
             spare = np.where(is_spoilt, first_of(~is_core, ends), ends)
-        return first_of(lines == 0, spare)
+        free = first_of(lines == 0, spare)
+        # A fit to one side alone would be extrapolated across the band that is excluded.
+        for side in () if self.is_used.all() else runs_of(self.is_used):
+            count = (free[side] & is_valid[side]).sum(axis=0)
+            free[side] |= count <= _LEAST_FREE * is_valid[side].sum(axis=0)
+        return free
 
     def _chunk(self, values: NDArray[Any], variance: Floats | None) -> Floats:
         """Return each spectrum's coefficients, or given the variance, their covariance."""
