@@ -15,6 +15,7 @@ from aflakpy_nodes.astro.spectra.channels import axis_of
 _WIDTHS = (1, 3, 9)  # in channels, over which a line is sought
 _SURE, _WING = 5.0, 2.5  # sigmas
 _FOOT = 0.08  # of the peak, where the band ends
+_LEADING = 0.3  # of the highest peak: a lower one may be noise, and moves no band
 _STRETCH = 150  # channels of an optical spectrum that share one level of the continuum
 
 
@@ -73,9 +74,32 @@ def _named_line(data: Array) -> tuple[range, int] | None:
     with contextlib.suppress(AflakError):
         if match and is_sure(match):
             band = place_band(data, name=match.lines[0], redshift=match.redshift).band
-            channels = band.channels(axis_of(data))
+            channels = _uncut(band.channels(axis_of(data)), data)
             return channels, channels[len(channels) // 2]
     return None
+
+
+def _uncut(channels: range, data: Array) -> range:
+    """Move a band's ends off any line. Two galaxies can put the field's redshift between them."""
+    if (found := _profile(data)) is None:
+        return channels
+    profile = found[0]
+    peak = channels[int(profile[channels].argmax())]
+    is_lit = profile > _FOOT * profile[peak]
+
+    def moved(end: int, outwards: int) -> int:
+        if not is_lit[end] or profile[peak] < _LEADING * profile.max():
+            return end
+        between = np.arange(peak, end, outwards)
+        if len(gap := between[~is_lit[between]]):  # the end is on another line
+            return int(gap[len(gap) // 2])
+        if len(between) > len(channels) // 2:  # or on a blend, which it must not take more of
+            return end
+        while is_lit[end] and 0 < end < len(profile) - 1 and profile[end + outwards] < profile[end]:
+            end += outwards
+        return end
+
+    return range(moved(channels[0], -1), moved(channels[-1], 1) + 1)
 
 
 def line_free(data: Array, band: Band) -> range:

@@ -72,6 +72,30 @@ def test_a_radio_source_s_continuum_is_not_counted_as_its_line(band):
     assert maps["moment0"].data[12, 12] == pytest.approx(10 * line[:, 12, 12].sum(), rel=0.03)
 
 
+def test_a_continuum_is_not_extrapolated_from_one_side_of_a_quasar_s_line():
+    chosen = astro.choose_line(io.read_fits(real_fits("kcwi_sdss0958.fits")))
+    searched, plain = (
+        astro.fit_continuum(chosen.around, exclude=chosen.band, clip=clip).continuum.data
+        for clip in (3, 0)
+    )
+    line = chosen.band.channels(chosen.around.spectral)
+    assert np.nansum(searched[line]) == pytest.approx(np.nansum(plain[line]), rel=0.1)
+
+
+@pytest.mark.parametrize("apart", [-900, 600, 750, 900, 1200])
+def test_a_second_galaxy_does_not_pull_the_band_off_the_brighter_one(apart):
+    angstrom, (y, x) = np.arange(6400, 7400, 1.25), np.mgrid[:40, :60]
+    light, fluxes = np.random.default_rng(0).normal(0, 0.3, (len(angstrom), 40, 60)), []
+    lines = {6564.6: 1, 6585.3: 0.35, 6549.9: 0.12, 6718.3: 0.2, 6732.7: 0.15}
+    for middle, speed, peak in (15, 0, 100), (45, apart, 60):
+        fluxes.append(flux := peak * np.exp(-((x - middle) ** 2 + (y - 20) ** 2) / 50))
+        doppler = 1.03 * (1 + (speed + 150 * np.tanh((x - middle) / 4)) / C)
+        for rest, ratio in lines.items():
+            light += bump(angstrom[:, None, None], flux * ratio, rest * doppler, 2)
+    found = aflakpy.load("moment_maps").run(cube=cube_of(light + 3, angstrom))["moment0"].data
+    assert np.nansum(found[:, :28]) == pytest.approx(fluxes[0].sum(), rel=0.06)
+
+
 def fading_galaxy(nitrogen):
     """Return a cube whose H-alpha is under the noise in most spaxels, its flux, and those."""
     angstrom = np.arange(6600, 6950, 1.25)
