@@ -23,6 +23,7 @@ from aflakpy_nodes.astro.redshift.field import cell_means, vacuum_angstrom
 from aflakpy_nodes.astro.redshift.nodes import Known, find_redshift
 from aflakpy_nodes.astro.spectra.band_ends import has_continuum, has_radio_continuum
 from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, C_KMS, axis_of
+from aflakpy_nodes.astro.spectra.flaws import without_roll_off
 
 _STRONG = (
     "Ly-alpha, C IV 1549, He II 1640, C III] 1909, Mg II 2799, [O II], [Ne III] 3869, H-delta, "
@@ -133,7 +134,8 @@ def choose_line(
     if data.shape[0] < _FEWEST_CHANNELS:
         return whole
     if (angstrom := vacuum_angstrom(data)) is None:
-        return whole._replace(degree=1) if degree is None and has_radio_continuum(data) else whole
+        is_raised = degree is None and has_radio_continuum(data)
+        return Chosen(without_roll_off(data), band, 1) if is_raised else whole
     speeds = C_KMS * np.log(angstrom)
     if np.ptp(speeds) < _ONE_LINE:
         return whole._replace(degree=1) if degree is None and has_continuum(data, 1) else whole

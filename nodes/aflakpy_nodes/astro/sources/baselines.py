@@ -11,6 +11,7 @@ from aflakpy import MAD_TO_SIGMA, Array, AxesOf, Cube, Floats, blocks, median_al
 from aflakpy_nodes.astro.sources.interference import channel_offsets
 from aflakpy_nodes.astro.sources.resolution import beam_sigma, channel_speeds, with_quick_errors
 from aflakpy_nodes.astro.spectra.channels import along_first, axis_of
+from aflakpy_nodes.astro.spectra.flaws import in_common_beam, warn_of_common_beam
 
 _PARTS, _FEWEST_PARTS = 12, 8  # into which the band is divided
 _STRAY, _BENT = 2.5, 0.05  # how far a part may be from the line: in sigma, plus a share of it
@@ -34,7 +35,8 @@ def level_baselines(cube: Cube) -> Levelled:
 
     A baseline must show at both ends of the band, and the rest must lie above it or mostly on it.
     So a line that fills the band is kept. For a curved continuum, use Fit continuum. Up to four
-    channels in a row that are raised evenly over the whole field are levelled too.
+    channels in a row that are raised evenly over the whole field are levelled too. If the
+    beams differ enough to bend the spectra of a continuum source, all are first smoothed to one.
 
     Parameters
     ----------
@@ -48,6 +50,15 @@ def level_baselines(cube: Cube) -> Levelled:
     continuum
         What was subtracted at the middle of the band.
     """
+    if (common := in_common_beam(cube)) is not cube:
+        levelled = _levelled(common)
+        if levelled.continuum.data.any():
+            warn_of_common_beam(common)
+            return levelled
+    return _levelled(cube)
+
+
+def _levelled(cube: Array) -> Levelled:
     cube = _without_offsets(with_quick_errors(cube))
     level, slope = terms = np.zeros((2, *cube.shape[1:]), cube.dtype)
     ramp = np.linspace(-1, 1, cube.shape[0], dtype=cube.dtype)

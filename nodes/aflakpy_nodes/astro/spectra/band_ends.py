@@ -4,28 +4,18 @@ from typing import Any, NamedTuple
 
 import astropy.units as u
 import numpy as np
-from numpy.typing import NDArray
 
-from aflakpy import (
-    MAD_TO_SIGMA,
-    AflakError,
-    Array,
-    Floats,
-    SpectralAxis,
-    blocks,
-    collapse,
-    median_along,
-)
+from aflakpy import AflakError, Array, Floats, SpectralAxis, blocks, median_along
+from aflakpy_nodes.astro.spectra import flaws
 from aflakpy_nodes.astro.spectra.channels import C_KMS, axis_of
 from aflakpy_nodes.astro.spectra.scatter import with_errors
 
 _RADIO_BELOW = 1e13  # Hz: 30 micrometres
 CLOUD = 50.0  # km/s: a band so narrow that a cloud's faint wings can pass for a continuum
-_SHARE = 0.1  # of the channels, at each end
 _SURE = 3.0  # standard errors of a mean, which are 2.4 of a median
 _FLAT = 0.05  # the ends' scatter over a line's mean height: a Gaussian then keeps 88% of its flux
 _DOUBT = 0.25  # of a variance
-_GLANCE = 8  # channels at each end
+_MOST_TERMS = 13  # of a polynomial
 
 
 class Ends(NamedTuple):
@@ -58,16 +48,15 @@ def is_radio(axis: SpectralAxis) -> bool:
     )
 
 
-def is_end(channels: int) -> NDArray[np.bool_]:
-    """Return which channels are at the ends of a band."""
-    place, count = np.arange(channels), max(2, round(_SHARE * channels))
-    return np.asarray(np.minimum(place, place[::-1]) < count)
-
-
 def has_continuum(data: Array, sigmas: float) -> bool:
-    """Whether some spectra stand this far above zero at both ends, and are flat there."""
+    """Whether some spectra stand this far above zero at both ends, and are flat there.
+
+    Empty channels do not count, and nor do a few whose gain is off.
+    """
+    data = flaws.in_common_beam(data)
+    data = data[flaws.filled(data)]
     try:
-        ends = ends_of(with_errors(data), data)
+        ends = ends_of(with_errors(data), data, flaws.odd_gains(data) != 1)
     except AflakError:  # there is no noise to hold them against
         return False
     is_raised = (ends.offset > 0) & (ends.level > sigmas * ends.noise)
@@ -76,15 +65,22 @@ def has_continuum(data: Array, sigmas: float) -> bool:
 
 def has_radio_continuum(data: Array) -> bool:
     """Whether a cube that is tuned to a line has a continuum. A few planes tell if it has none."""
-    count = min(_GLANCE, int(is_end(data.shape[0]).sum()) // 2)
-    if data.ndim > 1:
-        first, last = (collapse(end, (0,), mean=True).data for end in (data[:count], data[-count:]))
-        gaps = np.abs(first - last)
-        gaps = gaps[gaps > 0]  # neither blank nor padded with zeros
-        noise = MAD_TO_SIGMA * np.median(gaps) / 2**0.5 if gaps.size else 0
-        if not (np.minimum(first, last) > 4 * noise).any():
-            return False
+    if data.ndim > 1 and not flaws.glance(data).level.any():
+        return False
     return has_continuum(data, 1 if _span(axis_of(data)) > CLOUD else 5)
+
+
+def ready_to_fit(data: Array, channels: range) -> tuple[Array, range]:
+    """Return radio data whose continuum is smooth, and those of the channels that are not blank."""
+    if not is_radio(axis_of(data)):
+        return data, channels
+    if (common := flaws.in_common_beam(data)) is not data:
+        flaws.warn_of_common_beam(data := common)
+    is_zero = flaws.empty_channels(data)[1] if data.ndim > 1 else np.zeros(1, np.bool_)
+    if 0 < is_zero.mean() < 0.5 and has_radio_continuum(data):  # or they may be a masked cube's
+        data = flaws.blanked(data, is_zero)
+    inside = channels[flaws.filled(data[channels.start : channels.stop], zeros_count=True)]
+    return data, inside if len(inside) > _MOST_TERMS else channels
 
 
 def _span(axis: SpectralAxis) -> float:
@@ -94,15 +90,26 @@ def _span(axis: SpectralAxis) -> float:
     return float(C_KMS * np.ptp(axis.centres) / np.abs(axis.centres).max())
 
 
-def ends_of(data: Array, residual: Array) -> Ends:
+def _excess(values: Floats, variance: Floats) -> Any:
+    """Return the variance of the valid values along the first axis, beyond the noise's."""
+    is_valid = np.isfinite(values + variance)
+    count = np.maximum(is_valid.sum(axis=0), 1)
+    mean, noise = (np.sum(each, axis=0, where=is_valid) / count for each in (values, variance))
+    squares = np.sum((values - mean) ** 2, axis=0, where=is_valid)
+    return squares / np.maximum(count - 1, 1) - (1 + _DOUBT) * noise
+
+
+def ends_of(data: Array, residual: Array, is_odd: flaws.Flags | None = None) -> Ends:
     """Measure the ends of data that have errors, and hold them against a fit's residual."""
-    count = max(1, int(is_end(data.shape[0]).sum()) // 2)
+    count = max(1, int(flaws.is_end(data.shape[0]).sum()) // 2)
     sides = slice(0, count), slice(data.shape[0] - count, data.shape[0])
     area = max(1.0, data.noise.correlation.kernel(range(data.ndim)).sum())
     ramp = (np.arange(count) - (count - 1) / 2) / max(1, data.shape[0] - count)
 
     def work(block: blocks.Block) -> Floats:
         values, gaps = data.read(block.index), residual.read(block.index)
+        if is_odd is not None:
+            values = np.where(is_odd, np.nan, values.T).T
         variances = [data.read_variance((side, *block.index[1:])) for side in sides]
         noise = np.sqrt(np.fmax(*map(median_along, variances)))
         first, last = (median_along(values[side]) for side in sides)
@@ -113,10 +120,10 @@ def ends_of(data: Array, residual: Array) -> Ends:
             abs(last - first) * (offset > 0) > abs(offset)
         )
         slope = np.multiply.outer(ramp, last - first)
-        rough: Any = sum(
-            np.var(values[side] - slope, axis=0, ddof=min(1, count - 1)) for side in sides
+        roughness = sum(
+            _excess(values[side] - slope, each) / 2
+            for side, each in zip(sides, variances, strict=True)
         )
-        roughness = (rough - (1 + _DOUBT) * sum(each.mean(axis=0) for each in variances)) / 2
         are_level = abs(last - first) < _SURE * noise * (2 / count) ** 0.5
         is_curved = median_along(abs(gaps)) > noise + 0.1 * abs(offset)
         return np.array(

@@ -31,8 +31,9 @@ from aflakpy import (
     warn,
 )
 from aflakpy_nodes.astro.lines.masks import line_masks
-from aflakpy_nodes.astro.spectra.band_ends import Ends, ends_of, is_end, is_radio
+from aflakpy_nodes.astro.spectra.band_ends import Ends, ends_of, is_radio, ready_to_fit
 from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, C_KMS, along_first, axis_of, runs_of
+from aflakpy_nodes.astro.spectra.flaws import is_end
 from aflakpy_nodes.astro.spectra.resampling import resample
 from aflakpy_nodes.astro.spectra.scatter import with_errors
 
@@ -67,7 +68,8 @@ def fit_continuum(
     """Fit a polynomial to each spectrum, and subtract it.
 
     Channels are weighted alike. The polynomial is evaluated along the whole axis, so trust it only
-    near the band.
+    near the band. A radio cube is first smoothed to one beam, if its beams differ enough to bend
+    the spectra of a continuum source.
 
     Parameters
     ----------
@@ -99,7 +101,7 @@ def fit_continuum(
     if degree < 0:
         nothing = data.derive(np.zeros((1, *data.shape[1:]), data.dtype), axes=terms_axes)
         return Continuum(data, data.computed(lambda _: 0.0), nothing)
-    channels = band.channels(axis)
+    data, channels = ready_to_fit(data, band.channels(axis))
     is_used = np.isin(channels, exclude.channels(axis) if exclude else (), invert=True)
     is_used |= not is_used.any()
     if is_used.sum() <= degree:
