@@ -15,8 +15,8 @@ Flags = NDArray[np.bool_]
 _SHARE = 0.1  # of the channels, at each end
 _GLANCE = 8  # channels at each end
 _RAISED, _ODD = 4.0, 4.0  # sigma
-_LEAST_ODD = 0.1  # of the continuum
-_LOWEST_GAIN = 0.2  # below which an end is the sky beside a line, and not a bandpass
+_LEAST_ODD, _STEADY = 0.1, 0.025  # of the continuum
+_LOWEST_GAIN = 0.05  # below which an end is the sky beside a line, and not a bandpass
 _BEAM_MATTERS = 0.5  # sigma: the continuum times the beam's change, of which a third is left behind
 _BAD_BEAM = 1.5  # times the area of those in the middle of the band
 
@@ -90,15 +90,21 @@ def odd_gains(data: Array) -> Floats:
     is_bright: Any = level[tuple(box)] > level.max() / 2
     sides = [data[(side, *box)].data[:, is_bright] for side in (np.s_[:count], np.s_[-count:])]
     spectrum = median_along(np.concatenate(sides).reshape(len(ends), -1).T)
-    first, last = median_along(spectrum.reshape(2, count).T)
-    if not (first > 0 and last > 0):
-        return gains
-    found = spectrum / (first + (last - first) * (ends - (count - 1) / 2) / (len(gains) - count))
-    if any(0 != gain < _LOWEST_GAIN for gain in found[[0, -1]]):
-        return gains
-    scatter = MAD_TO_SIGMA * median_along(np.abs(found - 1))
-    gains[ends] = np.where(np.abs(found - 1) > max(_ODD * scatter, _LEAST_ODD), found, 1)
+    # A bandpass may roll off over the outer half of both ends, and then the inner halves tell.
+    found, scatter = _shares(spectrum, ends, slice(count // 2, -(count // 2)))
+    if not (scatter < _STEADY and found[[0, -1]].max() < 1 - 2 * _LEAST_ODD):
+        found, scatter = _shares(spectrum, ends, slice(None))
+    if not (found[[0, -1]] < max(_LOWEST_GAIN, 3 * scatter)).any():
+        gains[ends] = np.where(np.abs(found - 1) > max(_ODD * scatter, _LEAST_ODD), found, 1)
     return gains
+
+
+def _shares(spectrum: Floats, channels: NDArray[Any], used: slice) -> tuple[Floats, float]:
+    """Return the two ends over a straight line through a part of them, and that part's scatter."""
+    levels, places = (median_along(x[used].reshape(2, -1).T * 1.0) for x in (spectrum, channels))
+    line = levels[0] + np.diff(levels) * (channels - places[0]) / np.diff(places)
+    found = spectrum / np.where(line > 0, line, np.nan)
+    return found, MAD_TO_SIGMA * float(median_along(np.abs(found[used] - 1)))
 
 
 def without_roll_off(data: Array) -> Array:

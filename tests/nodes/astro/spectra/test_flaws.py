@@ -64,7 +64,7 @@ def test_empty_channels_hide_no_continuum(channels, gain):
     assert 8 * np.nansum(line.data[:, 32, 32]) == pytest.approx(FLUX, rel=0.03)
 
 
-@pytest.mark.parametrize("gains", [[0.5], [0.3, 0.6, 0.85]])
+@pytest.mark.parametrize("gains", [[0.5], [0.1], [0.3, 0.6, 0.85], [0.3, 0.4, 0.5, 0.6, 0.7, 0.8]])
 def test_nor_does_a_bandpass_that_rolls_off(gains):
     ends = np.r_[: len(gains), -len(gains) : 0]
     cube = point_source(LINE + 0.1, gains=gains_of(ends, gains + gains[::-1]))
