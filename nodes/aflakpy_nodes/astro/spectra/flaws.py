@@ -83,7 +83,7 @@ def odd_gains(data: Array) -> Floats:
     """Return each channel's share of a continuum, where at an end it stands out, and else 1."""
     gains, ends = np.ones(data.shape[0]), np.flatnonzero(is_end(data.shape[0]))
     count = len(ends) // 2
-    level = glance(data).level if data.ndim > 1 else np.ones(())
+    level, noise = glance(data) if data.ndim > 1 else Glance(np.ones(()), 0.0)
     if count < 3 or len(ends) == len(gains) or not level.any():
         return gains
     box = [slice(at.min(), at.max() + 1) for at in np.nonzero(level[None] > level.max() / 2)[1:]]
@@ -92,7 +92,8 @@ def odd_gains(data: Array) -> Floats:
     spectrum = median_along(np.concatenate(sides).reshape(len(ends), -1).T)
     # A bandpass may roll off over the outer half of both ends, and then the inner halves tell.
     found, scatter = _shares(spectrum, ends, slice(count // 2, -(count // 2)))
-    if not (scatter < _STEADY and found[[0, -1]].max() < 1 - 2 * _LEAST_ODD):
+    is_steady = scatter < max(_STEADY, noise / level.max())
+    if not (is_steady and found[[0, -1]].max() < 1 - 2 * _LEAST_ODD):
         found, scatter = _shares(spectrum, ends, slice(None))
     if not (found[[0, -1]] < max(_LOWEST_GAIN, 3 * scatter)).any():
         gains[ends] = np.where(np.abs(found - 1) > max(_ODD * scatter, _LEAST_ODD), found, 1)

@@ -105,3 +105,10 @@ def test_beams_that_do_no_harm_are_kept(continuum, arcsec):
     cube = point_source(LINE + continuum, arcsec)
     for result in astro.fit_continuum(cube).residual, astro.level_baselines(cube).cube:
         np.testing.assert_array_equal(result.beams, cube.beams)
+
+
+@pytest.mark.filterwarnings("ignore:The continuum falls away")
+def test_a_faint_continuum_is_found_under_a_slow_roll_off():
+    taper = np.linspace(0.4, 0.95, 6)
+    cube = point_source(LINE + 0.003, gains=gains_of(np.r_[:6, -6:0], np.r_[taper, taper[::-1]]))
+    assert summed_moment(cube) == pytest.approx(FLUX, rel=0.03)
