@@ -78,7 +78,7 @@ def ready_to_fit(data: Array, channels: range) -> tuple[Array, range]:
         flaws.warn_of_common_beam(data := common)
     is_zero = flaws.empty_channels(data)[1] if data.ndim > 1 else np.zeros(1, np.bool_)
     if 0 < is_zero.mean() < 0.5 and has_radio_continuum(data):  # or they may be a masked cube's
-        data = flaws.blanked(data, is_zero)
+        data = flaws.without_channels(data, is_zero)
     inside = channels[flaws.filled(data[channels.start : channels.stop], zeros_count=True)]
     return data, inside if len(inside) > _MOST_TERMS else channels
 

@@ -57,7 +57,7 @@ def empty_channels(data: Array) -> tuple[Flags, Flags]:
     return np.isnan(peaks), peaks == 0
 
 
-def blanked(data: Array, channels: Flags) -> Array:
+def without_channels(data: Array, channels: Flags) -> Array:
     if not channels.any():
         return data
     is_blank = channels.reshape(-1, *[1] * (data.ndim - 1))
@@ -115,7 +115,7 @@ def without_roll_off(data: Array) -> Array:
     is_low[inside] = np.logical_and.accumulate(low) | np.logical_and.accumulate(low[::-1])[::-1]
     if is_low.any():
         warn(f"The continuum falls away in {is_low.sum()} end channels, which are left out.")
-    return blanked(data, is_low)
+    return without_channels(data, is_low)
 
 
 def in_common_beam(cube: Array) -> Array:
@@ -135,7 +135,9 @@ def in_common_beam(cube: Array) -> Array:
     if _bend(np.flatnonzero(~is_empty), shapes) * seen.level.max() < _BEAM_MATTERS * seen.noise:
         return cube
     beams = np.where(is_bad[:, None], beams[~is_bad][0], beams)
-    return smooth_to_beam(with_axis(blanked(cube, is_bad), replace(axis_of(cube), beams=beams)))
+    return smooth_to_beam(
+        with_axis(without_channels(cube, is_bad), replace(axis_of(cube), beams=beams))
+    )
 
 
 def warn_of_common_beam(cube: Array) -> None:
