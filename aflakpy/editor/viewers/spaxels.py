@@ -83,11 +83,12 @@ class Spaxels:
                 place[0].echo = place[1]
 
     def _take_over(self, spectra: list[Viewer], map: Viewer, at: Point) -> None:
-        assert map.picture is not None
+        if not (picture := map.picture):  # its painter may have replaced it since it was pointed at
+            return
         for viewer in spectra:
             found = {
                 address: _spaxel_of(
-                    array_behind(self._session.live, address, is_cube), map.picture.scene, at
+                    array_behind(self._session.live, address, is_cube), picture.scene, at
                 )
                 for address in (viewer.address, *viewer.overlays.values())
                 if address
@@ -98,8 +99,8 @@ class Spaxels:
             spectra[0].spaxels = {spectra[0].address: own}
 
     def _spaxel(self, map: Viewer, at: Point) -> Spaxel | None:
-        live = self._session.live
-        if not (map.picture and map.address):
+        live, picture = self._session.live, map.picture
+        if not (picture and map.address):
             return None
         data, model = (
             (stored_value(live, each) for each in fit)
@@ -109,9 +110,9 @@ class Spaxels:
         is_fit = isinstance(data, Array) and isinstance(model, Array) and data.shape == model.shape
         if is_fit and is_cube(data):
             assert isinstance(data, Array) and isinstance(model, Array)
-            spaxel = _spaxel_of(data, map.picture.scene, at)
+            spaxel = _spaxel_of(data, picture.scene, at)
             return spaxel and spaxel._replace(model=model)
-        return _spaxel_of(array_behind(live, map.address, is_cube), map.picture.scene, at)
+        return _spaxel_of(array_behind(live, map.address, is_cube), picture.scene, at)
 
     def _brightest(self, viewers: Sequence[Viewer]) -> tuple[Viewer, Point] | None:
         """Until the user points, a fit is shown where its first map is highest."""

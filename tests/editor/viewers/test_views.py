@@ -150,3 +150,11 @@ def test_long_units_go_under_the_headings(edit, tmp_path):
     sheet = TableLayout(hands.viewer(next(iter(hands.graph.outputs))).picture, (0, 0))
     assert sheet.headings == [["x [m]", "flux"], ["", "[10⁻¹⁷ erg s⁻¹ cm⁻²]"]]
     assert [sheet.row_at(19 * line + 5) for line in range(5)] == [None, None, 0, 1, None]
+
+
+def test_a_map_that_loses_its_picture_while_it_is_pointed_at_shows_no_spaxel(edit, monkeypatch):
+    hands = edit("equivalent_width").settle()
+    map, spectrum = hands.viewer("continuum"), hands.viewer("spectrum")
+    monkeypatch.setattr(type(map), "picture", None)
+    hands.workspace.gallery.spaxels.update([map, spectrum], (map, (30, 30)))
+    assert not spectrum.spaxels
