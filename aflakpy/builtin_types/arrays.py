@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,8 @@ from aflakpy.data.noise.carried import Noise, Origin
 from aflakpy.data.noise.correlation import Correlation
 from aflakpy.data.sources import HeldSource
 from aflakpy.formats.fits import open_fits, write_fits
+from aflakpy.formats.spreadsheet import csv_of, curve_as_table
+from aflakpy.formats.tiff import MOST_AXES, tiff_of
 from aflakpy.runtime.blocks import Block, each_block, slabs
 from aflakpy.scenes.arrays import array_scene, is_matrix
 from aflakpy.scenes.scene import Scene, View
@@ -105,6 +107,11 @@ class ArrayType(ValueType[Array]):
     def origin(self, value: Array) -> Mapping[str, str]:
         cards = ((name, value.card(key)) for key, name in _ORIGIN_CARDS.items())
         return {name: str(text) for name, text in cards if text}
+
+    def formats_on_request(self, value: Array, name: str) -> Mapping[str, Callable[[], bytes]]:
+        if value.ndim == 1:
+            return {".csv": lambda: csv_of(curve_as_table(value, name))}
+        return {".tif": lambda: tiff_of(value)} if 1 < value.ndim <= MOST_AXES else {}
 
     def scene(self, value: Array, view: View) -> Scene:
         return array_scene(value, view)

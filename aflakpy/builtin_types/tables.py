@@ -1,6 +1,7 @@
 """The value type of tables."""
 
 import zlib
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from aflakpy.data.table import Table
 from aflakpy.data.units import unit_label
 from aflakpy.formats.ecsv import parse_ecsv, write_ecsv
+from aflakpy.formats.spreadsheet import csv_of
 from aflakpy.runtime.errors import AflakError
 from aflakpy.scenes.scene import Cells, Scene, SceneAxis, View
 from aflakpy.types.lists import MAX_ITEMS, Items
@@ -67,6 +69,9 @@ class TableType(DataclassType[Table]):
         headings = tuple(SceneAxis(name, units.get(name, "")).label for name in names)
         errors = {n: value.columns[paired[name]] for n, name in enumerate(names) if name in paired}
         return Scene((Cells(headings, tuple(value.columns[name] for name in names), errors),))
+
+    def formats_on_request(self, value: Table, name: str) -> Mapping[str, Callable[[], bytes]]:
+        return {".csv": lambda: csv_of(value)}
 
     def is_wide(self, value: Table) -> bool:
         return True

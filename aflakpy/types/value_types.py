@@ -101,6 +101,10 @@ class ValueType(Protocol[T]):
         """Return the other formats that it can be written in, by suffix, the usual one first."""
         return {}
 
+    def formats_on_request(self, value: T, name: str) -> Mapping[str, Callable[[], bytes]]:
+        """Return those of other fields' programs, which a run writes only if it is asked to."""
+        return {}
+
     def origin(self, value: T) -> Mapping[str, str]:
         """Return what a value that was read says of its instrument, object and the like."""
         return {}

@@ -13,12 +13,9 @@ import numpy as np
 
 from aflakpy.builtin_types.figures import printed
 from aflakpy.data.array import Array
-from aflakpy.data.table import Table
 from aflakpy.data.units import unit_to_text
 from aflakpy.disk.atomic import Writer
 from aflakpy.formats.records import sidecar_of
-from aflakpy.formats.spreadsheet import csv_of, curve_as_table
-from aflakpy.formats.tiff import MOST_AXES, tiff_of
 from aflakpy.graph.display import Display
 from aflakpy.provenance.record import Product
 from aflakpy.run.export.records import Records
@@ -79,13 +76,7 @@ def formats_of(value: object) -> Mapping[str, Callable[[], bytes]]:
 
 def all_formats_of(value: object, name: str = "value") -> Mapping[str, Callable[[], bytes]]:
     """Return those, and the formats of other fields' programs, which are written on request."""
-    if isinstance(value, Table):
-        return {".csv": lambda: csv_of(value)}
-    if isinstance(value, Array) and value.ndim == 1:
-        return {".csv": lambda: csv_of(curve_as_table(value, name))}
-    if isinstance(value, Array) and 1 < value.ndim <= MOST_AXES:
-        return {".tif": lambda: tiff_of(value)}
-    return formats_of(value)
+    return {**formats_of(value), **type_of(value).formats_on_request(value, name)}
 
 
 def foreign_files(path: Path, records: Records, name: str, product: Product) -> dict[Path, Writer]:
