@@ -12,6 +12,7 @@ from aflakpy.data.astro.band import Band
 from aflakpy.data.astro.beam import Beam
 from aflakpy.data.astro.frames import doppler_factor, in_frame, remeasured
 from aflakpy.data.astro.lines import LINES, air_to_vacuum, vacuum_to_air
+from aflakpy.data.astro.resolution import broadened, resolving_powers, with_resolving_powers
 from aflakpy.data.astro.sky import Sky, SkyAxis
 from aflakpy.data.astro.spectral import SpectralAxis
 from aflakpy.data.axes import COLOUR_AXIS, Axis, LinearAxis
@@ -174,6 +175,7 @@ __all__ = [
     "blanked",
     "blocks",
     "brightness",
+    "broadened",
     "class_labels",
     "collapse",
     "compiled",
@@ -227,6 +229,7 @@ __all__ = [
     "remembered",
     "require",
     "resized",
+    "resolving_powers",
     "sample",
     "save",
     "scene",
@@ -240,6 +243,7 @@ __all__ = [
     "warm_up",
     "warn",
     "weighted_sums",
+    "with_resolving_powers",
     "without_secrets",
     "without_warnings",
 ]

@@ -1,7 +1,6 @@
 """Whether values are per pixel, per beam or per solid angle, and what follows from that."""
 
 import math
-import re
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal
@@ -74,29 +73,6 @@ def blurred(array: Array, variances: tuple[float, float]) -> Array:
     if array.beam is None or array.sky is None or not any(variances):
         return array
     return with_beams(array, widened(array.beams, array.sky, variances))
-
-
-def broadened(array: Array, spread: float | Floats) -> Array:
-    """Return spectra that a kernel has averaged, with the resolution that they now have, if known.
-
-    `spread` is the kernel's variance in square channels of the result: one, or one for each.
-    """
-    pairs = re.findall(r"([\d.]+):([1-9]\d*)", str(array.card("RESPOWER") or ""))
-    axis = array.spectral
-    if not pairs or axis is None or len(axis.centres) < 2 or not np.any(spread):
-        return array
-    try:
-        angstrom = axis.convert(axis.centres, axis.unit, u.Angstrom)
-    except AflakError:  # velocities with no line
-        return array
-    from scipy.ndimage import uniform_filter1d
-
-    knots, powers = np.array(pairs, np.float64).T
-    added = spread * np.gradient(np.log(angstrom)) ** 2
-    added, order = uniform_filter1d(added, max(1, len(added) // len(knots))), np.argsort(angstrom)
-    powers = (powers**-2 + 8 * np.log(2) * np.interp(knots, angstrom[order], added[order])) ** -0.5
-    texts = (f"{x:.1f}:{max(1, power):.0f}" for x, power in zip(knots, powers, strict=True))
-    return array.with_card("RESPOWER", " ".join(texts), "Angstrom:resolving power")
 
 
 def in_one_beam(cube: Array) -> Array:

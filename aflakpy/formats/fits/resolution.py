@@ -7,12 +7,12 @@ import numpy as np
 
 from aflakpy.data.array import Array
 from aflakpy.data.astro.instruments import convention_of
+from aflakpy.data.astro.resolution import CARD, COMMENT
 from aflakpy.formats.fits.hdus import Hdu, read_column
 from aflakpy.formats.fits.pixels import StoredImage
 from aflakpy.formats.fits.storage import Storage
 from aflakpy.types.aliases import Floats
 
-CARD = "RESPOWER"
 _KNOTS = 12
 _FWHM = np.sqrt(8 * np.log(2))  # in standard deviations
 
@@ -31,7 +31,7 @@ def with_resolution(array: Array, storage: Storage, hdus: list[Hdu]) -> Array:
     known = known[np.argsort(angstrom[known])]
     parts = np.array_split(known, min(_KNOTS, len(known)))
     pairs = (f"{np.median(angstrom[p]):.0f}:{np.median(powers[p]):.0f}" for p in parts)
-    return array.with_card(CARD, " ".join(pairs), "Angstrom:resolving power")
+    return array.with_card(CARD, " ".join(pairs), COMMENT)
 
 
 def _tabulated(angstrom: Floats, storage: Storage, hdus: list[Hdu]) -> Floats | None:

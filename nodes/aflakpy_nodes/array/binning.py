@@ -22,6 +22,7 @@ from aflakpy import (
     Unit,
     blocks,
     brightness,
+    broadened,
     node,
     variance_after,
 )
@@ -109,7 +110,7 @@ def bin_pixels(
     axes = tuple(map(_binned_axis, array.axes, sides, shape))
     variance = (lambda: binned(True)) if array.has_variance else None
     result = array.derive(binned(False), axes=axes, variance=variance, noise=step.noise)
-    result = brightness.broadened(result, (1 - joined**-2) / 12)
+    result = broadened(result, (1 - joined**-2) / 12)
     if not is_flux:
         return result
     flux = brightness.summed(result, array)

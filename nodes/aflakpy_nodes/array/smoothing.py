@@ -20,6 +20,7 @@ from aflakpy import (
     Unit,
     blocks,
     brightness,
+    broadened,
     node,
     variance_after,
 )
@@ -113,7 +114,7 @@ def smooth(
     x, y = (spread if array.ndim - n in axes else 0.0 for n in (1, 2))
     result = brightness.blurred(result, (x, y))
     is_spectral = not is_spatial and array.spectral is array.axes[0]
-    return brightness.broadened(result, spread) if is_spectral else result
+    return broadened(result, spread) if is_spectral else result
 
 
 def _reaching(taps: Taps, shape: tuple[int, ...], axes: tuple[int, ...]) -> Floats:

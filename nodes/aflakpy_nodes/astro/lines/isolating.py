@@ -1,6 +1,5 @@
 """Cuts one line out of a cube, whether optical or radio."""
 
-from dataclasses import replace
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from aflakpy import AflakError, Array, AxesOf, Band, Spectra, SpectralAxis, node
 from aflakpy_nodes.astro.lines.named_lines import NamedLine, nearest_neighbour, rest_wavelength
 from aflakpy_nodes.astro.redshift.checking import Found, find_lines
 from aflakpy_nodes.astro.spectra.band_ends import CLOUD, has_continuum, is_radio
-from aflakpy_nodes.astro.spectra.channels import axis_of, with_axis, within
+from aflakpy_nodes.astro.spectra.channels import axis_of, within
 from aflakpy_nodes.astro.spectra.continuum import fit_continuum
 from aflakpy_nodes.astro.spectra.spectral_axes import (
     Redshift,
@@ -114,17 +113,11 @@ def _found(data: Array, name: str, redshift: float) -> Found:
 
 def in_velocity(data: Array, name: str, redshift: float) -> Array:
     axis = axis_of(data)
-    if name or axis.rest_frequency:
+    if name or axis.rest_frequency or axis.is_velocity:
         return convert_axis(data, rest=name, redshift=redshift)
-    if not axis.is_velocity:
-        if is_radio(axis):
-            raise AflakError(
-                "The header gives no rest frequency. Set the line, by name or frequency."
-            )
-        return convert_axis(data, rest="H-alpha", redshift=redshift)
-    # A velocity shifts alike whatever the rest frequency, so any will do.
-    shifted = convert_axis(data, rest="1 GHz", redshift=redshift)
-    return with_axis(shifted, replace(axis_of(shifted), rest_frequency=None))
+    if is_radio(axis):
+        raise AflakError("The header gives no rest frequency. Set the line, by name or frequency.")
+    return convert_axis(data, rest="H-alpha", redshift=redshift)
 
 
 def _band_within(axis: SpectralAxis, centre: float, speed: float) -> Band:

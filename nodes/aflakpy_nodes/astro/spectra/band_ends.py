@@ -7,7 +7,7 @@ import numpy as np
 
 from aflakpy import AflakError, Array, Floats, SpectralAxis, blocks, median_along
 from aflakpy_nodes.astro.spectra import flaws
-from aflakpy_nodes.astro.spectra.channels import C_KMS, axis_of
+from aflakpy_nodes.astro.spectra.channels import axis_of, speed_across
 from aflakpy_nodes.astro.spectra.scatter import with_errors
 
 _RADIO_BELOW = 1e13  # Hz: 30 micrometres
@@ -67,7 +67,7 @@ def has_radio_continuum(data: Array) -> bool:
     """Whether a cube that is tuned to a line has a continuum. A few planes tell if it has none."""
     if data.ndim > 1 and not flaws.glance(data).level.any():
         return False
-    return has_continuum(data, 1 if _span(axis_of(data)) > CLOUD else 5)
+    return has_continuum(data, 5 if 0 < speed_across(axis_of(data)) <= CLOUD else 1)
 
 
 def ready_to_fit(data: Array, channels: range) -> tuple[Array, range]:
@@ -81,13 +81,6 @@ def ready_to_fit(data: Array, channels: range) -> tuple[Array, range]:
         data = flaws.without_channels(data, is_zero)
     inside = channels[flaws.filled(data[channels.start : channels.stop], zeros_count=True)]
     return data, inside if len(inside) > _MOST_TERMS else channels
-
-
-def _span(axis: SpectralAxis) -> float:
-    """In km/s."""
-    if axis.is_velocity:
-        return float(np.ptp(axis.centres) * axis.unit.to(u.km / u.s))
-    return float(C_KMS * np.ptp(axis.centres) / np.abs(axis.centres).max())
 
 
 def _excess(values: Floats, variance: Floats) -> Any:

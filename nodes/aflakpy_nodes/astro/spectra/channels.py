@@ -1,7 +1,6 @@
 """What the nodes of this pack all do with a spectral axis."""
 
 import math
-import re
 from dataclasses import replace
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import astropy.units as u
 import numpy as np
 from numpy.typing import NDArray
 
-from aflakpy import Array, AxesOf, Band, Floats, SpectralAxis, brightness, warn
+from aflakpy import Array, AxesOf, Band, Floats, SpectralAxis, brightness, resolving_powers, warn
 
 C_KMS = 299_792.458
 ALL_CHANNELS = Band()
@@ -68,11 +67,18 @@ def in_ergs(flux: Array, data: Array) -> Array:
 
 def resolution_of(data: Array, stated: float | None) -> Floats:
     """Return rows of a wavelength and the instrument's dispersion there, which is 0 if unknown."""
-    pairs = re.findall(r"([\d.]+):([1-9]\d*)", str(data.card("RESPOWER") or ""))
-    if stated is not None or not pairs:
+    wavelengths, powers = resolving_powers(data)
+    if stated is not None or not len(powers):
         return np.array([[0, stated or 0.0]])
-    wavelengths, powers = np.array(pairs, np.float64).T
     return np.column_stack([wavelengths, C_KMS / powers * FWHM_TO_SIGMA])
+
+
+def speed_across(axis: SpectralAxis) -> float:
+    """Return the width of an axis in km/s; 0 if it has none."""
+    span, middle = float(np.ptp(axis.centres)), float(np.median(axis.centres))
+    if axis.is_velocity:
+        return float(axis.unit.to("km/s", span))
+    return C_KMS * span / middle if axis.centres.min() > 0 and axis.unit.bases else 0.0
 
 
 def runs_of(is_chosen: NDArray[np.bool_]) -> list[range]:

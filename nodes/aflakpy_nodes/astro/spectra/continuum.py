@@ -32,7 +32,13 @@ from aflakpy import (
 )
 from aflakpy_nodes.astro.lines.masks import line_masks
 from aflakpy_nodes.astro.spectra.band_ends import Ends, ends_of, is_radio, ready_to_fit
-from aflakpy_nodes.astro.spectra.channels import ALL_CHANNELS, C_KMS, along_first, axis_of, runs_of
+from aflakpy_nodes.astro.spectra.channels import (
+    ALL_CHANNELS,
+    along_first,
+    axis_of,
+    runs_of,
+    speed_across,
+)
 from aflakpy_nodes.astro.spectra.flaws import is_end
 from aflakpy_nodes.astro.spectra.resampling import resample
 from aflakpy_nodes.astro.spectra.scatter import with_errors
@@ -115,7 +121,7 @@ def fit_continuum(
     )
     terms = fit.solve()
     has_other_lines = is_used.all() or _is_optical(axis)
-    if clip and has_other_lines and _speed_across(axis_of(fit.data)) < _WIDEST:
+    if clip and has_other_lines and speed_across(axis_of(fit.data)) < _WIDEST:
         fit, terms = _without_lines(fit, terms)
     covariance = Once(fit.covariance)
 
@@ -256,14 +262,6 @@ def _inverted(normal: Floats) -> Floats:
 def _is_optical(axis: SpectralAxis) -> bool:
     """Or infrared. An axis with no unit, or of velocities from no line, is not known to be."""
     return not is_radio(axis) and bool(axis.rest_frequency or axis.unit.is_equivalent(("m", "Hz")))
-
-
-def _speed_across(axis: SpectralAxis) -> float:
-    """Return the width of an axis in km/s; 0 if it has none."""
-    span, middle = float(np.ptp(axis.centres)), float(np.median(axis.centres))
-    if axis.is_velocity:
-        return float(axis.unit.to("km/s", span))
-    return C_KMS * span / middle if axis.centres.min() > 0 and axis.unit.bases else 0.0
 
 
 def _without_lines(fit: _Fit, terms: Floats) -> tuple[_Fit, Floats]:

@@ -21,6 +21,7 @@ from aflakpy import (
     matched,
     node,
     warn,
+    with_resolving_powers,
 )
 from aflakpy_nodes.astro.lines.summing import with_any_errors
 from aflakpy_nodes.astro.spectra.channels import (
@@ -30,7 +31,6 @@ from aflakpy_nodes.astro.spectra.channels import (
     resolution_of,
     with_axis,
 )
-from aflakpy_nodes.astro.spectra.resolution import with_powers
 
 _MOST_BLANKS = 1000  # channels that fill a gap
 _NOTICED = 0.1  # by which the arms' fluxes differ where they overlap
@@ -162,4 +162,4 @@ def _with_resolution(result: Array, *arms: Array) -> Array:
         low, high = axis.centres[[0, -1]] * axis.unit.to(u.Angstrom)
         knots.append(np.r_[low, known[(known[:, 0] > low) & (known[:, 0] < high), 0], high])
         blurs.append(np.interp(knots[-1], known[:, 0], known[:, 1]))
-    return with_powers(result, np.hstack(knots), C_KMS * FWHM_TO_SIGMA / np.hstack(blurs))
+    return with_resolving_powers(result, np.hstack(knots), C_KMS * FWHM_TO_SIGMA / np.hstack(blurs))

@@ -17,6 +17,7 @@ from aflakpy import (
     SpectralAxis,
     blocks,
     brightness,
+    broadened,
     doppler_factor,
     node,
     variance_after,
@@ -97,7 +98,7 @@ def resample(
     if beams is not None and data is not given:
         result = brightness.with_beams(result, beams)
     offsets = _square_offsets(overlaps, old.centres, new.express(new.centres, old, doppler))
-    return brightness.broadened(result, offsets / widths**2)
+    return broadened(result, offsets / widths**2)
 
 
 def _square_offsets(overlaps: Any, old: Floats, new: Floats) -> Floats:

@@ -6,8 +6,16 @@ import astropy.units as u
 import numpy as np
 from astropy.units import Quantity
 
-from aflakpy import AflakError, Array, AxesOf, Floats, Spectra, node
-from aflakpy_nodes.astro.spectra.channels import C_KMS, FWHM_TO_SIGMA, axis_of, resolution_of
+from aflakpy import (
+    AflakError,
+    Array,
+    AxesOf,
+    Spectra,
+    node,
+    resolving_powers,
+    with_resolving_powers,
+)
+from aflakpy_nodes.astro.spectra.channels import C_KMS, axis_of
 
 _KNOTS = 16
 _WIDEST = 0.02  # of the wavelength
@@ -43,24 +51,19 @@ def set_resolution(
     low, high = np.sort(axis.convert(axis.centres[[0, -1]], axis.unit, u.Angstrom))
     angstrom = np.geomspace(low, high, _KNOTS)
     if resolution.unit.is_equivalent(u.km / u.s):
-        return with_powers(data, angstrom, 0 * angstrom + C_KMS / resolution.to_value(u.km / u.s))
+        return with_resolving_powers(
+            data, angstrom, 0 * angstrom + C_KMS / resolution.to_value(u.km / u.s)
+        )
     fwhm = resolution.value if resolution.unit == u.one else resolution.to_value(u.Angstrom)
     if fwhm > _WIDEST * low:
         raise AflakError(
             f'"resolution" is a FWHM in Angstrom, and {fwhm:g} is too wide for lines to show. '
             f"For a resolving power of {fwhm:g}, give {C_KMS / fwhm:.0f} km/s."
         )
-    return with_powers(data, angstrom, angstrom / fwhm)
+    return with_resolving_powers(data, angstrom, angstrom / fwhm)
 
 
 def with_resolution_at_rest(data: Array, redshift: float) -> Array:
     """Move any resolving powers to rest, so that each stays with the channels that have it."""
-    angstrom, blur = resolution_of(data, None).T
-    if not blur.all():
-        return data
-    return with_powers(data, angstrom / (1 + redshift), C_KMS * FWHM_TO_SIGMA / blur)
-
-
-def with_powers(data: Array, angstrom: Floats, powers: Floats) -> Array:
-    pairs = (f"{x:.1f}:{max(1, power):.0f}" for x, power in zip(angstrom, powers, strict=True))
-    return data.with_card("RESPOWER", " ".join(pairs), "Angstrom:resolving power")
+    angstrom, powers = resolving_powers(data)
+    return with_resolving_powers(data, angstrom / (1 + redshift), powers) if len(powers) else data
