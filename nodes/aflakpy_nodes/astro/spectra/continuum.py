@@ -287,7 +287,7 @@ def _without_lines(fit: _Fit, terms: Floats) -> tuple[_Fit, Floats]:
     if has_ends := is_radio(axis) and basis.shape[1] <= 2 and len(starts) >= _LEAST_FOR_ENDS:
         ends = ends_of(coarse, residual_of(terms))
         fit = fit._replace(ends=(is_end(len(starts))[bins], ends.are_level))
-        fit, terms = _from_ends(fit, terms, ends)
+        fit, terms = _from_ends(fit, terms, ends.one_sided())
     for search in range(_SEARCHES):
         residual = residual_of(terms)
         found = [_measured(residual, mask) for mask in line_masks(residual)]
@@ -311,14 +311,19 @@ def _without_lines(fit: _Fit, terms: Floats) -> tuple[_Fit, Floats]:
 
 
 def _from_ends(fit: _Fit, terms: Floats, ends: Ends) -> tuple[_Fit, Floats]:
-    """Fit only the ends of each spectrum whose line is wide, or blank it if it reaches those."""
-    if not (is_wide := ends.offset != 0).any():
+    """Fit only the clear ends of each spectrum whose line is wide, or blank it if it has none."""
+    is_wide, are_free = ends.offset != 0, ends.are_line_free()
+    places = along_first(np.linspace(-1, 1, fit.data.shape[0]), fit.data.ndim)
+
+    def lines(index: blocks.Slices) -> Any:
+        clear_end = ends.clear_end[index[1:]]
+        return (clear_end != 0) & (places * clear_end < 1 / 3) | is_wide[index[1:]] & are_free
+
+    if ends.clear_end.any() or (are_free and is_wide.any()):
+        fit = fit._replace(lines=lines)
+        terms = fit.solve()
+    if are_free:
         return fit, terms
-    if ends.are_line_free():
-        fit = fit._replace(
-            lines=lambda index: np.broadcast_to(is_wide[index[1:]], fit.data[index].shape)
-        )
-        return fit, fit.solve()
     if not (is_full := is_wide & (ends.is_curved > 0)).any():  # as where a bandpass rolls off
         return fit, terms
     warn(

@@ -16,6 +16,7 @@ _SHARE = 0.1  # of the channels, at each end
 _GLANCE = 8  # channels at each end
 _RAISED, _ODD = 4.0, 4.0  # sigma
 _LEAST_ODD, _STEADY = 0.1, 0.025  # of the continuum
+_BELOW = 0.95  # of the lower end
 _LOWEST_GAIN = 0.05  # below which an end is the sky beside a line, and not a bandpass
 _BEAM_MATTERS = 0.5  # sigma: the continuum times the beam's change, of which a third is left behind
 _BAD_BEAM = 1.5  # times the area of those in the middle of the band
@@ -79,6 +80,10 @@ def glance(cube: Array) -> Glance:
     return Glance(np.where(level > _RAISED * noise, level, 0), noise * count**0.5)
 
 
+def box_around(chosen: Flags) -> tuple[slice, ...]:
+    return tuple(slice(at.min(), at.max() + 1) for at in np.nonzero(chosen[None])[1:])
+
+
 def odd_gains(data: Array) -> Floats:
     """Return each channel's share of a continuum, where at an end it stands out, and else 1."""
     gains, ends = np.ones(data.shape[0]), np.flatnonzero(is_end(data.shape[0]))
@@ -86,8 +91,8 @@ def odd_gains(data: Array) -> Floats:
     level, noise = glance(data) if data.ndim > 1 else Glance(np.ones(()), 0.0)
     if count < 3 or len(ends) == len(gains) or not level.any():
         return gains
-    box = [slice(at.min(), at.max() + 1) for at in np.nonzero(level[None] > level.max() / 2)[1:]]
-    is_bright: Any = level[tuple(box)] > level.max() / 2
+    box = box_around(level > level.max() / 2)
+    is_bright: Any = level[box] > level.max() / 2
     sides = [data[(side, *box)].data[:, is_bright] for side in (np.s_[:count], np.s_[-count:])]
     spectrum = median_along(np.concatenate(sides).reshape(len(ends), -1).T)
     # A bandpass may roll off over the outer half of both ends, and then the inner halves tell.
@@ -96,7 +101,10 @@ def odd_gains(data: Array) -> Floats:
     if not (is_steady and found[[0, -1]].max() < 1 - 2 * _LEAST_ODD):
         found, scatter = _shares(spectrum, ends, slice(None))
     if not (found[[0, -1]] < max(_LOWEST_GAIN, 3 * scatter)).any():
-        gains[ends] = np.where(np.abs(found - 1) > max(_ODD * scatter, _LEAST_ODD), found, 1)
+        # A line raises its end, and the channels beside it are not low for that.
+        lower = median_along(spectrum.reshape(2, -1).T).min()
+        is_odd = np.abs(found - 1) > max(_ODD * scatter, _LEAST_ODD)
+        gains[ends] = np.where(is_odd & ((found > 1) | (spectrum < _BELOW * lower)), found, 1)
     return gains
 
 

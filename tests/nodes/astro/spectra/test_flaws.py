@@ -1,16 +1,14 @@
 """A radio continuum comes off in spite of empty channels, odd gains and changing beams."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import aflakpy
 from aflakpy import AflakWarning
-from aflakpy_nodes import array, astro, io
+from aflakpy_nodes import astro, io
+from tests.support.continua import CHANNELS, point_source, summed_moment
 from tests.support.outside import real_fits
 
-CHANNELS = np.arange(120)
 LINE = 0.05 * np.exp(-0.5 * ((CHANNELS - 60) / 6) ** 2)
 FLUX = 8 * LINE.sum()  # Jy km/s
 BEAMS = {
@@ -22,28 +20,10 @@ BEAMS = {
 pytestmark = pytest.mark.filterwarnings("ignore:A continuum was taken off")
 
 
-def point_source(spectrum, arcsec=None, gains=1.0):
-    """Return a cube in Jy/beam, on pixels of 6 arcsec and channels of 8 km/s."""
-    like = io.read_fits("sample:radio_field")[:, :64, :64]
-    widths = np.full(120, 30.0) if arcsec is None else arcsec
-    y, x = 6.0 * (np.mgrid[:64, :64] - 32)
-    images = np.exp(-4 * np.log(2) * (x**2 + y**2) / widths[:, None, None] ** 2)
-    values = spectrum[:, None, None] * images + np.random.default_rng(0).normal(0, 3e-4, like.shape)
-    beams = np.c_[widths, widths, 0 * widths] / 3600
-    axes = replace(like.spectral, beams=None if arcsec is None else beams), *like.axes[1:]
-    cube = aflakpy.Array.of(values * np.reshape(gains, (-1, 1, 1)), axes=axes, unit=like.unit)
-    return replace(cube, beam=aflakpy.Beam.typical(beams))
-
-
 def gains_of(channels, gain):
     gains = np.ones(120)
     gains[channels] = gain
     return gains
-
-
-def summed_moment(cube):
-    moment0 = aflakpy.load("moment_maps").run(cube=cube)["moment0"]
-    return float(array.collapse_axis(moment0, statistic="sum", over="image").data)
 
 
 @pytest.mark.parametrize(
@@ -88,6 +68,7 @@ def test_clouds_that_fill_the_band_have_no_continuum(name):
     assert astro.choose_line(io.read_fits(real_fits(name), as_cube=True)).degree == -1
 
 
+@pytest.mark.filterwarnings("ignore:Detections that are sharper")  # the noise here is white
 @pytest.mark.parametrize("beams", BEAMS)
 def test_changing_beams_leave_nothing_of_a_continuum_source(beams):
     cube = point_source(LINE + 0.1, BEAMS[beams])
