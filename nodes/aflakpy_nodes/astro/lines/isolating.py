@@ -8,7 +8,7 @@ from astropy.units import Quantity
 from aflakpy import AflakError, Array, AxesOf, Band, Spectra, SpectralAxis, node, warn
 from aflakpy_nodes.astro.lines.named_lines import NamedLine, nearest_neighbour, rest_wavelength
 from aflakpy_nodes.astro.redshift.checking import Found, find_lines
-from aflakpy_nodes.astro.spectra.band_ends import CLOUD, has_continuum, is_radio
+from aflakpy_nodes.astro.spectra.band_ends import has_radio_continuum, is_radio
 from aflakpy_nodes.astro.spectra.channels import axis_of, within
 from aflakpy_nodes.astro.spectra.continuum import fit_continuum
 from aflakpy_nodes.astro.spectra.spectral_axes import (
@@ -92,7 +92,7 @@ def isolate_line(
 def needs_baseline(line: Array) -> bool:
     """Return whether radio data, in km/s, are to have a continuum taken off."""
     span = np.ptp(axis_of(line).centres)
-    return bool(span > _WIDER_THAN_A_LINE or has_continuum(line, 1 if span > CLOUD else 5))
+    return bool(span > _WIDER_THAN_A_LINE or has_radio_continuum(line))
 
 
 def _gap(line: Array) -> float:

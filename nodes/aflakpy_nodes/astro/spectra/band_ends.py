@@ -15,7 +15,8 @@ CLOUD = 50.0  # km/s: a band so narrow that a cloud's faint wings can pass for a
 _SURE = 3.0  # standard errors of a mean, which are 2.4 of a median
 _FLAT = 0.05  # the ends' scatter over a line's mean height: a Gaussian then keeps 88% of its flux
 _DOUBT = 0.25  # of a variance
-_OVER_A_WING = 1.5  # sigma, from which one flat side is enough
+_OVER_A_WING, _LEAST_FOR_A_SIDE = 5.0, 24  # sigma and channels, for one flat side to be enough
+_LEAST_SHARE = 0.25  # of the power in the ends, that must be in spectra where both are alike
 _MOST_TERMS = 13  # of a polynomial
 
 
@@ -75,10 +76,17 @@ def has_continuum(data: Array, sigmas: float) -> bool:
     except AflakError:  # there is no noise to hold them against
         return False
     is_raised = (ends.offset > 0) & (ends.level > sigmas * ends.noise)
-    if is_raised.any() and ends._replace(offset=ends.offset * is_raised).are_line_free():
-        return not _are_on_flanks(data, ends, is_raised)
-    power = np.where(ends.level > max(sigmas, _OVER_A_WING) * ends.noise, ends.level**2, 0)
-    return bool(power[ends.flat_level > sigmas * ends.noise].sum() > power.sum() / 2)
+    # The rim of a line that fills the band is too faint to show its slope, so the middle decides.
+    power = np.where(ends.level > sigmas * ends.noise, ends.level**2, 0)
+    is_plain = (ends.flat_level > _OVER_A_WING * ends.noise).any()
+    is_flat = power[ends.flat_level > sigmas * ends.noise].sum() > power.sum() / 2
+    if is_plain and is_flat and data.shape[0] >= _LEAST_FOR_A_SIDE:
+        return True
+    return bool(
+        power[is_raised].sum() > _LEAST_SHARE * power.sum()
+        and ends._replace(offset=ends.offset * is_raised).are_line_free()
+        and not _are_on_flanks(data, ends, is_raised)
+    )
 
 
 def has_radio_continuum(data: Array) -> bool:

@@ -14,11 +14,12 @@ PARTS, FEWEST_PARTS = 12, 8
 
 _SURE = 3.0  # sigma
 _FLAT = 0.05  # of a continuum, by which it may change over a quarter of the band
-_RISE = 0.04  # of a continuum, by which it may rise from one part to the next
+_RISE = 0.12  # of a continuum, by which it may rise from one part to the next
 _STEEPENING = 1.5  # from one part to the next, of the slope of a line's logarithm
 _WING = 0.02  # of a line's height, which may be left in a side that is clear
 _LIT = 0.1  # of a line's height: an ordinary fit copes with one that is so high in under a third
 _TILT = 0.25  # of a line's height, by which its baseline may change over the band
+_OVER_A_STEP = 0.15  # of a continuum, by which two spectral windows may differ
 _UNLIKE_A_CURVE = 0.1  # of a line's height, which a parabola must leave
 
 
@@ -35,12 +36,16 @@ def parts_of(values: Floats) -> tuple[Floats, Floats]:
 
 
 def flat_level(means: Floats, errors: Floats) -> Floats:
-    """Return the level of a flat quarter of the band at either end, or 0 if neither is flat."""
+    """Return the level of a flat quarter of the band at either end, or 0 if neither is flat.
+
+    No part may lie under it: the top of a wide line is flat too.
+    """
     count, levels = len(means) // 4, []
     for side in np.s_[:count], np.s_[-count:]:
         level, error = means[side].mean(axis=0), errors[side].max(axis=0)
-        is_flat = np.ptp(means[side], axis=0) < _SURE * error + _FLAT * abs(level)
-        levels.append(np.where(is_flat, level, np.nan))
+        slack = _SURE * error + _FLAT * abs(level)
+        is_flat = np.ptp(means[side], axis=0) < slack
+        levels.append(np.where(is_flat & ~(means < level - 2 * slack).any(axis=0), level, np.nan))
     return np.nan_to_num(np.fmin(*levels))
 
 
@@ -61,7 +66,10 @@ def clear_side(means: Floats, errors: Floats) -> Any:
     """Mark a straight third of the band at one end, in spectra whose line runs off the other."""
     first, last = (_starts_clear(means[::way], errors[::way]) for way in (1, -1))
     third = along_first(np.arange(len(means), dtype=float), means.ndim) < len(means) // 3
-    return third & first & ~last | third[::-1] & last & ~first
+    is_first_lower = means[0] < means[-1]  # a flat top looks clear too, and emission is likelier
+    return third & first & (~last | is_first_lower) | third[::-1] & last & (
+        ~first | ~is_first_lower
+    )
 
 
 def _is_line(means: Floats, errors: Floats, height: Floats) -> Any:
@@ -85,7 +93,7 @@ def _starts_clear(means: Floats, errors: Floats) -> Any:
         & (_TILT * height > doubt[-1])
         & ((np.minimum(gaps, rises) > _LIT * height).sum(axis=0) > count)
         & (gaps > -doubt - _UNLIKE_A_CURVE * height).all(axis=0)
-        & (gaps > doubt)[-2:].any(axis=0)
+        & (gaps > doubt + _OVER_A_STEP * abs(line[0]))[-2:].any(axis=0)
         & _is_line(means, errors, height)
     )
 

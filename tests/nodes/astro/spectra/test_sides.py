@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from aflakpy_nodes import astro
+from aflakpy_nodes import astro, io
 from tests.support.continua import CHANNELS, point_source, summed_moment
+from tests.support.outside import real_fits
 
 pytestmark = pytest.mark.filterwarnings("ignore:A continuum was taken off")
 
@@ -55,3 +56,41 @@ def test_levelling_keeps_a_faint_line_on_a_bright_continuum(centre):
     line = gaussian(centre, 6)
     cube = point_source(line + np.linspace(1, 1.03, 120))
     assert share_left(astro.level_baselines(cube).cube, line) == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize(("centre", "sigma"), [(0, 56), (12, 44), (25, 38)])
+def test_the_top_of_a_wide_line_is_no_flat_side(centre, sigma):
+    assert astro.choose_line(point_source(gaussian(centre, sigma))).degree == -1
+
+
+def test_a_flat_top_at_one_end_is_emission():
+    line = 0.02 * (CHANNELS < 55)
+    residual = astro.fit_continuum(point_source(line + 0.03)).residual
+    assert share_left(residual, line) == pytest.approx(1, abs=0.05)
+
+
+def test_a_step_between_windows_is_no_line():
+    step = 0.01 * (CHANNELS < 60)
+    cube = point_source(step + 0.1)
+    for left in astro.fit_continuum(cube).residual, astro.level_baselines(cube).cube:
+        assert abs(share_left(left, step)) < 0.5
+
+
+def test_a_bandpass_that_sags_is_no_line():
+    cube = point_source(0.1 * (1 - 0.25 * np.linspace(-1, 1, 120) ** 2))
+    assert astro.level_baselines(cube).continuum.data[32, 32] > 0.075
+
+
+@pytest.mark.filterwarnings("ignore:.*gives no unit")
+@pytest.mark.parametrize(
+    ("name", "start", "stop"),
+    [
+        ("ngc4324_co_4d.fits", 0, 16),
+        ("ngc4324_co_4d.fits", 8, 16),
+        ("l1448_13co.fits", 0, 42),
+        ("l1448_13co.fits", 26, 53),
+    ],
+)
+def test_a_real_line_is_kept_whole_when_its_cube_is_cropped(name, start, stop):
+    cube = io.read_fits(real_fits(name), as_cube=True)[start:stop]
+    np.testing.assert_array_equal(astro.isolate_line(cube).line.data, cube.data)
