@@ -115,16 +115,16 @@ def _fit_baselines(cube: Array, ramp: Floats, terms: Floats) -> None:
             # Smoothed data decide which parts are free of lines, and whether there is a continuum.
             means, heavy = _smoothed(both, blur)
             errors = np.sqrt(inflation / heavy)
-            line, is_free = line_through(means, errors, places)
-            is_seed = is_continuum(means, errors, line, is_free)
+            baseline = line_through(means, errors, places)
+            is_seed = is_continuum(means, errors, baseline)
             # The rim of a wide line is too faint to show its empty ends, so the middle decides.
-            strength = np.sqrt(np.nansum((line / errors) ** 2, axis=0))
+            strength = np.sqrt(np.nansum((baseline.line / errors) ** 2, axis=0))
             is_seed &= strength >= _MIDDLE * maximum_filter(strength, 2 * around + 1)
             if is_cloud:
                 in_one_channel = np.sqrt(cube.shape[0] / heavy.sum(axis=0))
-                is_seed &= np.abs(line).min(axis=0) > _OVER_A_CLOUD * in_one_channel
+                is_seed &= np.abs(baseline.line).min(axis=0) > _OVER_A_CLOUD * in_one_channel
             is_taken = maximum_filter(is_seed, 2 * around + 1)
-            is_free = free_by_source(means, errors, places, line, is_free, is_taken)
+            is_free = free_by_source(means, errors, places, baseline, is_taken)
             found = fitted(totals / weights, weights * is_free, places)
         return np.where(is_taken & np.isfinite(found), found, 0)
 

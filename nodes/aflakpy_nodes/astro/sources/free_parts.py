@@ -4,7 +4,7 @@ Spectra are given as the means of equal parts of the band, along the first axis,
 """
 
 import itertools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,14 @@ _OFF = 3.5  # sigma from a baseline
 _STEEP = 2.0  # the ratio of a baseline's two ends
 
 
-def line_through(means: Floats, errors: Floats, places: Floats) -> tuple[Floats, Flags]:
-    """Return a straight line through most of the parts, and which of them lie on it."""
+class Baseline(NamedTuple):
+    line: Floats
+    is_free: Flags  # the parts that lie on it
+    is_clear: Flags  # the side that it rests on, where a line runs off the other end
+
+
+def line_through(means: Floats, errors: Floats, places: Floats) -> Baseline:
+    """Return a straight line through most of the parts."""
     x, half = along_first(places, 3), len(places) // 2
     slope = median_along((means[half:] - means[:-half]) / (x[half:] - x[:-half]))
     line = median_along(means - slope * x) + slope * x
@@ -45,7 +51,8 @@ def line_through(means: Floats, errors: Floats, places: Floats) -> tuple[Floats,
     is_clear = _clear_of_a_line(means, errors)
     is_free = np.where(is_clear.any(axis=0), is_clear, is_free)
     level, slope = fitted(means, is_free / errors**2, places)
-    return level + slope * x, lie_on(level + slope * x)
+    line = level + slope * x
+    return Baseline(line, lie_on(line), is_clear)
 
 
 def _clear_of_a_line(means: Floats, errors: Floats) -> Flags:
@@ -58,30 +65,33 @@ def _clear_of_a_line(means: Floats, errors: Floats) -> Flags:
 
 
 def free_by_source(
-    means: Floats, errors: Floats, places: Floats, line: Floats, is_free: Flags, is_taken: Any
+    means: Floats, errors: Floats, places: Floats, baseline: Baseline, is_taken: Any
 ) -> Flags:
     """Seek a faint line where each continuum source strays most, and leave it out of all of it."""
     from scipy.ndimage import label, maximum_position
 
+    line, is_free, is_clear = baseline
     strays = np.where(is_free, np.abs(means - line) / errors, 0).max(axis=0)
     labels, count = label(is_taken)
     if not len(bent := np.unique(labels[is_taken & (strays > _OFF)])):
         return is_free
     at = (slice(None), *np.transpose(maximum_position(strays, labels, bent)))
     kept = np.ones((len(places), count + 1), np.bool_)
-    found = _without_faint_line(means[at], errors[at], places, is_free[at])
+    found = _without_faint_line(means[at], errors[at], places, is_free[at], is_clear[at])
     kept[:, bent] = found | (found == is_free[at]).all(axis=0)
     fewer = is_free & kept[:, labels]
     return np.where(fewer.sum(axis=0) >= len(places) // 3, fewer, is_free)
 
 
-def _without_faint_line(means: Floats, errors: Floats, places: Floats, is_free: Flags) -> Flags:
+def _without_faint_line(
+    means: Floats, errors: Floats, places: Floats, is_free: Flags, is_clear: Flags
+) -> Flags:
     """Leave out the run of parts that best leaves half or more on a parabola, within the noise.
 
     On a bright continuum, a line can be far above the noise and yet within a bandpass's bends.
     A wide one must fall again before the end, which a step between spectral windows does not.
     """
-    is_clear, powers = _clear_of_a_line(means, errors), np.vander(places, 3)
+    powers = np.vander(places, 3)
     best, least = np.where(is_clear.any(axis=0), is_clear, is_free), np.full(len(means.T), np.inf)
     for start, stop in (0, 0), *itertools.combinations(range(len(places) + 1), 2):
         kept = is_free.copy()
@@ -118,12 +128,13 @@ def fitted(means: Floats, weights: Floats, places: Floats) -> Floats:
     return np.asarray(np.array([s2 * t0 - s1 * t1, s0 * t1 - s1 * t0]) / (s0 * s2 - s1**2))
 
 
-def is_continuum(means: Floats, errors: Floats, line: Floats, is_free: Flags) -> Flags:
+def is_continuum(means: Floats, errors: Floats, baseline: Baseline) -> Flags:
     """Whether a line holds for most of the band, is significant, and shows at both ends."""
+    line, is_free, is_clear = baseline
     is_known, quarter = np.isfinite(means), len(means) // 4
     found = is_free.sum(axis=0) >= _STRAIGHT * is_known.sum(axis=0)
     found |= _is_under_a_line(means, errors, line, is_free)
-    found |= _clear_of_a_line(means, errors).any(axis=0)
+    found |= is_clear.any(axis=0)
     found &= ~(sides.steepness(means) > errors[0])
     # No continuum is as steep as the flank of a wide line, so such a one is allowed no bends.
     is_straight = (np.abs(means - line) < _OFF * errors).sum(axis=0) >= _STRAIGHT * is_known.sum(0)

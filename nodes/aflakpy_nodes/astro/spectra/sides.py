@@ -10,7 +10,7 @@ import numpy as np
 from aflakpy import Floats, Indices
 from aflakpy_nodes.astro.spectra.channels import along_first
 
-PARTS, FEWEST_PARTS = 12, 8
+_PARTS, FEWEST_PARTS = 12, 8
 
 _SURE = 3.0  # sigma
 _FLAT = 0.05  # of a continuum, by which it may change over a quarter of the band
@@ -24,7 +24,7 @@ _UNLIKE_A_CURVE = 0.1  # of a line's height, which a parabola must leave
 
 
 def edges_of_parts(channels: int) -> Indices:
-    return np.linspace(0, channels, min(PARTS, channels) + 1).round().astype(np.intp)
+    return np.linspace(0, channels, min(_PARTS, channels) + 1).round().astype(np.intp)
 
 
 def parts_of(values: Floats) -> tuple[Floats, Floats]:
@@ -66,10 +66,8 @@ def clear_side(means: Floats, errors: Floats) -> Any:
     """Mark a straight third of the band at one end, in spectra whose line runs off the other."""
     first, last = (_starts_clear(means[::way], errors[::way]) for way in (1, -1))
     third = along_first(np.arange(len(means), dtype=float), means.ndim) < len(means) // 3
-    is_first_lower = means[0] < means[-1]  # a flat top looks clear too, and emission is likelier
-    return third & first & (~last | is_first_lower) | third[::-1] & last & (
-        ~first | ~is_first_lower
-    )
+    first &= ~last | (means[0] < means[-1])  # a flat top looks clear too, and emission is likelier
+    return np.where(first, third, third[::-1] & last)
 
 
 def _is_line(means: Floats, errors: Floats, height: Floats) -> Any:
