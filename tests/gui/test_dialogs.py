@@ -1,13 +1,7 @@
 """Dialogs and menus, judged by what is on the screen."""
 
-import os
-import signal
-import subprocess
-import sys
-
 import numpy as np
 import pytest
-from PIL import ImageGrab
 
 from aflakpy.editor.controls.dialogs import Menu
 from aflakpy.editor.session import recovery
@@ -16,7 +10,7 @@ from aflakpy.editor.session.opening import document_for
 from aflakpy.formats.document import read_graph
 from aflakpy.graph.model import Graph
 from aflakpy.gui.colours import CARD
-from tests.support.desktop import x_server
+from tests.support.desktop import started_program
 from tests.support.exhibits import REGISTRY, exhibition
 from tests.support.toys import Builder, until
 from tests.support.window_monkey import WindowMonkey
@@ -54,22 +48,13 @@ def test_notes_and_then_the_offer_of_recovery_lie_in_front_of_new_panels(user):
 
 def test_the_program_shows_the_offer_when_it_starts_on_a_file():
     abandon(Builder().node("a", "add").graph)
-    command = [sys.executable, "-m", "aflakpy", "equivalent_width"]
-    with (
-        x_server() as display,
-        subprocess.Popen(command, env=os.environ | {"DISPLAY": display}) as app,
-    ):
+    with started_program("equivalent_width") as screenshot:
 
         def colours():
-            screen = ImageGrab.grab(xdisplay=display).convert("RGB")
-            return {colour: count for count, colour in screen.getcolors(1 << 20)}
+            return {colour: count for count, colour in screenshot().getcolors(1 << 20)}
 
-        try:
-            until(lambda: len(colours()) > 3000, 60)  # the maps have been drawn
-            until(lambda: colours().get(CARD, 0) > 20_000, 5)
-        finally:
-            app.terminate()
-    assert app.returncode == -signal.SIGTERM
+        until(lambda: len(colours()) > 3000, 60)  # the maps have been drawn
+        until(lambda: colours().get(CARD, 0) > 20_000, 5)
 
 
 def test_a_search_with_no_match_says_so_and_goes_on(user):

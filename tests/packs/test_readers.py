@@ -2,15 +2,13 @@
 
 import json
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from astropy.io import fits
 from astropy.table import Table
-from PIL import Image, ImageGrab
+from PIL import Image
 
 from aflakpy import AflakError, Analysis, load_plugin
 from aflakpy.editor.session.opening import document_for
@@ -20,7 +18,7 @@ from aflakpy.gui.colours import of_layer
 from aflakpy.packs.registry import Registry, installed
 from aflakpy.run.export.folder import export
 from aflakpy.run.reproduce import reproduce
-from tests.support.desktop import x_server
+from tests.support.desktop import started_program
 from tests.support.outside import program
 from tests.support.toys import Builder, until
 
@@ -78,22 +76,14 @@ def plugged_in(explore="None"):
 
 def test_the_program_opens_a_file_of_the_new_kind_in_its_viewer():
     program("Xvfb"), plugged_in()
-    command = [sys.executable, "-m", "aflakpy", "--plugin", "seis.py", "quake.SEIS"]
-    with (
-        x_server() as display,
-        subprocess.Popen(command, env=os.environ | {"DISPLAY": display}) as app,
-    ):
+    with started_program("--plugin", "seis.py", "quake.SEIS") as screenshot:
 
         def curve():
-            screen = np.asarray(ImageGrab.grab(xdisplay=display).convert("RGB"), int)
+            screen = np.asarray(screenshot(), int)
             viewer = screen[len(screen) // 2 :, screen.shape[1] // 3 :]
             return (np.abs(viewer - of_layer(0)).max(axis=2) < 40).sum()
 
-        try:
-            until(lambda: app.poll() is not None or curve() > 300, 60)
-            assert app.poll() is None
-        finally:
-            app.terminate()
+        until(lambda: curve() > 300, 60)
 
 
 def test_a_reader_s_own_graph_explores_its_files_and_a_type_has_its_own_format():

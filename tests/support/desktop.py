@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import signal
 import subprocess
+import sys
 import time
 
 import dearpygui.dearpygui as dpg
@@ -36,6 +38,27 @@ def x_server(size=(1280, 800)):
                 yield f":{ready.readline().strip()}"
         finally:
             server.terminate()
+
+
+@contextlib.contextmanager
+def started_program(*arguments):
+    """Yield a way to see the screen of `aflakpy`. It must run until told to end, and then end."""
+    command = [sys.executable, "-m", "aflakpy", *arguments]
+    with (
+        x_server() as display,
+        subprocess.Popen(command, env=os.environ | {"DISPLAY": display}) as app,
+    ):
+
+        def screenshot():
+            assert app.poll() is None
+            return ImageGrab.grab(xdisplay=display).convert("RGB")
+
+        try:
+            yield screenshot
+            app.terminate()
+            assert app.wait(60) == -signal.SIGTERM
+        finally:
+            app.kill()
 
 
 class User:
