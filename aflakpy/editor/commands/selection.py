@@ -66,8 +66,10 @@ def cut(session: Session) -> None:
 
 
 def paste(session: Session, at: Point) -> None:
+    if not (text := session.clipboard.read()):
+        raise AflakError("The clipboard holds no nodes. Select some and copy them first.")
     try:
-        fragment = loads(session.clipboard.read().encode(), Path.cwd())
+        fragment = loads(text.encode(), Path.cwd())
     except AflakError as error:
         raise AflakError(f"The clipboard holds no nodes. {error}") from None
     graph, ids = fragments.insert(session.document.graph, ready(session, fragment), at)
