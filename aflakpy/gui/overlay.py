@@ -53,6 +53,14 @@ class DialogLayer:
         """Whether making the dialog anew would lose the user's place in a field."""
         return bool(self.form and self.form.fields and self._shown is self._host.session.dialog)
 
+    @property
+    def cards(self) -> list[Rect]:
+        """Where the dialog lies, or each level of the menu, in unscaled points."""
+        levels = [level.card for level in self.menu.levels] if self.menu else []
+        cards = [self.card] if self.form else levels
+        rects = (Rect.at(dpg.get_item_pos(card), dpg.get_item_rect_size(card)) for card in cards)
+        return [Rect(*(edge / self._host.theme.scale for edge in rect)) for rect in rects]
+
     def poll(self) -> None:
         if self._shown is None:
             return
@@ -103,10 +111,12 @@ class TopLayer:
         self._list = dpg.add_viewport_drawlist(front=True)
         self._drawn: object = None
 
-    def show(self, notices: tuple[Notice, ...], drop: Rect | None, scale: float) -> None:
-        if (notices, drop, viewport_size()) == self._drawn:
+    def show(
+        self, notices: tuple[Notice, ...], cards: list[Rect], drop: Rect | None, scale: float
+    ) -> None:
+        if (notices, cards, drop, viewport_size()) == self._drawn:
             return
-        self._drawn = notices, drop, viewport_size()
+        self._drawn = notices, cards, drop, viewport_size()
         pen, (across, bottom) = Pen(self._list, scale), (n / scale for n in viewport_size())
         if drop:
             lowered = drop._replace(top=drop.top + MENU_BAR, bottom=drop.bottom + MENU_BAR)
@@ -116,12 +126,14 @@ class TopLayer:
             width = max((width_of(line) for line in lines), default=0) + 28
             height = 19 * len(lines) + 16
             bottom -= height + 10
+            box = _clear_of(cards, Rect.at(((across - width) / 2, bottom), (width, height)))
             edge = colours.ACCENT if notice.tone == "plain" else colours.TONES[notice.tone]
-            pen.rect(
-                Rect.at(((across - width) / 2, bottom), (width, height)),
-                colours.RAISED,
-                edge,
-                rounding=6,
-            )
+            pen.rect(box, colours.RAISED, edge, rounding=6)
             for number, line in enumerate(lines):
-                pen.text(((across - width) / 2 + 14, bottom + 17 + 19 * number), line, size=NORMAL)
+                pen.text((box.left + 14, box.top + 17 + 19 * number), line, size=NORMAL)
+
+
+def _clear_of(cards: list[Rect], box: Rect) -> Rect:
+    """Move a notice to the top of the window, if only there it covers no card."""
+    raised = box.moved(0, MENU_BAR + 10 - box.top)
+    return min(box, raised, key=lambda place: any(map(place.touches, cards)))

@@ -57,7 +57,7 @@ class MainWindow:
             pad.measure()
         (width, height), scale = viewport_size(), self._host.theme.scale
         self.chrome.fit((width / scale, height / scale - MENU_BAR))
-        return [pad.size for pad in self.pads]
+        return [pad.size for pad in self.pads], self.dialogs.cards
 
     def refresh(self) -> None:
         workspace, theme, docks = self._workspace, self._host.theme, self._workspace.docks
@@ -76,9 +76,8 @@ class MainWindow:
         self._show_panels()
         self.dialogs.refresh()
         notices = workspace.session.notices  # of which a pile would cover a dialog's buttons
-        self._top.show(
-            notices[-1:] if workspace.session.dialog else notices, docks.drop, theme.scale
-        )
+        shown = notices[-1:] if workspace.session.dialog else notices
+        self._top.show(shown, self.dialogs.cards, docks.drop, theme.scale)
 
     def _show_start(self) -> None:
         workspace, theme, (width, height) = self._workspace, self._host.theme, viewport_size()

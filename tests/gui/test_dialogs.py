@@ -9,7 +9,7 @@ from aflakpy.editor.session.document import Document
 from aflakpy.editor.session.opening import document_for
 from aflakpy.formats.document import read_graph
 from aflakpy.graph.model import Graph
-from aflakpy.gui.colours import CARD
+from aflakpy.gui.colours import CARD, TONES
 from tests.support.desktop import started_program
 from tests.support.exhibits import REGISTRY, exhibition
 from tests.support.toys import Builder, until
@@ -75,6 +75,21 @@ def test_notices_leave_a_dialog_in_sight(user):
         user.workspace.session.notify(f"Notice {number} takes several lines. " * 8)
     user.key("ctrl+o")
     assert user.sees_dialog()
+
+
+@pytest.mark.parametrize("height", [100, 760])
+@pytest.mark.parametrize("opener", [("key", "shift+a"), ("click", 3)])
+def test_a_notice_and_what_opens_at_the_pointer_are_both_in_sight(user, opener, height):
+    def notice_s_edge():
+        return (np.asarray(user.screenshot()) == TONES["error"][:3]).all(axis=2).sum()
+
+    user.open(Document(Builder().node("a", "add").graph, REGISTRY))
+    user.workspace.session.notify("This notice takes several lines. " * 8, "error")
+    user.move((500, height))
+    alone = notice_s_edge()
+    user.xdotool(*opener, frames=6)
+    assert user.sees_dialog()
+    assert notice_s_edge() > 0.9 * alone > 500
 
 
 def test_a_submenu_s_entries_work_after_a_click_on_its_parent(user):
