@@ -20,7 +20,7 @@ POINTS = [[1.5, 2, 3], [4, 5, 6], [7, 8, 9]]
         ("Point,Northing,Easting,Elevation\nA,2,1.5,3\nB,5,4,6\nC,8,7,9\n", False),
         ("t,pos_x,pos_y,pos_z\n0,1.5,2,3\n0,4,5,6\n0,7,8,9\n", False),
         ("3\n1.5 2 3 0\n4 5 6 0\n7 8 9 0\n", False),
-        (gzip.compress(b"1.5 2 3\n4 5 6\n7 8 9\n"), False),
+        (gzip.compress(b"1.5 2 3\n4 5 6\n7 8 9\n", mtime=0), False),
         ("1 1.5 2 3\n2 4 5 6\n3 7 8 9\n", True),
         ("P1 1.5 2 3\nP2 4 5 6\nP3 7 8 9\n", True),
         ("id,u,v,w\n9,1.5,2,3\n2,4,5,6\n5,7,8,9\n", True),
