@@ -134,6 +134,8 @@ class TopLayer:
 
 
 def _clear_of(cards: list[Rect], box: Rect) -> Rect:
-    """Move a notice to the top of the window, if only there it covers no card."""
-    raised = box.moved(0, MENU_BAR + 10 - box.top)
-    return min(box, raised, key=lambda place: any(map(place.touches, cards)))
+    """Move a notice to the top of the window, if it covers a card and covers no more there."""
+    if not any(map(box.touches, cards)):
+        return box
+    raised = box.moved(0, 4 - box.top)
+    return min(raised, box, key=lambda place: sum(map(place.area_shared_with, cards)))

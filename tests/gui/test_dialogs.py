@@ -77,6 +77,16 @@ def test_notices_leave_a_dialog_in_sight(user):
     assert user.sees_dialog()
 
 
+def test_a_notice_leaves_a_tall_dialog_s_buttons_in_sight(user, monkeypatch):
+    user.open(Document(Graph(), REGISTRY))
+    monkeypatch.setattr(user.workspace.session.preferences, "scale", 1.5)
+    user.workspace.session.notify("This notice is as wide as any. " * 3, "error")
+    user.key("ctrl+o")
+    user.settle()
+    rows, _ = np.nonzero((np.asarray(user.screenshot()) == TONES["error"][:3]).all(axis=2))
+    assert rows.max() < user.labelled("Cancel")[1] - 20
+
+
 @pytest.mark.parametrize("height", [100, 760])
 @pytest.mark.parametrize("opener", [("key", "shift+a"), ("click", 3)])
 def test_a_notice_and_what_opens_at_the_pointer_are_both_in_sight(user, opener, height):

@@ -59,6 +59,11 @@ class Rect(NamedTuple):
         across = self.left <= other.right and other.left <= self.right
         return across and self.top <= other.bottom and other.top <= self.bottom
 
+    def area_shared_with(self, other: "Rect") -> float:
+        across = min(self.right, other.right) - max(self.left, other.left)
+        down = min(self.bottom, other.bottom) - max(self.top, other.top)
+        return max(0, across) * max(0, down)
+
 
 def distance_to(path: Path, point: Point) -> float:
     starts, steps = path[:-1], np.diff(path, axis=0)

@@ -85,6 +85,7 @@ class MenuCards:
             width=width,
             height=min(height, down),
             auto_resize_y=height <= down,
+            no_scrollbar=height <= down,  # at some scales the entries overflow by a pixel
             parent=self._cover,
         )
         dpg.bind_item_theme(card, theme.card)
