@@ -1,5 +1,6 @@
 import logging
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,14 @@ def no_faults(caplog):
     yield
     faults = [record for record in caplog.get_records("call") if record.name == "aflakpy"]
     assert not faults, logging.Formatter().format(faults[0])
+
+
+@pytest.fixture
+def ctrl_c():
+    """A way to press Ctrl-C, even if the tests were started with it ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.raise_signal(signal.SIGINT)
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

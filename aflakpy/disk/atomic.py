@@ -4,7 +4,7 @@ import contextlib
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO
@@ -12,7 +12,7 @@ from typing import BinaryIO
 from filelock import FileLock, Timeout
 
 from aflakpy.runtime.errors import AflakError
-from aflakpy.runtime.termination import unwinding_on_termination
+from aflakpy.runtime.termination import uninterrupted, unwinding_on_termination
 
 Writer = Callable[[BinaryIO], object]
 
@@ -45,9 +45,12 @@ class Staging(contextlib.ExitStack):
             with _blamed_on(path):
                 sync.result()
 
-    def commit(self) -> None:
-        for target, temporary in self._staged.items():
-            temporary.replace(target)
+    def commit(self, removing: Iterable[Path] = ()) -> None:
+        with uninterrupted():  # or old files and new would lie together
+            for path in removing:
+                path.unlink(missing_ok=True)
+            for target, temporary in self._staged.items():
+                temporary.replace(target)
 
     def _place_for(self, target: Path) -> Path:
         if target.parent not in self._folders:
@@ -67,7 +70,8 @@ def staging_folder(parent: Path) -> Iterator[Path]:
             with FileLock(folder / _IN_USE):
                 yield folder
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            with uninterrupted():
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def clear_abandoned(parent: Path) -> None:

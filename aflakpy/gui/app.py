@@ -15,7 +15,7 @@ from aflakpy.gui.theme import Theme
 from aflakpy.gui.widgets.rows import Host, viewport_size
 from aflakpy.gui.window import MainWindow
 from aflakpy.packs.warming import compiling_in_background
-from aflakpy.runtime.termination import unwinding_on_termination
+from aflakpy.runtime.termination import uninterrupted, unwinding_on_termination
 
 _FRAME = 1 / 60
 _RESULTS_PATIENCE = 0.025  # how long a frame waits after an edit, so as to show its results
@@ -76,9 +76,10 @@ class App:
 
     def close(self) -> None:
         try:
-            self._finish_typing()
-            self.workspace.session.preferences.size = viewport_size()
-            self.workspace.session.preferences.save()
+            with uninterrupted():
+                self._finish_typing()
+                self.workspace.session.preferences.size = viewport_size()
+                self.workspace.session.preferences.save()
         finally:
             self.workspace.close()
             dpg.destroy_context()

@@ -9,9 +9,10 @@ import pytest
 
 PROGRAM = """
 import _imp, contextlib, os, signal, sys, threading, time, weakref
-from aflakpy.runtime.termination import unwinding_on_termination
+from aflakpy.runtime.termination import uninterrupted, unwinding_on_termination
 
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def tell(*_):
     signal.raise_signal({number})
@@ -88,6 +89,21 @@ def test_a_signal_during_an_import_leaves_other_threads_able_to_import():
 )
 def test_the_cleaning_up_is_not_broken_off(cleanup):
     assert ending("tell()", cleanup) == (signal.SIGTERM, ["cleaned"])
+
+
+def test_the_cleaning_up_after_ctrl_c_is_not_broken_off():
+    assert ending("raise KeyboardInterrupt", "tell()") == (signal.SIGTERM, ["cleaned"])
+
+
+def test_a_second_ctrl_c_breaks_off_the_cleaning_up_unless_it_comes_at_once():
+    assert ending("tell()", "tell()", signal.SIGINT) == (signal.SIGINT, ["cleaned"])
+    assert ending("tell()", "time.sleep(0.6)\ntell()", signal.SIGINT) == (signal.SIGINT, [])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_uninterrupted_step_is_finished_first(number):
+    work = "with uninterrupted():\n    tell()\n    print('finished', flush=True)"
+    assert ending(work, number=number) == (number, ["finished", "cleaned"])
 
 
 def test_a_generator_that_is_dropped_on_the_way_out_cleans_up_too():

@@ -17,6 +17,7 @@ from aflakpy.graph import edits
 from aflakpy.graph.macros import SECRETS_LEFT_OUT, has_secrets
 from aflakpy.graph.model import Graph, Output
 from aflakpy.runtime.errors import describe
+from aflakpy.runtime.termination import uninterrupted
 from aflakpy.types.inputs import Identity
 
 _DISK_CHECK_INTERVAL = 1.0
@@ -121,9 +122,10 @@ class Files:
 
     def close(self) -> None:
         document = self._session.document
-        document.end_gesture()
-        document.history.flush()
-        self.recovery.close(document if document.dirty and not self.has_quit else None)
+        with uninterrupted():  # a second Ctrl-C must not lose the last edits
+            document.end_gesture()
+            document.history.flush()
+            self.recovery.close(document if document.dirty and not self.has_quit else None)
 
     def _after_saving(self, proceed: Action) -> None:
         if not self._session.document.dirty:

@@ -13,7 +13,7 @@ from typing import Any
 
 from aflakpy.run.batch.worker import ATTEMPTS, death_report, work
 from aflakpy.runtime.context import CORES
-from aflakpy.runtime.termination import SIGNALS
+from aflakpy.runtime.termination import SIGNALS, uninterrupted
 
 _LEAST_BUDGET = 512 << 20  # for each worker, unless the user asks for more workers
 
@@ -46,8 +46,9 @@ def run_locally(
             while waiting and len(busy) < workers:
                 ours, theirs = _PROCESSES.Pipe()
                 process = _PROCESSES.Process(target=_serve, args=(theirs, *share))
-                process.start()
-                processes[ours] = process
+                with uninterrupted():  # or a worker could be left that nobody ends
+                    process.start()
+                    processes[ours] = process
                 theirs.close()
                 hand_out(ours)
             pipe: Any
@@ -65,10 +66,11 @@ def run_locally(
                     hand_out(pipe)
                 yield number, report
     finally:
-        for pipe, process in processes.items():
-            process.kill()
-            process.join()
-            pipe.close()
+        with uninterrupted():
+            for pipe, process in processes.items():
+                process.kill()
+                process.join()
+                pipe.close()
 
 
 def _serve(pipe: Connection, recipe: bytes, budget: int, threads: int) -> None:

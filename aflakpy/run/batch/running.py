@@ -25,7 +25,7 @@ from aflakpy.run.batch.worker import Recipe, Report, packed
 from aflakpy.run.export.folder import refuse_existing
 from aflakpy.run.parameters import output_ids, refuse_unset
 from aflakpy.runtime.errors import AflakError, UsageError
-from aflakpy.runtime.termination import unwinding_on_termination
+from aflakpy.runtime.termination import uninterrupted, unwinding_on_termination
 
 _LOCK_SECONDS = 2  # for the workers of a batch that was just killed to notice
 
@@ -131,6 +131,7 @@ def _claimed(folder: Path) -> Iterator[None]:
             try:
                 yield
             finally:
-                clear_abandoned(folder)
+                with uninterrupted():
+                    clear_abandoned(folder)
     except Timeout:
         raise AflakError(f"Another batch is writing to {folder}.") from None

@@ -68,9 +68,7 @@ def export(
             written = {path: write for path, write in changes.items() if write}
             staging.write(written)
             stale += [path for path in changes if path not in written]
-            for path in stale:
-                path.unlink(missing_ok=True)
-            staging.commit()
+            staging.commit(removing=stale)
     return Exported([*files, *written], stale)
 
 

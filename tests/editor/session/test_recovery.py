@@ -55,6 +55,17 @@ def test_after_sigkill_the_last_seconds_of_work_are_recovered(edit, tmp_path):
     until(lambda: hands.update() or not list(recovery.recovery_folder().glob("*.aflak")))
 
 
+def test_a_second_ctrl_c_spares_the_last_edit(monkeypatch, ctrl_c):
+    workspace = Workspace(Document(number(1), REGISTRY), REGISTRY)
+    workspace.document.edit("Set", lambda graph: edits.set_value(graph, "x", 2))
+    with monkeypatch.context() as patch:
+        patch.setattr(workspace.document.history, "flush", ctrl_c)
+        with pytest.raises(KeyboardInterrupt):
+            workspace.files.close()
+    workspace.session.close(), workspace.thumbnails.close()
+    assert [on_disk(orphan.file) for orphan in recovery.orphans()] == [2]
+
+
 @pytest.mark.parametrize(("quits", "copies"), [(True, 0), (False, 1)])
 def test_only_an_editor_that_goes_down_unasked_leaves_a_copy(quits, copies):
     workspace = Workspace(Document(number(1), REGISTRY), REGISTRY)

@@ -131,6 +131,18 @@ def test_of_two_runs_into_one_folder_the_later_is_refused(monkeypatch):
     assert (values()["width"], [name for name in names() if name[0] == "."]) == (4, [])
 
 
+def test_ctrl_c_among_the_replacements_leaves_no_old_file_beside_the_new(monkeypatch, ctrl_c):
+    def files():
+        return {path.name: path.stat().st_ino for path in Path("out").iterdir()}
+
+    run()
+    old, results, replace = files(), aflakpy.load("g.aflak").run(), Path.replace
+    monkeypatch.setattr(Path, "replace", lambda *paths: (replace(*paths), ctrl_c()))
+    with pytest.raises(KeyboardInterrupt):
+        export(results, Path("out"), png=False, overwrite=True)
+    assert (files().keys(), files().items() & old.items()) == (old.keys(), set())
+
+
 @pytest.mark.parametrize("blow", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_run_that_is_ended_leaves_no_partial_file_for_long(blow):
     Path("mine.py").write_text(SLOW_TO_WRITE), Path("out").mkdir()
