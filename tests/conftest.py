@@ -32,6 +32,13 @@ def private_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path_factory.getbasetemp() / "matplotlib"))
 
 
+@pytest.fixture(autouse=True)
+def no_earlier_hosts(monkeypatch):
+    """The addresses that were typed, and the hosts that were refused, hold for a whole process."""
+    monkeypatch.setattr("aflakpy.network.permission._typed", set())
+    monkeypatch.setattr("aflakpy.network.permission._refused", {})
+
+
 @pytest.fixture(scope="session")
 def manga_cube(tmp_path_factory):
     """A 10 MB MaNGA-like cube with a mask, an inverse variance and known truth."""

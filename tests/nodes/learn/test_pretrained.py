@@ -10,7 +10,6 @@ from safetensors.numpy import save_file
 
 import aflakpy
 from aflakpy import AflakError
-from aflakpy.network.permission import take_refusals
 from aflakpy_nodes import learn
 from aflakpy_nodes.learn.dinov2 import Transformer
 from tests.support.transformers import DEPTH, GRID, PATCH, WIDTH, tiny_weights
@@ -49,7 +48,6 @@ def mirror(weights, move_hub, monkeypatch):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield asked
         server.shutdown()
-    take_refusals()
 
 
 def test_a_model_is_fetched_on_the_user_s_word_and_only_once(mirror, weights, monkeypatch):
