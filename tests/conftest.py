@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 import aflakpy
 from aflakpy.formats.fits import write_fits
+from aflakpy.packs.registry import installed
 from tests.support.synthetic import synthetic_cube
 
 settings.register_profile(
@@ -37,6 +38,14 @@ def no_earlier_hosts(monkeypatch):
     """The addresses that were typed, and the hosts that were refused, hold for a whole process."""
     monkeypatch.setattr("aflakpy.network.permission._typed", set())
     monkeypatch.setattr("aflakpy.network.permission._refused", {})
+
+
+@pytest.fixture(autouse=True)
+def no_lasting_plugins():
+    """A plug-in that stayed, above all a faulty one, would be announced by every later editor."""
+    yield
+    for path in list(installed().loads):
+        installed().remove_plugin(path)
 
 
 @pytest.fixture(scope="session")

@@ -36,8 +36,7 @@ def graph(plugin):
     built.value("x", 3.0)
     built.node("ask", "asking.ask", x="@x")
     built.output("y", "ask")
-    yield built.graph
-    installed().remove_plugin(plugin)
+    return built.graph
 
 
 def test_in_python_a_refusal_is_not_remembered_and_nor_is_a_permission(graph):
